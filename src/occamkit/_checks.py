@@ -1,0 +1,186 @@
+"""Validation of arguments and arrays, with failures raised as occamkit's errors."""
+
+import math
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from occamkit import errors
+from occamkit._types import Array, Indices, Seed
+from occamkit.errors import InputError, InputTypeError, OccamError
+
+# scikit-learn is imported where it is used, so that distributions and kernels load without it.
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def check_positive(**arguments: Any) -> None:
+    """Require each named argument to be a finite number above zero."""
+    for name, value in arguments.items():
+        if not (_is_number(value) and value > 0):
+            raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+
+def check_non_negative(**arguments: Any) -> None:
+    """Require each named argument to be a finite number, zero or above."""
+    for name, value in arguments.items():
+        if not (_is_number(value) and value >= 0):
+            raise InputError(f"{name} must be zero or a positive number, not {value!r}.")
+
+
+def check_count(*, minimum: int = 1, **arguments: Any) -> None:
+    """Require each named argument to be a whole number, `minimum` or above."""
+    for name, value in arguments.items():
+        if not (_is_number(value) and isinstance(value, Integral) and int(value) >= minimum):
+            raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Require the argument `name` to be one of `choices`."""
+    if np.ndim(value) or value not in choices:  # type: ignore[arg-type]
+        listed = ", ".join(repr(choice) for choice in choices)
+        raise InputError(f"{name} must be one of {listed}, not {value!r}.")
+
+
+def check_random_state(random_state: Seed) -> np.random.Generator:
+    """Return a generator for a seed, a generator, a legacy RandomState or None."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31 - 1, size=4))
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "random_state must be None, a whole number from 0 up, or a numpy generator, "
+            f"not {random_state!r}."
+        ) from error
+
+
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """Re-raise a library's complaints about input as ours, in the same words."""
+    try:
+        yield
+    except OccamError:
+        raise
+    except TypeError as error:
+        raise InputTypeError(str(error)) from error
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def check_finite(values: NDArray[Any], name: str) -> None:
+    """Require every entry to be finite, and name the first that is not."""
+    # A sum is finite only if every term is, and needs no array of flags.
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(values.sum()):
+            return
+    bad = np.argwhere(~np.isfinite(np.atleast_1d(values)))
+    if bad.size:
+        what = "NaN" if np.isnan(np.atleast_1d(values)[tuple(bad[0])]) else "infinity"
+        place = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), bad[0], strict=False))
+        raise InputError(
+            f"{name} contains {what} at {place}. Remove or fill it, "
+            "or use occamkit.TableModel, which accepts missing cells."
+        )
+
+
+def _check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **options: Any) -> Array:
+    from sklearn.utils.validation import validate_data
+
+    with as_input_errors():
+        checked = validate_data(
+            estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False, **options
+        )
+    if finite:
+        check_finite(checked if isinstance(checked, np.ndarray) else checked.data, "X")
+    return checked
+
+
+def _check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> NDArray[Any]:
+    from sklearn.utils.validation import check_array, column_or_1d
+
+    if y is None:
+        name = type(estimator).__name__
+        raise InputError(f"{name} requires y to be passed, but the target y is None.")
+    with as_input_errors():
+        y = check_array(y, ensure_2d=False, dtype=dtype, ensure_all_finite=False, input_name="y")
+        y = column_or_1d(y, warn=True)
+    if len(y) != n_samples:
+        raise InputError(f"X has {n_samples} rows but y has {len(y)}. Give one target a row.")
+    if y.dtype.kind == "f":
+        check_finite(y, "y")
+    return y
+
+
+def check_regression_data(
+    estimator: Any, X: Any, y: Any, *, reset: bool = True, finite: bool = True, **options: Any
+) -> tuple[Array, Array]:
+    """Return X (n, d) and y (n,) as float64, and record X's width and names on the estimator.
+
+    With `finite=False` the caller checks X itself, which saves a pass over large data.
+    Other options go to scikit-learn's `check_array` for X.
+    """
+    X = _check_inputs(estimator, X, reset=reset, finite=finite, **options)
+    return X, _check_target(estimator, y, X.shape[0], np.float64)
+
+
+def check_classification_data(
+    estimator: Any, X: Any, y: Any, *, reset: bool = True, finite: bool = True, **options: Any
+) -> tuple[Array, NDArray[Any], Indices]:
+    """Return X (n, d) as float64, the sorted classes, and each row's index into them."""
+    from sklearn.utils.multiclass import check_classification_targets
+
+    X = _check_inputs(estimator, X, reset=reset, finite=finite, **options)
+    y = _check_target(estimator, y, X.shape[0], None)
+    with as_input_errors():
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+    return X, classes, codes
+
+
+def check_fitted(estimator: Any) -> None:
+    """Require a successful `fit`; one that failed after validation does not count."""
+    from_validation = ("n_features_in_", "feature_names_in_")
+    if not any(name.endswith("_") and name not in from_validation for name in vars(estimator)):
+        name = type(estimator).__name__
+        raise errors.NotFittedError(f"This {name} is not fitted yet. Call fit first.")
+
+
+def check_new_inputs(estimator: Any, X: Any, **options: Any) -> Array:
+    """Return X as float64, once it matches what the fitted estimator saw."""
+    check_fitted(estimator)
+    return _check_inputs(estimator, X, reset=False, finite=True, **options)
+
+
+def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> Array | None:
+    """Return non-negative weights (n,), not all zero, or None when there are none."""
+    if sample_weight is None:
+        return None
+    with as_input_errors():
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_samples, weights)
+    if weights.shape != (n_samples,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but needs ({n_samples},).")
+    check_finite(weights, "sample_weight")
+    if weights.min() < 0:
+        raise InputError(f"sample_weight is negative at row {weights.argmin()}.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero. At least one must be non-zero.")
+    return weights
+
+
+def warn_iteration_cap(solver: str, max_iter: int) -> None:
+    """Say that `solver` stopped at its cap before it converged."""
+    warnings.warn(
+        f"{solver} stopped at max_iter={max_iter} before it converged. Raise max_iter.",
+        errors.ConvergenceWarning,
+        stacklevel=3,
+    )

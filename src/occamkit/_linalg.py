@@ -1,0 +1,67 @@
+"""Dense linear algebra through scipy's BLAS and LAPACK alone.
+
+numpy and scipy each ship an OpenBLAS with its own spinning threads, so a loop that alternates
+between `@` and LAPACK runs at half speed. Hot loops multiply with `matmul` instead.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from occamkit._types import Array
+from occamkit.errors import NumericalError
+
+# Relative to the mean of the diagonal. A matrix that needs more is indefinite, not rounded.
+_JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
+
+
+def _as_fortran(matrix: Array) -> tuple[Array, bool]:
+    """Return the matrix or its transpose, whichever BLAS can read without a copy."""
+    return (matrix, False) if matrix.flags.f_contiguous else (matrix.T, True)
+
+
+def matmul(a: Array, b: Array) -> Array:
+    """Return a @ b for a matrix a and a matrix or vector b. A matrix result is in Fortran order."""
+    if not (a.size and b.size):
+        return a @ b
+    a, transpose_a = _as_fortran(a)
+    if b.ndim == 1:
+        return blas.dgemv(1.0, a, b, trans=transpose_a)
+    b, transpose_b = _as_fortran(b)
+    return blas.dgemm(1.0, a, b, trans_a=transpose_a, trans_b=transpose_b)
+
+
+def jittered_cholesky(build: Callable[[], Array]) -> tuple[Array, float]:
+    """Return the lower Cholesky factor of a covariance, and the jitter that its diagonal needed.
+
+    `build` returns the matrix, of which the lower triangle is read. It is factorised in place
+    when in Fortran order, so `build` is called again for each larger jitter. The factor's upper
+    triangle is left as it was.
+    """
+    for relative in _JITTERS:
+        matrix = build()
+        diagonal = np.einsum("ii->i", matrix)
+        size = float(diagonal.mean())
+        if not np.isfinite(size):
+            break
+        diagonal += relative * size
+        # A pivot that is all rounding error passes LAPACK's test, yet ruins every solve.
+        smallest_pivots = np.sqrt(1e-14 * np.abs(diagonal))
+        factor, info = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        if info == 0 and (factor.diagonal() > smallest_pivots).all():
+            return factor, relative * size
+    raise NumericalError(
+        "The covariance matrix is not positive definite, even with jitter. "
+        "Check that the kernel is valid for these inputs, or add noise."
+    )
+
+
+def column_mean_and_spread(X: Array) -> tuple[Array, Array]:
+    """Return each column's mean and standard deviation; 0 where it varies only by rounding."""
+    # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
+    size = np.ldexp(1.0, np.frexp(np.abs(X).max(axis=0))[1] - 1)
+    scaled = X / size
+    shifted = scaled - scaled[0]
+    mean, spread = scaled[0] + shifted.mean(axis=0), shifted.std(axis=0)
+    return mean * size, np.where(spread > 4 * np.finfo(float).eps, spread * size, 0.0)
