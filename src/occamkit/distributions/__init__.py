@@ -1,0 +1,25 @@
+"""Predictive distributions, and the algebra of Gaussians."""
+
+from occamkit.distributions._categorical import Categorical
+from occamkit.distributions._mixture import Mixture
+from occamkit.distributions._multivariate_normal import MultivariateNormal, kl_divergence
+from occamkit.distributions._normal import Normal
+from occamkit.distributions._predictive import Predictive
+from occamkit.distributions._student_t import StudentT
+from occamkit.distributions._transformed import Transformed
+from occamkit.distributions._warps import IdentityWarp, LogWarp, SqrtWarp, Warp
+
+__all__ = [
+    "Categorical",
+    "IdentityWarp",
+    "LogWarp",
+    "Mixture",
+    "MultivariateNormal",
+    "Normal",
+    "Predictive",
+    "SqrtWarp",
+    "StudentT",
+    "Transformed",
+    "Warp",
+    "kl_divergence",
+]
