@@ -1,0 +1,24 @@
+"""Tables as people save them: files and dataframes to typed columns, and back to files."""
+
+from occamkit.tables.columns import Column, Kind, infer_column, parse_column
+from occamkit.tables.frames import as_raw_table
+from occamkit.tables.options import ReadOptions
+from occamkit.tables.raw import RawTable, find_column
+from occamkit.tables.reading import open_table, read_table
+from occamkit.tables.writing import append_columns, check_table_path, write_table
+
+__all__ = [
+    "Column",
+    "Kind",
+    "RawTable",
+    "ReadOptions",
+    "append_columns",
+    "as_raw_table",
+    "check_table_path",
+    "find_column",
+    "infer_column",
+    "open_table",
+    "parse_column",
+    "read_table",
+    "write_table",
+]

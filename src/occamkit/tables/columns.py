@@ -1,0 +1,219 @@
+"""A column's kind, inferred once from training data, and then used to read any table alike."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, cast, get_args
+
+import polars as pl
+
+from occamkit._checks import check_choice
+from occamkit.errors import TableError
+from occamkit.tables import units
+from occamkit.tables.categories import as_labels, find_levels, match_levels
+from occamkit.tables.dates import is_date_column, plainest_dates, to_dates
+from occamkit.tables.numbers import (
+    Quantities,
+    is_number_column,
+    split_quantities,
+    stray_error,
+    to_numbers,
+)
+from occamkit.tables.raw import RawTable, find_column
+from occamkit.tables.text import MISSING_SPELLINGS, blank_out, first_true, quoted, without
+
+Kind = Literal["number", "category", "boolean", "date"]
+
+# A spreadsheet exports booleans in its own language.
+_FALSE = ("false", "falsch", "faux", "falso", "onwaar")
+_TRUE = ("true", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar")
+_TRUTH = dict.fromkeys((*_FALSE, "0", "no", "n", "f"), False) | dict.fromkeys(
+    (*_TRUE, "1", "yes", "y", "t"), True
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """How to read one column. Model files store it, so it holds plain values only.
+
+    levels : a category's sorted levels, or a boolean's spellings of false and true.
+    unit : the unit or currency written beside the numbers.
+    bare : the numbers were text without a unit, so a unit in a later table is news.
+    span : the least and greatest size of the numbers other than zero, which settles whether a
+        lone 3,504 in a later table is a fraction.
+    date_order : the order of day and month, for a later table that does not show its own.
+    missing : the user's further spellings of a missing cell.
+    """
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    unit: str | None = None
+    bare: bool = False
+    span: tuple[float, float] | None = None
+    date_order: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+def infer_column(raw: RawTable, name: str, kind: Kind | None = None) -> Column:
+    """Describe a column from all of its cells, as the given kind if there is one."""
+    return read_column(raw, name, kind)[0]
+
+
+def parse_column(raw: RawTable, column: Column) -> pl.Series:
+    """Return a column's values as Float64, String, Boolean, Date or Datetime; null is missing."""
+    name = find_column(raw, column.name)
+    cells = _cells(raw, name)
+    missing = (*column.missing, *(raw.options.missing or ()))
+    if column.kind == "number":
+        values = _numbers(raw, cells, missing, trained=column)[0]
+    elif column.kind == "date":
+        values = _dates(raw, cells, missing, column.date_order)[0]
+    elif column.kind == "boolean":
+        values = _booleans(raw, cells, missing)
+    else:
+        labels = without(as_labels(cells), missing)
+        values = match_levels(labels, column.levels, from_numbers=cells.dtype.is_numeric())
+    return values.alias(column.name)
+
+
+def read_column(raw: RawTable, name: str, kind: Kind | None = None) -> tuple[Column, pl.Series]:
+    """Infer and parse a column in one pass."""
+    name = find_column(raw, name)
+    cells = _cells(raw, name)
+    missing = raw.options.missing or ()
+    quantities = None
+    if kind is not None:
+        check_choice("kind", kind, get_args(Kind))
+    elif cells.dtype == pl.String:
+        quantities = split_quantities(cells, missing)
+        kind = _kind_of_text(quantities)
+    else:
+        kind = _kind_of_typed(cells)
+
+    column = Column(name, kind, missing=missing)
+    if kind == "number":
+        values, unit = _numbers(raw, cells, missing, quantities)
+        bare = raw.separator is not None and unit is None and values.count() > 0
+        column = replace(column, unit=unit, bare=bare, span=_span(values))
+    elif kind == "date":
+        values, order = _dates(raw, cells, missing)
+        column = replace(column, date_order=order)
+    elif kind == "boolean":
+        values = _booleans(raw, cells, missing)
+        column = replace(column, levels=_boolean_spellings(cells, values))
+    else:
+        labels = without(as_labels(cells), missing)
+        column = replace(column, levels=find_levels(labels))
+        values = match_levels(labels, column.levels, from_numbers=False)
+        _note_respelling(raw, name, labels, values)
+    return column, values.alias(name)
+
+
+def _cells(raw: RawTable, name: str) -> pl.Series:
+    cells = raw.cells[name]
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        raise TableError(
+            f"Column {quoted(name)} of {raw.source} holds {cells.dtype.base_type()} values, not "
+            "numbers, labels or dates. Split it into plain columns, or leave it out with --ignore."
+        )
+    if cells.dtype == pl.Duration:
+        return cells.dt.total_microseconds() / 1e6
+    return cells.cast(pl.Float64) if cells.dtype == pl.Null else cells
+
+
+def _kind_of_typed(cells: pl.Series) -> Kind:
+    if cells.dtype.is_numeric() or cells.count() == 0:
+        return "number"
+    if cells.dtype == pl.Boolean:
+        return "boolean"
+    return "date" if cells.dtype in (pl.Date, pl.Datetime) else "category"
+
+
+def _kind_of_text(quantities: Quantities) -> Kind:
+    cells = quantities.cells
+    if quantities.plain is None and is_date_column(cells):
+        return "date"
+    if is_number_column(quantities):
+        return "number"
+    return "boolean" if without(cells, _FALSE + _TRUE).count() == 0 else "category"
+
+
+def _numbers(
+    raw: RawTable,
+    cells: pl.Series,
+    missing: tuple[str, ...],
+    quantities: Quantities | None = None,
+    trained: Column | None = None,
+) -> tuple[pl.Series, str | None]:
+    unit = None
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        values = cells.cast(pl.Float64).fill_nan(None)
+    else:
+        quantities = quantities or split_quantities(cells.cast(pl.String), missing)
+        values, unit = to_numbers(raw, cells.name, quantities, trained.span if trained else None)
+        if trained and unit and quantities.units is not None:
+            _check_unit(raw, quantities.units.alias(cells.name), unit, trained)
+    if missing:
+        # A code such as -999 also stands for -999.0.
+        codes = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False)
+        values = blank_out(values, values.is_in(codes.drop_nulls().implode()))
+    infinite = first_true(values.is_infinite())
+    if infinite is not None:
+        raise stray_error(raw, cells.name, infinite, "a finite number")
+    return values, unit
+
+
+def _check_unit(raw: RawTable, cell_units: pl.Series, unit: str, trained: Column) -> None:
+    if trained.unit is not None:
+        if units.unit_key(unit) == units.unit_key(trained.unit):
+            return
+        problem = f"but the model was fitted in {quoted(trained.unit)}. Convert it to that unit."
+    elif units.is_named_in(unit, trained.name) or (not trained.bare and units.is_common_unit(unit)):
+        return
+    else:
+        problem = "but the model was fitted without a unit. Write bare numbers on the same scale."
+    raise raw.cell_error(cell_units.name, first_true(cell_units.is_not_null()) or 0, problem)
+
+
+def _span(values: pl.Series) -> tuple[float, float] | None:
+    sizes = values.filter(values != 0).abs()
+    return (cast(float, sizes.min()), cast(float, sizes.max())) if len(sizes) else None
+
+
+def _dates(
+    raw: RawTable, cells: pl.Series, missing: tuple[str, ...], usual_order: str | None = None
+) -> tuple[pl.Series, str | None]:
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return plainest_dates(cells), None
+    text = without(as_labels(cells), MISSING_SPELLINGS + missing)
+    times, order = to_dates(raw, cells.name, text, usual_order)
+    stray = first_true(text.is_not_null() & times.is_null())
+    if stray is not None:
+        raise stray_error(raw, cells.name, stray, f"a date in {order} order" if order else "a date")
+    return plainest_dates(times), order
+
+
+def _booleans(raw: RawTable, cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    if cells.dtype == pl.Boolean:
+        return cells
+    text = without(as_labels(cells), MISSING_SPELLINGS + missing)
+    words = text.str.to_lowercase().str.replace("^([01])[.,]0+$", "$1")
+    values = words.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+    stray = first_true(text.is_not_null() & values.is_null())
+    if stray is not None:
+        raise stray_error(raw, cells.name, stray, "true or false")
+    return values
+
+
+def _boolean_spellings(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
+    labels = as_labels(cells)
+    commonest = (labels.filter(values == truth).mode().sort() for truth in (False, True))
+    return tuple(
+        spellings[0] if len(spellings) else default
+        for spellings, default in zip(commonest, ("false", "true"), strict=True)
+    )
+
+
+def _note_respelling(raw: RawTable, name: str, labels: pl.Series, values: pl.Series) -> None:
+    row = first_true(labels != values)
+    if row is not None:
+        raw.note(f"Read {quoted(labels[row])} as {quoted(values[row])} in column {quoted(name)}.")

@@ -1,0 +1,64 @@
+"""How numbers and dates are written, and what a column's cells reveal of their convention."""
+
+import re
+
+import polars as pl
+
+SIGN = "[-+−–]"
+CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY)"
+_EXPONENT = r"(?:[eE][-+−]?[0-9]+)"
+_DIGITS = rf"[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?\.?{_EXPONENT}?"
+UNIT = r"(?:[^\W\d_]|[%‰°$€£¥₹₩₽₺\x22'])(?:[^\W\d_]|[/°²³·^.$€£ ]|-?[123]\b)*"
+
+# Anything that may be a number in some convention: -1.5, (1,200), $3, 1 234,5 kg, 12-.
+BEFORE_DIGITS = rf"^\(?{SIGN}? ?(?:{CURRENCY} ?)?\(?{SIGN}?"
+QUANTITY = rf"{BEFORE_DIGITS}{_DIGITS}-? ?(?:{UNIT})?\)?$"
+QUANTITY_PARTS = (
+    rf"(?P<before>{BEFORE_DIGITS})(?P<digits>{_DIGITS})(?P<minus>-)? ?(?P<unit>{UNIT})?\)?$"
+)
+# 3,504 and 3.504 are each a whole number in one convention and a fraction in the other.
+TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+NUMERIC_DATE = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?(?:[0-9]{4}|[0-9]{2})\b"
+
+
+def digits_pattern(mark: str) -> str:
+    """Return the regular expression of a number's digits, given its decimal mark."""
+    point, group = (r"\.", "[,'’ ]") if mark == "." else (",", "[.'’ ]")
+    # Groups of two are the Indian convention: 12,34,567.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+"
+    grouped += rf"{group}[0-9]{{3}}"
+    return rf"(?:(?:[0-9]+|{grouped})(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}?"
+
+
+def decimal_mark_shown(cells: pl.Series) -> str | None:
+    """Return the decimal mark that a column of mostly numbers proves, if it proves just one."""
+    marked = cells.filter(cells.str.contains("[.,]")).head(5_000).str.strip_chars()
+    if marked.is_empty():
+        return None
+    point, comma = (
+        marked.str.contains(rf"{BEFORE_DIGITS}{digits_pattern(mark)}-?\s?(?:{UNIT})?\)?$")
+        for mark in ".,"
+    )
+    if 2 * (point | comma).sum() <= len(marked):
+        return None
+    return _only({".": (point & ~comma).any(), ",": (comma & ~point).any()})
+
+
+def date_order_shown(cells: pl.Series) -> str | None:
+    """Return the order that a column's dates prove by a day above 12, if they prove just one."""
+    dates = cells.filter(cells.str.contains(NUMERIC_DATE))
+    if 2 * len(dates) <= cells.count():
+        return None
+    first, second = (dates.str.extract(NUMERIC_DATE, group).cast(pl.Int32) for group in (1, 2))
+    return _only({"dmy": (first > 12).any(), "mdy": (second > 12).any()})
+
+
+def looks_like_value(cell: str) -> bool:
+    """Tell a bare number or a date from a name."""
+    return re.fullmatch(rf"{BEFORE_DIGITS}{_DIGITS} ?%?|\d+[-/]\d+[-/]\d+.*", cell) is not None
+
+
+def _only(proven: dict[str, bool]) -> str | None:
+    choices = [choice for choice, is_proven in proven.items() if is_proven]
+    return choices[0] if len(choices) == 1 else None

@@ -1,0 +1,203 @@
+"""Text to numbers: decimal marks, thousands separators, signs and units."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from occamkit.tables import notation, units
+from occamkit.tables.raw import RawTable
+from occamkit.tables.text import MISSING_SPELLINGS, blank_out, first_true, quoted, tidy, without
+
+Span = tuple[float, float]
+
+# What people and programs put where a number should be.
+_PLACEHOLDER = r"(?i)^(\?+|[-+−]?(inf|infinity|∞)|#.+[!?]|#+)$"
+_BOUND = r"^[<>≤≥~≈]=? ?[-+]?[.,]?[0-9]"
+_LEADING_ZERO = r"^0[0-9]+$"
+
+
+@dataclass(frozen=True)
+class Quantities:
+    """A column of text, taken apart as far as it can be without knowing the decimal mark.
+
+    cells : the tidy text, null where missing.
+    digits : the digits with their marks and a plain sign, null where the cell is no quantity.
+    units : the unit of each cell, or None when no cell has one.
+    plain : the values, when every cell is written as a program would write it.
+    """
+
+    cells: pl.Series
+    digits: pl.Series
+    units: pl.Series | None = None
+    plain: pl.Series | None = None
+
+
+def split_quantities(cells: pl.Series, missing: tuple[str, ...] = ()) -> Quantities:
+    """Separate the sign and digits of each cell from its unit."""
+    plain = _as_plain(cells)
+    if plain is None:
+        cells = without(tidy(cells), MISSING_SPELLINGS + missing)
+        plain = _as_plain(cells)
+    if plain is not None:
+        return Quantities(cells, cells, plain=plain)
+    is_bare = cells.str.contains(r"^-?[0-9]+(?:[.,][0-9]+)*$")
+    needs_parts = cells.str.contains(notation.QUANTITY) & ~is_bare
+    digits = blank_out(cells, ~is_bare)
+    if not needs_parts.any():
+        return Quantities(cells, digits)
+    # Capturing groups is slow, so each distinct cell is taken apart once.
+    distinct = cells.filter(needs_parts).unique()
+    parts = distinct.str.extract_groups(notation.QUANTITY_PARTS).struct.unnest()
+    negative = pl.col("before").str.contains("[-−–(]") | pl.col("minus").is_not_null()
+    currency = pl.col("before").str.extract(f"({notation.CURRENCY})")
+    parts = parts.select(
+        digits=pl.when(negative).then(pl.lit("-")).otherwise(pl.lit(""))
+        + pl.col("digits").str.replace("−", "-"),
+        unit=pl.concat_str(currency, "unit", separator=" ", ignore_nulls=True).replace("", None),
+    )
+    signed, unit = (cells.replace_strict(distinct, part, default=None) for part in parts)
+    return Quantities(cells, digits.fill_null(signed), unit if unit.count() else None)
+
+
+def _as_plain(cells: pl.Series) -> pl.Series | None:
+    values = cells.cast(pl.Float64, strict=False)
+    return values if values.count() == cells.count() and values.is_finite().all() else None
+
+
+def is_number_column(quantities: Quantities) -> bool:
+    """Tell numbers, perhaps with stray cells among them, from labels that contain digits."""
+    cells = quantities.cells
+    if cells.str.contains(_LEADING_ZERO).any() and not cells.str.contains("[.,]").any():
+        return False
+    if quantities.plain is not None:
+        return True
+    is_number = (_is_valid(quantities.digits, ".") | _is_valid(quantities.digits, ",")) & ~(
+        _has_label_suffix(quantities)
+    )
+    numbers, others = cells.filter(is_number), cells.filter(~is_number).drop_nulls()
+    if numbers.is_empty() or others.is_empty():
+        return others.is_empty()
+    others = others.filter(~others.str.contains(_PLACEHOLDER))
+    if len(numbers) >= 9 * len(others):
+        return True
+    others = others.filter(~others.str.contains(_BOUND))
+    is_measured = numbers.n_unique() > 10 or numbers.str.contains("[0-9][.,][0-9]").any()
+    few_words = others.n_unique() <= min(10, numbers.n_unique())
+    return others.is_empty() or (is_measured and few_words and len(numbers) > len(others))
+
+
+def _is_valid(digits: pl.Series, mark: str) -> pl.Series:
+    return digits.str.contains(f"^[-+]?{notation.digits_pattern(mark)}$").fill_null(False)
+
+
+def _has_label_suffix(quantities: Quantities) -> pl.Series:
+    """Flag cells such as "2nd" and "4B", whose letters are not the column's unit."""
+    if quantities.units is None:
+        return quantities.cells.is_null()
+    suffixes = quantities.units.drop_nulls().unique().to_list()
+    shared = len({units.unit_key(suffix) for suffix in suffixes}) == 1
+    if shared and 2 * quantities.units.count() > quantities.cells.count():
+        labels = [suffix for suffix in suffixes if suffix.lower() in ("st", "nd", "rd", "th")]
+    elif all(len(suffix) == 1 and suffix.isupper() for suffix in suffixes):
+        labels = suffixes
+    else:
+        labels = [suffix for suffix in suffixes if not units.is_common_unit(suffix)]
+    return quantities.units.is_in(pl.Series(labels, dtype=pl.String).implode()).fill_null(False)
+
+
+def to_numbers(
+    raw: RawTable, name: str, quantities: Quantities, span: Span | None = None
+) -> tuple[pl.Series, str | None]:
+    """Return the values of a column of text, and their unit.
+
+    span : the least and greatest size that the column had in training, which can settle 3,504.
+    """
+    mark = _decimal_mark(raw, name, quantities.digits, span)
+    if mark == "." and quantities.plain is not None:
+        return quantities.plain, None
+    values = read_digits(quantities.digits, mark)
+    stray = first_true(quantities.cells.is_not_null() & ~values.is_finite().fill_null(False))
+    if stray is not None:
+        if _is_valid(quantities.digits[stray : stray + 1], "," if mark == "." else ".").any():
+            raise raw.cell_error(
+                name,
+                stray,
+                f"but its decimal mark is taken to be {mark!r}. "
+                "Use one mark throughout, or give --decimal.",
+            )
+        raise stray_error(raw, name, stray, "a number")
+    return values, _shared_unit(raw, name, quantities, values)
+
+
+def read_digits(digits: pl.Series, mark: str) -> pl.Series:
+    """Return the values under one decimal mark, with null for digits that it cannot explain."""
+    digits = blank_out(digits, ~_is_valid(digits, mark))
+    grouping = "[,'’ ]" if mark == "." else "[.'’ ]"
+    if digits.str.contains(grouping).any():
+        digits = digits.str.replace_all(grouping, "")
+    return digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def stray_error(raw: RawTable, name: str, row: int, expected: str) -> Exception:
+    """Return the error for a cell that is not of its column's kind."""
+    value = quoted(str(raw.cells[name][row]).strip())
+    return raw.cell_error(
+        name,
+        row,
+        f"which is not {expected}. Correct it, or give --missing {value} if it means no value.",
+    )
+
+
+def _decimal_mark(raw: RawTable, name: str, digits: pl.Series, span: Span | None) -> str:
+    """Settle the mark by the option, the column, the other columns, then the training sizes."""
+    if raw.options.decimal:
+        return raw.options.decimal
+    is_marked = digits.str.contains("[.,]")
+    is_doubtful = digits.str.contains(notation.TWO_READINGS)
+    telling = digits.filter(is_marked & ~is_doubtful).head(5_000)
+    points, commas = (_is_valid(telling, mark).sum() for mark in ".,")
+    row = first_true(is_doubtful)
+    if points or commas or row is None:
+        return "," if commas > points else "."
+    if raw.decimal:
+        return raw.decimal
+    only_points = not digits.str.contains(",", literal=True).any()
+    if only_points and raw.separator == ",":
+        return "."
+    if span is not None:
+        doubtful = digits.filter(is_doubtful)
+        low, high = span[0] / 3, span[1] * 3
+        plausible = [m for m in ".," if read_digits(doubtful, m).abs().is_between(low, high).all()]
+        if len(plausible) == 1:
+            return plausible[0]
+    if only_points and raw.separator != ";":
+        return "."
+    point, comma = (read_digits(digits[row : row + 1], mark)[0] for mark in ".,")
+    raise raw.cell_error(
+        name,
+        row,
+        f"which could be {point:g} or {comma:g}. "
+        "Give --decimal . for the first, or --decimal , for the second.",
+    )
+
+
+def _shared_unit(raw: RawTable, name: str, quantities: Quantities, values: pl.Series) -> str | None:
+    if quantities.units is None:
+        return None
+    unit = quantities.units.drop_nulls().mode().sort()[0]
+    # Zero is zero in any unit.
+    is_bare = quantities.units.is_null() & (values != 0)
+    if is_bare.sum() > quantities.units.count():
+        row = first_true(quantities.units.is_not_null())
+        assert row is not None
+        if not units.is_named_in(unit, name) or units.changes_scale(unit):
+            raise stray_error(raw, name, row, "a bare number like the others")
+    spellings = quantities.units.drop_nulls().unique()
+    others = [one for one in spellings if units.unit_key(one) != units.unit_key(unit)]
+    differs = quantities.units.is_in(others) if others else is_bare & False
+    row = first_true(differs | is_bare if units.changes_scale(unit) else differs)
+    if row is not None:
+        raise raw.cell_error(
+            name, row, f"but other cells are in {quoted(unit)}. Convert the column to one unit."
+        )
+    return unit

@@ -1,0 +1,68 @@
+"""Cell text: tidying it, comparing it, and the spellings of missing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import polars as pl
+
+# In lower case. Among numbers, dates and booleans these can only mean "no value".
+MISSING_SPELLINGS = (
+    *("", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "#nv", "<na>", "k.a.", "nan", "-nan", "nat"),
+    *("null", "(null)", "\\n", "none", "nil", "missing", "unknown", "(blank)"),
+    *("not available", "no data", "-", "--", "---", "–", "—", ".", ".."),
+)
+
+_INVISIBLE = "\u200b\u2060\ufeff"
+_FORMULA_GUARD = r"^'(\s*[=+\-@])"
+_UNTIDY = rf"^[ ']| $|  |[\s&&[^ ]]|[{_INVISIBLE}]|\p{{M}}"
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """Trim and collapse spaces, compose accents, drop a formula guard, and make blanks null."""
+    if cells.str.contains(_UNTIDY).any():
+        cells = (
+            cells.str.replace_all(f"[{_INVISIBLE}]", "")
+            .str.replace(_FORMULA_GUARD, "$1")
+            .str.replace_all(r"\s{2,}|[\s&&[^ ]]", " ")
+            .str.strip_chars()
+            .str.normalize("NFC")
+        )
+    return blank_out(cells, cells == "")
+
+
+def tidy_name(name: str | None) -> str:
+    """Do to one string what `tidy` does to a column, with "" for a blank."""
+    visible = re.sub(f"[{_INVISIBLE}]", "", name or "")
+    return unicodedata.normalize("NFC", " ".join(re.sub(_FORMULA_GUARD, r"\1", visible).split()))
+
+
+def blank_out(cells: pl.Series, where: pl.Series) -> pl.Series:
+    """Return the cells with null wherever the mask is true."""
+    where = where.fill_null(False)
+    return cells.set(where, None) if where.any() else cells
+
+
+def without(cells: pl.Series, spellings: Iterable[str]) -> pl.Series:
+    """Return tidy cells with null in place of the given spellings, in any letter case."""
+    lowered = [spelling.lower() for spelling in spellings]
+    return blank_out(cells, cells.str.to_lowercase().is_in(lowered)) if lowered else cells
+
+
+def first_true(mask: pl.Series) -> int | None:
+    """Return the first row where the mask is true, if there is one."""
+    rows = mask.arg_true()
+    return int(rows[0]) if len(rows) else None
+
+
+def quoted(value: object) -> str:
+    """Show a cell or a name in a one-line message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: Iterable[object], limit: int = 8) -> str:
+    """Show the first few names in a one-line message."""
+    shown = [quoted(name) for name in names]
+    more = f" and {len(shown) - limit} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + more
