@@ -18,7 +18,7 @@ from occamkit.tables.numbers import (
     to_numbers,
 )
 from occamkit.tables.raw import RawTable, find_column
-from occamkit.tables.text import MISSING_SPELLINGS, blank_out, first_true, quoted, without
+from occamkit.tables.text import MISSING_SPELLINGS, blank_out, first_true, quoted, unnamed, without
 
 Kind = Literal["number", "category", "boolean", "date"]
 
@@ -64,11 +64,11 @@ def parse_column(raw: RawTable, column: Column) -> pl.Series:
     cells = _cells(raw, name)
     missing = (*column.missing, *(raw.options.missing or ()))
     if column.kind == "number":
-        values = _numbers(raw, cells, missing, trained=column)[0]
+        values = _numbers(raw, name, cells, missing, trained=column)[0]
     elif column.kind == "date":
-        values = _dates(raw, cells, missing, column.date_order)[0]
+        values = _dates(raw, name, cells, missing, column.date_order)[0]
     elif column.kind == "boolean":
-        values = _booleans(raw, cells, missing)
+        values = _booleans(raw, name, cells, missing)
     else:
         labels = without(as_labels(cells), missing)
         values = match_levels(labels, column.levels, from_numbers=cells.dtype.is_numeric())
@@ -86,19 +86,21 @@ def read_column(raw: RawTable, name: str, kind: Kind | None = None) -> tuple[Col
     elif cells.dtype == pl.String:
         quantities = split_quantities(cells, missing)
         kind = _kind_of_text(quantities)
+        if kind == "category" and quantities.plain is not None:
+            raw.note(f"Read column {quoted(name)} as labels, because it has leading zeros.")
     else:
         kind = _kind_of_typed(cells)
 
     column = Column(name, kind, missing=missing)
     if kind == "number":
-        values, unit = _numbers(raw, cells, missing, quantities)
-        bare = raw.separator is not None and unit is None and values.count() > 0
+        values, unit = _numbers(raw, name, cells, missing, quantities)
+        bare = raw.lines is not None and unit is None and values.count() > 0
         column = replace(column, unit=unit, bare=bare, span=_span(values))
     elif kind == "date":
-        values, order = _dates(raw, cells, missing)
+        values, order = _dates(raw, name, cells, missing)
         column = replace(column, date_order=order)
     elif kind == "boolean":
-        values = _booleans(raw, cells, missing)
+        values = _booleans(raw, name, cells, missing)
         column = replace(column, levels=_boolean_spellings(cells, values))
     else:
         labels = without(as_labels(cells), missing)
@@ -109,7 +111,7 @@ def read_column(raw: RawTable, name: str, kind: Kind | None = None) -> tuple[Col
 
 
 def _cells(raw: RawTable, name: str) -> pl.Series:
-    cells = raw.cells[name]
+    cells = unnamed(raw.cells[name])
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         raise TableError(
             f"Column {quoted(name)} of {raw.source} holds {cells.dtype.base_type()} values, not "
@@ -139,6 +141,7 @@ def _kind_of_text(quantities: Quantities) -> Kind:
 
 def _numbers(
     raw: RawTable,
+    name: str,
     cells: pl.Series,
     missing: tuple[str, ...],
     quantities: Quantities | None = None,
@@ -149,20 +152,22 @@ def _numbers(
         values = cells.cast(pl.Float64).fill_nan(None)
     else:
         quantities = quantities or split_quantities(cells.cast(pl.String), missing)
-        values, unit = to_numbers(raw, cells.name, quantities, trained.span if trained else None)
+        values, unit = to_numbers(raw, name, quantities, trained.span if trained else None)
         if trained and unit and quantities.units is not None:
-            _check_unit(raw, quantities.units.alias(cells.name), unit, trained)
+            _check_unit(raw, name, quantities.units, unit, trained)
     if missing:
         # A code such as -999 also stands for -999.0.
         codes = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False)
         values = blank_out(values, values.is_in(codes.drop_nulls().implode()))
     infinite = first_true(values.is_infinite())
     if infinite is not None:
-        raise stray_error(raw, cells.name, infinite, "a finite number")
+        raise stray_error(raw, name, infinite, "a finite number")
     return values, unit
 
 
-def _check_unit(raw: RawTable, cell_units: pl.Series, unit: str, trained: Column) -> None:
+def _check_unit(
+    raw: RawTable, name: str, cell_units: pl.Series, unit: str, trained: Column
+) -> None:
     if trained.unit is not None:
         if units.unit_key(unit) == units.unit_key(trained.unit):
             return
@@ -171,7 +176,7 @@ def _check_unit(raw: RawTable, cell_units: pl.Series, unit: str, trained: Column
         return
     else:
         problem = "but the model was fitted without a unit. Write bare numbers on the same scale."
-    raise raw.cell_error(cell_units.name, first_true(cell_units.is_not_null()) or 0, problem)
+    raise raw.cell_error(name, first_true(cell_units.is_not_null()) or 0, problem)
 
 
 def _span(values: pl.Series) -> tuple[float, float] | None:
@@ -180,19 +185,23 @@ def _span(values: pl.Series) -> tuple[float, float] | None:
 
 
 def _dates(
-    raw: RawTable, cells: pl.Series, missing: tuple[str, ...], usual_order: str | None = None
+    raw: RawTable,
+    name: str,
+    cells: pl.Series,
+    missing: tuple[str, ...],
+    usual_order: str | None = None,
 ) -> tuple[pl.Series, str | None]:
     if cells.dtype in (pl.Date, pl.Datetime):
         return plainest_dates(cells), None
     text = without(as_labels(cells), MISSING_SPELLINGS + missing)
-    times, order = to_dates(raw, cells.name, text, usual_order)
+    times, order = to_dates(raw, name, text, usual_order)
     stray = first_true(text.is_not_null() & times.is_null())
     if stray is not None:
-        raise stray_error(raw, cells.name, stray, f"a date in {order} order" if order else "a date")
+        raise stray_error(raw, name, stray, f"a date in {order} order" if order else "a date")
     return plainest_dates(times), order
 
 
-def _booleans(raw: RawTable, cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+def _booleans(raw: RawTable, name: str, cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     if cells.dtype == pl.Boolean:
         return cells
     text = without(as_labels(cells), MISSING_SPELLINGS + missing)
@@ -200,7 +209,7 @@ def _booleans(raw: RawTable, cells: pl.Series, missing: tuple[str, ...]) -> pl.S
     values = words.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
     stray = first_true(text.is_not_null() & values.is_null())
     if stray is not None:
-        raise stray_error(raw, cells.name, stray, "true or false")
+        raise stray_error(raw, name, stray, "true or false")
     return values
 
 

@@ -43,7 +43,8 @@ def _as_polars(data: Any) -> pl.DataFrame:
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, narwhals.DataFrame):
-        return frame.to_polars()
+        native = frame.to_native()
+        return _as_polars(native) if _is_pandas(native, "DataFrame") else frame.to_polars()
     if isinstance(data, str | PathLike):
         remedy = "Read a file with occamkit.read_table first."
     else:
@@ -115,8 +116,6 @@ def _from_objects(values: list[Any]) -> pl.Series:
     types = set(map(type, values)) - {type(None)}
     if types == {int, float} or (types == {int} and any(v and abs(v) >= 2**63 for v in values)):
         return pl.Series([None if value is None else float(value) for value in values])
-    if types == {datetime.date, datetime.datetime}:
-        return pl.Series([None if value is None else str(value) for value in values])
     plain = {bool, int, float, str, datetime.date, datetime.datetime, datetime.timedelta}
     if len(types) <= 1 and types <= plain:
         return pl.Series(values)

@@ -17,7 +17,10 @@ from occamkit.tables.text import MISSING_SPELLINGS, quoted, tidy_name
 from occamkit.tables.totals import without_totals
 
 _SAMPLE_ROWS = 200
-_FOOTNOTE = re.compile(r"(?i)(sources?|notes?|quelle|generated|exported|printed)\b.+|[#*©†] ?\D.*")
+_FOOTNOTE = re.compile(
+    r"(?i)(sources?|notes?|quelle) ?:.+|(generated|exported|printed) (on|at|by|from) .+"
+    r"|[#*©†] ?\D.* .*|[-=_*`]{3,}"
+)
 
 
 def find_table(grid: Grid, source: str, options: ReadOptions, notes: list[str]) -> RawTable:
@@ -100,7 +103,7 @@ def _skip_titles(rows: list[list[str]], widths: Indices, lines: Indices) -> int:
     full = int(np.sort(counts)[-max(1, len(rows) // 4)])
     usual_width = max(Counter(widths.tolist()).items(), key=lambda item: item[::-1])[0]
     first_column = int(filled.any(axis=0).argmax())
-    narrow = []
+    narrow: list[int] = []
     for row, cells in enumerate(rows):
         is_lone = counts[row] == 1 and full > 1 and (filled[row, first_column] or full > 2)
         is_comment = cells[0].startswith("#") and widths[row] != usual_width

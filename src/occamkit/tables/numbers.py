@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from occamkit.errors import TableError
 from occamkit.tables import notation, units
 from occamkit.tables.raw import RawTable
 from occamkit.tables.text import MISSING_SPELLINGS, blank_out, first_true, quoted, tidy, without
@@ -91,13 +92,14 @@ def _is_valid(digits: pl.Series, mark: str) -> pl.Series:
 
 
 def _has_label_suffix(quantities: Quantities) -> pl.Series:
-    """Flag cells such as "2nd" and "4B", whose letters are not the column's unit."""
+    """Flag cells such as "2nd" and "4WD", whose letters are not the column's unit."""
     if quantities.units is None:
         return quantities.cells.is_null()
     suffixes = quantities.units.drop_nulls().unique().to_list()
     shared = len({units.unit_key(suffix) for suffix in suffixes}) == 1
     if shared and 2 * quantities.units.count() > quantities.cells.count():
-        labels = [suffix for suffix in suffixes if suffix.lower() in ("st", "nd", "rd", "th")]
+        is_code = quantities.cells.str.contains("^[0-9]([A-Z]+|st|nd|rd|th)$").all()
+        labels = suffixes if is_code or suffixes == ["th"] else []
     elif all(len(suffix) == 1 and suffix.isupper() for suffix in suffixes):
         labels = suffixes
     else:
@@ -118,7 +120,8 @@ def to_numbers(
     values = read_digits(quantities.digits, mark)
     stray = first_true(quantities.cells.is_not_null() & ~values.is_finite().fill_null(False))
     if stray is not None:
-        if _is_valid(quantities.digits[stray : stray + 1], "," if mark == "." else ".").any():
+        other_mark = "," if mark == "." else "."
+        if values[stray] is None and _is_valid(quantities.digits, other_mark)[stray]:
             raise raw.cell_error(
                 name,
                 stray,
@@ -138,7 +141,7 @@ def read_digits(digits: pl.Series, mark: str) -> pl.Series:
     return digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
-def stray_error(raw: RawTable, name: str, row: int, expected: str) -> Exception:
+def stray_error(raw: RawTable, name: str, row: int, expected: str) -> TableError:
     """Return the error for a cell that is not of its column's kind."""
     value = quoted(str(raw.cells[name][row]).strip())
     return raw.cell_error(

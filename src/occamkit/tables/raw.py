@@ -11,7 +11,7 @@ from occamkit._types import Indices
 from occamkit.errors import TableError
 from occamkit.tables.notation import date_order_shown, decimal_mark_shown
 from occamkit.tables.options import ReadOptions
-from occamkit.tables.text import listed, quoted, tidy_name
+from occamkit.tables.text import listed, quoted, tidy_name, unnamed
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class RawTable:
         )
 
     def _text_columns(self) -> list[pl.Series]:
-        return [cells for cells in self.cells if cells.dtype == pl.String]
+        return [unnamed(cells) for cells in self.cells if cells.dtype == pl.String]
 
 
 def _agreed(votes: list[str | None]) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from occamkit._files import PathLike
+from occamkit._memory import check_memory
 from occamkit.errors import InputTypeError, TableError
 from occamkit.tables.categories import as_labels, may_be_label
 from occamkit.tables.columns import read_column
@@ -20,11 +21,11 @@ from occamkit.tables.layout import find_table
 from occamkit.tables.options import ReadOptions
 from occamkit.tables.raw import RawTable
 from occamkit.tables.sheets import read_sheet
-from occamkit.tables.text import blank_out, without
+from occamkit.tables.text import blank_out, unnamed, without
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_SIGNATURES = (
-    b"%PDF",
+    b"%pdf",
     b"<?xml",
     b"<!doctype",
     b"<html",
@@ -51,7 +52,7 @@ def open_table(path: PathLike, options: ReadOptions | None = None) -> RawTable:
     data = to_utf8(data, options.encoding, source, notes)
     if not data or data.isspace():
         raise TableError(f"{source} is empty. It needs a row of column names, then the data.")
-    if data[:100].lstrip().lower().startswith(tuple(s.lower() for s in _OTHER_SIGNATURES)):
+    if data[:100].lstrip().lower().startswith(_OTHER_SIGNATURES):
         raise TableError(f"{source} is JSON, HTML, XML or PDF. Save the table as CSV or xlsx.")
     return find_table(split_text(data, options, source), source, options, notes)
 
@@ -78,10 +79,11 @@ def read_table(
 
 
 def _typed(raw: RawTable, name: str) -> pl.Series:
-    cells = raw.cells[name]
+    cells = unnamed(raw.cells[name])
     if cells.dtype.is_nested() or cells.dtype == pl.Binary:
         return cells
     column, values = read_column(raw, name)
+    values = unnamed(values)
     if column.kind == "category" and cells.dtype != pl.String:
         return values.cast(pl.Categorical)
     if column.kind != "number":
@@ -103,7 +105,9 @@ def _typed(raw: RawTable, name: str) -> pl.Series:
 
 
 def _read_bytes(source: str) -> bytes:
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))
+    if os.path.isfile(path):
+        _check_size(path.stat().st_size, source)
     try:
         data = path.read_bytes()
     except FileNotFoundError:
@@ -116,9 +120,16 @@ def _read_bytes(source: str) -> bytes:
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:
-        return gzip.decompress(data)
+        data = gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise TableError(f"{source} is a damaged gzip file. Copy or export it again.") from error
+    _check_size(len(data), source)
+    return data
+
+
+def _check_size(size: int, source: str) -> None:
+    # The text, a copy of it, and 16 bytes for each of its short cells.
+    check_memory(5 * size / 8, f"Reading {source}", "Use fewer rows or columns.")
 
 
 def _read_parquet(data: bytes, source: str) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from occamkit.tables.layout import find_table
 from occamkit.tables.notation import TWO_READINGS
 from occamkit.tables.options import ReadOptions
 from occamkit.tables.raw import RawTable
-from occamkit.tables.text import listed, quoted
+from occamkit.tables.text import listed, quoted, unnamed
 
 # fastexcel gives a column one type. Numbers that it turns to text are rounded, and text that it
 # turns to numbers is parsed, so a sheet is loaded three ways to learn what each cell holds.
@@ -38,7 +38,7 @@ def read_sheet(data: bytes, options: ReadOptions, source: str) -> RawTable:
     cells = pl.DataFrame([_exact_text(*loads) for loads in zip(text, numbers, flags, strict=True)])
     lines = np.arange(1, cells.height + 1)
     raw = find_table(Grid(cells, lines, np.full(cells.height, cells.width)), source, options, notes)
-    return replace(raw, cells=pl.DataFrame([_native(column) for column in raw.cells]))
+    return replace(raw, cells=pl.DataFrame({c.name: _native(unnamed(c)) for c in raw.cells}))
 
 
 def _choose_sheet(
@@ -80,9 +80,11 @@ def _exact_text(text: pl.Series, numbers: pl.Series, flags: pl.Series) -> pl.Ser
 
 
 def _native(cells: pl.Series) -> pl.Series:
-    """Give a column of only numbers, or only dates, its type back."""
+    """Give a column of only numbers, dates or booleans its type back."""
     if cells.count() == 0:
         return cells
+    if cells.is_in(["true", "false"]).all():
+        return cells == "true"
     if cells.str.contains(_SHEET_TIME).all():
         times = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
         if times.count() == cells.count():

@@ -37,6 +37,11 @@ def tidy_name(name: str | None) -> str:
     return unicodedata.normalize("NFC", " ".join(re.sub(_FORMULA_GUARD, r"\1", visible).split()))
 
 
+def unnamed(cells: pl.Series) -> pl.Series:
+    """Return the cells without their name, as polars reads "*" and "^a$" as patterns."""
+    return cells.alias("")
+
+
 def blank_out(cells: pl.Series, where: pl.Series) -> pl.Series:
     """Return the cells with null wherever the mask is true."""
     where = where.fill_null(False)

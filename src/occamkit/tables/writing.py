@@ -15,7 +15,7 @@ from occamkit.errors import InputError, OutputError, TableError
 from occamkit.tables.columns import read_column
 from occamkit.tables.notation import TWO_READINGS, digits_pattern
 from occamkit.tables.raw import RawTable
-from occamkit.tables.text import quoted
+from occamkit.tables.text import quoted, unnamed
 
 _FORMATS = {".tsv": "tsv", ".tab": "tsv", ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
 # A CSV file under one of these names would mislead the program that opens it.
@@ -94,7 +94,7 @@ def _write_text(
     names = _guarded(pl.Series(frame.columns, dtype=pl.String))
     header = pl.DataFrame([names], orient="col").transpose()
     header.write_csv(file, include_header=False, separator=separator)
-    cells = pl.DataFrame({cells.name: _csv_cells(cells, decimal_comma) for cells in frame})
+    cells = pl.DataFrame({cells.name: _csv_cells(unnamed(cells), decimal_comma) for cells in frame})
     # A blank line would not read back as a row.
     null = '""' if frame.width == 1 else ""
     cells.write_csv(file, include_header=False, separator=separator, null_value=null)
@@ -134,12 +134,15 @@ def _with_numbers(frame: pl.DataFrame, like: RawTable | None) -> pl.DataFrame:
     repeated = [
         cells.name for cells in frame if cells.dtype == pl.String and cells.name in like.cells
     ]
-    raw = replace(like, cells=frame.select(frame[name] for name in repeated), notes=[], lines=None)
+    raw = replace(
+        like, cells=pl.DataFrame([frame[name] for name in repeated]), notes=[], lines=None
+    )
     columns = {cells.name: cells for cells in frame}
     for name in repeated:
         # A column that is not all numbers is passed on as it was typed.
         with suppress(TableError):
             column, values = read_column(raw, name)
+            values = unnamed(values)
             # Doubles would round long identifiers.
             if (
                 column.kind == "number"
@@ -160,7 +163,7 @@ def _write_sheet(frame: pl.DataFrame, file: BinaryIO, path: PathLike) -> None:
             f"Cannot write {path}: a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} "
             "columns. Write CSV or Parquet instead."
         )
-    columns = {cells.name: _sheet_cells(cells, path) for cells in frame}
+    columns = {cells.name: _sheet_cells(unnamed(cells), cells.name, path) for cells in frame}
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
         sheet = workbook.add_worksheet()
         bold = workbook.add_format({"bold": True})
@@ -184,26 +187,25 @@ def _write_sheet(frame: pl.DataFrame, file: BinaryIO, path: PathLike) -> None:
                     sheet.write(row, position, value)
 
 
-def _sheet_cells(cells: pl.Series, path: PathLike) -> pl.Series:
+def _sheet_cells(cells: pl.Series, name: str, path: PathLike) -> pl.Series:
     """Return the cells in a type that a sheet holds exactly, or else as text."""
     if cells.dtype.is_numeric():
         numbers = cells.cast(pl.Float64).fill_nan(None)
         limit = 1e15 if cells.dtype.is_integer() else float("inf")
         if (numbers.abs() < limit).all():
             return numbers
-    elif cells.dtype == pl.Boolean:
-        return cells
-    # A sheet's dates have no time zone, and are only right from March 1900.
-    elif _is_local_date(cells) and (cells.dt.year() > 1900).all():
+    elif cells.dtype == pl.Boolean or _is_sheet_date(cells):
         return cells
     text = _as_text(cells)
     if (text.str.len_chars() > _SHEET_CELL_LENGTH).any():
         raise OutputError(
-            f"Cannot write {path}: column {quoted(cells.name)} has text longer than a sheet's "
+            f"Cannot write {path}: column {quoted(name)} has text longer than a sheet's "
             f"{_SHEET_CELL_LENGTH:,} characters. Write CSV or Parquet instead."
         )
     return text
 
 
-def _is_local_date(cells: pl.Series) -> bool:
-    return cells.dtype in (pl.Date, pl.Datetime) and not getattr(cells.dtype, "time_zone", None)
+def _is_sheet_date(cells: pl.Series) -> bool:
+    # A sheet's dates have no time zone, and are only right from March 1900.
+    is_local = cells.dtype in (pl.Date, pl.Datetime) and not getattr(cells.dtype, "time_zone", None)
+    return is_local and bool((cells.dt.year() > 1900).all())

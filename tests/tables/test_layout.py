@@ -1,0 +1,168 @@
+import gzip
+
+import pytest
+
+from occamkit.errors import InputError
+from occamkit.tables import ReadOptions, as_raw_table, find_column, open_table, read_table
+
+HEADER = "site,depth,mass\n"
+ROWS = "north,1.5,10\nsouth,2.5,20\neast,3.5,60\n"
+CLEAN = {"site": ["north", "south", "east"], "depth": [1.5, 2.5, 3.5], "mass": [10, 20, 60]}
+
+SAME_TABLE = {
+    "tabs": (HEADER + ROWS).replace(",", "\t"),
+    "pipes": (HEADER + ROWS).replace(",", " | "),
+    "spaces": (HEADER + ROWS).replace(",", "   "),
+    "decimal commas": (HEADER + ROWS).replace(",", ";").replace(".", ","),
+    "separator hint": "sep=;\n" + (HEADER + ROWS).replace(",", ";"),
+    "windows line ends": (HEADER + ROWS).replace("\n", "\r\n"),
+    "old mac line ends": (HEADER + ROWS).replace("\n", "\r"),
+    "no last line end": HEADER + ROWS.rstrip(),
+    "spaces around quotes": HEADER + ROWS.replace("north,1.5", '"north" , "1.5"'),
+    "trailing commas": (HEADER + ROWS).replace("\n", ",,\n"),
+    "some trailing commas": HEADER + ROWS.replace("20", "20,"),
+    "empty first column": "".join(f",{line}\n" for line in (HEADER + ROWS).splitlines()),
+    "leading blank lines": "\n\n" + HEADER + ROWS,
+    "gzip": gzip.compress((HEADER + ROWS).encode()),
+}
+WITH_A_NOTE = {
+    "title": "Survey\n" + HEADER + ROWS,
+    "title with a comma": "Survey, spring\n\n" + HEADER + ROWS,
+    "padded title": "Survey,,\n,,\n" + HEADER + ROWS,
+    "settings": "Exported,2024-01-05\nOperator,Kim\n\n" + HEADER + ROWS,
+    "comments": "# by hand, in a, b, c\n" + HEADER + ROWS.replace("south", "# new day\nsouth"),
+    "units": HEADER + ",m,kg\n" + ROWS,
+    "blank rows": HEADER + ROWS.replace("south", "\n,,\nsouth"),
+    "repeated names": HEADER + ROWS.replace("south", HEADER + "south"),
+    "total": HEADER + ROWS + "Total,7.5,90\n",
+    "stale total": HEADER + ROWS + "TOTAL:,9.5,130\n",
+    "total and mean": HEADER + ROWS + "\nSum,,90\nMean,2.5,30\n",
+    "subtotals": HEADER
+    + ROWS.replace("east", "Subtotal,4,30\neast")
+    + "Subtotal,3.5,60\nGrand total,7.5,90\n",
+    "footnote": HEADER + ROWS + "Total,7.5,90\n\nSource: the survey, 2024\n",
+}
+
+
+@pytest.mark.parametrize("variant", [*SAME_TABLE, *WITH_A_NOTE])
+def test_variant_gives_the_clean_table(saved, variant):
+    path = saved((SAME_TABLE | WITH_A_NOTE)[variant])
+    assert read_table(path).to_dict(as_series=False) == CLEAN
+    assert bool(open_table(path).notes) == (variant in WITH_A_NOTE)
+
+
+@pytest.mark.parametrize(
+    "row", ["Total,2.5,30", "mean,9.5,70", "max,1.5,60", "west,,", "New York,,"]
+)
+def test_last_row_that_may_be_data_is_kept(saved, row):
+    assert (
+        read_table(saved(HEADER + ROWS + row.replace("30", "31")))["site"][3] == row.split(",")[0]
+    )
+
+
+def test_unlabelled_sums_are_skipped(saved):
+    raw = open_table(saved("a,b\n" + "".join(f"{i},{2 * i}\n" for i in range(1, 7)) + "21,42\n"))
+    assert raw.cells.height == 6
+    assert "line 8" in raw.notes[0]
+
+
+def test_cells_are_kept_as_typed_and_placed_by_their_line(saved):
+    raw = open_table(saved('Title\n\n a ,b\n1.50,"two\nlines"\n\n007,5" pipe\n'))
+    assert raw.cells.to_dict(as_series=False) == {
+        "a": ["1.50", "007"],
+        "b": ["two\nlines", '5" pipe'],
+    }
+    assert [raw.place(0), raw.place(1)] == ["line 4", "line 7"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x\n1,5\n2,25\n", {"x": [1.5, 2.25]}),
+        ("x\n1.5\n", {"x": [1.5]}),
+        ('x\n1\n""\n3\n', {"x": [1, None, 3]}),
+        ("city\nNew York\nSan Jose\n", {"city": ["New York", "San Jose"]}),
+        (",y\n0,5\n1,6\n", {"column_1": [0, 1], "y": [5, 6]}),
+        ("0,1\n5,6\n", {"0": [5], "1": [6]}),
+        ("400,410,y\n1,2,3\n", {"400": [1], "410": [2], "y": [3]}),
+        ("# id,y\n1,2\n", {"# id": [1], "y": [2]}),
+        ("a, kg;b, m\n1,5;2,5\n", {"a, kg": [1.5], "b, m": [2.5]}),
+        ("a,b\nx;y,u\nx;z,v\n", {"a": ["x;y", "x;z"], "b": ["u", "v"]}),
+        ("a,,c\nx,y,z\nu,v,w\n", {"a": ["x", "u"], "column_2": ["y", "v"], "c": ["z", "w"]}),
+        ("^a.*$,*\n1,2\n", {"^a.*$": [1], "*": [2]}),
+    ],
+)
+def test_unusual_shapes(saved, text, expected):
+    assert read_table(saved(text)).to_dict(as_series=False) == expected
+
+
+def test_options_settle_the_layout(saved):
+    path = saved("Ort:Łódź\n2020:2021\n1:2\n", "cp1250")
+    table = read_table(path, separator=":", header_line=2, encoding="cp1250")
+    assert table.rows(named=True) == [{"2020": 1, "2021": 2}]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cities"),
+    [
+        ("cp1251", ["Москва", "Новосибирск", "Казань"]),
+        ("cp1252", ["São Paulo", "Genève", "España"]),
+    ],
+)
+def test_windows_code_pages(saved, encoding, cities):
+    text = "city,y\n" + "".join(f"{city},1\n" for city in cities)
+    assert read_table(saved(text, encoding))["city"].to_list() == cities
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("\ufeff\n,,\n", "is empty"),
+        ("a,b\n", "no rows"),
+        ("1.5,2\n3.5,4\n", "--header-line 1"),
+        ("north,1.5\nnorth,2.5\n", "--header-line 1"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 2 has 3 fields"),
+        ("a,b\nx,y,z\nu,v,w\n", "line 2 has 3 fields"),
+        ("a,b,c\n1,2,3\n4,5,\n1,5,2,\n", "line 4 has 4 fields"),
+        ("a,b\nx,1\ny", "line 3 has 1 field."),
+        ('a,b\n1,"x\n2,y\n3,z\n', "quotation mark at line 2"),
+        ('a,b,c\n1,",2\n3,",4\n', "quotation mark at line 2"),
+        ('[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]', "JSON"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a CSV"),
+        (b"PK\x03\x04 cut short", "damaged"),
+        (b"PAR1\0 cut short", "damaged"),
+        (b"\x1f\x8b cut short", "damaged"),
+        ("," * 50_000 + "a\n", "the limit is 50,000"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_unreadable_files(saved, refused, content, cause):
+    assert cause in refused(read_table, saved(content))
+
+
+def test_missing_file_and_folder(tmp_path, refused):
+    assert "no file" in refused(read_table, tmp_path / "absent.csv")
+    assert "is a folder" in refused(read_table, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"separator": ";;"},
+        {"decimal": ";"},
+        {"encoding": "base64"},
+        {"date_order": "dym"},
+        {"header_line": 0},
+    ],
+)
+def test_bad_options(option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        ReadOptions(**option)
+
+
+def test_find_column(refused):
+    raw = as_raw_table({"Body Mass ": [1], "x": [1], "X": [2]})
+    assert [find_column(raw, name) for name in ("body  mass", "X")] == ["Body Mass ", "X"]
+    assert "Did you mean 'Body Mass '?" in refused(find_column, raw, "body_mas")
+    assert "'x', 'X'" in refused(find_column, raw, " x")
