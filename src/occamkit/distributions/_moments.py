@@ -3,7 +3,7 @@
 import numpy as np
 
 from occamkit._types import Array, Indices
-from occamkit.distributions._real import LOWER, UPPER, RealPredictive
+from occamkit.distributions._real import RealPredictive
 from occamkit.errors import NumericalError
 
 _ORDERS = (16, 24, 40, 64, 128, 256, 512, 1024)
@@ -22,7 +22,7 @@ def integrate_moments(dist: RealPredictive, degree: int) -> Array:
     Each row's order is raised until two successive rules agree.
     """
     name = "mean" if degree == 1 else "variance"
-    heavy = np.minimum(dist._tail_index(LOWER), dist._tail_index(UPPER)) <= degree * _MARGIN
+    heavy = dist.tail_index() <= degree * _MARGIN
     if heavy.any():
         raise NumericalError(
             f"The tail of row {heavy.argmax()} is too heavy for a finite {name}. "

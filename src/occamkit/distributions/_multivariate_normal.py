@@ -66,11 +66,8 @@ class MultivariateNormal:
         """Return the distribution of the other coordinates, in order, given x[indices] = values."""
         given = self._coordinates(indices)
         rest = np.setdiff1d(np.arange(len(self.mean)), given)
-        return self.marginal(rest)._given(
-            _check_vector(values, len(given), "values"),
-            self.marginal(given),
-            self.cov[np.ix_(given, rest)],
-        )
+        values = _check_vector(values, len(given), "values")
+        return self.linear_posterior(np.eye(len(self.mean))[given], 0.0, values).marginal(rest)
 
     def linear_marginal(
         self, matrix: ArrayLike, noise_cov: ArrayLike = 0.0, *, offset: ArrayLike = 0.0
@@ -82,13 +79,8 @@ class MultivariateNormal:
         offset : b, one number or (k,).
         """
         matrix = self._check_matrix(matrix)
-        k, noise = len(matrix), as_finite(noise_cov, "noise_cov")
-        if noise.ndim < 2:
-            noise = np.diag(_check_vector(noise, k, "noise_cov"))
-        return MultivariateNormal(
-            matrix @ self.mean + _check_vector(offset, k, "offset"),
-            _tidy(matrix @ self.cov @ matrix.T) + _check_covariance(noise, k, "noise_cov"),
-        )
+        noise, root = _noise(offset, noise_cov, len(matrix)), matrix @ self._root
+        return MultivariateNormal(matrix @ self.mean + noise.mean, root @ root.T + noise.cov)
 
     def linear_posterior(
         self, matrix: ArrayLike, noise_cov: ArrayLike, y: ArrayLike, *, offset: ArrayLike = 0.0
@@ -96,18 +88,16 @@ class MultivariateNormal:
         """Return the distribution of x given y (k,), for the model of `linear_marginal`."""
         matrix = self._check_matrix(matrix)
         observed = self.linear_marginal(matrix, noise_cov, offset=offset)
-        return self._given(_check_vector(y, len(matrix), "y"), observed, matrix @ self.cov)
-
-    def _given(
-        self, y: Array, observed: "MultivariateNormal", cross_cov: Array
-    ) -> "MultivariateNormal":
-        """Condition on y, drawn from `observed`, whose covariance with x is `cross_cov` (k, d)."""
+        innovation = _check_vector(y, len(matrix), "y") - observed.mean
+        # A pseudo-inverse, so that exact observations may repeat each other.
         spread, variances, axes = observed._spectrum
         whiten = (axes / np.sqrt(variances)).T / spread
-        gain = (whiten @ cross_cov).T
-        return MultivariateNormal(
-            self.mean + gain @ (whiten @ (y - observed.mean)), _tidy(self.cov - gain @ gain.T)
-        )
+        gain = (whiten @ matrix @ self.cov).T @ whiten
+        # Joseph's form (I - G A) S (I - G A)^T + G R G^T, from roots: no rounding can make it
+        # indefinite, as it does S - G A S when the observations are nearly exact.
+        noise_root = _noise(offset, noise_cov, len(matrix))._root
+        root = np.hstack([self._root - gain @ (matrix @ self._root), gain @ noise_root])
+        return MultivariateNormal(self.mean + gain @ innovation, root @ root.T)
 
     @cached_property
     def _spectrum(self) -> tuple[Array, Array, Array]:
@@ -214,7 +204,10 @@ def _check_covariance(values: ArrayLike, d: int, name: str) -> Array:
     return (cov + cov.T) / 2
 
 
-def _tidy(cov: Array) -> Array:
-    """Remove the asymmetry and the negative variances that rounding leaves in a covariance."""
-    varies = cov.diagonal() > 0
-    return np.where(varies & varies[:, None], (cov + cov.T) / 2, 0.0)
+def _noise(offset: ArrayLike, noise_cov: ArrayLike, k: int) -> MultivariateNormal:
+    cov = as_finite(noise_cov, "noise_cov")
+    if cov.ndim < 2:
+        cov = np.diag(_check_vector(cov, k, "noise_cov"))
+    return MultivariateNormal(
+        _check_vector(offset, k, "offset"), _check_covariance(cov, k, "noise_cov")
+    )

@@ -74,6 +74,10 @@ class Predictive(ABC):
         check_count(minimum=0, size=size)
         return self._sample(size, check_random_state(random_state))
 
+    def tail_index(self) -> Array:
+        """Return the order (n,) from which moments are infinite, such as a Student-t's df."""
+        return np.full(len(self), np.inf)
+
     @abstractmethod
     def _sample(self, size: int, rng: np.random.Generator) -> Array: ...
 

@@ -46,6 +46,9 @@ class RealPredictive(Predictive):
             np.log(np.minimum(q, 1 - q)), np.where(q <= 0.5, LOWER, UPPER)
         )
 
+    def tail_index(self) -> Array:
+        return np.minimum(self._tail_index(LOWER), self._tail_index(UPPER))
+
     def _invert_tail(self, log_p: Array, side: Side) -> Array:
         """Return the y whose tail on `side` has the log probability `log_p`."""
         small = log_p <= LOG_HALF
@@ -65,7 +68,7 @@ class RealPredictive(Predictive):
 
     @abstractmethod
     def _tail_index(self, side: float) -> Array:
-        """Return the order (n,) from which the tail on `side` makes moments infinite."""
+        """As `tail_index`, for the tail on `side` alone."""
 
     @abstractmethod
     def _quadrature(

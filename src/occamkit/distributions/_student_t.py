@@ -94,7 +94,7 @@ class StudentT(LocationScale):
         # before the integrand overflows. Up to a finite limit, the growth is not known.
         spare = np.maximum(self.df - growth, 0.0)
         negligible = np.sqrt(start**2 + (self.df + start**2) * np.expm1(72 / spare))
-        unlimited = np.minimum(negligible, 10 ** (240 / np.clip(growth, 2, 4)))
+        unlimited = np.minimum(negligible, 10 ** (240 / np.clip(growth, 1, 4)))
         return np.where(np.isinf(limit), unlimited, limit)
 
 

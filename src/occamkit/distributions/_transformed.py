@@ -83,8 +83,8 @@ class Transformed(RealPredictive):
 
     def _edge(self, side: Side) -> tuple[Array, Array]:
         """Return the side and log probability of the base's smaller tail at our edge on `side`."""
-        lower = side == LOWER
-        return np.where(lower, *self._edge_sides), np.where(lower, *self._edge_tails)
+        lower, sides, tails = side == LOWER, self._edge_sides, self._edge_tails
+        return np.where(lower, sides[0], sides[1]), np.where(lower, tails[0], tails[1])
 
     def _log_mass_between(self, z: Array, side: Side) -> Array:
         """Return the base's log probability between z and our edge on `side`."""
@@ -117,15 +117,11 @@ class Transformed(RealPredictive):
         return np.clip(y, self._low, self._high)
 
     def _tail_index(self, side: float) -> Array:
-        end, power = (
-            (self._low, self.warp._growth[0])
-            if side == LOWER
-            else (self._high, self.warp._growth[1])
-        )
-        if np.isfinite(end):
+        if np.isfinite(self._low if side == LOWER else self._high):
             return np.full(len(self), np.inf)
         index = self.base._tail_index(side)
-        return np.where(np.isinf(index), np.inf, index / power)
+        power = self.warp._growth[0 if side == LOWER else 1]
+        return np.divide(index, power, out=index, where=np.isfinite(index))
 
     def _quadrature(
         self, low: float, high: float, order: int, growth: Growth

@@ -1,0 +1,206 @@
+"""Scores of predictive distributions against what was observed.
+
+Each takes a batch of n distributions and the n outcomes. All but `pit` average over the rows;
+select rows with `dist[rows]` to score a part.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import erf, poch
+
+from occamkit._checks import as_input_errors
+from occamkit._types import Array
+from occamkit.distributions import Categorical, Normal, Predictive, StudentT
+from occamkit.errors import InputError, InputTypeError, NumericalError
+
+__all__ = ["accuracy", "brier", "coverage", "crps", "log_score", "pit", "rmse"]
+
+# The CRPS integral leaves out tails of this probability p. With a tail index a, that loses a
+# share of about p^(2 - 1/a), which the least index accepted keeps below 1e-8.
+_NEGLECTED_TAIL = 1e-12
+_LEAST_TAIL_INDEX = 0.75
+# On a panel's coarse rule, relative to the row's integral. The fine rule is far more accurate.
+_PANEL_TOLERANCE = 1e-7
+_MAX_BISECTIONS = 50
+_BLOCK_ROWS = 512
+
+
+def log_score(dist: Predictive, y: ArrayLike) -> float:
+    """Return the mean log density of y, or log probability of labels. Higher is better."""
+    outcomes = _check_labels(dist, y) if isinstance(dist, Categorical) else _check_targets(dist, y)
+    scores = dist.logpdf(outcomes)
+    # An impossible outcome outweighs a hit on a point mass.
+    return -np.inf if np.isneginf(scores).any() else float(scores.mean())
+
+
+def rmse(dist: Predictive, y: ArrayLike) -> float:
+    """Return the root mean squared error of the predictive mean, in y's units."""
+    errors = _check_targets(dist, y) - dist.mean()
+    return float(np.hypot.reduce(np.abs(errors)) / np.sqrt(len(errors)))
+
+
+def coverage(dist: Predictive, y: ArrayLike, level: float = 0.95) -> float:
+    """Return the share of y inside the central interval of probability `level`, ends included."""
+    y = _check_targets(dist, y)
+    lower, upper = dist.interval(level)
+    return float(np.mean((lower <= y) & (y <= upper)))
+
+
+def pit(dist: Predictive, y: ArrayLike) -> Array:
+    """Return P(Y <= y) for each row (n,), which is uniform on [0, 1] for a calibrated model."""
+    y = _check_targets(dist, y)
+    return dist.cdf(y)
+
+
+def accuracy(dist: Predictive, labels: ArrayLike) -> float:
+    """Return the share of rows whose most probable class is the label."""
+    probs, columns = _check_classes(dist, labels)
+    return float(np.mean(probs.argmax(axis=1) == columns))
+
+
+def brier(dist: Predictive, labels: ArrayLike) -> float:
+    """Return the squared error of the probabilities, summed over classes and averaged over rows.
+
+    It runs from 0 (best) to 2. For two classes it is twice the score that counts only one.
+    """
+    probs, columns = _check_classes(dist, labels)
+    errors = probs.copy()
+    errors[np.arange(len(errors)), columns] -= 1
+    return float((errors**2).sum(axis=1).mean())
+
+
+def crps(dist: Predictive, y: ArrayLike) -> float:
+    """Return the mean continuous ranked probability score, in y's units. Lower is better.
+
+        CRPS = ∫ (F(x) - 1[x >= y])² dx = E|X - y| - E|X - X'| / 2
+
+    For a point mass it is the absolute error.
+    """
+    y = _check_targets(dist, y)
+    if isinstance(dist, Normal):
+        return float(_normal_crps(dist, y).mean())
+    # The two terms of the closed form each diverge at df = 1.
+    if isinstance(dist, StudentT) and dist.df.min() > 1.001:
+        return float(_student_crps(dist, y).mean())
+    heavy = dist.tail_index() < _LEAST_TAIL_INDEX
+    if heavy.any():
+        raise NumericalError(
+            f"The tail of row {heavy.argmax()} is too heavy for a CRPS. "
+            "Give Transformed finite bounds, or use log_score."
+        )
+    blocks = (slice(start, start + _BLOCK_ROWS) for start in range(0, len(y), _BLOCK_ROWS))
+    return float(sum(_integrate_crps(dist[rows], y[rows]).sum() for rows in blocks) / len(y))
+
+
+@np.errstate(all="ignore")
+def _normal_crps(dist: Normal, y: Array) -> Array:
+    error = np.abs(y - dist.loc)
+    t = np.where(dist.scale > 0, error / dist.scale, np.inf)
+    spread = (np.sqrt(2) * np.exp(-t * t / 2) - 1) / np.sqrt(np.pi)
+    return error * erf(t / np.sqrt(2)) + dist.scale * spread
+
+
+@np.errstate(all="ignore")
+def _student_crps(dist: StudentT, y: Array) -> Array:
+    df, t = dist.df, (y - dist.loc) / np.where(dist.scale > 0, dist.scale, 1.0)
+    # poch(a, 1/2) = Γ(a + 1/2) / Γ(a).
+    gamma_ratio = poch(df / 2, 0.5)
+    at_y = np.exp((1 - df) / 2 * np.log1p(t * t / df))
+    between_draws = gamma_ratio / poch(df - 0.5, 0.5)
+    spread = 2 * np.sqrt(df / np.pi) * gamma_ratio / (df - 1) * (at_y - between_draws)
+    return (y - dist.loc) * (2 * dist.cdf(y) - 1) + dist.scale * spread
+
+
+def _integrate_crps(dist: Predictive, y: Array) -> Array:
+    """Return each row's CRPS by adaptive quadrature in u, where x = median + width sinh(u).
+
+    Panels meet at y, so the integrand is monotone on each, and the rule includes a panel's ends.
+    No step of the cdf, however narrow, can then hide between the nodes.
+    """
+    low, first, median, third, high = dist.icdf(
+        [[_NEGLECTED_TAIL], [0.25], [0.5], [0.75], [1 - _NEGLECTED_TAIL]]
+    )
+    width = np.where(third > first, third - first, np.where(high > low, high - low, 1.0))
+    inside = np.clip(y, low, high)
+    u_low, u_y, u_high = np.arcsinh((np.stack([low, inside, high]) - median) / width)
+    if not np.isfinite(u_high - u_low).all():
+        raise NumericalError("The CRPS is beyond double precision. Give Transformed bounds.")
+    breaks = np.sort([u_low, u_low / 2, np.zeros_like(u_y), u_y, u_high / 2, u_high], axis=0)
+    start, end, rows = breaks[:-1].ravel(), breaks[1:].ravel(), np.tile(np.arange(len(y)), 5)
+    above = start >= u_y[rows]
+    nodes, fine_weights, coarse_weights = _nested_rules()
+    # Between y and the bulk of the distribution, the integrand is 1.
+    total = np.abs(y - inside)
+    # x is rounded to this, so a finer integral would chase noise.
+    rounding = np.spacing(np.abs(median))
+    for bisections in range(_MAX_BISECTIONS + 1):
+        u = start + (end - start) * nodes[:, None]
+        miss = dist[rows].cdf(median[rows] + width[rows] * np.sinh(u)) - above
+        integrand = miss**2 * np.cosh(u) * (width[rows] * (end - start))
+        value, coarse = fine_weights @ integrand, coarse_weights @ integrand
+        allowed = _PANEL_TOLERANCE * (total + np.bincount(rows, value, len(y))) + rounding
+        rough = (np.abs(value - coarse) > allowed[rows]) & (bisections < _MAX_BISECTIONS)
+        total += np.bincount(rows[~rough], value[~rough], len(y))
+        if not rough.any():
+            break
+        start, middle, end = start[rough], (start + end)[rough] / 2, end[rough]
+        start, end = np.concatenate([start, middle]), np.concatenate([middle, end])
+        rows, above = np.tile(rows[rough], 2), np.tile(above[rough], 2)
+    return total
+
+
+@cache
+def _nested_rules() -> tuple[Array, Array, Array]:
+    """Return 17 Clenshaw-Curtis nodes on [0, 1], their weights, and those of every second one."""
+
+    def weights(angles: Array) -> Array:
+        degrees = np.arange(len(angles))
+        integrals = [0.0 if k % 2 else 1 / (1 - k * k) for k in degrees]
+        return np.linalg.solve(np.cos(np.outer(degrees, angles)), integrals)
+
+    angles = np.linspace(0.0, np.pi, 17)
+    coarse = np.zeros(17)
+    coarse[::2] = weights(angles[::2])
+    return (1 - np.cos(angles)) / 2, weights(angles), coarse
+
+
+def _check_one_a_row(dist: Predictive, outcomes: NDArray[Any], name: str) -> None:
+    if not isinstance(dist, Predictive):
+        raise InputTypeError(
+            f"dist must be a Predictive, as from predict_dist, not a {type(dist).__name__}."
+        )
+    # A column (n, 1) would broadcast, and score every outcome against every row.
+    if outcomes.shape != (len(dist),):
+        remedy = "Flatten it with ravel()." if outcomes.ndim > 1 else "Give one outcome a row."
+        raise InputError(f"{name} has shape {outcomes.shape}, but needs ({len(dist)},). {remedy}")
+    if not len(dist):
+        raise InputError("There are no rows to score.")
+
+
+def _check_targets(dist: Predictive, y: ArrayLike) -> Array:
+    if isinstance(dist, Categorical):
+        raise InputTypeError("This score is for numbers. Use log_score, brier or accuracy.")
+    with as_input_errors():
+        targets = np.atleast_1d(np.asarray(y, dtype=np.float64))
+    _check_one_a_row(dist, targets, "y")
+    if not np.isfinite(targets).all():
+        row = np.isfinite(targets).argmin()
+        raise InputError(f"y is {targets[row]} at row {row}. Score only rows with an outcome.")
+    return targets
+
+
+def _check_labels(dist: Predictive, labels: ArrayLike) -> NDArray[Any]:
+    array = np.atleast_1d(np.asarray(labels, dtype=object))
+    _check_one_a_row(dist, array, "labels")
+    return array
+
+
+def _check_classes(dist: Predictive, labels: ArrayLike) -> tuple[Array, NDArray[np.intp]]:
+    """Return the probabilities (n, k) and each label's column in them."""
+    labels = _check_labels(dist, labels)
+    if not isinstance(dist, Categorical):
+        raise InputTypeError("This score is for classes. Use log_score, crps or rmse.")
+    return dist.probs, dist.class_indices(labels)
