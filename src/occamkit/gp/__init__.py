@@ -1,0 +1,5 @@
+"""Gaussian processes."""
+
+from occamkit.gp._regressor import GPRegressor
+
+__all__ = ["GPRegressor"]

@@ -1,0 +1,104 @@
+"""A Gaussian process conditioned on noisy observations."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from occamkit._linalg import matmul
+from occamkit._memory import check_memory
+from occamkit._types import Array
+from occamkit.inference.gp_evidence import factor_covariance, gaussian_log_density
+from occamkit.kernels import Kernel
+
+# New rows go through in chunks of about this many kernel values, so memory stays bounded.
+_CHUNK_VALUES = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class GPPosterior:
+    """f | y, for y = f(X) + noise and f ~ GP(prior_mean, kernel).
+
+    `dual` is C^-1 (y - prior_mean), with C = K + (noise_variance + jitter) I.
+    """
+
+    kernel: Kernel
+    noise_variance: float
+    jitter: float
+    prior_mean: float
+    X: Array
+    y: Array
+    dual: Array
+    log_evidence: float
+
+    @classmethod
+    def condition(
+        cls, kernel: Kernel, noise_variance: float, prior_mean: float, X: Array, y: Array
+    ) -> "GPPosterior":
+        X, y = np.array(X, order="C"), np.array(y)
+        cholesky, jitter = factor_covariance(kernel, noise_variance, X)
+        log_evidence, dual = gaussian_log_density(cholesky, y - prior_mean)
+        posterior = cls(kernel, noise_variance, jitter, prior_mean, X, y, dual, log_evidence)
+        vars(posterior)["cholesky"] = cholesky
+        return posterior
+
+    @cached_property
+    def cholesky(self) -> Array:
+        """C's lower factor. Not a field: a model file is n times smaller for rebuilding it."""
+        n = len(self.X)
+        check_memory(n * n, f"A Gaussian process on {n:,} rows", "Use a larger machine.")
+        return factor_covariance(self.kernel, self.noise_variance, self.X)[0]
+
+    def mean(self, X: Array) -> Array:
+        """Return E[f(x)] = prior_mean + k^T dual, shape (m,)."""
+        return np.concatenate([self._mean(self._cross(chunk)) for chunk in self._chunks(X)])
+
+    def mean_and_variance(self, X: Array) -> tuple[Array, Array]:
+        """Return the mean and var[f(x)] = k(x, x) - k^T C^-1 k, each (m,)."""
+        means, variances = [], []
+        for chunk in self._chunks(X):
+            cross = self._cross(chunk)
+            means.append(self._mean(cross))
+            whitened = self._whiten(cross)
+            explained = np.einsum("ij,ij->i", whitened, whitened)
+            variances.append(np.maximum(self.kernel.diagonal(chunk) - explained, 0))
+        return np.concatenate(means), np.concatenate(variances)
+
+    def mean_and_covariance(self, X: Array) -> tuple[Array, Array]:
+        """Return the mean (m,) and the covariance (m, m) of f at X."""
+        m = len(X)
+        check_memory(
+            3 * m * (m + len(self.X)),
+            f"The joint distribution of {m:,} predictions",
+            "Ask for fewer rows, or use predict_dist, which treats each row alone.",
+        )
+        cross = self._cross(X)
+        mean = self._mean(cross)
+        whitened = self._whiten(cross)
+        cov = self.kernel.forward(X, X)[0] - matmul(whitened, whitened.T)
+        cov = (cov + cov.T) / 2
+        np.fill_diagonal(cov, np.maximum(cov.diagonal(), 0))
+        return mean, cov
+
+    def leave_one_out(self) -> tuple[Array, Array]:
+        """Return the mean and variance of each y given all the others.
+
+        With P = C^-1: mean_i = y_i - dual_i / P_ii, and variance_i = 1 / P_ii.
+        """
+        precision = lapack.dpotri(self.cholesky, lower=True)[0].diagonal()
+        return self.y - self.dual / precision, 1 / precision
+
+    def _chunks(self, X: Array) -> list[Array]:
+        size = max(_CHUNK_VALUES // len(self.X), 256)
+        return [X[start : start + size] for start in range(0, len(X), size)]
+
+    def _cross(self, X: Array) -> Array:
+        return self.kernel.forward(X, self.X)[0]
+
+    def _mean(self, cross: Array) -> Array:
+        return self.prior_mean + matmul(cross, self.dual)
+
+    def _whiten(self, cross: Array) -> Array:
+        """Return cross L^-T, overwriting `cross`."""
+        return blas.dtrsm(1.0, self.cholesky, cross, side=1, lower=1, trans_a=1, overwrite_b=1)

@@ -1,0 +1,98 @@
+"""The evidence of a Gaussian process and its gradient, at close to LAPACK's own speed."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import lapack
+
+from occamkit._linalg import jittered_cholesky
+from occamkit._types import Array
+from occamkit.kernels import Kernel
+from occamkit.kernels._base import RawPullback
+
+# A tile and its few temporaries stay in the second-level cache.
+_TILE = 192
+
+Tile = tuple[slice, slice]
+
+
+def _lower_tiles(n: int) -> Iterator[Tile]:
+    edges = np.linspace(0, n, math.ceil(n / _TILE) + 1).astype(int)
+    spans = list(map(slice, edges[:-1], edges[1:]))
+    return ((rows, columns) for j, columns in enumerate(spans) for rows in spans[j:])
+
+
+def factor_covariance(
+    kernel: Kernel,
+    noise_variance: float,
+    X: Array,
+    out: Array | None = None,
+    pullbacks: dict[int, RawPullback] | None = None,
+) -> tuple[Array, float]:
+    """Return the lower Cholesky factor of K + noise_variance * I, and the jitter it needed.
+
+    Only the lower triangle is built, in `out` (n, n, Fortran order) if given; the upper one is
+    arbitrary. `pullbacks` collects each tile's.
+    """
+    matrix = np.zeros((len(X), len(X)), order="F") if out is None else out
+
+    def build() -> Array:
+        for index, (rows, columns) in enumerate(_lower_tiles(len(X))):
+            matrix[rows, columns], pull = kernel.forward(X[rows], X[columns])
+            if pullbacks is not None:
+                pullbacks[index] = pull
+        np.einsum("ii->i", matrix)[:] += noise_variance
+        return matrix
+
+    return jittered_cholesky(build)
+
+
+def gaussian_log_density(cholesky: Array, y: Array) -> tuple[float, Array]:
+    """Return log N(y | 0, C) and a = C^-1 y, given C's lower Cholesky factor."""
+    dual, _ = lapack.dpotrs(cholesky, y, lower=True)
+    # Sum logs: the determinant itself underflows for large n.
+    log_det = 2 * np.log(cholesky.diagonal()).sum()
+    return -0.5 * float(np.sum(y * dual) + log_det + len(y) * math.log(2 * math.pi)), dual
+
+
+class GPEvidence:
+    """L = log N(y | 0, K + noise_variance * I) as a function of the kernel and the noise.
+
+    One n x n array is reused throughout. Beside it, a gradient keeps half a matrix for an RBF
+    kernel and a whole one for the other stationary kernels.
+    """
+
+    def __init__(self, X: Array, y: Array) -> None:
+        self.X, self.y = np.ascontiguousarray(X), y
+        self._matrix = np.zeros((len(y), len(y)), order="F")
+
+    def best_rescaling(self, kernel: Kernel, noise_variance: float) -> tuple[float, float]:
+        """Return the largest L over a common factor on the kernel and the noise, and that factor."""
+        cholesky, _ = factor_covariance(kernel, noise_variance, self.X, self._matrix)
+        value, dual = gaussian_log_density(cholesky, self.y)
+        n = len(dual)
+        factor = max(float(np.mean(self.y * dual)), np.finfo(float).tiny)
+        return value + 0.5 * n * (factor - 1 - math.log(factor)), factor
+
+    def value_and_gradient(self, kernel: Kernel, noise_variance: float) -> tuple[float, Array]:
+        """Return L and its gradient for (kernel.theta, log noise_variance).
+
+        dL/dC = (a a^T - C^-1) / 2, with a = C^-1 y, goes through the pullbacks tile by tile.
+        """
+        pullbacks: dict[int, RawPullback] = {}
+        cholesky, _ = factor_covariance(kernel, noise_variance, self.X, self._matrix, pullbacks)
+        value, dual = gaussian_log_density(cholesky, self.y)
+        inverse, _ = lapack.dpotri(cholesky, lower=True, overwrite_c=True)
+
+        for_theta = np.zeros_like(kernel.theta)
+        for index, (rows, columns) in enumerate(_lower_tiles(len(dual))):
+            # An entry below the diagonal stands for its mirror image too, which cancels the half.
+            cotangent = np.multiply.outer(dual[columns], dual[rows]).T
+            cotangent -= inverse[rows, columns]
+            if rows == columns:
+                cotangent = np.triu(cotangent.T).T
+                np.einsum("ii->i", cotangent)[:] *= 0.5
+            for_theta += pullbacks.pop(index)(cotangent, False)[0]
+        for_noise = 0.5 * noise_variance * (np.sum(dual * dual) - inverse.trace())
+        return value, np.append(for_theta, for_noise)

@@ -1,0 +1,214 @@
+"""The interface of a kernel: values, hyperparameters, and gradients by pullback."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any, ClassVar, Literal, NamedTuple, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from occamkit._checks import as_input_errors, check_finite
+from occamkit._types import Array
+from occamkit.errors import InputError
+
+# What a kernel's own pullback returns: gradients for theta, X and Y. Input gradients that were
+# not asked for are 0.0, so that composite kernels can add them without looking.
+RawGradients = tuple[Array, Array | float, Array | float]
+RawPullback = Callable[[Array, bool], RawGradients]
+
+
+class Gradients(NamedTuple):
+    """Gradients of a scalar. For `vjp(X)` without Y, `X` holds both sides' and `Y` is None."""
+
+    theta: Array
+    X: Array
+    Y: Array | None
+
+
+@dataclass(frozen=True)
+class Pullback:
+    """Turns dL/dK into dL/dtheta and, with `inputs=True`, into all three `Gradients`."""
+
+    _pull: RawPullback
+    _x_shape: tuple[int, ...]
+    _y_shape: tuple[int, ...] | None
+
+    @overload
+    def __call__(self, cotangent: ArrayLike, inputs: Literal[False] = False) -> Array: ...
+    @overload
+    def __call__(self, cotangent: ArrayLike, inputs: Literal[True]) -> Gradients: ...
+    def __call__(self, cotangent: ArrayLike, inputs: bool = False) -> Array | Gradients:
+        cotangent = np.asarray(cotangent, dtype=np.float64)
+        shape = (self._x_shape[0], (self._y_shape or self._x_shape)[0])
+        if cotangent.shape != shape:
+            raise InputError(f"dL/dK has shape {cotangent.shape}, but K has shape {shape}.")
+        theta, for_x, for_y = self._pull(cotangent, inputs)
+        if not inputs:
+            return theta
+        for_x = np.zeros(self._x_shape) + for_x
+        if self._y_shape is None:
+            return Gradients(theta, for_x + for_y, None)
+        return Gradients(theta, for_x, np.zeros(self._y_shape) + for_y)
+
+
+@dataclass(frozen=True, repr=False)
+class Kernel(ABC):
+    """A covariance function. It is immutable, and holds neither fitted state nor noise.
+
+    A subclass is a frozen dataclass that lists its positive, tunable fields in
+    `hyperparameters`, and implements `forward` and `diagonal`.
+    """
+
+    hyperparameters: ClassVar[tuple[str, ...]] = ()
+    # Makes `np.float64(2) * kernel` come to __rmul__.
+    __array_ufunc__ = None
+
+    def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> Array:
+        """Return k(X, Y), shape (n, m). Y defaults to X."""
+        return self.forward(*_check_pair(X, Y))[0]
+
+    def diag(self, X: ArrayLike) -> Array:
+        """Return k(x, x) for each row, shape (n,)."""
+        return self.diagonal(_check_points(X, "X"))
+
+    def vjp(self, X: ArrayLike, Y: ArrayLike | None = None) -> tuple[Array, Pullback]:
+        """Return k(X, Y) and its pullback. The matrix is the caller's to overwrite."""
+        left, right = _check_pair(X, Y)
+        gram, pull = self.forward(left, right)
+        return gram.copy(order="K"), Pullback(pull, left.shape, None if Y is None else right.shape)
+
+    @abstractmethod
+    def forward(self, X: Array, Y: Array) -> tuple[Array, RawPullback]:
+        """`vjp` for hot loops: no checks, and the pullback may read the returned matrix."""
+
+    @abstractmethod
+    def diagonal(self, X: Array) -> Array:
+        """`diag` without checks."""
+
+    @property
+    def theta(self) -> Array:
+        """The logarithms of the hyperparameters, as one vector."""
+        return np.log(np.concatenate([[], *map(self._values, self.hyperparameters)]))
+
+    def with_theta(self, theta: ArrayLike) -> Self:
+        """Return the same kind of kernel with these log hyperparameters."""
+        values = np.exp(self._check_theta(theta))
+        changes: dict[str, Any] = {}
+        for name in self.hyperparameters:
+            taken, values = np.split(values, [len(self._values(name))])
+            changes[name] = taken if isinstance(getattr(self, name), tuple) else float(taken[0])
+        return replace(self, **changes)
+
+    def for_data(self, mean: Array, spread: Array, *, standardize: bool) -> "Kernel":
+        """Return the kernel with what the user left open filled in from the inputs' columns.
+
+        A spread of 0 marks a constant column. With `standardize`, kernels that have no length
+        scale of their own centre and scale their inputs.
+        """
+        return self
+
+    def typical_log_lengths(self, spread: Array) -> Array:
+        """Return, like `theta`, the length scales that suit these columns; NaN elsewhere."""
+        return np.full(len(self.theta), np.nan)
+
+    def amplitude_direction(self) -> Array | None:
+        """Return a, such that theta + t a multiplies the kernel by exp(t); None if none does."""
+        return None
+
+    def with_amplitude(self, variance: float) -> "Kernel":
+        """Return the kernel, with each term that has no amplitude multiplied by `variance`."""
+        return self if self.amplitude_direction() is not None else variance * self
+
+    def __add__(self, other: "Kernel | float") -> "Kernel":
+        return _combine("Sum", self, other)
+
+    def __radd__(self, other: float) -> "Kernel":
+        # The built-in sum starts from 0.
+        return self if other == 0 else _combine("Sum", other, self)
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        return _combine("Product", self, other)
+
+    def __rmul__(self, other: float) -> "Kernel":
+        return _combine("Product", other, self)
+
+    def __repr__(self) -> str:
+        shown = ((f.name, getattr(self, f.name)) for f in fields(self) if f.repr)
+        listed = ", ".join(f"{name}={_show(value)}" for name, value in shown if value is not None)
+        return f"{type(self).__name__}({listed})"
+
+    def _values(self, name: str) -> Array:
+        value = getattr(self, name)
+        return np.atleast_1d(np.asarray(1.0 if value is None else value, dtype=np.float64))
+
+    def _check_theta(self, theta: ArrayLike) -> Array:
+        theta, size = np.asarray(theta, dtype=np.float64), len(self.theta)
+        if theta.shape != (size,):
+            raise InputError(f"theta has shape {theta.shape}, but {self!r} needs ({size},).")
+        return theta
+
+    def _store_positive(self, name: str, *, per_input: bool = False) -> None:
+        """Check a field, and keep it as a float or a tuple so that kernels compare and hash."""
+        given = getattr(self, name)
+        try:
+            value = np.asarray(given, dtype=np.float64)
+        except (TypeError, ValueError):
+            value = np.array(np.nan)
+        if value.ndim > per_input or not (value.size and np.all((value > 0) & (value < np.inf))):
+            allowed = "a positive number" + (", or one for each input" if per_input else "")
+            raise InputError(f"{type(self).__name__}'s {name} must be {allowed}, not {given!r}.")
+        object.__setattr__(self, name, tuple(value.tolist()) if value.ndim else float(value))
+
+    def _per_input(self, name: str, n_inputs: int) -> Array:
+        values = self._values(name)
+        if len(values) not in (1, n_inputs):
+            raise InputError(
+                f"{type(self).__name__}'s {name} has {len(values)} values, but the data has "
+                f"{n_inputs} columns. Give one value, or one for each column."
+            )
+        return values
+
+
+def pooled(gradient: Array, values: Array) -> Array:
+    """Sum a gradient over the inputs when they all share one hyperparameter."""
+    return gradient if len(values) > 1 else gradient.sum(keepdims=True)
+
+
+def usable_spread(spread: Array) -> Array:
+    """Give constant columns, of which the data says nothing, a spread that switches them off."""
+    return np.where(spread > 0, spread, 1e100)
+
+
+def _combine(operation: str, left: object, right: object) -> Any:
+    from occamkit.kernels import _algebra
+
+    parts = [_algebra.Constant(float(k)) if isinstance(k, Real) else k for k in (left, right)]
+    if not all(isinstance(part, Kernel) for part in parts):
+        return NotImplemented
+    return getattr(_algebra, operation)(*parts)
+
+
+def _show(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_show, value))}]"
+    return f"{value:.4g}" if isinstance(value, float) else repr(value)
+
+
+def _check_points(points: ArrayLike, name: str) -> Array:
+    """Return (n, d) points; a vector is n points on a line."""
+    with as_input_errors():
+        points = np.asarray(points, dtype=np.float64)
+    if points.ndim not in (1, 2) or not points.size:
+        raise InputError(f"{name} has shape {points.shape}, but needs one row for each point.")
+    check_finite(points, name)
+    return points.reshape(len(points), -1)
+
+
+def _check_pair(X: ArrayLike, Y: ArrayLike | None) -> tuple[Array, Array]:
+    X = _check_points(X, "X")
+    Y = X if Y is None else _check_points(Y, "Y")
+    if X.shape[1] != Y.shape[1]:
+        raise InputError(f"X has {X.shape[1]} columns but Y has {Y.shape[1]}. They must match.")
+    return X, Y
