@@ -182,6 +182,7 @@ def test_training_settles_a_lone_doubtful_cell(column_file, training, new, expec
     [
         (["1 kg", "2 kg"], "3 lb", "fitted in 'kg'"),
         (["0.1", "0.2"], "30%", "without a unit"),
+        (["10%", "20%"], "0.15", "fitted on percentages"),
         (["1", "5000"], "3,504", "--decimal"),
         (["2024-01-31"], "01/02/2024", "--date-order"),
         (["2024-01-31"], "45306", "not a date"),
@@ -209,3 +210,9 @@ def test_missing_codes_are_remembered(column_file):
 def test_codes_match_after_a_spreadsheet_took_their_zeros():
     column = infer_column(as_raw_table({"x": ["01234", "20095"]}), "x")
     assert parse_column(as_raw_table({"x": [1234.0, None]}), column).to_list() == ["01234", None]
+
+
+def test_numbers_read_as_labels_get_a_note(column_file):
+    raw = open_table(column_file(["12", "013", "14"]))
+    assert infer_column(raw, "x").kind == "category"
+    assert "'013' at line 3" in raw.notes[0]

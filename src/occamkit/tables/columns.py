@@ -1,8 +1,9 @@
 """A column's kind, inferred once from training data, and then used to read any table alike."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
+import numpy as np
 import polars as pl
 
 from occamkit._checks import check_choice
@@ -86,8 +87,8 @@ def read_column(raw: RawTable, name: str, kind: Kind | None = None) -> tuple[Col
     elif cells.dtype == pl.String:
         quantities = split_quantities(cells, missing)
         kind = _kind_of_text(quantities)
-        if kind == "category" and quantities.plain is not None:
-            raw.note(f"Read column {quoted(name)} as labels, because it has leading zeros.")
+        if kind == "category":
+            _note_numbers_as_labels(raw, name, quantities)
     else:
         kind = _kind_of_typed(cells)
 
@@ -159,9 +160,11 @@ def _numbers(
         # A code such as -999 also stands for -999.0.
         codes = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False)
         values = blank_out(values, values.is_in(codes.drop_nulls().implode()))
-    infinite = first_true(values.is_infinite())
-    if infinite is not None:
-        raise stray_error(raw, name, infinite, "a finite number")
+    infinite = np.isinf(values.to_numpy())
+    if infinite.any():
+        raise stray_error(raw, name, int(infinite.argmax()), "a finite number")
+    if trained and trained.unit == "%" and unit is None:
+        _check_percent_scale(raw, name, values, trained)
     return values, unit
 
 
@@ -179,9 +182,21 @@ def _check_unit(
     raise raw.cell_error(name, first_true(cell_units.is_not_null()) or 0, problem)
 
 
+def _check_percent_scale(raw: RawTable, name: str, values: pl.Series, trained: Column) -> None:
+    """Refuse fractions in place of percentages: a sheet stores the cell 12% as 0.12."""
+    span = _span(values)
+    if span and trained.span and span[1] <= 1 and span[1] < trained.span[0]:
+        raise raw.cell_error(
+            name,
+            first_true(values != 0) or 0,
+            "but the model was fitted on percentages. Write each value as text with its % sign.",
+        )
+
+
 def _span(values: pl.Series) -> tuple[float, float] | None:
-    sizes = values.filter(values != 0).abs()
-    return (cast(float, sizes.min()), cast(float, sizes.max())) if len(sizes) else None
+    sizes = np.abs(values.to_numpy())
+    sizes = sizes[sizes > 0]
+    return (float(sizes.min()), float(sizes.max())) if sizes.size else None
 
 
 def _dates(
@@ -220,6 +235,14 @@ def _boolean_spellings(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
         spellings[0] if len(spellings) else default
         for spellings, default in zip(commonest, ("false", "true"), strict=True)
     )
+
+
+def _note_numbers_as_labels(raw: RawTable, name: str, quantities: Quantities) -> None:
+    cells = quantities.cells
+    if 2 * cells.cast(pl.Float64, strict=False).count() > cells.count():
+        row = first_true(cells.str.contains("^0[0-9]|[^-0-9.]"))
+        cause = "" if row is None else f", because of {quoted(cells[row])} at {raw.place(row)}"
+        raw.note(f"Read column {quoted(name)} as labels, not numbers{cause}.")
 
 
 def _note_respelling(raw: RawTable, name: str, labels: pl.Series, values: pl.Series) -> None:

@@ -33,11 +33,12 @@ def digits_pattern(mark: str) -> str:
 
 def decimal_mark_shown(cells: pl.Series) -> str | None:
     """Return the decimal mark that a column of mostly numbers proves, if it proves just one."""
-    marked = cells.filter(cells.str.contains("[.,]")).head(5_000).str.strip_chars()
+    marked = cells.filter(cells.str.contains("[.,]")).head(5_000)
     if marked.is_empty():
         return None
+    marked = marked.str.replace_all(r"\s+", " ").str.strip_chars()
     point, comma = (
-        marked.str.contains(rf"{BEFORE_DIGITS}{digits_pattern(mark)}-?\s?(?:{UNIT})?\)?$")
+        marked.str.contains(rf"{BEFORE_DIGITS}{digits_pattern(mark)}-? ?(?:{UNIT})?\)?$")
         for mark in ".,"
     )
     if 2 * (point | comma).sum() <= len(marked):

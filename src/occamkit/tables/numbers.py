@@ -1,7 +1,9 @@
 """Text to numbers: decimal marks, thousands separators, signs and units."""
 
+import re
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from occamkit.errors import TableError
@@ -15,6 +17,7 @@ Span = tuple[float, float]
 _PLACEHOLDER = r"(?i)^(\?+|[-+−]?(inf|infinity|∞)|#.+[!?]|#+)$"
 _BOUND = r"^[<>≤≥~≈]=? ?[-+]?[.,]?[0-9]"
 _LEADING_ZERO = r"^0[0-9]+$"
+_SIGNED = {mark: f"^[-+]?{notation.digits_pattern(mark)}$" for mark in ".,"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,9 @@ def split_quantities(cells: pl.Series, missing: tuple[str, ...] = ()) -> Quantit
 
 def _as_plain(cells: pl.Series) -> pl.Series | None:
     values = cells.cast(pl.Float64, strict=False)
-    return values if values.count() == cells.count() and values.is_finite().all() else None
+    return (
+        values if np.isfinite(values.to_numpy()).sum() == len(cells) - cells.null_count() else None
+    )
 
 
 def is_number_column(quantities: Quantities) -> bool:
@@ -88,7 +93,7 @@ def is_number_column(quantities: Quantities) -> bool:
 
 
 def _is_valid(digits: pl.Series, mark: str) -> pl.Series:
-    return digits.str.contains(f"^[-+]?{notation.digits_pattern(mark)}$").fill_null(False)
+    return digits.str.contains(_SIGNED[mark]).fill_null(False)
 
 
 def _has_label_suffix(quantities: Quantities) -> pl.Series:
@@ -155,7 +160,14 @@ def _decimal_mark(raw: RawTable, name: str, digits: pl.Series, span: Span | None
     """Settle the mark by the option, the column, the other columns, then the training sizes."""
     if raw.options.decimal:
         return raw.options.decimal
+    # Most columns tell in their first cells, which spares passes over the rest.
+    opening = [cell for cell in digits.head(20).to_list() if cell]
+    fitting = [mark for mark in ".," if all(re.match(_SIGNED[mark], cell) for cell in opening)]
+    if len(fitting) == 1:
+        return fitting[0]
     is_marked = digits.str.contains("[.,]")
+    if not is_marked.any():
+        return "."
     is_doubtful = digits.str.contains(notation.TWO_READINGS)
     telling = digits.filter(is_marked & ~is_doubtful).head(5_000)
     points, commas = (_is_valid(telling, mark).sum() for mark in ".,")

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 import polars as pl
 
@@ -12,6 +13,8 @@ from occamkit.errors import TableError
 from occamkit.tables.notation import date_order_shown, decimal_mark_shown
 from occamkit.tables.options import ReadOptions
 from occamkit.tables.text import listed, quoted, tidy_name, unnamed
+
+_VOTING_COLUMNS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,8 @@ class RawTable:
         )
 
     def _text_columns(self) -> list[pl.Series]:
-        return [unnamed(cells) for cells in self.cells if cells.dtype == pl.String]
+        columns = (unnamed(cells) for cells in self.cells if cells.dtype == pl.String)
+        return list(islice(columns, _VOTING_COLUMNS))
 
 
 def _agreed(votes: list[str | None]) -> str | None:
