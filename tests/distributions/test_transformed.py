@@ -29,6 +29,7 @@ def assert_same(dist, reference, moments=True):
     if moments:
         assert_allclose(dist.mean(), reference.mean(), rtol=1e-8)
         assert_allclose(dist.variance(), reference.var(), rtol=1e-7)
+        assert_array_equal(dist[::-1].mean(), dist.mean()[::-1])
 
 
 def moments_by_quad(log_density, inverse, low, high, center):
@@ -98,6 +99,12 @@ def test_student_on_a_log_target_with_bounds(loc, scale, df):
     assert_allclose(
         integrate.fixed_quad(lambda y: np.exp(dist.logpdf(y)), start, end, n=40)[0], 0.3
     )
+
+
+def test_a_normal_cut_very_far_out_is_exponential():
+    scale = np.geomspace(1e-6, 1e-4, 50)
+    dist = Transformed(Normal(-1, scale), IdentityWarp(), (0, np.inf))
+    assert_allclose([dist.mean(), dist.std()], [scale**2] * 2, rtol=1e-3)
 
 
 def test_truncating_a_mixture_reweights_its_components():

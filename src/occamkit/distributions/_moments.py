@@ -16,10 +16,11 @@ _MARGIN = 1.03
 
 
 @np.errstate(all="ignore")
-def integrate_moments(dist: RealPredictive, degree: int) -> Array:
+def integrate_moments(dist: RealPredictive, degree: int, rounding: Array) -> Array:
     """Return the mean (degree 1), or the mean and standard deviation (2), as shape (degree, n).
 
-    Each row's order is raised until two successive rules agree.
+    Each row's order is raised until two successive rules agree, as far as the relative
+    `rounding` (n,) in its density lets them.
     """
     name = "mean" if degree == 1 else "variance"
     heavy = dist.tail_index() <= degree * _MARGIN
@@ -36,7 +37,7 @@ def integrate_moments(dist: RealPredictive, degree: int) -> Array:
         for start in range(0, len(rows), step):
             block = rows[start : start + step]
             estimate = _estimate(dist, block, order, degree)
-            allowed = _TOLERANCE * estimate[1] + 1e-14 * np.abs(estimate[0])
+            allowed = (_TOLERANCE + rounding[block]) * estimate[1] + 1e-14 * np.abs(estimate[0])
             change = np.abs(estimate - result[:, block])[:degree].max(axis=0)
             settled[start : start + step] = (change <= allowed) & np.isfinite(allowed)
             result[:, block] = estimate

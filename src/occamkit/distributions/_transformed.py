@@ -44,6 +44,7 @@ class Transformed(RealPredictive):
             raise InputTypeError(f"warp must be a Warp, such as LogWarp(), not {warp!r}.")
         self.base, self.warp = check_real(base, "base"), warp
         self.bounds = None if bounds is None else _check_bounds(bounds, warp)
+        self._moments: dict[int, Array] = {}
         self._low, self._high = np.clip(self.bounds or warp.domain, *warp.domain).tolist()
         z_low, z_high = warp.forward([self._low, self._high])
         # The lower edge steps outwards, so that a point mass on it stays inside.
@@ -62,17 +63,26 @@ class Transformed(RealPredictive):
         return len(self.base)
 
     def mean(self) -> Array:
-        return integrate_moments(self, degree=1)[0]
+        return self._moment(1)
 
     def variance(self) -> Array:
         return self.std() ** 2
 
     def std(self) -> Array:
-        return integrate_moments(self, degree=2)[1]
+        return self._moment(2)
+
+    def _moment(self, degree: int) -> Array:
+        # Kept, because a mixture asks for its components' means again for its variance.
+        if degree not in self._moments:
+            # Far in the base's tail, the log density is a difference of two large numbers.
+            rounding = 1e-15 * np.abs(self._log_mass)
+            self._moments[degree] = integrate_moments(self, degree, rounding)[-1]
+        return self._moments[degree].copy()
 
     def _take(self, rows: Indices) -> Self:
         # A copy, since the constructor would evaluate the tails again.
         taken = copy.copy(self)
+        taken._moments = {degree: values[rows] for degree, values in self._moments.items()}
         taken.base, taken._log_mass = self.base._take(rows), self._log_mass[rows]
         taken._edge_sides, taken._edge_tails = self._edge_sides[:, rows], self._edge_tails[:, rows]
         return taken
