@@ -1,0 +1,52 @@
+"""The classes that a model file may hold: dataclasses and scikit-learn style estimators.
+
+Files hold the tag, so a tag never changes and is never reused. The place may change freely.
+"""
+
+from importlib import import_module
+
+TAGS = {
+    "bayesian_linear_regression": "occamkit.linear:BayesianLinearRegression",
+    "bayesian_logistic_regression": "occamkit.linear:BayesianLogisticRegression",
+    "logistic_regression": "occamkit.linear:LogisticRegression",
+    "logistic_posterior": "occamkit.linear._logistic_posterior:LogisticPosterior",
+    "regression_posterior": "occamkit.linear._regression_posterior:RegressionPosterior",
+    "gp_regressor": "occamkit.gp:GPRegressor",
+    "gp_posterior": "occamkit.gp._posterior:GPPosterior",
+    "moments": "occamkit.inference:Moments",
+    "bernoulli_logit_likelihood": "occamkit.inference:BernoulliLogit",
+    "softmax_likelihood": "occamkit.inference:Softmax",
+    "constant_kernel": "occamkit.kernels:Constant",
+    "exponential_kernel": "occamkit.kernels:Exponential",
+    "linear_kernel": "occamkit.kernels:Linear",
+    "matern_kernel": "occamkit.kernels:Matern",
+    "periodic_kernel": "occamkit.kernels:Periodic",
+    "polynomial_kernel": "occamkit.kernels:Polynomial",
+    "product_kernel": "occamkit.kernels:Product",
+    "rational_quadratic_kernel": "occamkit.kernels:RationalQuadratic",
+    "rbf_kernel": "occamkit.kernels:RBF",
+    "sum_kernel": "occamkit.kernels:Sum",
+    "categorical": "occamkit.distributions:Categorical",
+    "mixture": "occamkit.distributions:Mixture",
+    "multivariate_normal": "occamkit.distributions:MultivariateNormal",
+    "normal": "occamkit.distributions:Normal",
+    "student_t": "occamkit.distributions:StudentT",
+    "transformed": "occamkit.distributions:Transformed",
+    "identity_warp": "occamkit.distributions:IdentityWarp",
+    "log_warp": "occamkit.distributions:LogWarp",
+    "sqrt_warp": "occamkit.distributions:SqrtWarp",
+    "column": "occamkit.tables:Column",
+    "read_options": "occamkit.tables:ReadOptions",
+}
+
+
+def class_of(tag: str) -> type:
+    """Return the class of a registered tag, importing its module only now."""
+    module, name = TAGS[tag].split(":")
+    return getattr(import_module(module), name)
+
+
+def tag_of(cls: type) -> str | None:
+    """Return the tag of exactly this class. A subclass has none: its methods would be lost."""
+    namesakes = (tag for tag, place in TAGS.items() if place.endswith(f":{cls.__name__}"))
+    return next((tag for tag in namesakes if class_of(tag) is cls), None)
