@@ -1,3 +1,49 @@
 """Predictions that say how sure they are."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from occamkit._dispatch import predict_dist
+    from occamkit.modelfile import load, save
+    from occamkit.tables import read_table
+    from occamkit.workflow import TableModel
+
 __version__ = "0.1.0"
+__all__ = ["TableModel", "load", "predict_dist", "read_table", "save"]
+
+# Everything loads on first use: scikit-learn alone takes over a second to import.
+_HOMES = {
+    "TableModel": "workflow",
+    "load": "modelfile",
+    "predict_dist": "_dispatch",
+    "read_table": "tables",
+    "save": "modelfile",
+}
+_PACKAGES = (
+    "distributions",
+    "errors",
+    "gp",
+    "inference",
+    "kernels",
+    "linear",
+    "metrics",
+    "modelfile",
+    "plots",
+    "report",
+    "selection",
+    "tables",
+    "workflow",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"occamkit.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return importlib.import_module(f"occamkit.{name}")
+    raise AttributeError(f"module 'occamkit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_PACKAGES, "__version__"])

@@ -1,0 +1,14 @@
+"""Run the speed suites named on the command line, or all. Exit with 1 if a goal is missed."""
+
+import importlib
+import sys
+
+from benchmarks.harness import describe_machine, finish
+
+SUITES = ("gp", "linear")
+
+chosen = sys.argv[1:] or SUITES
+if unknown := set(chosen) - set(SUITES):
+    sys.exit(f"No suite is called {', '.join(unknown)}. Choose from {', '.join(SUITES)}.")
+describe_machine()
+finish([goal for name in chosen for goal in importlib.import_module(f"benchmarks.{name}").run()])

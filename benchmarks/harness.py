@@ -1,0 +1,73 @@
+"""Timing, and the printing of results against goals."""
+
+import os
+import platform
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import scipy.linalg  # noqa: F401  (loads scipy's BLAS, so that it is listed)
+from threadpoolctl import threadpool_info
+
+_SLOW_SECONDS = 20
+
+
+def describe_machine() -> None:
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
+    print(f"{platform.machine()}, {os.cpu_count()} cores; {packages}")
+    for pool in threadpool_info():
+        if pool["user_api"] == "blas":
+            kernel = pool.get("architecture", "unknown")
+            print(f"{pool['internal_api']}: {kernel} kernel, {pool['num_threads']} threads")
+
+
+def best_time(job: Callable[[], Any], prepare: Callable[[], Any] = tuple) -> tuple[float, Any]:
+    """Warm up once, and return the best of three times and a result. A slow job runs once."""
+    # The last job's BLAS threads spin for a while, and would slow this one down.
+    time.sleep(0.5)
+    times = []
+    for _ in range(4):
+        prepare()
+        start = time.perf_counter()
+        result = job()
+        times.append(time.perf_counter() - start)
+        if times[0] > _SLOW_SECONDS:
+            return times[0], result
+    return min(times[1:]), result
+
+
+def peak_bytes(job: Callable[[], Any]) -> int:
+    """Return the most memory that Python and numpy held at once on behalf of `job`."""
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def heading(text: str) -> None:
+    print(f"\n{text}", flush=True)
+
+
+def row(name: str, seconds: float, accuracy: str = "") -> None:
+    print(f"  {name:<28}{seconds:9.3f} s   {accuracy}", flush=True)
+
+
+def goal(
+    name: str, value: float, *, at_least: float | None = None, at_most: float | None = None
+) -> bool:
+    """Print a measured value beside its bounds, and return whether it is within them."""
+    met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+    bounds = ((">=", at_least), ("<=", at_most))
+    wanted = " and ".join(f"{sign} {bound:.4g}" for sign, bound in bounds if bound is not None)
+    print(f"  {'met   ' if met else 'MISSED'}  {name}: {value:.4g} (goal {wanted})", flush=True)
+    return bool(met)
+
+
+def finish(goals: list[bool]) -> None:
+    print(f"\n{sum(goals)} of {len(goals)} goals met")
+    sys.exit(0 if all(goals) else 1)

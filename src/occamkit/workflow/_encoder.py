@@ -1,0 +1,91 @@
+"""A table's input columns, turned into a matrix."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from occamkit._memory import check_memory
+from occamkit._types import Array, Indices
+from occamkit.errors import InputError
+from occamkit.tables import Column, RawTable, parse_column
+from occamkit.workflow._features import CategoryFeature, Feature, NumberFeature, learn_feature
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Encoded rows, as they are and with wide-ranging inputs on a log scale."""
+
+    plain: Array
+    logged: Array
+
+    def __len__(self) -> int:
+        return len(self.plain)
+
+    def view(self, *, logs: bool) -> Array:
+        return self.logged if logs else self.plain
+
+    def take(self, rows: Indices) -> "Design":
+        plain = self.plain[rows]
+        return Design(plain, plain if self.logged is self.plain else self.logged[rows])
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The inputs that the model uses. It never sees the target."""
+
+    features: tuple[Feature, ...]
+
+    @classmethod
+    def learn(cls, inputs: Iterable[tuple[Column, pl.Series]], notes: list[str]) -> "Encoder":
+        features, unused = [], []
+        for column, cells in inputs:
+            if feature := learn_feature(column, cells):
+                features.append(feature)
+            else:
+                unused.append(f"{column.name} was left out: {_why_unused(column, cells)}.")
+        if not features:
+            raise InputError(
+                " ".join(["No column is left to predict from.", *unused[:3]])
+                + " The table needs an input that varies, beside the target."
+            )
+        notes += unused
+        return cls(tuple(features))
+
+    def parse(self, raw: RawTable) -> dict[str, pl.Series]:
+        """Read the inputs of a new table as those of the training table were read."""
+        return {f.column.name: parse_column(raw, f.column) for f in self.features}
+
+    def encode(self, cells: Mapping[str, pl.Series]) -> Design:
+        n_rows = len(next(iter(cells.values())))
+        width = sum(len(f.levels) if isinstance(f, CategoryFeature) else 1 for f in self.features)
+        check_memory(
+            4 * n_rows * width,
+            f"Encoding {n_rows:,} rows as {width:,} numbers each",
+            "Use fewer rows, or leave out columns that have many categories.",
+        )
+
+        def matrix(*, logs: bool) -> Array:
+            encoded = (f.encode(cells[f.column.name], logs=logs) for f in self.features)
+            return np.column_stack([part for parts in encoded for part in parts])
+
+        plain = matrix(logs=False)
+        any_logs = any(isinstance(f, NumberFeature) and f.log_scale for f in self.features)
+        return Design(plain, matrix(logs=True) if any_logs else plain)
+
+    def warnings(self, cells: Mapping[str, pl.Series]) -> pl.Series:
+        """Return each row's reasons for doubt as one text, or null."""
+        doubts = pl.DataFrame(
+            {str(i): f.doubts(cells[f.column.name]) for i, f in enumerate(self.features)}
+        )
+        joined = doubts.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True))
+        return joined.to_series().replace("", None)
+
+
+def _why_unused(column: Column, cells: pl.Series) -> str:
+    if cells.count() == 0:
+        return "it is empty"
+    if column.kind == "category" and cells.n_unique() > 1:
+        return "nearly every row has its own value, as identifiers do"
+    return "it is the same in every row"

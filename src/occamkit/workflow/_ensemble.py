@@ -1,0 +1,118 @@
+"""Fitted candidates, corrected and weighted on held-out rows, as one predictive distribution."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+
+from occamkit._types import Array
+from occamkit.distributions import Categorical, Mixture, Predictive, StudentT, Transformed, Warp
+from occamkit.selection import stacking_weights
+from occamkit.workflow._encoder import Design
+
+# A model with less weight than this costs more time than it adds accuracy.
+_LEAST_WEIGHT = 0.02
+# Degrees of freedom. Fewer would give a warped target a wild standard deviation.
+_HEAVIEST_TAIL, _HEAVIEST_WARPED_TAIL, _LIGHTEST_TAIL = 2.5, 4.0, 100.0
+
+
+@dataclass(frozen=True)
+class Link:
+    """Turns a regressor's mean and standard deviation into a distribution of the target.
+
+    That is a Student-t with `df` degrees of freedom, `scale` times as wide, for warp(y).
+    """
+
+    warp: Warp | None = None
+    bounds: tuple[float, float] | None = None
+    scale: float = 1.0
+    df: float = _LIGHTEST_TAIL
+
+    def __call__(self, outputs: Array) -> Predictive:
+        base = StudentT(outputs[:, 0], self.scale * outputs[:, 1], self.df)
+        return base if self.warp is None else Transformed(base, self.warp, self.bounds)
+
+    def calibrated(self, outputs: Array, y: Array) -> "Link":
+        """Return the link whose width and tails best fit the errors on these held-out rows."""
+        targets = y if self.warp is None else self.warp.forward(y)
+        errors = (targets - outputs[:, 0]) / outputs[:, 1]
+        heaviest = _HEAVIEST_TAIL if self.warp is None else _HEAVIEST_WARPED_TAIL
+        # Few rows leave the width itself uncertain, which is the same as heavy tails.
+        lightest = min(max(len(y), heaviest), _LIGHTEST_TAIL)
+
+        def loss(point: Array) -> float:
+            log_scale, inverse_df = point
+            fit = StudentT(0.0, math.exp(log_scale), 1 / inverse_df).logpdf(errors).sum()
+            # A weak prior trusts the model's own width, until the errors say otherwise.
+            return -(fit - 0.5 * log_scale**2) / len(y)
+
+        start = np.clip(np.log(np.quantile(np.abs(errors), 0.68) + 1e-3), -4, 60)
+        log_scale, inverse_df = optimize.minimize(
+            loss, [start, 1 / lightest], bounds=[(-4, 60), (1 / lightest, 1 / heaviest)]
+        ).x
+        return Link(self.warp, self.bounds, math.exp(log_scale), 1 / inverse_df)
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A fitted candidate. Its `model` has `predict_dist`; `n_classes` is 0 for regression."""
+
+    name: str
+    model: Any
+    logs: bool
+    n_classes: int
+    n_rows: int
+
+    def outputs(self, design: Design) -> Array:
+        """Return each row's mean and standard deviation (n, 2), or probabilities (n, classes)."""
+        dist = self.model.predict_dist(design.view(logs=self.logs))
+        if not self.n_classes:
+            # No prediction is surer than the rounding of its own digits.
+            floor = np.finfo(float).eps * np.abs(dist.mean()) + 1e-150
+            return np.column_stack([dist.mean(), np.maximum(dist.std(), floor)])
+        # A class that these training rows lacked counts as half a row.
+        probs = np.full((len(design), self.n_classes), 0.5 / self.n_rows)
+        probs[:, dist.classes.astype(int)] = np.maximum(dist.probs, 1e-15)
+        return probs / probs.sum(axis=1, keepdims=True)
+
+
+def distribution(outputs: Array, link: Link | None) -> Predictive:
+    """Return one member's prediction; of class indices when there is no link."""
+    return Categorical(outputs) if link is None else link(outputs)
+
+
+def mix(outputs: Sequence[Array], links: Sequence[Link | None], weights: Array) -> Predictive:
+    """Return the weighted mixture of the members' predictions."""
+    used = np.flatnonzero(weights).tolist()
+    if links[0] is None:
+        return Categorical(sum(weights[i] * outputs[i] for i in used))
+    parts = [distribution(outputs[i], links[i]) for i in used]
+    return parts[0] if len(parts) == 1 else Mixture(parts, weights[used])
+
+
+def choose_weights(log_densities: Array, safety_nets: Sequence[int]) -> Array:
+    """Stack the models (columns), and drop those that hardly count.
+
+    The best of the `safety_nets`, models to which nothing is impossible, keeps some weight.
+    """
+    weights = stacking_weights(log_densities)
+    weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0
+    if len(safety_nets) and not weights[safety_nets].any():
+        best = safety_nets[int(log_densities[:, safety_nets].sum(axis=0).argmax())]
+        weights[best] = 1 / (len(log_densities) + 1)
+    return weights / weights.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """The members that have weight, each with its link (None for a classifier)."""
+
+    members: tuple[Member, ...]
+    links: tuple[Link | None, ...]
+    weights: Array
+
+    def predict_dist(self, design: Design) -> Predictive:
+        return mix([member.outputs(design) for member in self.members], self.links, self.weights)

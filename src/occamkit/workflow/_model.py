@@ -1,0 +1,210 @@
+"""TableModel: the model behind the command line."""
+
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from occamkit import _checks
+from occamkit._types import Seed
+from occamkit.distributions import Categorical, Predictive
+from occamkit.errors import InputError
+from occamkit.gp import GPRegressor
+from occamkit.tables import as_raw_table
+from occamkit.workflow._candidates import EFFORTS, plan_candidates
+from occamkit.workflow._encoder import Design
+from occamkit.workflow._evaluation import evaluate
+from occamkit.workflow._fitting import Progress, combine, run_trials
+from occamkit.workflow._folds import plan_folds
+from occamkit.workflow._predictors import LandmarkClassifier
+from occamkit.workflow._summary import summary_text
+from occamkit.workflow._target import TASKS
+from occamkit.workflow._training_data import Names, as_names, read_training_data
+
+
+class TableModel(BaseEstimator):
+    """Fits several models to a table, blends them by held-out score, and checks the blend.
+
+    Parameters
+    ----------
+    task : "regression" or "classification", optional
+        By default it follows from the target column.
+    models : str or list of str, optional
+        The candidates to try, by name. By default, those that suit the table.
+    effort : "quick", "normal" or "thorough"
+    random_state : int or numpy generator, optional
+
+    Attributes
+    ----------
+    task_ : str
+    classes_ : array
+        For classification only.
+    evaluation_ : dict
+        Held-out scores, with the keys that `evaluate` returns.
+    candidates_ : tuple of CandidateResult
+    held_out_ : HeldOut
+    notes_ : tuple of str
+        What was assumed, left out or worth a look.
+    """
+
+    def __init__(
+        self,
+        *,
+        task: str | None = None,
+        models: Names = None,
+        effort: str = "normal",
+        random_state: Seed = 0,
+    ) -> None:
+        self.task = task
+        self.models = models
+        self.effort = effort
+        self.random_state = random_state
+
+    def fit(
+        self,
+        table: Any,
+        target: str,
+        groups: Names = None,
+        *,
+        time: str | None = None,
+        ignore: Names = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Learn to predict the column `target` of any dataframe from its other columns.
+
+        groups : rows of one group are held out together. One column is then never an input;
+            several, whose combination is the group, stay inputs.
+        time : a column by which later rows are held out and predicted from earlier ones.
+        ignore : columns that are not inputs.
+        progress : called with the fits done, the fits in all, and a label.
+        """
+        _checks.check_choice("task", self.task, (None, *TASKS))
+        _checks.check_choice("effort", self.effort, tuple(EFFORTS))
+        if not isinstance(target, str | int):
+            raise InputError("target must be the name of a column of the table, not its values.")
+        rng, effort = _checks.check_random_state(self.random_state), EFFORTS[self.effort]
+        names = as_names(self.models)
+
+        data = read_training_data(as_raw_table(table), target, self.task, groups, time, ignore)
+        folds = plan_folds(data, effort.held_out_rows, rng)
+        candidates = plan_candidates(data, effort, names, seed=int(rng.integers(2**31)))
+        trials = run_trials(data, candidates, folds, rng, progress or (lambda *_: None))
+        outcome = combine(data, trials, folds, rng, with_baseline=not names)
+
+        n_rows = len(data.y)
+        for result in outcome.candidates:
+            if result.weight >= 0.01 and result.rows < n_rows:
+                data.notes.append(
+                    f"To bound time and memory, {result.name} learned from {result.rows:,} rows "
+                    "drawn at random."
+                )
+        self.target_, self.encoder_, self.n_rows_ = data.target, data.encoder, n_rows
+        self.ensemble_, self.baseline_ = outcome.ensemble, outcome.baseline
+        self.candidates_, self.evaluation_ = outcome.candidates, outcome.evaluation
+        self.held_out_, self.check_, self.notes_ = outcome.held_out, folds.method, tuple(data.notes)
+        return self
+
+    @property
+    def task_(self) -> str:
+        _checks.check_fitted(self)
+        return self.target_.task
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        _checks.check_fitted(self)
+        if self.target_.classes is None:
+            raise AttributeError("A regression model has no classes_.")
+        return self.target_.classes
+
+    def predict_dist(self, table: Any) -> Predictive:
+        """Return each row's distribution of the target. Columns are found by name."""
+        _, design = self._encode(table)
+        dist = self.ensemble_.predict_dist(design)
+        return Categorical(dist.probs, self.classes_) if isinstance(dist, Categorical) else dist
+
+    def predict(self, table: Any) -> NDArray[Any]:
+        """Return each row's mean, or its most probable class."""
+        dist = self.predict_dist(table)
+        return dist.mode() if isinstance(dist, Categorical) else dist.mean()
+
+    def predict_proba(self, table: Any) -> NDArray[np.float64]:
+        """Return each row's probability of each of `classes_`."""
+        dist = self.predict_dist(table)
+        if not isinstance(dist, Categorical):
+            raise InputError("This model predicts a number, not a class. Use predict_dist.")
+        return dist.probs
+
+    def predict_table(self, table: Any, level: float = 0.95) -> pl.DataFrame:
+        """Return the columns that `occamkit predict` adds to a table.
+
+        They are `predicted`, then `std`, `lower` and `upper` or one `p_<class>` for each class,
+        then `warning`.
+        """
+        if not 0 < level < 1:
+            raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        cells, design = self._encode(table)
+        dist = self.ensemble_.predict_dist(design)
+        columns: dict[str, Any]
+        if isinstance(dist, Categorical):
+            labels = self.target_.column.levels
+            columns = {"predicted": pl.Series(labels).gather(dist.mode())}
+            columns |= {f"p_{label}": p for label, p in zip(labels, dist.probs.T, strict=True)}
+        else:
+            lower, upper = dist.interval(level)
+            columns = {"predicted": dist.mean(), "std": dist.std(), "lower": lower, "upper": upper}
+        return pl.DataFrame({**columns, "warning": self.encoder_.warnings(cells)})
+
+    def evaluate(self, table: Any) -> dict[str, float]:
+        """Score the model and the baseline on the rows of a table that have a target."""
+        raw = as_raw_table(table)
+        design = self._encode(raw)[1]
+        y = self.target_.values(raw)
+        rows = np.flatnonzero(~np.isnan(y))
+        if not len(rows):
+            raise InputError(f"No row of {raw.source} has a {self.target_.column.name} to check.")
+        design, y = design.take(rows), y[rows]
+        return evaluate(*([(e.predict_dist(design), y)] for e in (self.ensemble_, self.baseline_)))
+
+    def describe(self) -> dict[str, Any]:
+        """Return what the model is and how good it is, as plain values."""
+        _checks.check_fitted(self)
+        column = self.target_.column
+        models = (member.model for member in self.ensemble_.members)
+        return {
+            "task": self.task_,
+            "target": column.name,
+            "unit": column.unit,
+            "classes": list(column.levels) or None,
+            "rows": self.n_rows_,
+            "inputs": [
+                {
+                    "name": feature.column.name,
+                    "kind": feature.column.kind,
+                    "values": feature.reading(),
+                    "missing": feature.n_missing,
+                }
+                for feature in self.encoder_.features
+            ],
+            "check": self.check_,
+            "evaluation": dict(self.evaluation_),
+            "candidates": [asdict(result) for result in self.candidates_],
+            "notes": list(self.notes_),
+            "contains_training_rows": any(
+                isinstance(model, GPRegressor | LandmarkClassifier) for model in models
+            ),
+        }
+
+    def summary(self) -> str:
+        """Return a short account of the model in plain words."""
+        return summary_text(self.describe())
+
+    def _encode(self, table: Any) -> tuple[dict[str, pl.Series], Design]:
+        _checks.check_fitted(self)
+        raw = as_raw_table(table)
+        cells = self.encoder_.parse(raw)
+        if not raw.cells.height:
+            raise InputError(f"There are no rows in {raw.source}.")
+        return cells, self.encoder_.encode(cells)

@@ -1,0 +1,115 @@
+"""A training table, sorted into target, inputs, groups and time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from occamkit._types import Array, Indices
+from occamkit.errors import InputError
+from occamkit.tables import Column, RawTable, find_column, infer_column, parse_column
+from occamkit.workflow._encoder import Design, Encoder
+from occamkit.workflow._target import Target, read_target
+
+Names = str | Sequence[str] | None
+
+_FEW_ROWS = 30
+_FEW_OF_A_CLASS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """The rows that have a target. `groups` and `times` are dense ranks, from 0."""
+
+    target: Target
+    encoder: Encoder
+    design: Design
+    y: Array
+    groups: Indices | None
+    times: Indices | None
+    notes: list[str]
+
+
+def as_names(names: Names) -> list[str]:
+    """Return one name, several or none as a list."""
+    if names is None:
+        return []
+    return [str(name) for name in ([names] if isinstance(names, str | int) else names)]
+
+
+def read_training_data(
+    raw: RawTable,
+    target_name: str,
+    task: str | None,
+    groups: Names,
+    time: str | None,
+    ignore: Names,
+) -> TrainingData:
+    target_name = find_column(raw, target_name)
+    group_names, time_names, ignored = (
+        list(dict.fromkeys(find_column(raw, name) for name in as_names(names)))
+        for names in (groups, time, ignore)
+    )
+    if target_name in (*group_names, *time_names, *ignored):
+        raise InputError(
+            f"{target_name!r} is the target, so it cannot be in groups, time or ignore."
+        )
+    if group_names and time_names:
+        raise InputError("Give groups or time, not both: each is a way to hold rows out.")
+
+    notes: list[str] = []
+    target = read_target(raw, target_name, task, notes)
+    y = target.values(raw)
+    rows = np.flatnonzero(~np.isnan(y))
+    notes += _notes_on_target(target, y[rows], len(y) - len(rows))
+
+    def read(name: str) -> tuple[Column, pl.Series]:
+        column = infer_column(raw, name)
+        return column, parse_column(raw, column).gather(rows)
+
+    # One column names the group, as a specimen's number does. Several describe it, so they stay.
+    excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
+    inputs = [read(name) for name in raw.cells.columns if name not in excluded]
+    encoder = Encoder.learn(inputs, notes)
+    design = encoder.encode({column.name: cells for column, cells in inputs})
+
+    group_ranks = time_ranks = None
+    if group_names:
+        labels = [parse_column(raw, infer_column(raw, name, "category")) for name in group_names]
+        group_ranks = _group_ranks([cells.gather(rows) for cells in labels])
+    elif time_names:
+        time_ranks = _time_ranks(raw, *read(time_names[0]), rows)
+    return TrainingData(
+        target, encoder, design, y[rows], group_ranks, time_ranks, [*raw.notes, *notes]
+    )
+
+
+def _notes_on_target(target: Target, y: Array, n_missing: int) -> list[str]:
+    notes = []
+    if n_missing:
+        rows = "1 row has" if n_missing == 1 else f"{n_missing:,} rows have"
+        notes.append(f"{rows} no {target.column.name}, and took no part.")
+    if len(y) < _FEW_ROWS:
+        notes.append(f"With only {len(y)} rows, the check itself is rough.")
+    if target.classes is not None:
+        counts = np.bincount(y.astype(int), minlength=len(target.classes))
+        if rare := [target.column.levels[i] for i in np.flatnonzero(counts < _FEW_OF_A_CLASS)]:
+            notes.append(f"Too few rows to learn or check these classes well: {', '.join(rare)}.")
+    return notes
+
+
+def _group_ranks(labels: list[pl.Series]) -> Indices:
+    """Number the combinations of labels. A row with no label at all is a group of its own."""
+    ranks = np.column_stack([cells.rank("dense").fill_null(0).to_numpy() for cells in labels])
+    loners = np.where(ranks.any(axis=1), -1, np.arange(len(ranks)))
+    return np.unique(np.column_stack([ranks, loners]), axis=0, return_inverse=True)[1]
+
+
+def _time_ranks(raw: RawTable, column: Column, cells: pl.Series, rows: Indices) -> Indices:
+    if column.kind not in ("number", "date"):
+        raise InputError(f"The time column {column.name!r} must hold dates or numbers.")
+    if cells.null_count():
+        place = raw.place(rows[cells.is_null().arg_true()[0]])
+        raise InputError(f"The time column {column.name!r} is empty at {place}. Fill it in.")
+    return cells.rank("dense").to_numpy().astype(np.intp) - 1
