@@ -1,0 +1,92 @@
+"""Predicted against observed values."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
+
+from occamkit._types import Array
+from occamkit.errors import InputError
+from occamkit.plots._arguments import as_numbers
+from occamkit.plots._style import BLUE, GREY, ORANGE, add_legend, label_axes, styled_axes
+
+
+def predicted_against_observed(
+    observed: ArrayLike,
+    predicted: ArrayLike,
+    interval: tuple[ArrayLike, ArrayLike] | None = None,
+    *,
+    name: str = "value",
+    log: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot each row's prediction (up) against what was observed (across).
+
+    observed, predicted : (n,)
+    interval : `(lower, upper)`, each (n,). Rows that their interval missed stand out.
+    name : what was predicted, for the axes' labels.
+    log : use logarithmic axes.
+    """
+    x = as_numbers(observed, "observed")
+    y = as_numbers(predicted, "predicted", rows=len(x))
+    ends = [] if interval is None else [as_numbers(e, "interval", rows=len(x)) for e in interval]
+    if interval is not None and len(ends) != 2:
+        raise InputError("interval must be a pair of arrays, (lower, upper).")
+    if log and min(x.min(), y.min()) <= 0:
+        raise InputError("Logarithmic axes need positive values. Use log=False.")
+
+    ax = styled_axes(ax)
+    if log:
+        ax.set(xscale="log", yscale="log")
+    limits = _limits(np.concatenate([x, y]), ends, log=log)
+    ax.set(xlim=limits, ylim=limits)
+    ax.plot(limits, limits, color=GREY, linewidth=0.8, linestyle="--")
+    size = float(np.clip(150 / np.sqrt(len(x)), 4, 24))
+    if ends:
+        lower, upper = ends
+        held = (lower <= x) & (x <= upper)
+        faint = float(np.clip(4 / np.sqrt(len(x)), 0.08, 0.5))
+        for rows, colour, marker, alpha, words in (
+            (held, BLUE, "o", faint, "Interval held the observed value"),
+            (~held, ORANGE, "D", 0.45, "Interval missed it"),
+        ):
+            bottom = np.maximum(lower[rows], limits[0]) if log else lower[rows]
+            ax.vlines(x[rows], bottom, upper[rows], color=colour, alpha=alpha, linewidth=0.8)
+            label = f"{words} ({rows.sum():,})"
+            ax.scatter(
+                x[rows], y[rows], size, colour, marker=marker, linewidths=0, zorder=3, label=label
+            )
+        add_legend(ax)
+    else:
+        ax.scatter(x, y, size, BLUE, linewidths=0, zorder=3)
+
+    longest = max(len(_tick_text(tick)) for tick in MaxNLocator(5).tick_values(*limits))
+    for axis in (ax.xaxis, ax.yaxis):
+        if not log:
+            axis.set_major_locator(MaxNLocator(5 if longest <= 7 else 3, steps=[1, 2, 5, 10]))
+        elif limits[1] > 100 * limits[0]:
+            axis.set_minor_locator(NullLocator())
+        # Whole values on every tick: a common factor in the corner is easily overlooked.
+        axis.set_major_formatter(FuncFormatter(lambda tick, _: _tick_text(tick)))
+    label_axes(ax, f"Observed {name}", f"Predicted {name}")
+    return ax
+
+
+def _limits(points: Array, ends: list[Array], *, log: bool) -> tuple[float, float]:
+    """Frame every point, and as much of the intervals as leaves the points legible."""
+    reach = np.concatenate([points, *ends])
+    if log:
+        points, reach = np.log(points), np.log(reach[reach > 0])
+    span = np.ptp(points) or abs(points[0]) or 1.0
+    low = max(reach.min(), points.min() - span / 4) - span / 25
+    high = min(reach.max(), points.max() + span / 4) + span / 25
+    return (np.exp(low), np.exp(high)) if log else (low, high)
+
+
+def _tick_text(value: float) -> str:
+    plain = f"{value:,.14g}"
+    if value == 0 or 1e-4 <= abs(value) < 1e7:
+        return plain
+    scientific = np.format_float_scientific(value, precision=13, trim="-", exp_digits=1)
+    digits, exponent = scientific.split("e")
+    return min(plain, f"{float(digits):.14g}e{int(exponent)}", key=len)

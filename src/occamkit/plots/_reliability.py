@@ -1,0 +1,76 @@
+"""Stated probabilities of classes against how often they came true."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from occamkit._checks import check_count
+from occamkit.errors import InputError
+from occamkit.plots._arguments import as_class_indices, as_numbers, as_probabilities
+from occamkit.plots._chance import chance_range
+from occamkit.plots._style import (
+    BLUE,
+    GREY,
+    PALE,
+    add_legend,
+    label_axes,
+    percent_square,
+    styled_axes,
+)
+
+
+def reliability(
+    observed: ArrayLike,
+    probs: ArrayLike,
+    classes: Sequence[object] | None = None,
+    *,
+    n_bins: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Group rows by stated probability, and plot how often each group came true.
+
+    Of two classes, the probability is that of the second. Of more, it is that of the predicted
+    class. Beside each point is its number of rows; an honest point lies on its bar about 95% of
+    the time.
+
+    observed : (n,) indices of classes.
+    probs : (n, n_classes)
+    classes : the classes' names.
+    n_bins : equal ranges of probability; by default 5, or 10 from 500 rows.
+    """
+    table = as_probabilities(probs, "probs", ndim=2)
+    n, n_classes = table.shape
+    truth = as_class_indices(observed, "observed", n_classes)
+    as_numbers(table, "probs", ndim=2, rows=len(truth))
+    names = [f"class {i}" for i in range(n_classes)] if classes is None else list(classes)
+    if len(names) != n_classes:
+        raise InputError(f"classes has {len(names)} names, but probs has {n_classes} columns.")
+    if n_bins is None:
+        n_bins = 5 if n < 500 else 10
+    check_count(n_bins=n_bins)
+
+    if n_classes == 2:
+        stated, came_true = table[:, 1], truth == 1
+        labels = f"Stated probability of “{names[1]}”", f"How often it was “{names[1]}”"
+    else:
+        stated, came_true = table.max(axis=1), truth == table.argmax(axis=1)
+        labels = "Stated probability of the predicted class", "How often that class was right"
+    ranges = np.minimum((stated * n_bins).astype(int), n_bins - 1)
+    _, group, rows = np.unique(ranges, return_inverse=True, return_counts=True)
+    x, y = np.bincount(group, stated) / rows, np.bincount(group, came_true) / rows
+
+    ax = styled_axes(ax)
+    ax.plot(x, y, "o", color=BLUE, zorder=3, label="This model (with the number of rows)")
+    low, high = chance_range(x, rows)
+    ax.vlines(x, low, high, color=PALE, linewidth=8, zorder=1, label="What chance allows")
+    for point, count in zip(zip(x, y, strict=True), rows, strict=True):
+        offset = (0, -14 if point[1] > 0.9 else 6)
+        ax.annotate(
+            f"{count:,}", point, offset, textcoords="offset points", ha="center", color=GREY, size=8
+        )
+    percent_square(ax)
+    label_axes(ax, *labels)
+    add_legend(ax)
+    return ax

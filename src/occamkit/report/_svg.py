@@ -1,0 +1,53 @@
+"""Figures as inline SVG, the same bytes whatever the user's matplotlib settings."""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+# matplotlib reads its SVG options only from rcParams, which are lent to one figure at a time.
+_SETTINGS_LOCK = threading.Lock()
+_PIXELS_A_POINT = 1.55
+# On a narrow screen a figure shrinks this far, then scrolls, so that its text stays legible.
+_LEAST_PIXELS_A_POINT = 0.8
+
+
+def inline_svg(draw: Callable[..., object], label: str, inches: float = 3.3) -> Markup:
+    """Return the figure that `draw(ax=...)` makes on square axes of this size.
+
+    label : describes the figure to a screen reader, and keeps its ids apart from other figures'.
+    """
+    settings: dict[Any, Any] = {
+        key: matplotlib.rcParamsDefault[key]
+        for key in matplotlib.rcParamsDefault
+        if key != "backend"
+    }
+    # Text stays text, so the browser finds glyphs that matplotlib's own font lacks.
+    settings |= {"svg.fonttype": "none", "svg.hashsalt": label}
+    buffer = io.StringIO()
+    with _SETTINGS_LOCK, matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(inches, inches))
+        draw(ax=figure.add_axes((0, 0, 1, 1)))
+        # The canvas grows around the axes, so no label is too long for it.
+        figure.savefig(buffer, format="svg", bbox_inches="tight", pad_inches=0.1)
+    return _embeddable(buffer.getvalue(), label)
+
+
+def _embeddable(document: str, label: str) -> Markup:
+    """Drop the dated metadata, the style sheet, and group ids that every figure repeats."""
+    head, body = document.split("</defs>", 1)
+    box = head.split('viewBox="')[1].split('"')[0]
+    points = float(box.split()[2])
+    opening = Markup(
+        '<svg role="img" aria-label="{}" viewBox="{}" style="max-width:{:.0f}px;'
+        'min-width:{:.0f}px">'
+    ).format(label, box, points * _PIXELS_A_POINT, points * _LEAST_PIXELS_A_POINT)
+    # matplotlib has escaped the text, so `<` begins only its own tags.
+    return opening + Markup(re.sub(r'<g id="[^"]*"', "<g", body))
