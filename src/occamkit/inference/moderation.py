@@ -1,0 +1,54 @@
+"""How much of a Laplace posterior's variance to believe.
+
+On nearly separable classes the posterior is a cone, and a Gaussian fitted at its mode spills far
+over the boundary. Averaging over it then makes every probability too timid.
+"""
+
+import numpy as np
+from scipy.optimize import brentq
+
+from occamkit._types import Array, Indices
+from occamkit.inference.likelihoods import Likelihood
+
+# The full variance stands unless the left-out rows prefer less by this many nats in all.
+_TOLERATED_LOSS = 1.0
+_SCALES = (1.0, 0.5, 0.25, 0.1, 0.03, 0.01, 0.001, 0.0)
+
+
+def leave_one_out(
+    likelihood: Likelihood, mean: Array, covariance: Array, codes: Indices, sample_weight: Array
+) -> tuple[Array, Array]:
+    """Return each row's latent mean (n, m) and covariance (n, m, m) with its own label removed.
+
+        S' = (I - S W)^-1 S,  mean' = mean - S' g
+
+    g and W are the row's gradient and curvature. Of a row that counts k times, one copy goes.
+    """
+    _, gradient, curvature = likelihood.expand(mean, codes)
+    removed = np.minimum(sample_weight, 1.0)[:, None, None]
+    # The margin keeps the system regular for a row that alone determines a weight.
+    kept = (1 + 1e-9) * np.eye(likelihood.n_latent) - removed * covariance @ curvature.dense()
+    widened = np.asarray(np.linalg.solve(kept, covariance), dtype=np.float64)
+    return mean - (removed * widened @ gradient[:, :, None])[:, :, 0], widened
+
+
+def choose_variance_scale(
+    likelihood: Likelihood, mean: Array, covariance: Array, codes: Indices, sample_weight: Array
+) -> float:
+    """Return the largest scale up to 1 whose leave-one-out log score is within a nat of the best.
+
+    `mean` and `covariance` are the Laplace posterior of the latent values of training rows.
+    """
+    mean, covariance = leave_one_out(likelihood, mean, covariance, codes, sample_weight)
+    rows = np.arange(len(codes))
+
+    def score(scale: float) -> float:
+        log_probs = likelihood.log_probabilities(mean, scale * covariance)
+        return float(np.sum(sample_weight * log_probs[rows, codes]))
+
+    scores = np.array([score(scale) for scale in _SCALES])
+    needed = scores.max() - _TOLERATED_LOSS
+    first = int(np.argmax(scores >= needed))
+    if first == 0:
+        return 1.0
+    return float(brentq(lambda s: score(s) - needed, _SCALES[first], _SCALES[first - 1], rtol=1e-9))

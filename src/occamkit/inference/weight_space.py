@@ -1,0 +1,216 @@
+"""Newton's method for latent values that are linear in weights: latent = design @ weights^T."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from occamkit._linalg import jittered_cholesky, matmul
+from occamkit._types import Array, Indices
+from occamkit.inference.likelihoods import Curvature, Likelihood
+
+_BLOCK_DOUBLES = 2**16
+# From this many weights up, a Hessian costs more than the conjugate gradients that replace it.
+_MANY_WEIGHTS = 300
+_MAX_CONJUGATE_STEPS = 40
+_RESIDUAL_REDUCTION = 1e-3
+# Rows enough to estimate a Hessian to some tens of percent in every direction.
+_SKETCH_ROWS_PER_WEIGHT = 10
+_MIN_SKETCH_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The log joint near one point: latent values (n, m), gradient (m, p) and row curvatures."""
+
+    latent: Array
+    gradient: Array
+    curvature: Curvature
+
+
+@dataclass(frozen=True, eq=False)
+class HessianFactor:
+    """H = D L L^T D over the flattened weights, where the diagonal D makes H's own diagonal one.
+
+    `jitter` is what that unit diagonal needed; above zero, H is singular to rounding.
+    """
+
+    lower: Array
+    scale: Array
+    jitter: float
+
+    def solve(self, vector: Array) -> Array:
+        """Return H^-1 vector, in the vector's shape."""
+        half = blas.dtrsv(self.lower, vector.ravel() / self.scale, lower=True)
+        return (blas.dtrsv(self.lower, half, lower=True, trans=1) / self.scale).reshape(
+            vector.shape
+        )
+
+    def log_det(self) -> float:
+        """Return log |H|."""
+        return 2 * float(np.log(self.lower.diagonal() * self.scale).sum())
+
+    def inverse(self) -> Array:
+        """Return H^-1."""
+        inverse = np.tril(lapack.dpotri(self.lower, lower=True)[0])
+        inverse += np.tril(inverse, -1).T
+        inverse /= self.scale
+        inverse /= self.scale[:, None]
+        return inverse
+
+
+class WeightSpace:
+    """The `NewtonProblem` for weights (m, p) on a design (n, p).
+
+    The prior is N(0, 1 / precision[j]) on each class's weight for column j, and flat where the
+    precision is 0. `precision` may be changed between searches; the last Hessian then still
+    serves as a preconditioner.
+    """
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        design: Array,
+        codes: Indices,
+        sample_weight: Array,
+        precision: Array,
+    ) -> None:
+        self.likelihood = likelihood
+        self.design = design
+        self.codes = codes
+        self.sample_weight = sample_weight
+        self.precision = precision
+        self.coupling = likelihood.prior_coupling()
+        self.n_weights = likelihood.n_latent * design.shape[1]
+        self._last_factor: HessianFactor | None = None
+        self._sketch: Indices | None = None
+        n_rows = max(_MIN_SKETCH_ROWS, _SKETCH_ROWS_PER_WEIGHT * self.n_weights)
+        if self.n_weights >= _MANY_WEIGHTS and len(design) > 2 * n_rows:
+            # A fixed draw keeps fits repeatable, and unlike a stride cannot match a period.
+            chosen = np.random.default_rng(0).choice(len(design), n_rows, replace=False)
+            self._sketch = np.sort(chosen)
+
+    @property
+    def is_sketched(self) -> bool:
+        """Whether `factor(exact=False)` uses only some of the rows."""
+        return self._sketch is not None
+
+    def evaluate(self, point: Array) -> tuple[float, Expansion]:
+        """Return the log joint at the weights `point`, and its expansion there."""
+        latent = matmul(self.design, point.T)
+        log_density, slopes, curvature = self.likelihood.expand(latent, self.codes)
+        pull = self._prior_times(point)
+        value = np.sum(self.sample_weight * log_density) - 0.5 * np.sum(point * pull)
+        return float(value), Expansion(latent, self._to_weights(slopes) - pull, curvature)
+
+    def newton_step(self, state: Expansion) -> tuple[Array, float]:
+        """Return the Newton step and decrement, from an old Hessian's help where that is faster."""
+        step = None
+        if self.n_weights >= _MANY_WEIGHTS and self._last_factor is not None:
+            step = self._conjugate_gradients(state, self._last_factor)
+        if step is None and self.is_sketched:
+            step = self._conjugate_gradients(state, self.factor(state, exact=False))
+        if step is None:
+            step = self.factor(state).solve(state.gradient)
+        return step, float(np.sum(step * state.gradient))
+
+    def factor(self, state: Expansion, *, exact: bool = True) -> HessianFactor:
+        """Factorise the negative Hessian. Unless `exact`, very many rows are sampled."""
+        design, weights, curvature = self.design, self.sample_weight, state.curvature
+        if not exact and (rows := self._sketch) is not None:
+            design, curvature = design[rows], curvature[rows]
+            weights = weights[rows] * (len(weights) / len(rows))
+        self._last_factor = None
+        blocks = _hessian_blocks(design, weights, curvature)
+        for (j, k), block in blocks.items():
+            np.einsum("ii->i", block)[:] += self.coupling[j, k] * self.precision
+        m, p = state.gradient.shape
+        scales = np.sqrt([blocks[j, j].diagonal() for j in range(m)])
+        scales[scales == 0] = 1.0
+
+        def assemble() -> Array:
+            hessian = np.zeros((m * p, m * p), order="F")
+            for (j, k), block in blocks.items():
+                full = block if j == k else block + np.tril(block, -1).T
+                hessian[j * p : (j + 1) * p, k * p : (k + 1) * p] = (
+                    full / scales[j][:, None] / scales[k]
+                )
+            np.fill_diagonal(hessian, 1.0)
+            return hessian
+
+        lower, jitter = jittered_cholesky(assemble)
+        self._last_factor = HessianFactor(lower, scales.ravel(), jitter)
+        return self._last_factor
+
+    def log_det_prior(self, precision: Array) -> float:
+        """Return the log determinant of the prior's precision over all the weights."""
+        m, p = self.likelihood.n_latent, len(precision)
+        return float(m * np.log(precision).sum() + p * np.linalg.slogdet(self.coupling)[1])
+
+    def _prior_times(self, weights: Array) -> Array:
+        return matmul(self.coupling, weights) * self.precision
+
+    def _to_weights(self, per_row: Array) -> Array:
+        return matmul(self.design.T, per_row * self.sample_weight[:, None]).T
+
+    def _conjugate_gradients(self, state: Expansion, nearby: HessianFactor) -> Array | None:
+        """Solve H step = gradient with a nearby Hessian as preconditioner; None if too slow."""
+        step, residual = np.zeros_like(state.gradient), state.gradient
+        direction = nearby.solve(residual)
+        size = np.sum(residual * direction)
+        goal = _RESIDUAL_REDUCTION * size
+        for _ in range(min(self.n_weights // 30, _MAX_CONJUGATE_STEPS)):
+            bent = state.curvature.times(matmul(self.design, direction.T))
+            image = self._to_weights(bent) + self._prior_times(direction)
+            if not (bend := np.sum(direction * image)) > 0:
+                return None
+            step = step + size / bend * direction
+            residual = residual - size / bend * image
+            preconditioned = nearby.solve(residual)
+            previous, size = size, np.sum(residual * preconditioned)
+            if size <= goal:
+                return step
+            direction = preconditioned + size / previous * direction
+        return None
+
+
+def _hessian_blocks(
+    design: Array, sample_weight: Array, curvature: Curvature
+) -> dict[tuple[int, int], Array]:
+    """Return the lower triangle of design^T diag(w W[j, k]) design for each j >= k.
+
+    Each block is itself symmetric, so this takes half the work of one large product.
+    """
+    n, p = design.shape
+    m = curvature.probs.shape[1]
+    blocks = {(j, k): np.zeros((p, p), order="F") for j in range(m) for k in range(j + 1)}
+    size = max(_BLOCK_DOUBLES // p, 256)
+    for start in range(0, n, size):
+        rows = slice(start, start + size)
+        part, bends = np.asfortranarray(design[rows]), curvature[rows]
+        scaled = np.empty_like(part)
+        for (j, k), block in blocks.items():
+            sizes = sample_weight[rows] * bends.magnitude(j, k)
+            # Products that underflow take the processor many times longer, and add nothing.
+            sizes[sizes < 1e-200] = 0.0
+            np.multiply(part, np.sqrt(sizes)[:, None], out=scaled)
+            sign = 1.0 if j == k else -1.0
+            blas.dsyrk(sign, scaled, 1.0, block, trans=True, lower=True, overwrite_c=True)
+    return blocks
+
+
+def latent_covariance(design: Array, covariance: Array) -> Array:
+    """Return each row's latent covariance (n, m, m), given that of the flattened weights."""
+    n, p = design.shape
+    m = len(covariance) // p
+    result = np.empty((n, m, m))
+    size = max(16 * _BLOCK_DOUBLES // (m * p), 256)
+    for j in range(m):
+        strip = np.asfortranarray(covariance[: (j + 1) * p, j * p : (j + 1) * p])
+        for start in range(0, n, size):
+            rows = slice(start, start + size)
+            part = np.ascontiguousarray(design[rows])
+            products = matmul(strip, part.T).T.reshape(len(part), j + 1, p)
+            entries = np.einsum("nkp,np->nk", products, part)
+            result[rows, j, : j + 1] = result[rows, : j + 1, j] = entries
+    return result

@@ -1,0 +1,99 @@
+"""The Laplace posterior of a logistic model, and predictions from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from occamkit._linalg import matmul
+from occamkit._memory import check_memory
+from occamkit._types import Array
+from occamkit.errors import NumericalError
+from occamkit.inference import class_likelihood
+from occamkit.inference.moderation import choose_variance_scale
+from occamkit.inference.weight_space import latent_covariance
+from occamkit.linear._labelled_rows import LabelledRows, class_coefficients
+from occamkit.linear._logistic_evidence import Laplace
+from occamkit.linear._scaling import reciprocal
+
+_BLOCK_DOUBLES = 2**21
+# Enough rows to choose one number.
+_MAX_LEFT_OUT_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticPosterior:
+    """A Gaussian over the weights of the log odds against class 0, on standardised columns.
+
+    center, spread : (d,) the standardisation. A column of spread 0 is left out.
+    weights : (m, p) the mode; p = d + 1 with an intercept, which comes last.
+    covariance : (m p, m p) of the flattened weights.
+    """
+
+    center: Array
+    spread: Array
+    weights: Array
+    covariance: Array
+
+    @classmethod
+    def from_laplace(cls, rows: LabelledRows, laplace: Laplace) -> "LogisticPosterior":
+        if laplace.hessian.jitter:
+            raise NumericalError(
+                "The posterior is singular in double precision: the prior is too weak for columns "
+                "this large and collinear. Standardise them, or raise weight_precision."
+            )
+        return cls(rows.center, rows.spread, laplace.mode.point, laplace.hessian.inverse())
+
+    def latent_blocks(self, X: Array) -> Iterator[tuple[Array, Array]]:
+        """Yield the mean (b, m) and covariance (b, m, m) of the log odds, for blocks of rows."""
+        (m, p), d = self.weights.shape, len(self.center)
+        size = 1 + _BLOCK_DOUBLES // (p + m * m)
+        for start in range(0, len(X), size):
+            block = X[start : start + size]
+            design = np.ones((len(block), p))
+            design[:, :d] = (block - self.center) * reciprocal(self.spread)
+            yield matmul(design, self.weights.T), latent_covariance(design, self.covariance)
+
+    def scores(self, X: Array) -> tuple[Array, Array]:
+        """Return the mean and variance (k, n) of the class scores; k is 1 for two classes."""
+        to_scores = class_coefficients(np.eye(len(self.weights)))
+        means, variances = [], []
+        for mean, covariance in self.latent_blocks(X):
+            means.append(to_scores @ mean.T)
+            variances.append(np.einsum("nkj,kj->kn", to_scores @ covariance, to_scores))
+        return np.hstack(means), np.maximum(np.hstack(variances), 0.0)
+
+    def coef_covariance(self, prior_variances: Array) -> Array:
+        """Return the covariance of the flattened `coef_`, given each column's prior variance."""
+        (m, p), d = self.weights.shape, len(self.center)
+        k = 1 if m == 1 else m + 1
+        check_memory(4 * (k * d) ** 2, f"The covariance of {k * d:,} weights", "Use fewer columns.")
+        unscale = reciprocal(self.spread)
+        blocks = self.covariance.reshape(m, p, m, p)[:, :d, :, :d].transpose(0, 2, 1, 3)
+        blocks = class_coefficients(class_coefficients(blocks).swapaxes(0, 1)).swapaxes(0, 1)
+        # The data says nothing about a constant column, nor about a shift common to all classes.
+        constant = np.diag(prior_variances * (self.spread == 0))
+        blocks = blocks * np.outer(unscale, unscale) + np.multiply.outer(np.eye(k), constant)
+        if k > 1:
+            blocks += (np.diag(prior_variances) - constant) / k
+        return blocks.transpose(0, 2, 1, 3).reshape(k * d, k * d)
+
+    def effective_parameters(self, precision: Array) -> float:
+        """Return how many weights the data determines, given the prior precision (p,)."""
+        m, p = self.weights.shape
+        coupling = class_likelihood(m + 1).prior_coupling()
+        from_prior = np.einsum("jk,jiki->i", coupling, self.covariance.reshape(m, p, m, p))
+        return float(np.sum((m - precision * from_prior)[precision > 0]))
+
+    def variance_scale(self, rows: LabelledRows) -> float:
+        """Return the share of the variance that leave-one-out prediction of `rows` supports."""
+        n = len(rows.codes)
+        chosen = np.random.default_rng(0).choice(n, min(n, _MAX_LEFT_OUT_ROWS), replace=False)
+        design = rows.design[chosen]
+        return choose_variance_scale(
+            class_likelihood(len(rows.classes)),
+            matmul(design, self.weights.T),
+            latent_covariance(design, self.covariance),
+            rows.codes[chosen],
+            rows.weights[chosen],
+        )
