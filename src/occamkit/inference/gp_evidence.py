@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from occamkit._linalg import jittered_cholesky
 from occamkit._types import Array
@@ -50,7 +50,8 @@ def factor_covariance(
 
 def gaussian_log_density(cholesky: Array, y: Array) -> tuple[float, Array]:
     """Return log N(y | 0, C) and a = C^-1 y, given C's lower Cholesky factor."""
-    dual, _ = lapack.dpotrs(cholesky, y, lower=True)
+    # For one vector, two triangular solves are several times faster than potrs.
+    dual = blas.dtrsv(cholesky, blas.dtrsv(cholesky, y, lower=True), lower=True, trans=True)
     # Sum logs: the determinant itself underflows for large n.
     log_det = 2 * np.log(cholesky.diagonal()).sum()
     return -0.5 * float(np.sum(y * dual) + log_det + len(y) * math.log(2 * math.pi)), dual
@@ -68,7 +69,7 @@ class GPEvidence:
         self._matrix = np.zeros((len(y), len(y)), order="F")
 
     def best_rescaling(self, kernel: Kernel, noise_variance: float) -> tuple[float, float]:
-        """Return the largest L over a common factor on the kernel and the noise, and that factor."""
+        """Return the largest L over a common factor on kernel and noise, and that factor."""
         cholesky, _ = factor_covariance(kernel, noise_variance, self.X, self._matrix)
         value, dual = gaussian_log_density(cholesky, self.y)
         n = len(dual)
@@ -85,14 +86,14 @@ class GPEvidence:
         value, dual = gaussian_log_density(cholesky, self.y)
         inverse, _ = lapack.dpotri(cholesky, lower=True, overwrite_c=True)
 
+        # -2 dL/dC, in place. An entry below the diagonal stands for its mirror image too, so
+        # only the diagonal keeps the half.
+        slope = blas.dsyr(-1.0, dual, a=inverse, lower=True, overwrite_a=True)
+        np.einsum("ii->i", slope)[:] *= 0.5
         for_theta = np.zeros_like(kernel.theta)
         for index, (rows, columns) in enumerate(_lower_tiles(len(dual))):
-            # An entry below the diagonal stands for its mirror image too, which cancels the half.
-            cotangent = np.multiply.outer(dual[columns], dual[rows]).T
-            cotangent -= inverse[rows, columns]
-            if rows == columns:
-                cotangent = np.triu(cotangent.T).T
-                np.einsum("ii->i", cotangent)[:] *= 0.5
-            for_theta += pullbacks.pop(index)(cotangent, False)[0]
-        for_noise = 0.5 * noise_variance * (np.sum(dual * dual) - inverse.trace())
+            tile = slope[rows, columns]
+            tile = np.triu(tile.T).T if rows == columns else np.asfortranarray(tile)
+            for_theta -= pullbacks.pop(index)(tile, False)[0]
+        for_noise = -noise_variance * slope.trace()
         return value, np.append(for_theta, for_noise)

@@ -1,6 +1,6 @@
 """Tables as people save them: files and dataframes to typed columns, and back to files."""
 
-from occamkit.tables.columns import Column, Kind, infer_column, parse_column
+from occamkit.tables.columns import Column, Kind, infer_column, parse_column, read_column
 from occamkit.tables.frames import as_raw_table
 from occamkit.tables.options import ReadOptions
 from occamkit.tables.raw import RawTable, find_column
@@ -19,6 +19,7 @@ __all__ = [
     "infer_column",
     "open_table",
     "parse_column",
+    "read_column",
     "read_table",
     "write_table",
 ]

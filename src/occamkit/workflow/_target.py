@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.tables import Column, RawTable, find_column, infer_column, parse_column
+from occamkit.tables import Column, RawTable, find_column, parse_column, read_column
 
 TASKS = ("regression", "classification")
 MAX_CLASSES = 100
@@ -49,8 +49,8 @@ class Target:
 
 def read_target(raw: RawTable, name: str, task: str | None, notes: list[str]) -> Target:
     """Decide what kind of target this is, and refuse one from which nothing can be learned."""
-    column = infer_column(raw, name, "number" if task == "regression" else None)
-    cells = parse_column(raw, column).drop_nulls()
+    column, cells = read_column(raw, name, "number" if task == "regression" else None)
+    cells = cells.drop_nulls()
     _check_learnable(column, cells, raw.source)
     if column.kind == "boolean":
         return Target(column, np.array([False, True]))
@@ -76,8 +76,8 @@ def read_target(raw: RawTable, name: str, task: str | None, notes: list[str]) ->
 
 
 def _numbered_classes(raw: RawTable, as_number: Column) -> Target:
-    column = infer_column(raw, as_number.name, "category")
-    pairs = zip(parse_column(raw, column), parse_column(raw, as_number), strict=True)
+    column, labels = read_column(raw, as_number.name, "category")
+    pairs = zip(labels, parse_column(raw, as_number), strict=True)
     numbers = {level: number for level, number in pairs if number is not None}
     # A dataframe's text stays text, so that predictions compare equal to the user's own labels.
     typed_as_text = raw.lines is None and not raw.cells[column.name].dtype.is_numeric()

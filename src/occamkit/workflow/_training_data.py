@@ -8,7 +8,7 @@ import polars as pl
 
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
-from occamkit.tables import Column, RawTable, find_column, infer_column, parse_column
+from occamkit.tables import Column, RawTable, find_column, read_column
 from occamkit.workflow._encoder import Design, Encoder
 from occamkit.workflow._target import Target, read_target
 
@@ -65,8 +65,8 @@ def read_training_data(
     notes += _notes_on_target(target, y[rows], len(y) - len(rows))
 
     def read(name: str) -> tuple[Column, pl.Series]:
-        column = infer_column(raw, name)
-        return column, parse_column(raw, column).gather(rows)
+        column, cells = read_column(raw, name)
+        return column, cells.gather(rows)
 
     # One column names the group, as a specimen's number does. Several describe it, so they stay.
     excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
@@ -76,7 +76,7 @@ def read_training_data(
 
     group_ranks = time_ranks = None
     if group_names:
-        labels = [parse_column(raw, infer_column(raw, name, "category")) for name in group_names]
+        labels = [read_column(raw, name, "category")[1] for name in group_names]
         group_ranks = _group_ranks([cells.gather(rows) for cells in labels])
     elif time_names:
         time_ranks = _time_ranks(raw, *read(time_names[0]), rows)

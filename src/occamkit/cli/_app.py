@@ -1,0 +1,61 @@
+"""The list of commands, and how their failures reach the user."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import occamkit
+from occamkit.cli._demo import demo
+from occamkit.cli._describe import describe
+from occamkit.cli._evaluate import evaluate
+from occamkit.cli._fit import fit
+from occamkit.cli._output import tell
+from occamkit.cli._predict import predict
+from occamkit.errors import OccamError
+
+BAD_INPUT = 2
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (fit, predict, evaluate, describe, demo):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def overview(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Predictions that say how sure they are. To see it work, run: occamkit demo"""
+    if version:
+        print(f"occamkit {occamkit.__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status. Bad input gets one line, never a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            status = app(arguments, prog_name="occamkit", standalone_mode=False)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python's last flush must not complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (OccamError, OSError) as error:
+        tell(f"Error: {error}")
+    except MemoryError:
+        tell("Error: There is not enough memory. Use fewer rows or columns, or --effort quick.")
+    except typer.TyperException as error:
+        tell(f"Error: {error.format_message().rstrip('.')}. Add --help to see the options.")
+    return BAD_INPUT

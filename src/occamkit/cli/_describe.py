@@ -1,0 +1,40 @@
+"""occamkit describe"""
+
+from collections.abc import Sequence
+
+from occamkit.cli._options import Json, ModelPath, load_table_model
+from occamkit.cli._output import print_json
+
+
+def describe(model: ModelPath, as_json: Json = False) -> None:
+    """Say what a model needs, how good it is and what it is made of."""
+    fitted = load_table_model(model)
+    description = fitted.describe()
+    if as_json:
+        print_json(description)
+        return
+    print(fitted.summary())
+    _print_columns(
+        ("Input", "Kind", "Missing", "Values"),
+        [(i["name"], i["kind"], f"{i['missing']:,}", i["values"]) for i in description["inputs"]],
+    )
+    _print_columns(
+        ("Model", "Weight", "Log score", "Log evidence", "Description"),
+        [
+            (
+                result.name,
+                f"{result.weight:.0%}",
+                f"{result.log_score:.3f}",
+                "-" if result.log_evidence is None else f"{result.log_evidence:.1f}",
+                result.description,
+            )
+            for result in fitted.candidates_
+        ],
+    )
+
+
+def _print_columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print()
+    for row in (header, *rows):
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,96 @@
+"""occamkit fit"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from occamkit.cli._options import Json, TablePath, check_apart, reads_tables, split_names
+from occamkit.cli._output import print_json, progress_bar
+
+if TYPE_CHECKING:
+    from occamkit.tables import ReadOptions
+    from occamkit.workflow import TableModel
+
+
+@reads_tables
+def fit(
+    table: TablePath,
+    target: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="By default TABLE, ending in .occam.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="HTML", help="By default MODEL, ending in .html.")
+    ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(metavar="regression|classification", help="By default, as the target looks."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLS", help="Columns that are not inputs: a,b.")
+    ] = None,
+    groups: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLS", help="Hold out together the rows that agree in these."),
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="COL", help="Check on rows that are later in this.")
+    ] = None,
+    models: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Try only these, such as linear,gp.")
+    ] = None,
+    effort: Annotated[
+        str, typer.Option(metavar="quick|normal|thorough", help="How much work to spend.")
+    ] = "normal",
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides the held-out rows.")] = 0,
+    as_json: Json = False,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Learn to predict a column; write a model and a report."""
+    from occamkit._files import check_writable
+    from occamkit.tables import open_table
+
+    raw = open_table(table, reading)
+    out = out or _default_model_path(table)
+    check_writable(out)
+    report = report or out.with_suffix(".html")
+    check_writable(report)
+    check_apart(out, "model", table=table)
+    check_apart(report, "report", table=table, model=out)
+
+    with progress_bar() as progress:
+        from occamkit.workflow import TableModel
+
+        model = TableModel(
+            task=task, models=split_names(models) or None, effort=effort, random_state=seed
+        )
+        model.fit(
+            raw,
+            target,
+            split_names(groups, raw.cells.columns),
+            time=time,
+            ignore=split_names(ignore, raw.cells.columns),
+            progress=progress,
+        )
+        write_model_and_report(model, out, report, table.name)
+    if as_json:
+        print_json({**model.describe(), "model": str(out), "report": str(report)})
+    else:
+        print(f"{model.summary()}\n\nModel:  {out}\nReport: {report}")
+
+
+def write_model_and_report(model: "TableModel", out: Path, report: Path, source: str) -> None:
+    """Save the model first: it took the time, and the report can be made from it again."""
+    from occamkit.modelfile import save
+    from occamkit.report import write_report
+
+    save(model, out)
+    write_report(model, report, source=source)
+
+
+def _default_model_path(table: Path) -> Path:
+    beside = table.with_suffix(".occam")
+    return beside if table.is_file() and os.access(table.parent, os.W_OK) else Path(beside.name)
