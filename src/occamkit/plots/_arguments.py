@@ -32,7 +32,7 @@ def as_probabilities(values: ArrayLike, name: str, *, ndim: int = 1) -> Array:
 def as_class_indices(
     values: ArrayLike, name: str, n_classes: int, *, rows: int | None = None
 ) -> Indices:
-    array = as_numbers(values, name, rows=rows)
-    if not np.isin(array, np.arange(n_classes)).all():
+    labels = np.asarray(values)
+    if labels.dtype.kind not in "biuf" or not np.isin(labels, np.arange(n_classes)).all():
         raise InputError(f"{name} must hold indices of classes, from 0 to {n_classes - 1}.")
-    return array.astype(np.intp)
+    return as_numbers(labels, name, rows=rows).astype(np.intp)

@@ -1,6 +1,7 @@
 """Which classes are mistaken for which."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,10 +13,10 @@ from occamkit.plots._arguments import as_class_indices
 from occamkit.plots._style import BLUE, ORANGE, display_width, label_axes, styled_axes, wrapped
 
 _CORNERS = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)]) / 2
-# Names wider than this are spelled out once, beside the rows, and numbered along the columns.
+# Names wider than this are cut short on the axes, and spelled out below them.
 _LONG_NAME = 24
-# About this many characters fit across the axes, and this many lines down it.
-_CHARACTERS, _LINES = 36, 18
+# About this many characters fit across the axes.
+_CHARACTERS = 36
 _MOST_CLASSES_WITH_COUNTS = 30
 
 
@@ -61,14 +62,31 @@ def confusion_matrix(
 
 
 def _name_classes(ax: Axes, names: list[str], size: int) -> None:
-    k, widest = len(names), max(map(display_width, names))
-    columns = rows = names
-    if widest > _LONG_NAME:
-        columns = [f"#{number}" for number in range(1, k + 1)]
-        width = max(_LONG_NAME, (widest + 6) // max(_LINES // k - 1, 1) + 1)
-        rows = [wrapped(f"{tag} {name}", width) for tag, name in zip(columns, names, strict=True)]
-    fits = k * (max(map(display_width, columns)) + 1) <= _CHARACTERS
-    literal = {"parse_math": False, "usetex": False, "size": size}
-    ax.set_xticks(range(k), columns, rotation=0 if fits else 90, **literal)
-    ax.set_yticks(range(k), rows, **literal)
-    ax.tick_params(length=0)
+    ticks: list[str] = []
+    footnotes: list[str] = []
+    for name in names:
+        if display_width(name) > _LONG_NAME:
+            mark = f"[{len(footnotes) + 1}]"
+            footnotes.append(wrapped(f"{mark} {name}", 2 * _LONG_NAME))
+            name = f"{name[: (_LONG_NAME - 6) * len(name) // display_width(name)]}… {mark}"
+        ticks.append(name)
+    fits = len(ticks) * (max(map(display_width, ticks)) + 1) <= _CHARACTERS
+    literal: dict[str, Any] = {"parse_math": False, "usetex": False, "size": size}
+    upright: dict[str, Any] = {
+        "rotation": 90,
+        "rotation_mode": "anchor",
+        "ha": "right",
+        "va": "center",
+    }
+    ax.set_xticks(range(len(ticks)), ticks, **(literal if fits else literal | upright))
+    ax.set_yticks(range(len(ticks)), ticks, **literal)
+    ax.tick_params(length=0, pad=6)
+    if footnotes:
+        key = ax.annotate(
+            "\n".join(footnotes),
+            (0, 0),
+            (0, -8),
+            ("axes fraction", ax.xaxis.label),
+            "offset points",
+        )
+        key.set(va="top", **literal)

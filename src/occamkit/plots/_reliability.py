@@ -8,11 +8,10 @@ from numpy.typing import ArrayLike
 
 from occamkit._checks import check_count
 from occamkit.errors import InputError
-from occamkit.plots._arguments import as_class_indices, as_numbers, as_probabilities
+from occamkit.plots._arguments import as_class_indices, as_probabilities
 from occamkit.plots._chance import chance_range
 from occamkit.plots._style import (
     BLUE,
-    GREY,
     PALE,
     add_legend,
     label_axes,
@@ -43,7 +42,8 @@ def reliability(
     table = as_probabilities(probs, "probs", ndim=2)
     n, n_classes = table.shape
     truth = as_class_indices(observed, "observed", n_classes)
-    as_numbers(table, "probs", ndim=2, rows=len(truth))
+    if len(truth) != n:
+        raise InputError(f"probs has {n} rows, but observed has {len(truth)}.")
     names = [f"class {i}" for i in range(n_classes)] if classes is None else list(classes)
     if len(names) != n_classes:
         raise InputError(f"classes has {len(names)} names, but probs has {n_classes} columns.")
@@ -66,9 +66,9 @@ def reliability(
     low, high = chance_range(x, rows)
     ax.vlines(x, low, high, color=PALE, linewidth=8, zorder=1, label="What chance allows")
     for point, count in zip(zip(x, y, strict=True), rows, strict=True):
-        offset = (0, -14 if point[1] > 0.9 else 6)
+        offset, side = ((-7, -3), "right") if point[0] > 0.9 else ((7, -3), "left")
         ax.annotate(
-            f"{count:,}", point, offset, textcoords="offset points", ha="center", color=GREY, size=8
+            f"{count:,}", point, offset, textcoords="offset points", ha=side, color=BLUE, size=8
         )
     percent_square(ax)
     label_axes(ax, *labels)

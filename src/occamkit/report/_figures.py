@@ -8,24 +8,28 @@ import numpy as np
 from occamkit import plots
 from occamkit._types import Array
 from occamkit.report._svg import inline_svg
+from occamkit.report._verdicts import intervals_verdict, probabilities_verdict
 from occamkit.workflow import HeldOut
 
 _LEVELS = (0.5, 0.8, 0.95)
 
 
 def regression_figures(held_out: HeldOut, name: str) -> dict[str, Any]:
-    observed, predicted, pit = held_out.observed, held_out.predicted, held_out.pit
-    lower, upper = held_out.lower, held_out.upper
-    assert not (predicted is None or pit is None or lower is None or upper is None)
+    observed, predicted, lower, upper, pit = (
+        np.asarray(getattr(held_out, field))
+        for field in ("observed", "predicted", "lower", "upper", "pit")
+    )
     log = _suits_log_axes(observed, predicted)
     draw = partial(
         plots.predicted_against_observed, observed, predicted, (lower, upper), name=name, log=log
     )
+    coverage = [(level, float(np.mean(np.abs(2 * pit - 1) <= level))) for level in _LEVELS]
     return {
         "rows": len(observed),
         "log": log,
         "interval_width": float(np.median(upper - lower)),
-        "coverage": [(level, np.mean(np.abs(2 * pit - 1) <= level)) for level in _LEVELS],
+        "coverage": coverage,
+        "verdict": intervals_verdict(coverage, len(observed)),
         "predictions": inline_svg(draw, "Predicted against observed values"),
         "calibration": inline_svg(
             partial(plots.interval_coverage, pit), "Stated against achieved coverage"
@@ -47,6 +51,7 @@ def classification_figures(held_out: HeldOut, classes: list[str]) -> dict[str, A
     return {
         "rows": len(observed),
         "by_class": by_class,
+        "verdict": probabilities_verdict(observed, held_out.probs),
         "predictions": inline_svg(
             partial(plots.confusion_matrix, observed, predicted, classes),
             "Confusion matrix",
