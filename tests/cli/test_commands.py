@@ -51,7 +51,17 @@ def test_fit_writes_a_model_and_a_report(lab):
 
 def test_predict_keeps_the_cells_and_adds_right_intervals(lab, run):
     first, second = rows = rows_of(run("predict lab.occam new.csv").out)
-    assert list(first) == "note site dose std predicted occam_std lower upper warning".split()
+    assert list(first) == [
+        "note",
+        "site",
+        "dose",
+        "std",
+        "predicted",
+        "occam_std",
+        "lower",
+        "upper",
+        "warning",
+    ]
     assert list(first.values())[:4] == ["'=1+1", "NA", "01.50", "-3"]
     assert second["std"] == second["warning"] == ""
     for row, truth in zip(rows, [12 + 3 * np.sin(1.5), 10 + 3 * np.sin(4.7)], strict=True):

@@ -88,7 +88,7 @@ def write_model_and_report(model: "TableModel", out: Path, report: Path, source:
     from occamkit.report import write_report
 
     save(model, out)
-    write_report(model, report, source=source)
+    write_report(model, report, source=source, model_file=out)
 
 
 def _default_model_path(table: Path) -> Path:

@@ -7,18 +7,20 @@ from pathlib import PurePath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from occamkit import __version__
+from occamkit import __version__, _numerals
 from occamkit._files import PathLike, atomic_write
 from occamkit.errors import InputTypeError
-from occamkit.report import _numbers
 from occamkit.report._figures import classification_figures, regression_figures
 from occamkit.workflow import TableModel, evaluation_sentences
 
 
-def render_report(model: TableModel, *, source: PathLike | None = None) -> str:
+def render_report(
+    model: TableModel, *, source: PathLike | None = None, model_file: PathLike | None = None
+) -> str:
     """Return the report on a fitted or loaded model: one HTML page that fetches nothing.
 
     source : the name of the table's file, for the heading.
+    model_file : where the model is saved, for the example command; by default after `source`.
     """
     if not isinstance(model, TableModel):
         raise InputTypeError(f"A report needs a fitted TableModel, not a {type(model).__name__}.")
@@ -36,27 +38,31 @@ def render_report(model: TableModel, *, source: PathLike | None = None) -> str:
         is_regression=is_regression,
         figures=figures,
         sentences=sentences,
-        # Read from the sentences, so that the page and the terminal cannot disagree.
-        no_better=sentences[-1].endswith("no better than guessing."),
         source=source,
-        model_file=_model_file(source),
+        model_file=_shell_word(model_file or f"{PurePath(source or '').stem or 'model'}.occam"),
         version=__version__,
     )
     # A file name that is not valid UTF-8 arrives with lone surrogates.
     return page.encode(errors="replace").decode()
 
 
-def write_report(model: TableModel, path: PathLike, *, source: PathLike | None = None) -> None:
+def write_report(
+    model: TableModel,
+    path: PathLike,
+    *,
+    source: PathLike | None = None,
+    model_file: PathLike | None = None,
+) -> None:
     """Write `render_report` to `path` in UTF-8. A failure leaves any existing file as it was."""
-    page = render_report(model, source=source)
+    page = render_report(model, source=source, model_file=model_file)
     with atomic_write(path) as file:
         file.write(page.encode())
 
 
-def _model_file(source: str | None) -> str:
-    """Return the name that `occamkit fit` gives the model, as a shell argument."""
-    stem = PurePath(source or "").stem or "model"
-    return shlex.quote(f"{'./' if stem.startswith('-') else ''}{stem}.occam")
+def _shell_word(path: PathLike) -> str:
+    """Return the file's name as one argument that cannot be taken for an option."""
+    name = PurePath(path).name
+    return shlex.quote(f"./{name}" if name.startswith("-") else name)
 
 
 @cache
@@ -69,9 +75,9 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        amount=_numbers.amount,
-        counted=_numbers.count,
-        percent=_numbers.percent,
-        score=_numbers.score,
+        amount=_numerals.amount,
+        counted=_numerals.count,
+        percent=_numerals.percent,
+        score=_numerals.score,
     )
     return environment.get_template("page.html")

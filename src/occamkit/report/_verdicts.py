@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from occamkit._numerals import percent
 from occamkit._types import Array, Indices
-from occamkit.report._numbers import percent
 
 _FEW_ROWS = 30
 # A gap must exceed both chance, in standard deviations, and a size that could matter.

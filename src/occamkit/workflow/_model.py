@@ -20,7 +20,7 @@ from occamkit.workflow._evaluation import evaluate
 from occamkit.workflow._fitting import Progress, combine, run_trials
 from occamkit.workflow._folds import plan_folds
 from occamkit.workflow._predictors import LandmarkClassifier
-from occamkit.workflow._summary import summary_text
+from occamkit.workflow._summary import beats_guessing, summary_text
 from occamkit.workflow._target import TASKS
 from occamkit.workflow._training_data import Names, as_names, read_training_data
 
@@ -190,6 +190,7 @@ class TableModel(BaseEstimator):
             ],
             "check": self.check_,
             "evaluation": dict(self.evaluation_),
+            "beats_guessing": beats_guessing(self.evaluation_),
             "candidates": [asdict(result) for result in self.candidates_],
             "notes": list(self.notes_),
             "contains_training_rows": any(

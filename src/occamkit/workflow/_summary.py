@@ -5,8 +5,14 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from occamkit._numerals import amount, count, percent
+
 # Below this gain in log score, the inputs add nothing that is worth the name.
 _NO_GAIN = 0.02
+
+
+def beats_guessing(scores: Mapping[str, float]) -> bool:
+    return scores["log_score"] >= scores["baseline_log_score"] + _NO_GAIN
 
 
 def evaluation_sentences(
@@ -14,24 +20,22 @@ def evaluation_sentences(
 ) -> list[str]:
     """Say how good predictions were, given a model's `evaluation_` or the result of `evaluate`."""
     if "rmse" in scores:
-        ours, theirs = (
-            f"{_rounded(scores[key])} {unit or ''}".rstrip() for key in ("rmse", "baseline_rmse")
-        )
+        ours, theirs = amount(scores["rmse"], unit), amount(scores["baseline_rmse"], unit)
         sentences = [
             f"Predictions of {target} are typically off by {ours}. "
             f"Always guessing the average is off by {theirs}.",
-            f"The 95% intervals held the true value {_percent(scores['coverage'])} of the time"
+            f"The 95% intervals held the true value {percent(scores['coverage'])} of the time"
             f"{_coverage_verdict(scores['coverage'], scores['rows'])}.",
         ]
     else:
         sentences = [
-            f"The predicted {target} was right {_percent(scores['accuracy'])} of the time. Always "
-            f"guessing the commonest class is right {_percent(scores['baseline_accuracy'])} of "
+            f"The predicted {target} was right {percent(scores['accuracy'])} of the time. Always "
+            f"guessing the commonest class is right {percent(scores['baseline_accuracy'])} of "
             "the time.",
-            f"The true class typically got a probability of {math.exp(scores['log_score']):.0%}, "
-            f"against {math.exp(scores['baseline_log_score']):.0%} from guessing.",
+            f"The true class typically got a probability of {percent(math.exp(scores['log_score']))}"
+            f", against {math.exp(scores['baseline_log_score']):.0%} from guessing.",
         ]
-    if scores["log_score"] < scores["baseline_log_score"] + _NO_GAIN:
+    if not beats_guessing(scores):
         sentences.append("Overall, the model is no better than guessing.")
     return sentences
 
@@ -52,8 +56,8 @@ def summary_text(description: Mapping[str, Any], width: int = 88) -> str:
     sentences = evaluation_sentences(scores, description["target"], description["unit"])
     lines = [
         paragraph(
-            f"A model of {description['target']} from {n_inputs:,} "
-            f"input{'s' * (n_inputs != 1)} and {description['rows']:,} rows: {', '.join(shares)}."
+            f"A model of {description['target']} from {count(n_inputs, 'input')} "
+            f"and {description['rows']:,} rows: {', '.join(shares)}."
         ),
         "",
         paragraph(f"Checked on {scores['rows']:,} unseen rows ({description['check']}):"),
@@ -71,12 +75,3 @@ def _coverage_verdict(coverage: float, rows: float) -> str:
     if coverage > 0.95 + chance:
         return ", so they are wider than they need be"
     return ", as they should" if rows >= 30 else ", but so few rows prove little"
-
-
-def _percent(share: float) -> str:
-    """Never round a result with errors up to 100%."""
-    return f"{math.floor(share * 1000) / 10}%" if 0.99 < share < 1 else f"{share:.0%}"
-
-
-def _rounded(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,.0f}" if 1000 <= value < 1e12 else f"{value:.3g}"

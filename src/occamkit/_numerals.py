@@ -1,4 +1,4 @@
-"""Numbers as the page writes them."""
+"""Numbers as summaries and reports write them."""
 
 import math
 
