@@ -40,35 +40,39 @@ def rising_root(function: RowFunction, rows: Indices, grid: Array) -> tuple[Arra
     return x[nearer, columns], np.where(bracketed, f[nearer, columns], np.nan)
 
 
-def lowest_dip(loss: RowFunction, rows: Indices, grid: Array) -> tuple[Array, Array]:
-    """Return the best point and its loss for each row, given its sorted starting points (g, m)."""
-    values = loss(np.tile(rows, len(grid)), grid.ravel()).reshape(grid.shape)
+def lowest_dip(function: RowFunction, rows: Indices, grid: Array) -> tuple[Array, Array]:
+    """Return the best point and its value for each row, given its sorted starting points (g, m)."""
+    values = function(np.tile(rows, len(grid)), grid.ravel()).reshape(grid.shape)
     grid, values = (np.pad(table, ((1, 1), (0, 0)), mode="edge") for table in (grid, values))
     # The slack keeps rounding between two nearly equal points from hiding a dip beside them.
     place, owner = np.nonzero(values[1:-1] <= np.minimum(values[:-2], values[2:]) + _SLACK)
     around = place + np.arange(3)[:, None]
-    points, lows = _golden_section(loss, rows[owner], grid[around, owner], values[around, owner])
+    points, lows = _golden_section(
+        function, rows[owner], grid[around, owner], values[around, owner]
+    )
     order = np.lexsort((lows, owner))
     best = order[np.searchsorted(owner[order], np.arange(len(rows)))]
     return points[best], lows[best]
 
 
-def _golden_section(loss: RowFunction, rows: Indices, x: Array, f: Array) -> tuple[Array, Array]:
-    """Narrow brackets x (3, m), with losses f, in place. Return their middles and losses.
+def _golden_section(
+    function: RowFunction, rows: Indices, x: Array, f: Array
+) -> tuple[Array, Array]:
+    """Narrow brackets x (3, m), with values f, in place. Return their middles and values.
 
     The middle is always the best point seen, so a cusp at a point mass is kept exactly.
     """
     for _ in range(_MAX_STEPS):
         far = np.where(x[2] - x[1] > x[1] - x[0], 2, 0)
         trial = x[1] + _GOLDEN_SHARE * (np.where(far, x[2], x[0]) - x[1])
-        # Equal losses at the ends of a wide bracket may flank a dip, if the middle is on one end.
+        # Equal values at the ends of a wide bracket may flank a dip, if the middle is on one end.
         lopsided = np.minimum(x[2] - x[1], x[1] - x[0]) < 0.01 * (x[2] - x[0])
         sloped = f.max(axis=0) - f[1] > 1e-14
         going = np.flatnonzero((sloped | lopsided) & (trial != x[1]) & np.isfinite(f[1]))
         if not going.size:
             break
         far, trial = far[going], trial[going]
-        value = loss(rows[going], trial)
+        value = function(rows[going], trial)
         better = value < f[1, going]
         for table, new in ((x, trial), (f, value)):
             middle = table[1, going]
