@@ -3,14 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from occamkit._version import __version__
+
 if TYPE_CHECKING:
     from occamkit._dispatch import predict_dist
     from occamkit.modelfile import load, save
     from occamkit.tables import read_table
     from occamkit.workflow import TableModel
 
-__version__ = "0.1.0"
-__all__ = ["TableModel", "load", "predict_dist", "read_table", "save"]
+
+__all__ = ["TableModel", "__version__", "load", "predict_dist", "read_table", "save"]
 
 # Everything loads on first use: scikit-learn alone takes over a second to import.
 _HOMES = {
@@ -21,6 +23,9 @@ _HOMES = {
     "save": "modelfile",
 }
 _PACKAGES = (
+    "basis",
+    "calibration",
+    "decision",
     "distributions",
     "errors",
     "gp",

@@ -151,6 +151,7 @@ def test_another_process_predicts_exactly_what_the_unsaved_model_does(lab):
         ("fitt lab.csv", "No such command"),
         ("predict lab.occam flat.csv --out new.csv", "no column 'dose'"),
         ("predict lab.occam new.csv --level 95", "between 0 and 1"),
+        ("predict lab.occam new.csv --refer-cost 1", "apply to classes"),
         ("predict lab.occam new.csv --out lab.occam", "would overwrite the model"),
         ("predict lab.occam new.csv --out no/such.csv", "does not exist"),
         ("predict new.csv lab.occam", "new.csv"),

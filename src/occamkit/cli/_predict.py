@@ -1,5 +1,6 @@
 """occamkit predict"""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,9 +8,13 @@ import typer
 
 from occamkit.cli._options import ModelPath, TablePath, check_apart, load_table_model, reads_tables
 from occamkit.cli._output import tell
+from occamkit.errors import InputError
 
 if TYPE_CHECKING:
     from occamkit.tables import ReadOptions
+
+# A class's name may hold commas and equals signs, so a pair ends only after its number.
+_PRIOR = re.compile(r"(.+?)=\s*(\d*\.?\d+(?:[eE]-?\d+)?)\s*(%?)\s*(?:,|$)")
 
 
 @reads_tables
@@ -23,6 +28,18 @@ def predict(
     level: Annotated[
         float, typer.Option(metavar="P", help="How often an interval should hold the truth.")
     ] = 0.95,
+    costs: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TABLE", help="A row for each true class, a column for each decision."
+        ),
+    ] = None,
+    refer_cost: Annotated[
+        float | None, typer.Option(metavar="X", help="The cost of leaving a row undecided.")
+    ] = None,
+    priors: Annotated[
+        str | None, typer.Option(metavar="A=p,B=q", help="The classes' shares among these rows.")
+    ] = None,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -30,11 +47,17 @@ def predict(
     from occamkit.tables import append_columns, check_table_path, open_table, write_table
 
     if out is not None:
-        check_apart(out, "output", model=model, table=table)
+        check_apart(out, "output", model=model, table=table, costs=costs or table)
         check_table_path(out)
     fitted = load_table_model(model)
     raw = open_table(table, reading)
-    added = fitted.predict_table(raw, level)
+    added = fitted.predict_table(
+        raw,
+        level,
+        costs=costs and open_table(costs),
+        refer_cost=refer_cost,
+        priors=None if priors is None else _parse_priors(priors),
+    )
     write_table(append_columns(raw, added), out, like=raw)
 
     for note in raw.notes:
@@ -43,3 +66,11 @@ def predict(
         tell(f"Warning: see the warning column in {doubtful:,} of {added.height:,} rows.")
     if out is not None:
         tell(f"Wrote {added.height:,} row{'s' * (added.height != 1)} to {out}.")
+
+
+def _parse_priors(text: str) -> dict[str, float]:
+    pairs = _PRIOR.findall(text)
+    priors = {name.strip(): float(share) / (100 if sign else 1) for name, share, sign in pairs}
+    if _PRIOR.sub("", text).strip() or len(priors) < max(len(pairs), 1):
+        raise InputError(f"--priors must name each class once, as in no=0.9,yes=0.1, not {text!r}.")
+    return priors

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from occamkit import __version__
 from occamkit._archive import Archive, ArchiveError, open_archive, write_archive
 from occamkit._files import PathLike
+from occamkit._version import __version__
 from occamkit.errors import InputTypeError, ModelFileError, TooLargeError
 from occamkit.modelfile._decode import Decoder, UnknownPartError
 from occamkit.modelfile._encode import Encoder

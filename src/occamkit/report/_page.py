@@ -7,8 +7,9 @@ from pathlib import PurePath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from occamkit import __version__, _numerals
+from occamkit import _numerals
 from occamkit._files import PathLike, atomic_write
+from occamkit._version import __version__
 from occamkit.errors import InputTypeError
 from occamkit.report._figures import classification_figures, regression_figures
 from occamkit.workflow import TableModel, evaluation_sentences

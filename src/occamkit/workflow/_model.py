@@ -1,5 +1,6 @@
 """TableModel: the model behind the command line."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from occamkit import _checks
-from occamkit._types import Seed
+from occamkit._types import Array, Seed
+from occamkit.decision import adjust_priors, decide
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
 from occamkit.gp import GPRegressor
 from occamkit.tables import as_raw_table
 from occamkit.workflow._candidates import EFFORTS, plan_candidates
+from occamkit.workflow._decisions import spelled_costs, spelled_priors
 from occamkit.workflow._encoder import Design
 from occamkit.workflow._evaluation import evaluate
 from occamkit.workflow._fitting import Progress, combine, run_trials
@@ -40,8 +43,8 @@ class TableModel(BaseEstimator):
     Attributes
     ----------
     task_ : str
-    classes_ : array
-        For classification only.
+    classes_, class_prior_ : array
+        The classes and their shares in training; for classification only.
     evaluation_ : dict
         Held-out scores, with the keys that `evaluate` returns.
     candidates_ : tuple of CandidateResult
@@ -105,6 +108,9 @@ class TableModel(BaseEstimator):
         self.ensemble_, self.baseline_ = outcome.ensemble, outcome.baseline
         self.candidates_, self.evaluation_ = outcome.candidates, outcome.evaluation
         self.held_out_, self.check_, self.notes_ = outcome.held_out, folds.method, tuple(data.notes)
+        self.class_prior_ = np.empty(0)
+        if data.target.classes is not None:
+            self.class_prior_ = np.bincount(data.y.astype(int)) / n_rows
         return self
 
     @property
@@ -130,32 +136,63 @@ class TableModel(BaseEstimator):
         dist = self.predict_dist(table)
         return dist.mode() if isinstance(dist, Categorical) else dist.mean()
 
-    def predict_proba(self, table: Any) -> NDArray[np.float64]:
+    def predict_proba(self, table: Any) -> Array:
         """Return each row's probability of each of `classes_`."""
         dist = self.predict_dist(table)
         if not isinstance(dist, Categorical):
             raise InputError("This model predicts a number, not a class. Use predict_dist.")
         return dist.probs
 
-    def predict_table(self, table: Any, level: float = 0.95) -> pl.DataFrame:
+    def predict_table(
+        self,
+        table: Any,
+        level: float = 0.95,
+        *,
+        costs: Any = None,
+        refer_cost: float | None = None,
+        priors: Mapping[Any, float] | None = None,
+    ) -> pl.DataFrame:
         """Return the columns that `occamkit predict` adds to a table.
 
         They are `predicted`, then `std`, `lower` and `upper` or one `p_<class>` for each class,
-        then `warning`.
+        then `decision` if there are costs, then `warning`.
+
+        costs : a `LossMatrix`, a mapping {true class: {decision: cost}}, or a table of costs.
+        refer_cost : decide "refer" where nothing else is expected to cost less.
+        priors : each class's share where the model is used, if that differs from training.
         """
         if not 0 < level < 1:
             raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        if self.task_ == "regression" and any(x is not None for x in (costs, refer_cost, priors)):
+            raise InputError(
+                f"Costs and priors apply to classes, but {self.target_.column.name} is a number. "
+                "Leave them out, or fit with --task classification."
+            )
         cells, design = self._encode(table)
         dist = self.ensemble_.predict_dist(design)
-        columns: dict[str, Any]
         if isinstance(dist, Categorical):
-            labels = self.target_.column.levels
-            columns = {"predicted": pl.Series(labels).gather(dist.mode())}
-            columns |= {f"p_{label}": p for label, p in zip(labels, dist.probs.T, strict=True)}
+            columns = self._class_columns(dist.probs, costs, refer_cost, priors)
         else:
             lower, upper = dist.interval(level)
             columns = {"predicted": dist.mean(), "std": dist.std(), "lower": lower, "upper": upper}
         return pl.DataFrame({**columns, "warning": self.encoder_.warnings(cells)})
+
+    def _class_columns(
+        self, probs: Array, costs: Any, refer_cost: float | None, priors: Mapping[Any, float] | None
+    ) -> dict[str, Any]:
+        labels = self.target_.column.levels
+        dist = Categorical(probs, np.array(labels, dtype=object))
+        if priors is not None:
+            training = dict(zip(labels, self.class_prior_, strict=True))
+            dist = adjust_priors(
+                dist, spelled_priors(self.target_, priors), training_priors=training
+            )
+        columns: dict[str, Any] = {"predicted": dist.mode().tolist()}
+        columns |= {f"p_{label}": p for label, p in zip(labels, dist.probs.T, strict=True)}
+        if costs is not None or refer_cost is not None:
+            loss = None if costs is None else spelled_costs(self.target_, costs)
+            columns["decision"] = decide(dist, loss, refer_cost=refer_cost).tolist()
+        return columns
 
     def evaluate(self, table: Any) -> dict[str, float]:
         """Score the model and the baseline on the rows of a table that have a target."""

@@ -28,12 +28,12 @@ def evaluation_sentences(
             f"{_coverage_verdict(scores['coverage'], scores['rows'])}.",
         ]
     else:
+        ours, theirs = (percent(math.exp(scores[k])) for k in ("log_score", "baseline_log_score"))
         sentences = [
             f"The predicted {target} was right {percent(scores['accuracy'])} of the time. Always "
             f"guessing the commonest class is right {percent(scores['baseline_accuracy'])} of "
             "the time.",
-            f"The true class typically got a probability of {percent(math.exp(scores['log_score']))}"
-            f", against {math.exp(scores['baseline_log_score']):.0%} from guessing.",
+            f"The true class typically got a probability of {ours}; guessing gives {theirs}.",
         ]
     if not beats_guessing(scores):
         sentences.append("Overall, the model is no better than guessing.")
