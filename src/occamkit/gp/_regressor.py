@@ -14,6 +14,7 @@ from occamkit.distributions import MultivariateNormal, Normal
 from occamkit.errors import InputError, InputTypeError
 from occamkit.gp._posterior import GPPosterior
 from occamkit.gp._tuning import HyperparameterSearch
+from occamkit.inference.repeats import copy_groups
 from occamkit.kernels import Kernel, Matern
 
 # Up to this many rows the evidence often has several summits, and extra starts cost little.
@@ -171,7 +172,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):
 
     def _check_parameters(self) -> None:
         if not (self.kernel is None or isinstance(self.kernel, Kernel)):
-            raise InputTypeError(f"kernel must come from occamkit.kernels, not {self.kernel!r}.")
+            raise InputTypeError(f"kernel must come from occamkit.inference.repeats import copy_groups
+from occamkit.kernels, not {self.kernel!r}.")
         if self.noise_variance is not None:
             _checks.check_non_negative(noise_variance=self.noise_variance)
         if self.n_starts is not None:
@@ -193,15 +195,10 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         )
 
     def _tuning_rows(self, X: Array, y: Array) -> np.ndarray:
-        """Return the rows to tune on.
-
-        If repeated inputs never differ in their target, the repeats are copies rather than
-        measurements. They would prove that there is no noise, so each counts once.
-        """
+        """Return the rows to tune on. Copies would prove that there is no noise, so count once."""
         rows = np.arange(len(y))
-        _, first, group = np.unique(X, axis=0, return_index=True, return_inverse=True)
-        if np.array_equal(y, y[first][group]):
-            rows = np.sort(first)
+        if (groups := copy_groups(X, y)) is not None:
+            rows = np.sort(np.unique(groups, return_index=True)[1])
         if self.max_tuning_rows is not None and len(rows) > self.max_tuning_rows:
             rng = _checks.check_random_state(self.random_state)
             rows = rng.choice(rows, self.max_tuning_rows, replace=False)

@@ -1,0 +1,26 @@
+"""Rows that repeat: as settings that recur, as replicates of one specimen, or as mere copies."""
+
+import numpy as np
+
+from occamkit._types import Array, Indices
+
+# An input with this many values is a measurement, which chance would not often repeat.
+_MEASURED_VALUES = 20
+_COPIED_SHARE = 0.9
+
+
+def replicate_groups(X: Array) -> Indices | None:
+    """Number the distinct rows, or return None if none repeats or all inputs are mere settings."""
+    if not any(len(np.unique(column)) >= _MEASURED_VALUES for column in X.T):
+        return None
+    groups = np.unique(X, axis=0, return_inverse=True)[1].ravel()
+    return groups if groups.max() + 1 < len(X) else None
+
+
+def copy_groups(X: Array, y: Array) -> Indices | None:
+    """Number the distinct pairs (x, y), if replicates nearly always agree exactly; else None."""
+    if (groups := replicate_groups(X)) is None:
+        return None
+    pairs, copies = np.unique(np.column_stack([groups, y]), axis=0, return_inverse=True)
+    n_targets = np.bincount(pairs[:, 0].astype(int))[np.bincount(groups) > 1]
+    return copies.ravel() if np.mean(n_targets == 1) >= _COPIED_SHARE else None
