@@ -172,8 +172,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
 
     def _check_parameters(self) -> None:
         if not (self.kernel is None or isinstance(self.kernel, Kernel)):
-            raise InputTypeError(f"kernel must come from occamkit.inference.repeats import copy_groups
-from occamkit.kernels, not {self.kernel!r}.")
+            raise InputTypeError(f"kernel must come from occamkit.kernels, not {self.kernel!r}.")
         if self.noise_variance is not None:
             _checks.check_non_negative(noise_variance=self.noise_variance)
         if self.n_starts is not None:
