@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from occamkit._types import Array
 from occamkit.errors import InputTypeError
 from occamkit.kernels._base import Kernel, RawGradients, RawPullback
+from occamkit.kernels._points import PointKind
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,6 +21,10 @@ class Constant(Kernel):
 
     def __post_init__(self) -> None:
         self._store_positive("value")
+
+    @property
+    def point_kind(self) -> PointKind:
+        return "any"
 
     def forward(self, X: Array, Y: Array) -> tuple[Array, RawPullback]:
         def pull(cotangent: Array, inputs: bool) -> RawGradients:
@@ -45,6 +50,16 @@ class _Pair(Kernel):
         for part in (self.left, self.right):
             if not isinstance(part, Kernel):
                 raise InputTypeError(f"{type(self).__name__} combines kernels, not {part!r}.")
+        if len({self.left.point_kind, self.right.point_kind} - {"any"}) > 1:
+            raise InputTypeError(
+                f"{self.left!r} compares {self.left.point_kind} and {self.right!r} compares "
+                f"{self.right.point_kind}. Combine kernels that take the same points."
+            )
+
+    @property
+    def point_kind(self) -> PointKind:
+        kind = self.left.point_kind
+        return self.right.point_kind if kind == "any" else kind
 
     @property
     def theta(self) -> Array:

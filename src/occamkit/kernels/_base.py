@@ -1,5 +1,6 @@
 """The interface of a kernel: values, hyperparameters, and gradients by pullback."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
@@ -9,9 +10,9 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors, check_finite
 from occamkit._types import Array
-from occamkit.errors import InputError
+from occamkit.errors import InputError, NumericalError
+from occamkit.kernels._points import PointKind, Points, as_points
 
 # What a kernel's own pullback returns: gradients for theta, X and Y. Input gradients that were
 # not asked for are 0.0, so that composite kernels can add them without looking.
@@ -65,17 +66,17 @@ class Kernel(ABC):
     # Makes `np.float64(2) * kernel` come to __rmul__.
     __array_ufunc__ = None
 
-    def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> Array:
+    def __call__(self, X: Any, Y: Any = None) -> Array:
         """Return k(X, Y), shape (n, m). Y defaults to X."""
-        return self.forward(*_check_pair(X, Y))[0]
+        return self.forward(*_check_pair(self.point_kind, X, Y))[0]
 
-    def diag(self, X: ArrayLike) -> Array:
+    def diag(self, X: Any) -> Array:
         """Return k(x, x) for each row, shape (n,)."""
-        return self.diagonal(_check_points(X, "X"))
+        return self.diagonal(as_points(self.point_kind, X, "X"))
 
-    def vjp(self, X: ArrayLike, Y: ArrayLike | None = None) -> tuple[Array, Pullback]:
+    def vjp(self, X: Any, Y: Any = None) -> tuple[Array, Pullback]:
         """Return k(X, Y) and its pullback. The matrix is the caller's to overwrite."""
-        left, right = _check_pair(X, Y)
+        left, right = _check_pair(self.point_kind, X, Y)
         gram, pull = self.forward(left, right)
         return gram.copy(order="K"), Pullback(pull, left.shape, None if Y is None else right.shape)
 
@@ -86,6 +87,11 @@ class Kernel(ABC):
     @abstractmethod
     def diagonal(self, X: Array) -> Array:
         """`diag` without checks."""
+
+    @property
+    def point_kind(self) -> PointKind:
+        """What the kernel compares."""
+        return "vectors"
 
     @property
     def theta(self) -> Array:
@@ -161,6 +167,13 @@ class Kernel(ABC):
             raise InputError(f"{type(self).__name__}'s {name} must be {allowed}, not {given!r}.")
         object.__setattr__(self, name, tuple(value.tolist()) if value.ndim else float(value))
 
+    def _store_finite(self, *names: str) -> None:
+        for name in names:
+            given = getattr(self, name)
+            if not (isinstance(given, Real) and math.isfinite(given)):
+                raise InputError(f"{type(self).__name__}'s {name} must be a number, not {given!r}.")
+            object.__setattr__(self, name, float(given))
+
     def _per_input(self, name: str, n_inputs: int) -> Array:
         values = self._values(name)
         if len(values) not in (1, n_inputs):
@@ -181,6 +194,32 @@ def usable_spread(spread: Array) -> Array:
     return np.where(spread > 0, spread, 1e100)
 
 
+def no_gradients(kernel: Kernel) -> RawPullback:
+    """Return the pullback of a kernel that has no hyperparameters and no slope in its inputs."""
+
+    def pull(cotangent: Array, inputs: bool) -> RawGradients:
+        if inputs:
+            raise no_input_gradients(kernel)
+        return np.empty(0), 0.0, 0.0
+
+    return pull
+
+
+def no_input_gradients(kernel: Kernel) -> InputError:
+    """Return the error for a kernel that cannot be differentiated in its inputs."""
+    return InputError(
+        f"{type(kernel).__name__} has no gradient for its inputs, so they cannot be optimised. "
+        "Keep the points fixed, or use a kernel such as RBF."
+    )
+
+
+def refuse_overflow(gram: Array, kernel: Kernel, remedy: str) -> Array:
+    """Return the values of a kernel, once they are all finite."""
+    if not np.isfinite(gram).all():
+        raise NumericalError(f"{kernel!r} is infinite or undefined on these points. {remedy}")
+    return gram
+
+
 def _combine(operation: str, left: object, right: object) -> Any:
     from occamkit.kernels import _algebra
 
@@ -196,19 +235,11 @@ def _show(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else repr(value)
 
 
-def _check_points(points: ArrayLike, name: str) -> Array:
-    """Return (n, d) points; a vector is n points on a line."""
-    with as_input_errors():
-        points = np.asarray(points, dtype=np.float64)
-    if points.ndim not in (1, 2) or not points.size:
-        raise InputError(f"{name} has shape {points.shape}, but needs one row for each point.")
-    check_finite(points, name)
-    return points.reshape(len(points), -1)
-
-
-def _check_pair(X: ArrayLike, Y: ArrayLike | None) -> tuple[Array, Array]:
-    X = _check_points(X, "X")
-    Y = X if Y is None else _check_points(Y, "Y")
-    if X.shape[1] != Y.shape[1]:
+def _check_pair(kind: PointKind, X: Any, Y: Any) -> tuple[Points, Points]:
+    X = as_points(kind, X, "X")
+    Y = X if Y is None else as_points(kind, Y, "Y")
+    if X.ndim != Y.ndim:
+        raise InputError("Only one of X and Y holds numbers. They must be points of one kind.")
+    if X.shape[1:] != Y.shape[1:]:
         raise InputError(f"X has {X.shape[1]} columns but Y has {Y.shape[1]}. They must match.")
     return X, Y

@@ -1,0 +1,212 @@
+"""What lets every kernel machine take every kernel, with no special cases.
+
+    def fit(self, X, y):
+        X, y = check_regression_points(self, self.kernel, X, y)
+        kernel = as_kernel(self.kernel, X, gamma=self.gamma, degree=self.degree, coef0=self.coef0)
+        self.kernel_ = kernel.for_data(*mean_and_spread(kernel, X), standardize=True)
+        gram = self.kernel_.forward(X, X)[0]
+        ...
+        self.points_ = X[kept]
+
+    def predict(self, X):
+        X = check_new_points(self, X)
+        return self.kernel_.forward(X, self.points_)[0] @ self.weights_
+
+    def __sklearn_tags__(self):
+        return with_kernel_tags(super().__sklearn_tags__(), self.kernel)
+
+Points are (n, d) floats, or an (n,) array of objects for strings and sets. Treat them as opaque:
+take `len`, index or concatenate rows, and hand them to `forward` and `diagonal`. Only where
+`has_columns(kernel, X)` may they be centred, clustered or moved. A precomputed matrix holds no
+k(x, x) for new points, so there `diagonal` raises an `InputError` that says so.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from occamkit import _checks
+from occamkit._linalg import column_mean_and_spread
+from occamkit._types import Array, Indices
+from occamkit.errors import InputError, InputTypeError
+from occamkit.kernels import (
+    RBF,
+    Constant,
+    FunctionKernel,
+    InnerProduct,
+    Kernel,
+    Precomputed,
+    Sigmoid,
+)
+from occamkit.kernels._points import PointKind, Points, as_points, takes_objects
+
+__all__ = [
+    "KERNEL_NAMES",
+    "Points",
+    "as_kernel",
+    "check_classification_points",
+    "check_new_points",
+    "check_regression_points",
+    "check_training_points",
+    "has_columns",
+    "mean_and_spread",
+    "resolve_gamma",
+    "with_kernel_tags",
+]
+
+KERNEL_NAMES = ("rbf", "linear", "poly", "sigmoid", "precomputed")
+# Relative to the largest entry: a matrix computed in float32 passes.
+_ASYMMETRY = 1e-5
+
+
+def as_kernel(
+    kernel: Any,
+    X: Any,
+    *,
+    gamma: float | str | None = None,
+    degree: float = 3,
+    coef0: float = 0.0,
+    sample_weight: Array | None = None,
+) -> Kernel:
+    """Return the Kernel that a `kernel` argument stands for, given the checked training points.
+
+    A Kernel is returned as it is, and a function f(X, Y) -> (n, m) as a `FunctionKernel`. The
+    other arguments apply to names only: "rbf" is an `RBF`, "linear" and "poly" an `InnerProduct`.
+    With gamma=None, "rbf" leaves its length scales open, for `for_data` or a search to fill.
+    """
+    if isinstance(kernel, Kernel):
+        return kernel
+    if callable(kernel) and not isinstance(kernel, type):
+        return FunctionKernel(kernel)
+    if not (isinstance(kernel, str) and kernel in KERNEL_NAMES):
+        error = InputError if isinstance(kernel, str) else InputTypeError
+        raise error(
+            "kernel must be a kernel from occamkit.kernels, such as RBF(), a function or one of "
+            f"{', '.join(map(repr, KERNEL_NAMES))}, not {kernel!r:.60}."
+        )
+    if kernel == "precomputed":
+        return Precomputed()
+    if kernel == "linear":
+        return InnerProduct()
+    if kernel == "rbf" and gamma is None:
+        return RBF()
+    value = resolve_gamma(gamma, X, sample_weight)
+    if kernel == "poly":
+        return InnerProduct(value, coef0, degree)
+    if kernel == "rbf":
+        return RBF(math.sqrt(0.5 / value)) if value else Constant()
+    return Sigmoid(value, coef0) if value else InnerProduct(0.0, math.tanh(coef0))
+
+
+def resolve_gamma(gamma: float | str | None, X: Any, sample_weight: Array | None = None) -> float:
+    """Return gamma as a number: 1 / d for None and "auto", and 1 / (d var(X)) for "scale".
+
+    The variance is that of all entries of X, dense or sparse, with each row weighted.
+    """
+    if gamma is not None and not isinstance(gamma, str):
+        _checks.check_non_negative(gamma=gamma)
+        return float(gamma)
+    if gamma not in (None, "auto", "scale"):
+        raise InputError(f"gamma must be a positive number, 'scale' or 'auto', not {gamma!r}.")
+    n_columns = X.shape[1]
+    if gamma != "scale":
+        return 1 / n_columns
+    if sparse.issparse(X):
+        mean = np.average(np.ravel(X.mean(axis=1)), weights=sample_weight)
+        variance = np.average(np.ravel(X.multiply(X).mean(axis=1)), weights=sample_weight) - mean**2
+    else:
+        shifted = X - X[0, 0]
+        shifted -= np.average(shifted.mean(axis=1), weights=sample_weight)
+        variance = np.average(np.square(shifted).mean(axis=1), weights=sample_weight)
+    return float(1 / (n_columns * variance)) if variance > 0 else 1.0
+
+
+def has_columns(kernel: Kernel, X: Points) -> bool:
+    """Say whether the points are ordinary rows of numbers."""
+    return X.ndim == 2 and kernel.point_kind != "precomputed"
+
+
+def mean_and_spread(kernel: Kernel, X: Points) -> tuple[Array, Array]:
+    """Return what `for_data` and `typical_log_lengths` take; empty for points without columns."""
+    return column_mean_and_spread(X) if has_columns(kernel, X) else (np.empty(0), np.empty(0))
+
+
+def check_training_points(estimator: Any, kernel: Any, X: Any, **options: Any) -> Points:
+    """Return X as points for a `kernel` argument, and record its width and names if it has any.
+
+    Options, such as `accept_sparse`, go to scikit-learn's `check_array` for rows of numbers.
+    `forward` takes dense rows only.
+    """
+    return _check_points(estimator, _point_kind(kernel), X, training=True, **options)
+
+
+def check_regression_points(
+    estimator: Any, kernel: Any, X: Any, y: Any, **options: Any
+) -> tuple[Points, Array]:
+    """Return the training points, and y (n,) as float64."""
+    X = check_training_points(estimator, kernel, X, **options)
+    return X, _checks._check_target(estimator, y, X.shape[0], np.float64)
+
+
+def check_classification_points(
+    estimator: Any, kernel: Any, X: Any, y: Any, **options: Any
+) -> tuple[Points, NDArray[Any], Indices]:
+    """Return the training points, the sorted classes, and each row's index into them."""
+    from sklearn.utils.multiclass import check_classification_targets
+
+    X = check_training_points(estimator, kernel, X, **options)
+    y = _checks._check_target(estimator, y, X.shape[0], None)
+    with _checks.as_input_errors():
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+    return X, classes, codes
+
+
+def check_new_points(estimator: Any, X: Any, **options: Any) -> Points:
+    """Return X as points for the fitted `estimator.kernel_`, once it matches what `fit` saw."""
+    _checks.check_fitted(estimator)
+    return _check_points(estimator, _point_kind(estimator.kernel_), X, training=False, **options)
+
+
+def with_kernel_tags(tags: Any, kernel: Any) -> Any:
+    """Return scikit-learn's tags, set so that its splitters cut a precomputed matrix both ways."""
+    tags.input_tags.pairwise = _point_kind(kernel) == "precomputed"
+    return tags
+
+
+def _point_kind(kernel: Any) -> PointKind:
+    if isinstance(kernel, Kernel):
+        return kernel.point_kind
+    if isinstance(kernel, str) and kernel == "precomputed":
+        return "precomputed"
+    return "any" if callable(kernel) else "vectors"
+
+
+def _check_points(
+    estimator: Any, kind: PointKind, X: Any, *, training: bool, **options: Any
+) -> Points:
+    if takes_objects(kind, X):
+        if training:
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(estimator).pop(name, None)
+        return as_points(kind, X, "X")
+    if kind != "precomputed":
+        return _checks._check_inputs(estimator, X, reset=training, finite=True, **options)
+    matrix = _checks._check_inputs(estimator, X, reset=training, finite=True)
+    if training:
+        _check_gram(matrix)
+    return Precomputed.points(matrix, training=training)
+
+
+def _check_gram(matrix: Array) -> None:
+    remedy = "With a precomputed kernel, fit takes k(training, training)."
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"X has shape {matrix.shape}, which is not a square matrix. {remedy}")
+    tolerance = _ASYMMETRY * max(matrix.max(), -matrix.min())
+    for start in range(0, len(matrix), 256):
+        block = slice(start, start + 256)
+        if np.abs(matrix[block] - matrix[:, block].T).max() > tolerance:
+            raise InputError(f"X is not a symmetric matrix. {remedy}")
