@@ -148,6 +148,7 @@ def test_another_process_predicts_exactly_what_the_unsaved_model_does(lab):
         ("fit lab.csv --target strength --effort huge", "effort must be one of"),
         ("fit lab.csv --target site --task regression", "line"),
         ("fit lab.csv", "--target"),
+        ("fit lab.csv --target strength --out new.csv", "named like a table"),
         ("fitt lab.csv", "No such command"),
         ("predict lab.occam flat.csv --out new.csv", "no column 'dose'"),
         ("predict lab.occam new.csv --level 95", "between 0 and 1"),

@@ -70,9 +70,61 @@ def test_the_check_is_not_fooled_by_wide_noise():
     assert "no better than guessing" in fitted.summary()
 
 
-def test_copies_of_rows_cannot_be_looked_up():
-    fitted = ok.TableModel(models="gp").fit(pl.concat([curve(60)] * 3), "y")
-    assert fitted.evaluation_["rmse"] > 0.17
+@pytest.mark.parametrize("scatter", [0, 0.05])
+def test_replicates_cannot_be_looked_up(scatter):
+    rng = np.random.default_rng(0)
+    a, b, y = np.tile(rng.normal(size=(3, 50)), 2)
+    table = {"Sample ID": np.arange(100), "a": a, "b": b, "y": y + scatter * rng.normal(size=100)}
+    fitted = ok.TableModel().fit(table, "y")
+    assert fitted.evaluation_["log_score"] < stats.norm(0, y.std()).logpdf(y).mean() + 0.1
+    assert fitted.notes_ == ("Sample ID was left out: it only numbers the rows.",)
+
+
+def test_unknown_cells_widen_the_interval_by_what_they_could_have_been():
+    rng = np.random.default_rng(0)
+    x, c = rng.normal(size=200), np.arange(200) % 2 == 0
+    y = 10 * x + 8 * c + 0.1 * rng.normal(size=200)
+    fitted = linear_model({"x": x, "c": np.where(c, "a", "b"), "y": y})
+    dist = fitted.predict_dist({"x": [0.0, None, 0.0], "c": ["a", "a", "new"]})
+    assert_allclose(dist.std(), [0.1, 10 * x.std(), 4], rtol=0.15)
+    assert_allclose(dist.mean(), [8, 8 + 10 * x.mean(), 4], atol=0.2)
+
+
+def test_repeated_zeros_do_not_ruin_the_mean():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=80)
+    y = 10 * np.maximum(0, x + 0.3 * rng.normal(size=80))
+    assert_allclose(ok.TableModel().fit({"x": x, "y": y}, "y").predict({"x": [1.5]}), 15, atol=2.5)
+
+
+def test_growth_is_followed_far_beyond_the_largest_target():
+    x = np.linspace(0, 4, 40)
+    y = np.exp(x + 0.05 * np.random.default_rng(0).normal(size=40))
+    fitted = ok.TableModel(models="linear-log").fit({"x": x, "y": y}, "y")
+    assert_allclose(fitted.predict({"x": [2, 6, 8, 12]}), np.exp([2, 6, 8, 12]), rtol=0.15)
+
+
+def test_an_absurd_input_is_warned_of_and_spoils_no_other_row(model):
+    columns = model.predict_table({"x": [1e200, 0.5], "site": ["east", "east"]})
+    assert "outside the training range" in columns["warning"][0]
+    assert_allclose(columns["predicted"][1], np.sin(1), atol=0.15)
+
+
+@pytest.mark.parametrize("name", ["x", "y"])
+def test_a_slip_is_pointed_at(name):
+    table = curve(40)
+    table[6, name] = -9999
+    assert linear_model(table).notes_[0].startswith(f"{name} is -9999 at row 7")
+
+
+def test_five_noisy_rows_do_not_give_false_confidence():
+    coverages = []
+    for seed in range(12):
+        a, b, c, noise = np.random.default_rng(seed).normal(size=(4, 305))
+        table = pl.DataFrame({"a": a, "b": b, "c": c, "y": a + noise})
+        dist = ok.TableModel().fit(table[:5], "y").predict_dist(table[5:])
+        coverages.append(metrics.coverage(dist, table["y"][5:]))
+    assert np.mean(coverages) > 0.85
 
 
 def test_groups_are_held_out_whole_and_are_no_input():

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from occamkit._numerals import count
 from occamkit.cli._options import Json, ModelPath, TablePath, load_table_model, reads_tables
 from occamkit.cli._output import print_json, tell
 
@@ -28,7 +29,7 @@ def evaluate(
     if as_json:
         print_json(scores)
         return
-    print(f"Checked on {scores['rows']:,} rows of {table} (a fair test only if they are new):")
+    print(f"Checked on {count(scores['rows'], 'row')} of {table} (only new rows are a fair test):")
     for sentence in evaluation_sentences(scores, target.name, target.unit):
         print(f"  - {sentence}")
     print(

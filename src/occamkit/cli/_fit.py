@@ -8,10 +8,13 @@ import typer
 
 from occamkit.cli._options import Json, TablePath, check_apart, reads_tables, split_names
 from occamkit.cli._output import print_json, progress_bar
+from occamkit.errors import InputError
 
 if TYPE_CHECKING:
     from occamkit.tables import ReadOptions
     from occamkit.workflow import TableModel
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods")
 
 
 @reads_tables
@@ -60,6 +63,12 @@ def fit(
     check_writable(report)
     check_apart(out, "model", table=table)
     check_apart(report, "report", table=table, model=out)
+    for path, kind in (
+        (out, "A model's name ends in .occam"),
+        (report, "A report's ends in .html"),
+    ):
+        if path.suffix.lower() in _TABLE_SUFFIXES:
+            raise InputError(f"{path} is named like a table, which fit does not write. {kind}.")
 
     with progress_bar() as progress:
         from occamkit.workflow import TableModel

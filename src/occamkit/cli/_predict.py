@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from occamkit._numerals import count
 from occamkit.cli._options import ModelPath, TablePath, check_apart, load_table_model, reads_tables
 from occamkit.cli._output import tell
 from occamkit.errors import InputError
@@ -63,9 +64,9 @@ def predict(
     for note in raw.notes:
         tell(f"Note: {note}")
     if doubtful := added["warning"].count():
-        tell(f"Warning: see the warning column in {doubtful:,} of {added.height:,} rows.")
+        tell(f"Warning: see the warning column in {doubtful:,} of {count(added.height, 'row')}.")
     if out is not None:
-        tell(f"Wrote {added.height:,} row{'s' * (added.height != 1)} to {out}.")
+        tell(f"Wrote {count(added.height, 'row')} to {out}.")
 
 
 def _parse_priors(text: str) -> dict[str, float]:

@@ -239,7 +239,10 @@ def _boolean_spellings(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
 
 def _note_numbers_as_labels(raw: RawTable, name: str, quantities: Quantities) -> None:
     cells = quantities.cells
-    if 2 * cells.cast(pl.Float64, strict=False).count() > cells.count():
+    numbers = cells.cast(pl.Float64, strict=False).drop_nulls()
+    # Measurements may be outnumbered by one word, such as "ND" for not detected.
+    mostly_measured = numbers.n_unique() > max(0.75 * cells.n_unique(), 5)
+    if 2 * len(numbers) > cells.count() or mostly_measured:
         row = first_true(cells.str.contains("^0[0-9]|[^-0-9.]"))
         cause = "" if row is None else f", because of {quoted(cells[row])} at {raw.place(row)}"
         raw.note(f"Read column {quoted(name)} as labels, not numbers{cause}.")

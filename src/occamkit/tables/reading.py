@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import warnings
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ import polars as pl
 
 from occamkit._files import PathLike
 from occamkit._memory import check_memory
-from occamkit.errors import InputTypeError, TableError
+from occamkit.errors import DataWarning, InputTypeError, TableError
 from occamkit.tables.categories import as_labels, may_be_label
 from occamkit.tables.columns import read_column
 from occamkit.tables.decoding import to_utf8
@@ -84,6 +85,13 @@ def _typed(raw: RawTable, name: str) -> pl.Series:
         return cells
     column, values = read_column(raw, name)
     values = unnamed(values)
+    if column.unit:
+        warnings.warn(
+            f"Column {name!r} is in {column.unit!r}, which a dataframe cannot record. For a model "
+            "to check the units of new files, give it occamkit.tables.open_table(path) instead.",
+            DataWarning,
+            stacklevel=4,
+        )
     if column.kind == "category" and cells.dtype != pl.String:
         return values.cast(pl.Categorical)
     if column.kind != "number":

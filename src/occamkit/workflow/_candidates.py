@@ -112,12 +112,12 @@ def _regressors(
             name, description = f"{base.name}-{suffix}", f"{base.description} on {words}"
             return Candidate(name, description, base.fit, True, warp, bounds, base.max_rows)
 
-        (suitable if high > _WARP_RATIO * low else others).extend(
-            [
-                warped(linear, "log", "the target's logarithm", LogWarp(shift)),
-                warped(main, "sqrt", "the target's square root", SqrtWarp(shift)),
-                warped(main, "log", "the target's logarithm", LogWarp(shift)),
-            ]
+        wide = high > _WARP_RATIO * low
+        root = warped(main, "sqrt", "the target's square root", SqrtWarp(shift))
+        (suitable if wide else others).append(root)
+        # On repeated zeros a logarithm wins the log score by a spike, and ruins the mean.
+        (suitable if wide and np.sum(data.y == 0) < 2 else others).extend(
+            warped(base, "log", "the target's logarithm", LogWarp(shift)) for base in (linear, main)
         )
     return suitable, others
 

@@ -1,7 +1,8 @@
 """A table's input columns, turned into a matrix."""
 
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,15 +11,30 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, parse_column
-from occamkit.workflow._features import CategoryFeature, Feature, NumberFeature, learn_feature
+from occamkit.workflow._features import (
+    N_STAND_INS,
+    CategoryFeature,
+    Feature,
+    NumberFeature,
+    learn_feature,
+)
+
+_ROW_NUMBER = re.compile(
+    r"(^|[\W_])(id|idx|index|row|rowid|rownames|no|nr|#)\.?$|^\W*unnamed|^column.\d+$|^$", re.I
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Encoded rows, as they are and with wide-ranging inputs on a log scale."""
+    """Encoded rows, as they are and with wide-ranging inputs on a log scale.
+
+    guesses : the rows that have a cell the model cannot know, and for each of them in turn
+        several versions with plausible values in its place.
+    """
 
     plain: Array
     logged: Array
+    guesses: "tuple[Indices, Design] | None" = None
 
     def __len__(self) -> int:
         return len(self.plain)
@@ -41,7 +57,9 @@ class Encoder:
     def learn(cls, inputs: Iterable[tuple[Column, pl.Series]], notes: list[str]) -> "Encoder":
         features, unused = [], []
         for column, cells in inputs:
-            if feature := learn_feature(column, cells):
+            if _is_row_number(column, cells):
+                unused.append(f"{column.name} was left out: it only numbers the rows.")
+            elif feature := learn_feature(column, cells):
                 features.append(feature)
             else:
                 unused.append(f"{column.name} was left out: {_why_unused(column, cells)}.")
@@ -74,6 +92,20 @@ class Encoder:
         any_logs = any(isinstance(f, NumberFeature) and f.log_scale for f in self.features)
         return Design(plain, matrix(logs=True) if any_logs else plain)
 
+    def encode_new(self, cells: Mapping[str, pl.Series]) -> Design:
+        """Encode rows to predict, with guesses for the cells that training has no answer to."""
+        unknown = [f.unknown(cells[f.column.name]) for f in self.features]
+        rows = np.flatnonzero(np.any(unknown, axis=0))
+        if not len(rows):
+            return self.encode(cells)
+        repeated, rng, filled = np.repeat(rows, N_STAND_INS), np.random.default_rng(0), {}
+        for feature, flags in zip(self.features, unknown, strict=True):
+            # Each column has its own fixed order, so that the guesses are not correlated.
+            order = np.tile(rng.permutation(N_STAND_INS), len(rows))
+            own = feature.plain(cells[feature.column.name]).gather(repeated)
+            filled[own.name] = own.zip_with(pl.Series(~flags[repeated]), feature.stand_ins()[order])
+        return replace(self.encode(cells), guesses=(rows, self.encode(filled)))
+
     def warnings(self, cells: Mapping[str, pl.Series]) -> pl.Series:
         """Return each row's reasons for doubt as one text, or null."""
         doubts = pl.DataFrame(
@@ -81,6 +113,14 @@ class Encoder:
         )
         joined = doubts.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True))
         return joined.to_series().replace("", None)
+
+
+def _is_row_number(column: Column, cells: pl.Series) -> bool:
+    """Require both the name and the values: 1, 2, 3 may as well be doses or days."""
+    if column.kind != "number" or cells.null_count() or not _ROW_NUMBER.search(column.name):
+        return False
+    steps = np.diff(np.sort(cells.to_numpy()))
+    return bool(np.all((steps >= 1) & (steps % 1 == 0)) and np.median(steps) == 1)
 
 
 def _why_unused(column: Column, cells: pl.Series) -> str:

@@ -17,6 +17,9 @@ from occamkit.workflow._encoder import Design
 _LEAST_WEIGHT = 0.02
 # Degrees of freedom. Fewer would give a warped target a wild standard deviation.
 _HEAVIEST_TAIL, _HEAVIEST_WARPED_TAIL, _LIGHTEST_TAIL = 2.5, 4.0, 100.0
+_HEADROOM, _MOST_EXTENSIONS = 5, 30
+# Fewer held-out rows than this can show that a model is too sure, but not that it is too cautious.
+_ROWS_TO_NARROW = 15
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,15 @@ class Link:
 
     def __call__(self, outputs: Array) -> Predictive:
         base = StudentT(outputs[:, 0], self.scale * outputs[:, 1], self.df)
-        return base if self.warp is None else Transformed(base, self.warp, self.bounds)
+        if self.warp is None or self.bounds is None:
+            return base
+        # A row whose median nears the upper bound gets one that is some powers of ten higher.
+        low, high = self.bounds
+        limits = high * 10.0 ** np.arange(_MOST_EXTENSIONS + 1)
+        steps = np.searchsorted(self.warp.forward(limits[:-1] / _HEADROOM), outputs[:, 0])
+        used = np.unique(steps)
+        parts = [Transformed(base, self.warp, (low, limits[step])) for step in used]
+        return parts[0] if len(parts) == 1 else Mixture(parts, 1.0 * (steps[:, None] == used))
 
     def calibrated(self, outputs: Array, y: Array) -> "Link":
         """Return the link whose width and tails best fit the errors on these held-out rows."""
@@ -49,9 +60,10 @@ class Link:
             # A weak prior trusts the model's own width, until the errors say otherwise.
             return -(fit - 0.5 * log_scale**2) / len(y)
 
-        start = np.clip(np.log(np.quantile(np.abs(errors), 0.68) + 1e-3), -4, 60)
+        scales = (-4 if len(y) >= _ROWS_TO_NARROW else 0, 60)
+        start = np.clip(np.log(np.quantile(np.abs(errors), 0.68) + 1e-3), *scales)
         log_scale, inverse_df = optimize.minimize(
-            loss, [start, 1 / lightest], bounds=[(-4, 60), (1 / lightest, 1 / heaviest)]
+            loss, [start, 1 / lightest], bounds=[scales, (1 / lightest, 1 / heaviest)]
         ).x
         return Link(self.warp, self.bounds, math.exp(log_scale), 1 / inverse_df)
 
@@ -68,6 +80,17 @@ class Member:
 
     def outputs(self, design: Design) -> Array:
         """Return each row's mean and standard deviation (n, 2), or probabilities (n, classes)."""
+        outputs = self._outputs(design)
+        if design.guesses is not None:
+            rows, guesses = design.guesses
+            each = self._outputs(guesses).reshape(len(rows), -1, outputs.shape[1])
+            outputs[rows] = each.mean(axis=1)
+            if not self.n_classes:
+                means, stds = each[..., 0], each[..., 1]
+                outputs[rows, 1] = np.sqrt(means.var(axis=1) + np.mean(stds**2, axis=1))
+        return outputs
+
+    def _outputs(self, design: Design) -> Array:
         dist = self.model.predict_dist(design.view(logs=self.logs))
         if not self.n_classes:
             # No prediction is surer than the rounding of its own digits.

@@ -7,10 +7,14 @@ import numpy as np
 import polars as pl
 
 from occamkit._linalg import column_mean_and_spread
-from occamkit._types import Array
+from occamkit._types import Array, Mask
 from occamkit.tables import Column
 
 MAX_LEVELS = 200
+N_STAND_INS = 16
+_STAND_IN_LEVELS = (np.arange(N_STAND_INS) + 0.5) / N_STAND_INS
+# In standard deviations: far beyond any use, yet safe to square.
+_FARTHEST = 1e30
 _DAYS_A_YEAR = 365.2425
 # A value this share of the range beyond the training data gets a warning.
 _RANGE_MARGIN = 0.05
@@ -25,6 +29,7 @@ class NumberFeature:
     log_scale : the mean and spread of the logarithm, if the column suits one.
     seasonal : add the sine and cosine of the time of year.
     n_missing : missing cells in training. If there were any, a further column marks them.
+    quantiles : stand in for a missing cell if there were none.
     """
 
     column: Column
@@ -35,6 +40,7 @@ class NumberFeature:
     log_scale: tuple[float, float] | None
     seasonal: bool
     n_missing: int
+    quantiles: tuple[float, ...]
 
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "NumberFeature | None":
@@ -51,12 +57,27 @@ class NumberFeature:
             log_scale = _scale_of(logs) if _skew(logs) < _skew(values) - 0.1 else None
         seasonal = is_date and high - low > 1.5 * _DAYS_A_YEAR
         median = float(np.median(values))
-        return cls(column, low, high, median, scale, log_scale, seasonal, cells.null_count())
+        n_missing, quantiles = cells.null_count(), np.quantile(values, _STAND_IN_LEVELS).tolist()
+        return cls(
+            column, low, high, median, scale, log_scale, seasonal, n_missing, tuple(quantiles)
+        )
+
+    def plain(self, cells: pl.Series) -> pl.Series:
+        """Return the cells in the type of the stand-ins."""
+        return pl.Series(cells.name, _as_numbers(cells))
+
+    def stand_ins(self) -> pl.Series:
+        return pl.Series(self.quantiles)
+
+    def unknown(self, cells: pl.Series) -> Mask:
+        return cells.is_null().to_numpy() & (self.n_missing == 0)
 
     def encode(self, cells: pl.Series, *, logs: bool) -> list[Array]:
         values = _as_numbers(cells)
         missing = np.isnan(values)
         values = np.where(missing, self.median, values)
+        reach = _FARTHEST * self.scale[1] or np.inf
+        values = np.clip(values, self.low - reach, self.high + reach)
         shown, (mean, spread) = values, self.scale
         if logs and self.log_scale:
             # Below the training data the logarithm levels off gently, so zero stays finite.
@@ -113,6 +134,18 @@ class CategoryFeature:
             return None
         shares = common["count"] / len(cells)
         return cls(column, tuple(common["level"]), tuple(shares), cells.null_count())
+
+    def plain(self, cells: pl.Series) -> pl.Series:
+        """Return the cells in the type of the stand-ins."""
+        return _as_labels(cells)
+
+    def stand_ins(self) -> pl.Series:
+        """Return known levels, each about as often as in training."""
+        picks = np.searchsorted(np.cumsum(self.shares), _STAND_IN_LEVELS * sum(self.shares))
+        return pl.Series(self.levels, dtype=pl.String)[picks]
+
+    def unknown(self, cells: pl.Series) -> Mask:
+        return ~self._is_known(_as_labels(cells)).to_numpy()
 
     def encode(self, cells: pl.Series, *, logs: bool) -> list[Array]:
         labels = _as_labels(cells)

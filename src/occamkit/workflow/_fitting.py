@@ -104,16 +104,19 @@ def combine(
     y = data.y[folds.held_out]
     model_batches, baseline_batches = [], []
     own_scores = np.zeros(len(trials))
+    # With hardly more rows than inputs, any model may fit closely by chance.
+    n, d = data.design.plain.shape
+    baseline_weight = (1 / (n + 1) if n < 2 * d + 2 else 0.0) if with_baseline else None
     for part in np.unique(folds.parts):
         rows = folds.parts == part
-        links, weights = _weigh(trials, y, ~rows, with_baseline)
+        links, weights = _weigh(trials, y, ~rows, baseline_weight)
         outputs = [trial.outputs[rows] for trial in trials]
         alone = list(map(distribution, outputs, links))
         model_batches.append((mix(outputs, links, weights), y[rows]))
         baseline_batches.append((alone[0], y[rows]))
         own_scores += [dist.logpdf(y[rows]).sum() / len(y) for dist in alone]
 
-    links, weights = _weigh(trials, y, np.ones(len(y), dtype=bool), with_baseline)
+    links, weights = _weigh(trials, y, np.ones(len(y), dtype=bool), baseline_weight)
     used = np.flatnonzero(weights)
     return Outcome(
         Ensemble(
@@ -129,9 +132,12 @@ def combine(
 
 
 def _weigh(
-    trials: list[Trial], y: Array, rows: Mask, with_baseline: bool
+    trials: list[Trial], y: Array, rows: Mask, baseline_weight: float | None
 ) -> tuple[list[Link | None], Array]:
-    """Return each trial's link and weight, chosen on these of the held-out rows."""
+    """Return each trial's link and weight, chosen on these of the held-out rows.
+
+    baseline_weight : the least that the baseline gets; None keeps it out.
+    """
     is_regression = not trials[0].final.n_classes
     links = [
         Link(t.candidate.warp, t.candidate.bounds).calibrated(t.outputs[rows], y[rows])
@@ -139,7 +145,7 @@ def _weigh(
         else None
         for t in trials
     ]
-    first = 0 if with_baseline else 1
+    first = int(baseline_weight is None)
     entrants = list(zip(trials, links, strict=True))[first:]
     log_densities = np.column_stack(
         [distribution(t.outputs[rows], link).logpdf(y[rows]) for t, link in entrants]
@@ -149,7 +155,9 @@ def _weigh(
         for i, (t, _) in enumerate(entrants)
         if (t.candidate.warp is None if is_regression else t.candidate.name == BASELINE)
     ]
-    return links, np.append(np.zeros(first), choose_weights(log_densities, safety_nets))
+    weights = np.append(np.zeros(first), choose_weights(log_densities, safety_nets))
+    weights[0] = max(weights[0], baseline_weight or 0.0)
+    return links, weights / weights.sum()
 
 
 def _result(trial: Trial, weight: float, log_score: float, y: Array) -> CandidateResult:

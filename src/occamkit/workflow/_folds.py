@@ -7,15 +7,14 @@ import numpy as np
 
 from occamkit._types import Indices
 from occamkit.errors import InputError
+from occamkit.inference.repeats import replicate_groups
 from occamkit.workflow._training_data import TrainingData
 
 _FOLDS = 5
 # With this few rows, losing a fifth of them would noticeably weaken the model being checked.
 _FEW_ROWS, _FOLDS_FOR_FEW_ROWS = 100, 10
 _LARGEST_FOLD = 5000
-# An input with this many values is a measurement, which chance would not often repeat.
-_MEASURED_VALUES = 20
-_COPY_SEARCH_ROWS = 100_000
+_REPLICATE_SEARCH_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +40,8 @@ def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -
         return _forward_folds(data.times, enough_rows)
     n = len(data.y)
     groups, method = data.groups, "whole groups of rows were held out in turn"
-    if groups is None and (groups := _copies(data)) is not None:
-        method = "rows were held out in turn, each with its copies"
+    if groups is None and (groups := _replicates(data)) is not None:
+        method = "rows were held out in turn, together with their repeats"
     if groups is None:
         strata = np.zeros(n) if data.target.classes is None else data.y
         # Dealing out rows sorted by class gives every fold its share of each class.
@@ -84,15 +83,8 @@ def _forward_folds(times: Indices, enough_rows: int) -> Folds:
     return Folds(splits, parts, "later rows were predicted from earlier ones")
 
 
-def _copies(data: TrainingData) -> Indices | None:
-    """Group repeated rows if they are copies, which a model could otherwise just look up.
-
-    Repeats that sometimes differ in their target are real measurements, and stay apart.
-    """
-    X, y = data.design.plain, data.y
-    if len(y) > _COPY_SEARCH_ROWS:
-        return None
-    _, first, groups = np.unique(X, axis=0, return_index=True, return_inverse=True)
-    if len(first) == len(y) or not np.array_equal(y, y[first][groups]):
-        return None
-    return groups if any(len(np.unique(x)) >= _MEASURED_VALUES for x in X.T) else None
+def _replicates(data: TrainingData) -> Indices | None:
+    """Group rows with the same inputs, whose targets a model could otherwise just look up."""
+    n = len(data.y)
+    groups = replicate_groups(data.design.plain) if n <= _REPLICATE_SEARCH_ROWS else None
+    return groups if groups is not None and np.bincount(groups).max() <= n / _FOLDS else None

@@ -18,7 +18,6 @@ from occamkit.gp import GPRegressor
 from occamkit.tables import as_raw_table
 from occamkit.workflow._candidates import EFFORTS, plan_candidates
 from occamkit.workflow._decisions import spelled_costs, spelled_priors
-from occamkit.workflow._encoder import Design
 from occamkit.workflow._evaluation import evaluate
 from occamkit.workflow._fitting import Progress, combine, run_trials
 from occamkit.workflow._folds import plan_folds
@@ -127,8 +126,8 @@ class TableModel(BaseEstimator):
 
     def predict_dist(self, table: Any) -> Predictive:
         """Return each row's distribution of the target. Columns are found by name."""
-        _, design = self._encode(table)
-        dist = self.ensemble_.predict_dist(design)
+        cells = self._parse(table)
+        dist = self.ensemble_.predict_dist(self.encoder_.encode_new(cells))
         return Categorical(dist.probs, self.classes_) if isinstance(dist, Categorical) else dist
 
     def predict(self, table: Any) -> NDArray[Any]:
@@ -168,8 +167,8 @@ class TableModel(BaseEstimator):
                 f"Costs and priors apply to classes, but {self.target_.column.name} is a number. "
                 "Leave them out, or fit with --task classification."
             )
-        cells, design = self._encode(table)
-        dist = self.ensemble_.predict_dist(design)
+        cells = self._parse(table)
+        dist = self.ensemble_.predict_dist(self.encoder_.encode_new(cells))
         if isinstance(dist, Categorical):
             columns = self._class_columns(dist.probs, costs, refer_cost, priors)
         else:
@@ -197,12 +196,12 @@ class TableModel(BaseEstimator):
     def evaluate(self, table: Any) -> dict[str, float]:
         """Score the model and the baseline on the rows of a table that have a target."""
         raw = as_raw_table(table)
-        design = self._encode(raw)[1]
+        cells = self._parse(raw)
         y = self.target_.values(raw)
         rows = np.flatnonzero(~np.isnan(y))
         if not len(rows):
             raise InputError(f"No row of {raw.source} has a {self.target_.column.name} to check.")
-        design, y = design.take(rows), y[rows]
+        design, y = self.encoder_.encode_new({k: v[rows] for k, v in cells.items()}), y[rows]
         return evaluate(*([(e.predict_dist(design), y)] for e in (self.ensemble_, self.baseline_)))
 
     def describe(self) -> dict[str, Any]:
@@ -239,10 +238,10 @@ class TableModel(BaseEstimator):
         """Return a short account of the model in plain words."""
         return summary_text(self.describe())
 
-    def _encode(self, table: Any) -> tuple[dict[str, pl.Series], Design]:
+    def _parse(self, table: Any) -> dict[str, pl.Series]:
         _checks.check_fitted(self)
         raw = as_raw_table(table)
         cells = self.encoder_.parse(raw)
         if not raw.cells.height:
             raise InputError(f"There are no rows in {raw.source}.")
-        return cells, self.encoder_.encode(cells)
+        return cells

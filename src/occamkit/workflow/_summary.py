@@ -9,6 +9,7 @@ from occamkit._numerals import amount, count, percent
 
 # Below this gain in log score, the inputs add nothing that is worth the name.
 _NO_GAIN = 0.02
+_ROWS_FOR_A_VERDICT = 5
 
 
 def beats_guessing(scores: Mapping[str, float]) -> bool:
@@ -35,8 +36,10 @@ def evaluation_sentences(
             "the time.",
             f"The true class typically got a probability of {ours}; guessing gives {theirs}.",
         ]
-    if not beats_guessing(scores):
-        sentences.append("Overall, the model is no better than guessing.")
+    if scores["rows"] < _ROWS_FOR_A_VERDICT:
+        sentences.append("That is too few rows to judge the model by.")
+    elif not beats_guessing(scores):
+        sentences.append("Counting how sure it claims to be, it is no better than guessing.")
     return sentences
 
 

@@ -16,6 +16,8 @@ Names = str | Sequence[str] | None
 
 _FEW_ROWS = 30
 _FEW_OF_A_CLASS = 5
+# A value is far out when it lies this many spans beyond the middle 90% of its column.
+_FAR_SPANS, _ROWS_TO_JUDGE, _MOST_FAR_NOTES = 10, 10, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,10 @@ def read_training_data(
     excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
     inputs = [read(name) for name in raw.cells.columns if name not in excluded]
     encoder = Encoder.learn(inputs, notes)
+    numbers = {c.name: cells.to_numpy() for c, cells in inputs if c.kind == "number"}
+    if target.classes is None:
+        numbers[target_name] = y[rows]
+    notes += _notes_on_far_values(raw, rows, numbers)
     design = encoder.encode({column.name: cells for column, cells in inputs})
 
     group_ranks = time_ranks = None
@@ -96,6 +102,28 @@ def _notes_on_target(target: Target, y: Array, n_missing: int) -> list[str]:
         counts = np.bincount(y.astype(int), minlength=len(target.classes))
         if rare := [target.column.levels[i] for i in np.flatnonzero(counts < _FEW_OF_A_CLASS)]:
             notes.append(f"Too few rows to learn or check these classes well: {', '.join(rare)}.")
+    return notes
+
+
+def _notes_on_far_values(raw: RawTable, rows: Indices, columns: dict[str, Array]) -> list[str]:
+    """Point at what may be a typing slip, or a code such as -9999 for a missing cell."""
+    notes = []
+    for name, values in columns.items():
+        ordered = np.sort(values[~np.isnan(values)])
+        trimmed = max(len(ordered) // 20, 1)
+        if len(ordered) < _ROWS_TO_JUDGE or ordered[trimmed] == ordered[-1 - trimmed]:
+            continue
+        low, high = ordered[trimmed], ordered[-1 - trimmed]
+        beyond = np.maximum(low - values, values - high) / (high - low)
+        if np.nanmax(beyond) > _FAR_SPANS:
+            row = int(np.nanargmax(beyond))
+            notes.append(
+                f"{name} is {values[row]:.10g} at {raw.place(rows[row])}, but mostly between "
+                f"{low:.4g} and {high:.4g}. If that is a slip, it harms the model: correct it, "
+                "or name it with --missing."
+            )
+    if len(notes) > _MOST_FAR_NOTES:
+        notes[_MOST_FAR_NOTES:] = [f"Columns with such values: {len(notes):,} in all."]
     return notes
 
 
