@@ -84,4 +84,4 @@ def test_a_bad_argument_is_named(argument):
 
 def test_a_hessian_that_cannot_fit_is_refused():
     with pytest.raises(TooLargeError, match="1,000,000 columns"):
-        LogisticRegression().fit(np.zeros((2, 10**6)), [0, 1])
+        LogisticRegression(solver="newton-cholesky").fit(np.zeros((2, 10**6)), [0, 1])

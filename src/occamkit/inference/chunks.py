@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamkit._checks import as_input_errors, check_finite
+from occamkit._types import Indices
 from occamkit.errors import InputError
 
 Summary = TypeVar("Summary")
@@ -36,8 +37,13 @@ class ChunkedRows:
     """
 
     chunks: tuple[Any, ...]
-    n_samples: int
+    sizes: tuple[int, ...]
     n_features: int
+
+    @property
+    def n_samples(self) -> int:
+        """The number of rows, whatever their weights."""
+        return sum(self.sizes)
 
     @classmethod
     def from_input(
@@ -73,7 +79,20 @@ class ChunkedRows:
             for piece, start, stop in zip(inputs, edges, edges[1:], strict=False)
             if stop > start
         )
-        return cls(chunks, n, int(X.shape[1]))
+        return cls(chunks, tuple(filter(None, sizes)), int(X.shape[1]))
+
+    def select(self, rows: Indices) -> "ChunkedRows":
+        """Return the rows at these sorted positions. Each stays in its chunk."""
+        import dask
+
+        edges = np.cumsum([0, *self.sizes])
+        groups = np.split(rows, np.searchsorted(rows, edges[1:-1]))
+        chunks = tuple(
+            dask.delayed(_take)(chunk, group - start)
+            for chunk, group, start in zip(self.chunks, groups, edges, strict=False)
+            if len(group)
+        )
+        return ChunkedRows(chunks, tuple(filter(None, map(len, groups))), self.n_features)
 
     def reduce(self, function: Callable[..., Summary], *args: Any) -> Summary:
         """Return the sum by `+` of function(X, y, weights, *args) over the chunks.
@@ -156,7 +175,7 @@ def _between(pieces: list[Any], lengths: list[int], start: int, stop: int) -> li
     import dask
 
     edges = np.cumsum([0, *lengths])
-    parts = []
+    parts: list[Any] = []
     for i in range(np.searchsorted(edges, start, "right") - 1, len(pieces)):
         if edges[i] >= stop:
             break
@@ -176,7 +195,7 @@ def _joined(parts: list[Any]) -> NDArray[Any] | None:
 
 def _unmasked(piece: Any) -> Any:
     """Make masked entries NaN, which conversion to an array would silently keep as values."""
-    return piece.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(piece) else piece
+    return np.ma.filled(piece.astype(np.float64), np.nan) if np.ma.is_masked(piece) else piece
 
 
 def _checked(X: Any, y_parts: list[Any], weight_parts: list[Any], start: int) -> tuple[Any, ...]:
@@ -222,6 +241,10 @@ def _rows_counted_from(start: int) -> Iterator[None]:
     except InputError as error:
         message = re.sub(r"(?<=at row )\d+", lambda row: str(start + int(row[0])), str(error))
         raise type(error)(message) from None
+
+
+def _take(chunk: tuple[Any, ...], rows: Indices) -> tuple[Any, ...]:
+    return tuple(None if values is None else values[rows] for values in chunk)
 
 
 def _summarize(

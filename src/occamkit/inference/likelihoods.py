@@ -90,8 +90,9 @@ class BernoulliLogit:
         likelier = 1 / (1 + odds)
         rarer = odds * likelier
         log_density = np.minimum(margin, 0) - np.log1p(odds)
-        gradient = sign * np.where(margin > 0, rarer, likelier)
-        probs = np.where(latent > 0, likelier, rarer)
+        # As likelier >= rarer, a maximum selects exactly, without np.where's random branches.
+        gradient = sign * np.maximum(rarer, likelier * (margin <= 0))
+        probs = np.maximum(rarer, likelier * (latent > 0))
         return log_density[:, 0], gradient, Curvature(probs, likelier * rarer)
 
     def log_probabilities(self, mean: Array, covariance: Array | None = None) -> Array:

@@ -4,6 +4,9 @@ On nearly separable classes the posterior is a cone, and a Gaussian fitted at it
 over the boundary. Averaging over it then makes every probability too timid.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy.optimize import brentq
 
@@ -32,23 +35,39 @@ def leave_one_out(
     return mean - (removed * widened @ gradient[:, :, None])[:, :, 0], widened
 
 
-def choose_variance_scale(
-    likelihood: Likelihood, mean: Array, covariance: Array, codes: Indices, sample_weight: Array
-) -> float:
-    """Return the largest scale up to 1 whose leave-one-out log score is within a nat of the best.
+def left_out_scores(
+    likelihood: Likelihood,
+    mean: Array,
+    covariance: Array,
+    codes: Indices,
+    sample_weight: Array,
+    scales: tuple[float, ...],
+) -> Array:
+    """Return the leave-one-out log score at each scale. Scores add up over sets of rows.
 
     `mean` and `covariance` are the Laplace posterior of the latent values of training rows.
     """
     mean, covariance = leave_one_out(likelihood, mean, covariance, codes, sample_weight)
     rows = np.arange(len(codes))
+    log_probs = (likelihood.log_probabilities(mean, scale * covariance) for scale in scales)
+    return np.array([np.sum(sample_weight * each[rows, codes]) for each in log_probs])
 
-    def score(scale: float) -> float:
-        log_probs = likelihood.log_probabilities(mean, scale * covariance)
-        return float(np.sum(sample_weight * log_probs[rows, codes]))
 
-    scores = np.array([score(scale) for scale in _SCALES])
+def largest_supported_scale(scores_at: Callable[[tuple[float, ...]], Array]) -> float:
+    """Return the largest scale up to 1 whose score is within a nat of the best."""
+    scores = scores_at(_SCALES)
     needed = scores.max() - _TOLERATED_LOSS
     first = int(np.argmax(scores >= needed))
     if first == 0:
         return 1.0
-    return float(brentq(lambda s: score(s) - needed, _SCALES[first], _SCALES[first - 1], rtol=1e-9))
+    bracket = _SCALES[first], _SCALES[first - 1]
+    return float(brentq(lambda scale: scores_at((scale,))[0] - needed, *bracket, rtol=1e-9))
+
+
+def choose_variance_scale(
+    likelihood: Likelihood, mean: Array, covariance: Array, codes: Indices, sample_weight: Array
+) -> float:
+    """Return the largest scale up to 1 whose `left_out_scores` is within a nat of the best."""
+    return largest_supported_scale(
+        partial(left_out_scores, likelihood, mean, covariance, codes, sample_weight)
+    )

@@ -1,6 +1,7 @@
 """Newton's method for latent values that are linear in weights: latent = design @ weights^T."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -19,13 +20,64 @@ _SKETCH_ROWS_PER_WEIGHT = 10
 _MIN_SKETCH_ROWS = 20_000
 
 
+class Design(Protocol):
+    """A matrix (n, p) that need not be stored as one."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(n, p)."""
+
+    def __getitem__(self, rows: slice | Indices) -> "Design":
+        """Return the design of these rows."""
+
+    def row_blocks(self) -> list[slice]:
+        """Return slices of the rows on which two products in turn run fastest."""
+
+    def times(self, weights: Array) -> Array:
+        """Return design @ weights^T, (n, m)."""
+
+    def transposed_times(self, per_row: Array) -> Array:
+        """Return per_row^T @ design, (m, p)."""
+
+    def dense(self, rows: slice | Indices) -> Array:
+        """Return these rows as an array, which the caller must not change."""
+
+
+@dataclass(frozen=True, eq=False)
+class _StoredDesign:
+    matrix: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.matrix), self.matrix.shape[1]
+
+    def __getitem__(self, rows: slice | Indices) -> "_StoredDesign":
+        return _StoredDesign(self.matrix[rows])
+
+    def row_blocks(self) -> list[slice]:
+        return [slice(None)]
+
+    def times(self, weights: Array) -> Array:
+        return matmul(self.matrix, weights.T)
+
+    def transposed_times(self, per_row: Array) -> Array:
+        return matmul(self.matrix.T, per_row).T
+
+    def dense(self, rows: slice | Indices) -> Array:
+        return self.matrix[rows]
+
+
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """The log joint near one point: latent values (n, m), gradient (m, p) and row curvatures."""
+    """The log joint near one point: latent values (n, m), gradient (m, p) and row curvatures.
+
+    `total_curvature` is the weighted sum over rows of the mean of the curvature's diagonal.
+    """
 
     latent: Array
     gradient: Array
     curvature: Curvature
+    total_curvature: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,72 +111,33 @@ class HessianFactor:
         return inverse
 
 
-class WeightSpace:
-    """The `NewtonProblem` for weights (m, p) on a design (n, p).
+class WeightPrior:
+    """N(0, 1 / precision[j]) on each class's weight for column j; flat where the precision is 0."""
 
-    The prior is N(0, 1 / precision[j]) on each class's weight for column j, and flat where the
-    precision is 0. `precision` may be changed between searches; the last Hessian then still
-    serves as a preconditioner.
-    """
-
-    def __init__(
-        self,
-        likelihood: Likelihood,
-        design: Array,
-        codes: Indices,
-        sample_weight: Array,
-        precision: Array,
-    ) -> None:
+    def __init__(self, likelihood: Likelihood, precision: Array) -> None:
         self.likelihood = likelihood
-        self.design = design
-        self.codes = codes
-        self.sample_weight = sample_weight
         self.precision = precision
         self.coupling = likelihood.prior_coupling()
-        self.n_weights = likelihood.n_latent * design.shape[1]
-        self._last_factor: HessianFactor | None = None
-        self._sketch: Indices | None = None
-        n_rows = max(_MIN_SKETCH_ROWS, _SKETCH_ROWS_PER_WEIGHT * self.n_weights)
-        if self.n_weights >= _MANY_WEIGHTS and len(design) > 2 * n_rows:
-            # A fixed draw keeps fits repeatable, and unlike a stride cannot match a period.
-            chosen = np.random.default_rng(0).choice(len(design), n_rows, replace=False)
-            self._sketch = np.sort(chosen)
 
-    @property
-    def is_sketched(self) -> bool:
-        """Whether `factor(exact=False)` uses only some of the rows."""
-        return self._sketch is not None
+    def prior_times(self, weights: Array) -> Array:
+        """Return the prior's precision times the weights (m, p)."""
+        return matmul(self.coupling, weights) * self.precision
 
-    def evaluate(self, point: Array) -> tuple[float, Expansion]:
-        """Return the log joint at the weights `point`, and its expansion there."""
-        latent = matmul(self.design, point.T)
-        log_density, slopes, curvature = self.likelihood.expand(latent, self.codes)
-        pull = self._prior_times(point)
-        value = np.sum(self.sample_weight * log_density) - 0.5 * np.sum(point * pull)
-        return float(value), Expansion(latent, self._to_weights(slopes) - pull, curvature)
+    def log_prior(self, weights: Array) -> float:
+        """Return the exponent of the prior's density."""
+        return -0.5 * float(np.sum(weights * self.prior_times(weights)))
 
-    def newton_step(self, state: Expansion) -> tuple[Array, float]:
-        """Return the Newton step and decrement, from an old Hessian's help where that is faster."""
-        step = None
-        if self.n_weights >= _MANY_WEIGHTS and self._last_factor is not None:
-            step = self._conjugate_gradients(state, self._last_factor)
-        if step is None and self.is_sketched:
-            step = self._conjugate_gradients(state, self.factor(state, exact=False))
-        if step is None:
-            step = self.factor(state).solve(state.gradient)
-        return step, float(np.sum(step * state.gradient))
+    def log_det_prior(self, precision: Array) -> float:
+        """Return the log determinant of the prior's precision over all the weights."""
+        m, p = self.likelihood.n_latent, len(precision)
+        return float(m * np.log(precision).sum() + p * np.linalg.slogdet(self.coupling)[1])
 
-    def factor(self, state: Expansion, *, exact: bool = True) -> HessianFactor:
-        """Factorise the negative Hessian. Unless `exact`, very many rows are sampled."""
-        design, weights, curvature = self.design, self.sample_weight, state.curvature
-        if not exact and (rows := self._sketch) is not None:
-            design, curvature = design[rows], curvature[rows]
-            weights = weights[rows] * (len(weights) / len(rows))
-        self._last_factor = None
-        blocks = _hessian_blocks(design, weights, curvature)
+    def factor_with_prior(self, data_hessian: Array) -> HessianFactor:
+        """Add the prior, in place, to the blocks of `WeightSpace.data_hessian`, and factorise."""
+        m, p = self.likelihood.n_latent, len(self.precision)
+        blocks = _named_blocks(data_hessian, m)
         for (j, k), block in blocks.items():
             np.einsum("ii->i", block)[:] += self.coupling[j, k] * self.precision
-        m, p = state.gradient.shape
         scales = np.sqrt([blocks[j, j].diagonal() for j in range(m)])
         scales[scales == 0] = 1.0
 
@@ -139,19 +152,85 @@ class WeightSpace:
             return hessian
 
         lower, jitter = jittered_cholesky(assemble)
-        self._last_factor = HessianFactor(lower, scales.ravel(), jitter)
+        return HessianFactor(lower, scales.ravel(), jitter)
+
+
+class WeightSpace(WeightPrior):
+    """The `NewtonProblem` for weights (m, p) on a design (n, p), under a `WeightPrior`.
+
+    `precision` may be changed between searches; the last Hessian then still serves as a
+    preconditioner.
+    """
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        design: Array | Design,
+        codes: Indices,
+        sample_weight: Array,
+        precision: Array,
+    ) -> None:
+        super().__init__(likelihood, precision)
+        self.design: Design = _StoredDesign(design) if isinstance(design, np.ndarray) else design
+        self.codes = codes
+        self.sample_weight = sample_weight
+        self.n_weights = likelihood.n_latent * design.shape[1]
+        self._last_factor: HessianFactor | None = None
+        self._sketch: Indices | None = None
+        n_rows = max(_MIN_SKETCH_ROWS, _SKETCH_ROWS_PER_WEIGHT * self.n_weights)
+        if self.n_weights >= _MANY_WEIGHTS and len(codes) > 2 * n_rows:
+            # A fixed draw keeps fits repeatable, and unlike a stride cannot match a period.
+            chosen = np.random.default_rng(0).choice(len(codes), n_rows, replace=False)
+            self._sketch = np.sort(chosen)
+
+    @property
+    def is_sketched(self) -> bool:
+        """Whether `factor(exact=False)` uses only some of the rows."""
+        return self._sketch is not None
+
+    def evaluate(self, point: Array) -> tuple[float, Expansion]:
+        """Return the log joint at the weights `point`, and its expansion there."""
+        value, gradient = self.log_prior(point), -self.prior_times(point)
+        latent, probs, diagonal = np.empty((3, len(point), len(self.codes))).transpose(0, 2, 1)
+        blocks = self.design.row_blocks()
+        for rows in blocks:
+            part = self.design[rows] if len(blocks) > 1 else self.design
+            weights = self.sample_weight[rows]
+            latent[rows] = part.times(point)
+            log_density, slopes, bends = self.likelihood.expand(latent[rows], self.codes[rows])
+            value += float((weights * log_density).sum())
+            gradient += part.transposed_times(slopes * weights[:, None])
+            probs[rows], diagonal[rows] = bends.probs, bends.diagonal
+        total = np.einsum("n,nk->", self.sample_weight, diagonal) / len(point)
+        return value, Expansion(latent, gradient, Curvature(probs, diagonal), float(total))
+
+    def newton_step(self, state: Expansion) -> tuple[Array, float]:
+        """Return the Newton step and decrement, from an old Hessian's help where that is faster."""
+        step = None
+        if self.n_weights >= _MANY_WEIGHTS and self._last_factor is not None:
+            step = self._conjugate_gradients(state, self._last_factor)
+        if step is None and self.is_sketched:
+            step = self._conjugate_gradients(state, self.factor(state, exact=False))
+        if step is None:
+            step = self.factor(state).solve(state.gradient)
+        return step, float(np.sum(step * state.gradient))
+
+    def factor(self, state: Expansion, *, exact: bool = True) -> HessianFactor:
+        """Factorise the negative Hessian. Unless `exact`, very many rows are sampled."""
+        self._last_factor = None
+        self._last_factor = self.factor_with_prior(self.data_hessian(state, exact=exact))
         return self._last_factor
 
-    def log_det_prior(self, precision: Array) -> float:
-        """Return the log determinant of the prior's precision over all the weights."""
-        m, p = self.likelihood.n_latent, len(precision)
-        return float(m * np.log(precision).sum() + p * np.linalg.slogdet(self.coupling)[1])
-
-    def _prior_times(self, weights: Array) -> Array:
-        return matmul(self.coupling, weights) * self.precision
+    def data_hessian(self, state: Expansion, *, exact: bool = True) -> Array:
+        """Return the likelihood's negative Hessian as blocks, which add up over sets of rows."""
+        design, weights, curvature = self.design, self.sample_weight, state.curvature
+        if not exact and (rows := self._sketch) is not None:
+            design, curvature = design[rows], curvature[rows]
+            weights = weights[rows] * (len(weights) / len(rows))
+        return _hessian_blocks(design, weights, curvature)
 
     def _to_weights(self, per_row: Array) -> Array:
-        return matmul(self.design.T, per_row * self.sample_weight[:, None]).T
+        return self.design.transposed_times(per_row * self.sample_weight[:, None])
 
     def _conjugate_gradients(self, state: Expansion, nearby: HessianFactor) -> Array | None:
         """Solve H step = gradient with a nearby Hessian as preconditioner; None if too slow."""
@@ -160,8 +239,8 @@ class WeightSpace:
         size = np.sum(residual * direction)
         goal = _RESIDUAL_REDUCTION * size
         for _ in range(min(self.n_weights // 30, _MAX_CONJUGATE_STEPS)):
-            bent = state.curvature.times(matmul(self.design, direction.T))
-            image = self._to_weights(bent) + self._prior_times(direction)
+            bent = state.curvature.times(self.design.times(direction))
+            image = self._to_weights(bent) + self.prior_times(direction)
             if not (bend := np.sum(direction * image)) > 0:
                 return None
             step = step + size / bend * direction
@@ -174,20 +253,25 @@ class WeightSpace:
         return None
 
 
-def _hessian_blocks(
-    design: Array, sample_weight: Array, curvature: Curvature
-) -> dict[tuple[int, int], Array]:
+def _named_blocks(stacked: Array, m: int) -> dict[tuple[int, int], Array]:
+    """Return a Fortran-ordered view of the block of each pair of latent values j >= k."""
+    pairs = ((j, k) for j in range(m) for k in range(j + 1))
+    return {pair: block.T for pair, block in zip(pairs, stacked, strict=True)}
+
+
+def _hessian_blocks(design: Design, sample_weight: Array, curvature: Curvature) -> Array:
     """Return the lower triangle of design^T diag(w W[j, k]) design for each j >= k.
 
     Each block is itself symmetric, so this takes half the work of one large product.
     """
     n, p = design.shape
     m = curvature.probs.shape[1]
-    blocks = {(j, k): np.zeros((p, p), order="F") for j in range(m) for k in range(j + 1)}
+    stacked = np.zeros((m * (m + 1) // 2, p, p))
+    blocks = _named_blocks(stacked, m)
     size = max(_BLOCK_DOUBLES // p, 256)
     for start in range(0, n, size):
         rows = slice(start, start + size)
-        part, bends = np.asfortranarray(design[rows]), curvature[rows]
+        part, bends = np.ascontiguousarray(design.dense(rows)), curvature[rows]
         scaled = np.empty_like(part)
         for (j, k), block in blocks.items():
             sizes = sample_weight[rows] * bends.magnitude(j, k)
@@ -195,8 +279,8 @@ def _hessian_blocks(
             sizes[sizes < 1e-200] = 0.0
             np.multiply(part, np.sqrt(sizes)[:, None], out=scaled)
             sign = 1.0 if j == k else -1.0
-            blas.dsyrk(sign, scaled, 1.0, block, trans=True, lower=True, overwrite_c=True)
-    return blocks
+            blas.dsyrk(sign, scaled.T, 1.0, block, lower=True, overwrite_c=True)
+    return stacked
 
 
 def latent_covariance(design: Array, covariance: Array) -> Array:

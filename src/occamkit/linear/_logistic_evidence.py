@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from occamkit._types import Array
-from occamkit.inference import Mode, WeightSpace, class_likelihood, find_mode
-from occamkit.inference.weight_space import Expansion, HessianFactor
-from occamkit.linear._labelled_rows import LabelledRows
-from occamkit.linear._logistic_mode import design_precision
+from occamkit.inference import Mode
+from occamkit.inference.weight_space import HessianFactor
+from occamkit.linear._logistic_chunks import Rows
+from occamkit.linear._logistic_newton import penalized_mode
 
 # The search ends when it expects to gain fewer nats than this, or has the peak's place, in the
 # log of the precision, this closely.
@@ -26,45 +27,51 @@ class Laplace:
     """The Gaussian approximation under one prior."""
 
     weight_precision: float
-    mode: Mode[Expansion]
+    mode: Mode[Any]
     hessian: HessianFactor
     log_evidence: float
+    log_likelihood: float
 
 
 class LogisticEvidence:
     """Laplace approximations to one data set, each started from the modes already found."""
 
-    def __init__(self, rows: LabelledRows, *, normalize: bool, max_iter: int, tol: float) -> None:
+    def __init__(self, rows: Rows, *, normalize: bool, max_iter: int, tol: float) -> None:
         self.rows, self.max_iter, self.tol = rows, max_iter, tol
-        self.unit_precision = design_precision(rows, normalize)
-        likelihood = class_likelihood(len(rows.classes))
-        self.problem = WeightSpace(
-            likelihood, rows.design, rows.codes, rows.weights, self.unit_precision
-        )
+        self.unit_precision = rows.encoding.precision(normalize)
+        self.problem = rows.problem(self.unit_precision)
         # What each column adds to the prior variance of the latent values, at precision one.
-        self.column_variances = 1 / self.unit_precision[np.flatnonzero(rows.spread)]
+        self.column_variances = 1 / self.unit_precision[np.flatnonzero(rows.encoding.spread)]
         self.converged = True
         self.n_iter = 0
         self._modes: dict[float, Array] = {}
+        self._last_hessian: HessianFactor | None = None
 
     def approximate(self, weight_precision: float, *, exact: bool = True) -> Laplace:
         """Return the approximation. Unless `exact`, its Hessian may come from a sample of rows."""
         self.problem.precision = weight_precision * self.unit_precision
         log_precision = float(np.log(weight_precision))
-        mode = find_mode(
-            self.problem, self._start(log_precision), max_iter=self.max_iter, tol=self.tol
+        mode = penalized_mode(
+            self.rows,
+            self.problem,
+            self._start(log_precision),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            nearby=self._last_hessian,
         )
         self._modes[log_precision] = mode.point
         self.converged &= mode.converged
         self.n_iter = max(self.n_iter, mode.n_iter)
-        hessian = self.problem.factor(mode.state, exact=exact)
+        self._last_hessian = None
+        hessian = self._last_hessian = self.problem.factor(mode.state, exact=exact)
         precision = self.problem.precision.copy()
-        if self.rows.has_intercept:
+        if self.rows.encoding.has_intercept:
             # The flat prior takes the height of a Gaussian as wide as a typical row's latent
             # value. At a fixed height, separable classes would reward ever weaker priors.
             precision[-1] = 1 / (1 + self.column_variances.sum() / weight_precision)
         ratio = hessian.log_det() - self.problem.log_det_prior(precision)
-        return Laplace(weight_precision, mode, hessian, mode.log_evidence(ratio))
+        log_likelihood = mode.log_joint - self.problem.log_prior(mode.point)
+        return Laplace(weight_precision, mode, hessian, mode.log_evidence(ratio), log_likelihood)
 
     def maximize(self) -> Laplace:
         """Return the approximation under the prior of highest evidence."""
@@ -74,7 +81,7 @@ class LogisticEvidence:
         # From log odds that may move by hundreds along the narrowest column, to a prior that
         # outweighs all the data.
         low = float(np.log(1e-5 * self.column_variances.min()))
-        high = float(np.log(1e3 * total * max(self.rows.weights.sum(), 1.0)))
+        high = float(np.log(1e3 * total * max(self.rows.class_totals.sum(), 1.0)))
         best: Laplace | None = None
 
         def height(log_precision: float) -> float:
@@ -91,7 +98,7 @@ class LogisticEvidence:
     def _start(self, log_precision: float) -> Array:
         """Interpolate the known modes, which lie on a smooth path."""
         if not self._modes:
-            return self.rows.base_rate_weights()
+            return self.rows.encoding.base_rate_weights(self.rows.class_totals)
         nearest, *others = sorted(self._modes, key=lambda known: abs(known - log_precision))
         if not others:
             return self._modes[nearest]

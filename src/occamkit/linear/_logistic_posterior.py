@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
-from occamkit._types import Array
+from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
-from occamkit.inference import class_likelihood
-from occamkit.inference.moderation import choose_variance_scale
+from occamkit.inference import Likelihood, class_likelihood
+from occamkit.inference.moderation import (
+    choose_variance_scale,
+    largest_supported_scale,
+    left_out_scores,
+)
 from occamkit.inference.weight_space import latent_covariance
-from occamkit.linear._labelled_rows import LabelledRows, class_coefficients
+from occamkit.linear._labelled_rows import LabelledRows
+from occamkit.linear._logistic_chunks import Rows
+from occamkit.linear._logistic_encoding import Encoding, class_coefficients
 from occamkit.linear._logistic_evidence import Laplace
 from occamkit.linear._scaling import reciprocal
 
@@ -36,25 +44,26 @@ class LogisticPosterior:
     covariance: Array
 
     @classmethod
-    def from_laplace(cls, rows: LabelledRows, laplace: Laplace) -> "LogisticPosterior":
+    def from_laplace(cls, encoding: Encoding, laplace: Laplace) -> "LogisticPosterior":
         if laplace.hessian.jitter:
             raise NumericalError(
                 "The posterior is singular in double precision: the prior is too weak for columns "
                 "this large and collinear. Standardise them, or raise weight_precision."
             )
-        return cls(rows.center, rows.spread, laplace.mode.point, laplace.hessian.inverse())
+        return cls(encoding.center, encoding.spread, laplace.mode.point, laplace.hessian.inverse())
 
-    def latent_blocks(self, X: Array) -> Iterator[tuple[Array, Array]]:
+    def latent_blocks(self, X: Any) -> Iterator[tuple[Array, Array]]:
         """Yield the mean (b, m) and covariance (b, m, m) of the log odds, for blocks of rows."""
         (m, p), d = self.weights.shape, len(self.center)
         size = 1 + _BLOCK_DOUBLES // (p + m * m)
-        for start in range(0, len(X), size):
+        for start in range(0, X.shape[0], size):
             block = X[start : start + size]
+            block = block.toarray() if sparse.issparse(block) else block
             design = np.ones((len(block), p))
             design[:, :d] = (block - self.center) * reciprocal(self.spread)
             yield matmul(design, self.weights.T), latent_covariance(design, self.covariance)
 
-    def scores(self, X: Array) -> tuple[Array, Array]:
+    def scores(self, X: Any) -> tuple[Array, Array]:
         """Return the mean and variance (k, n) of the class scores; k is 1 for two classes."""
         to_scores = class_coefficients(np.eye(len(self.weights)))
         means, variances = [], []
@@ -85,15 +94,24 @@ class LogisticPosterior:
         from_prior = np.einsum("jk,jiki->i", coupling, self.covariance.reshape(m, p, m, p))
         return float(np.sum((m - precision * from_prior)[precision > 0]))
 
-    def variance_scale(self, rows: LabelledRows) -> float:
+    def variance_scale(self, rows: Rows) -> float:
         """Return the share of the variance that leave-one-out prediction of `rows` supports."""
-        n = len(rows.codes)
-        chosen = np.random.default_rng(0).choice(n, min(n, _MAX_LEFT_OUT_ROWS), replace=False)
-        design = rows.design[chosen]
-        return choose_variance_scale(
-            class_likelihood(len(rows.classes)),
+        if (n := rows.n_samples) > _MAX_LEFT_OUT_ROWS:
+            chosen = np.random.default_rng(0).choice(n, _MAX_LEFT_OUT_ROWS, replace=False)
+            rows = rows.select(np.sort(chosen))
+        if isinstance(rows, LabelledRows):
+            return choose_variance_scale(*self._latent_posterior(rows))
+        return largest_supported_scale(lambda scales: rows.reduce(self._left_out_scores, scales))
+
+    def _left_out_scores(self, rows: LabelledRows, scales: tuple[float, ...]) -> Array:
+        return left_out_scores(*self._latent_posterior(rows), scales)
+
+    def _latent_posterior(
+        self, rows: LabelledRows
+    ) -> tuple[Likelihood, Array, Array, Indices, Array]:
+        design = rows.design.dense(slice(None))
+        mean, covariance = (
             matmul(design, self.weights.T),
             latent_covariance(design, self.covariance),
-            rows.codes[chosen],
-            rows.weights[chosen],
         )
+        return rows.encoding.likelihood, mean, covariance, rows.codes, rows.weights

@@ -10,7 +10,6 @@ from occamkit._checks import (
     check_choice,
     check_count,
     check_fitted,
-    check_new_inputs,
     check_non_negative,
     check_positive,
     warn_iteration_cap,
@@ -18,8 +17,11 @@ from occamkit._checks import (
 from occamkit._types import Array
 from occamkit.distributions import Categorical, Normal
 from occamkit.inference import class_likelihood
-from occamkit.linear._labelled_rows import ClassWeight, prepare_rows, user_coefficients
+from occamkit.linear._labelled_rows import check_new_rows
+from occamkit.linear._logistic_chunks import prepare_rows
+from occamkit.linear._logistic_encoding import ClassWeight
 from occamkit.linear._logistic_evidence import LogisticEvidence
+from occamkit.linear._logistic_newton import check_hessian_fits
 from occamkit.linear._logistic_posterior import LogisticPosterior
 from occamkit.linear._scaling import input_scale, reciprocal
 
@@ -28,6 +30,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
     """Logistic or softmax regression whose probabilities allow for uncertain weights.
 
     The posterior is Laplace's Gaussian at the mode. The intercept has a flat prior.
+    X may be dense or sparse, and `fit` also takes Dask arrays and dataframes.
 
     Parameters
     ----------
@@ -54,6 +57,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
     effective_parameters_ : how many weights the data determines, not counting intercepts.
     log_evidence_ : Laplace's log p(y | X). The intercept's flat prior counts with the peak density
         of a Gaussian whose variance is 1 plus the mean prior variance of a row's centred score.
+    log_likelihood_, n_parameters_, n_samples_seen_ : as in `LogisticRegression`, at the mode.
     variance_scale_ : the factor in use.
     posterior_, n_iter_ : the posterior on standardised columns; the most Newton steps for a prior.
     """
@@ -81,13 +85,17 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
         """Fit the posterior. A sample weight of k counts as k copies of the row."""
         self._check_arguments()
         rows = prepare_rows(self, X, y, sample_weight)
+        check_hessian_fits(
+            rows, "Use fewer of them, or LogisticRegression, which needs no Hessian."
+        )
+        encoding = rows.encoding
         given = self.weight_precision
         normalize = self.normalize and given is None
         evidence = LogisticEvidence(rows, normalize=normalize, max_iter=self.max_iter, tol=self.tol)
         laplace = evidence.maximize() if given is None else evidence.approximate(float(given))
         if not evidence.converged:
             warn_iteration_cap("The Laplace approximation", self.max_iter)
-        posterior = LogisticPosterior.from_laplace(rows, laplace)
+        posterior = LogisticPosterior.from_laplace(encoding, laplace)
 
         if not isinstance(self.variance_scale, str):
             self.variance_scale_ = float(self.variance_scale)
@@ -95,17 +103,25 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
             self.variance_scale_ = posterior.variance_scale(rows)
         else:
             self.variance_scale_ = 1.0
-        self.classes_ = rows.classes
+        self.classes_ = encoding.classes
         self.posterior_ = posterior
-        self.coef_, self.intercept_ = user_coefficients(posterior.weights, rows.center, rows.spread)
-        self.input_scale_ = input_scale(rows.spread, normalize)
+        self.coef_, self.intercept_ = encoding.coefficients(posterior.weights)
+        self.input_scale_ = input_scale(encoding.spread, normalize)
         self.weight_precision_ = laplace.weight_precision
         self.effective_parameters_ = posterior.effective_parameters(
             laplace.weight_precision * evidence.unit_precision
         )
         self.log_evidence_ = laplace.log_evidence
+        self.log_likelihood_ = laplace.log_likelihood
+        self.n_parameters_ = encoding.n_parameters
+        self.n_samples_seen_ = encoding.columns.weight
         self.n_iter_ = evidence.n_iter
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _check_arguments(self) -> None:
         if self.weight_precision is not None:
@@ -127,7 +143,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return the log of `predict_proba`."""
-        X = check_new_inputs(self, X)
+        X = check_new_rows(self, X)
         likelihood = class_likelihood(len(self.classes_))
         return np.vstack(
             [
@@ -149,7 +165,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
 
         With more than two classes, return one Normal a class: its score less the mean score.
         """
-        X = check_new_inputs(self, X)
+        X = check_new_rows(self, X)
         means, variances = self.posterior_.scores(X)
         normals = tuple(map(Normal, means, np.sqrt(variances)))
         return normals[0] if len(normals) == 1 else normals

@@ -1,4 +1,4 @@
-"""Logistic and softmax regression by Newton's method."""
+"""Logistic and softmax regression by Newton's method, L-BFGS or stochastic gradient."""
 
 from typing import Any, Self
 
@@ -7,32 +7,40 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from occamkit._checks import (
+    as_input_errors,
     check_choice,
     check_count,
-    check_new_inputs,
     check_non_negative,
     check_positive,
+    check_random_state,
 )
-from occamkit._linalg import matmul
 from occamkit._types import Array, Seed
 from occamkit.distributions import Categorical
+from occamkit.errors import InputError
 from occamkit.inference import class_likelihood
+from occamkit.inference.chunks import is_dask
 from occamkit.linear._labelled_rows import (
-    ClassWeight,
     LabelledRows,
-    prepare_rows,
-    user_coefficients,
+    check_labelled_data,
+    check_new_rows,
+    without_weightless,
 )
-from occamkit.linear._logistic_mode import maximize_likelihood, maximize_penalized
+from occamkit.linear._logistic_chunks import Rows, prepare_rows
+from occamkit.linear._logistic_design import ColumnSummary, product
+from occamkit.linear._logistic_encoding import ClassWeight, Encoding, class_factors
+from occamkit.linear._logistic_mode import choose_solver, maximize
+from occamkit.linear._logistic_sgd import Stream
 
-# scikit-learn's names for solvers of this same problem. liblinear also penalises the intercept.
-_SOLVERS = ("newton-cholesky", "newton-cg", "lbfgs", "sag", "saga")
+# The last three are scikit-learn's other names for solvers of this same problem, and mean "auto".
+# Its liblinear also penalises the intercept.
+_SOLVERS = ("auto", "newton-cholesky", "lbfgs", "sgd", "newton-cg", "sag", "saga")
 
 
 class LogisticRegression(ClassifierMixin, BaseEstimator):
-    """Minimise C * (weighted log loss) + |coef|^2 / 2 by damped Newton steps on the full Hessian.
+    """Minimise C * (weighted log loss) + |coef|^2 / 2.
 
     Two classes have one row of weights, and more have a softmax. The intercept is not penalised.
+    X may be dense or sparse, and `fit` also takes Dask arrays and dataframes.
 
     Parameters
     ----------
@@ -42,16 +50,25 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     tol : stop after a step shorter than this many standard errors.
     fit_intercept : whether there is an intercept.
     class_weight : None, "balanced", or a dict from label to a factor on its rows' weights.
-    max_iter : the cap on Newton steps.
+    solver : "newton-cholesky", "lbfgs" or "sgd", which all reach the same optimum. "auto" is
+        Newton's method up to 1,000 weights, or 100 on sparse input, and L-BFGS beyond.
+    max_iter : the cap on steps. None is 100 for Newton, 5,000 for L-BFGS and 1,000 epochs of "sgd".
     warm_start : whether to start from the last fit.
-    l1_ratio, dual, intercept_scaling, random_state, solver, verbose, n_jobs : accepted so that code
-        written for scikit-learn runs. A value that would change the optimum is refused.
+    random_state : the order of the rows in "sgd" and `partial_fit`.
+    l1_ratio, dual, intercept_scaling, verbose, n_jobs : accepted so that code written for
+        scikit-learn runs. A value that would change the optimum is refused.
 
     Attributes
     ----------
     classes_ : the sorted labels of rows with positive weight.
     coef_, intercept_ : (1, d) and (1,) for two classes; else (k, d) and (k,), summing to zero.
-    n_iter_ : (1,) the Newton steps taken.
+    log_likelihood_ : the weighted log probability of the training labels, without the penalty.
+        `partial_fit` cannot know it, and removes it.
+    n_parameters_ : the free weights and intercepts, not counting constant columns.
+    n_samples_seen_ : the total weight of the rows, with `class_weight`.
+    input_mean_, input_std_ : (d,) the weighted mean and standard deviation of the columns.
+    solver_, n_iter_ : the solver that ran, and (1,) its steps.
+    last_iterate_ : after `partial_fit`, its weights before averaging, on standardised columns.
     """
 
     def __init__(
@@ -66,8 +83,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         intercept_scaling: float = 1,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
-        solver: str = "newton-cholesky",
-        max_iter: int = 100,
+        solver: str = "auto",
+        max_iter: int | None = None,
         verbose: int = 0,
         warm_start: bool = False,
         n_jobs: int | None = None,
@@ -89,6 +106,73 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the weights. A sample weight of k counts as k copies of the row."""
+        self._check_arguments()
+        rows = prepare_rows(self, X, y, sample_weight)
+        solver = choose_solver(self.solver, rows)
+        optimum = maximize(
+            rows,
+            self._precision(rows.encoding),
+            self._start(rows),
+            solver=solver,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            rng=check_random_state(self.random_state),
+        )
+        self._store(rows.encoding, optimum.weights, solver, optimum.n_iter)
+        self.log_likelihood_ = optimum.log_likelihood
+        self.__dict__.pop("last_iterate_", None)
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Take one pass of averaged stochastic gradient over new rows, whatever the `solver`.
+
+        The first call needs `classes` unless its y holds them all. The weights approach those of
+        `fit` on all the rows so far, provided that the chunks come in no systematic order.
+        """
+        self._check_arguments()
+        self._check_can_stream(X)
+        resumed = hasattr(self, "coef_")
+        X, labels, codes, weights = check_labelled_data(
+            self, X, y, sample_weight, reset=not resumed
+        )
+        known = _stream_classes(labels, classes, self.classes_ if resumed else None)
+        codes = np.searchsorted(known, labels)[codes]
+        factors = class_factors(self.class_weight, known, np.ones(len(known)))
+        X, codes, weights = without_weightless(X, codes, weights * factors[codes])
+        columns, has_intercept = ColumnSummary.from_data(X, weights), bool(self.fit_intercept)
+        if resumed:
+            seen = ColumnSummary(self.n_samples_seen_, self.input_mean_, self.input_std_)
+            old, encoding = (Encoding(known, c, has_intercept) for c in (seen, seen + columns))
+            average = old.weights(self.coef_, self.intercept_)
+            stream = Stream(vars(self).get("last_iterate_", average), average, seen.weight)
+            stream = stream.restandardized(old, encoding)
+        else:
+            encoding = Encoding(known, columns, has_intercept)
+            stream = Stream(np.zeros(encoding.shape), np.zeros(encoding.shape), 0.0)
+        if len(codes):
+            precision = self._precision(encoding)
+            stream = stream.advanced(
+                LabelledRows(encoding, encoding.design(X), codes, weights),
+                np.zeros(encoding.shape[1]) if precision is None else precision,
+                check_random_state(self.random_state),
+            )
+        self._store(encoding, stream.average, "sgd", 1)
+        self.last_iterate_ = stream.latest
+        self.__dict__.pop("log_likelihood_", None)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _check_arguments(self) -> None:
         check_choice("penalty", self.penalty, ("l2", None))
         check_choice("l1_ratio", self.l1_ratio, (0, None))
         check_choice("dual", self.dual, (False,))
@@ -97,37 +181,50 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         if np.inf != self.C:
             check_positive(C=self.C)
         check_non_negative(tol=self.tol)
-        check_count(max_iter=self.max_iter, minimum=0)
-        rows = prepare_rows(self, X, y, sample_weight)
-        start = self._start(rows)
-        if self.penalty is None or np.isinf(self.C):
-            weights, n_iter = maximize_likelihood(rows, start, max_iter=self.max_iter, tol=self.tol)
-        else:
-            weights, n_iter = maximize_penalized(
-                rows, 1 / self.C, start, max_iter=self.max_iter, tol=self.tol
-            )
-        self.classes_ = rows.classes
-        self.coef_, self.intercept_ = user_coefficients(weights, rows.center, rows.spread)
-        self.n_iter_ = np.array([n_iter])
-        return self
+        if self.max_iter is not None:
+            check_count(max_iter=self.max_iter, minimum=0)
 
-    def _start(self, rows: LabelledRows) -> Array:
+    def _check_can_stream(self, X: ArrayLike) -> None:
+        if is_dask(X):
+            raise InputError("partial_fit takes rows in memory. Give Dask input to fit.")
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            raise InputError(
+                "class_weight='balanced' needs all the rows at once. Give partial_fit a dict."
+            )
+        if hasattr(self, "coef_") and not hasattr(self, "input_mean_"):
+            raise InputError("This model was saved without what partial_fit needs. Fit it again.")
+
+    def _precision(self, encoding: Encoding) -> Array | None:
+        if self.penalty is None or np.isinf(self.C):
+            return None
+        return encoding.precision(normalize=False) / self.C
+
+    def _start(self, rows: Rows) -> Array:
+        encoding = rows.encoding
         resumable = (
             self.warm_start
             and hasattr(self, "coef_")
-            and np.array_equal(self.classes_, rows.classes)
-            and self.coef_.shape[1] == len(rows.center)
+            and np.array_equal(self.classes_, encoding.classes)
+            and self.coef_.shape[1] == len(encoding.center)
         )
-        if not resumable:
-            return rows.base_rate_weights()
-        weights = self.coef_ * rows.spread
-        if rows.has_intercept:
-            weights = np.column_stack([weights, self.intercept_ + self.coef_ @ rows.center])
-        return weights if len(weights) == 1 else weights[1:] - weights[0]
+        if resumable:
+            return encoding.weights(self.coef_, self.intercept_)
+        return encoding.base_rate_weights(rows.class_totals)
+
+    def _store(self, encoding: Encoding, weights: Array, solver: str, n_iter: int) -> None:
+        self.classes_: NDArray[Any] = encoding.classes
+        self.coef_: Array
+        self.intercept_: Array
+        self.coef_, self.intercept_ = encoding.coefficients(weights)
+        self.n_parameters_ = encoding.n_parameters
+        self.n_samples_seen_: float = encoding.columns.weight
+        self.input_mean_: Array = encoding.columns.mean
+        self.input_std_: Array = encoding.columns.std
+        self.solver_, self.n_iter_ = solver, np.array([n_iter])
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Return the log odds (n,) of `classes_[1]`, or with more classes their scores (n, k)."""
-        scores = matmul(check_new_inputs(self, X), self.coef_.T) + self.intercept_
+        scores = product(check_new_rows(self, X), self.coef_.T) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
@@ -148,3 +245,25 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         """Return the likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+
+def _stream_classes(
+    labels: NDArray[Any], given: ArrayLike | None, known: NDArray[Any] | None
+) -> NDArray[Any]:
+    """Return a stream's classes, which its first call fixes and which must hold these labels."""
+    with as_input_errors():
+        named = None if given is None else np.unique(given)
+    if known is None:
+        known = labels if named is None else named
+        if len(known) < 2:
+            raise InputError("partial_fit was shown only one class. Name them all in `classes`.")
+    elif named is not None and not np.array_equal(named, known):
+        raise InputError(
+            f"classes is {named.tolist()}, but the model has {known.tolist()}. Start a new model."
+        )
+    if strangers := set(labels.tolist()) - set(known.tolist()):
+        raise InputError(
+            f"y holds {min(strangers)!r}, but the classes are {known.tolist()}. "
+            "Name them all in `classes` on the first call of partial_fit."
+        )
+    return known

@@ -1,0 +1,74 @@
+"""Newton's method for logistic models, with a short cut for very many rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from occamkit._memory import check_memory
+from occamkit._types import Array
+from occamkit.inference.laplace import Mode, find_mode
+from occamkit.inference.weight_space import HessianFactor
+from occamkit.linear._labelled_rows import LabelledRows
+from occamkit.linear._logistic_chunks import Rows
+from occamkit.linear._logistic_lbfgs import QuasiNewton
+
+# With fewer weights, a Hessian costs little more than a gradient.
+_MIN_WEIGHTS = 20
+# Rows enough to estimate a Hessian to about a fifth in every direction.
+_SAMPLE_ROWS_PER_WEIGHT = 100
+_MIN_SAMPLE_ROWS = 5000
+_SAMPLE_STEPS = 12
+# A good sample gains about a digit a step. One that takes longer has missed some rare rows.
+_MAX_SHORT_CUT_STEPS = 16
+# A sample's Hessian may be several times too large, and so understate the distance left.
+_CAUTION = 0.1
+
+
+def check_hessian_fits(rows: Rows, remedy: str) -> None:
+    """Refuse a problem whose Hessian would exceed memory."""
+    (m, p), d = rows.encoding.shape, len(rows.encoding.center)
+    n_local = rows.n_samples if isinstance(rows, LabelledRows) else 0
+    check_memory(
+        4 * (m * p) ** 2 + 12 * n_local * (m + 1),
+        f"Newton's method on {rows.n_samples:,} rows, {d:,} columns and {m + 1:,} classes",
+        remedy,
+    )
+
+
+def penalized_mode(
+    rows: Rows,
+    problem: Any,
+    start: Array,
+    *,
+    max_iter: int,
+    tol: float,
+    nearby: HessianFactor | None = None,
+) -> Mode[Any]:
+    """Return the mode of `problem`, which is the log joint of `rows` under a proper prior.
+
+    With very many rows in memory, quasi-Newton steps on all of them begin from the mode and
+    Hessian of a sample, or from `start` and a `nearby` Hessian. Exact steps take over if they lag.
+    """
+    n_sampled = max(_MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT * start.size)
+    is_tall = start.size >= _MIN_WEIGHTS and rows.n_samples >= 4 * n_sampled and max_iter > 0
+    if not (is_tall and isinstance(rows, LabelledRows)):
+        return find_mode(problem, start, max_iter=max_iter, tol=tol)
+    if nearby is None:
+        # A fixed draw keeps fits repeatable, and unlike a stride cannot match a period.
+        chosen = np.random.default_rng(0).choice(rows.n_samples, n_sampled, replace=False)
+        sample = rows.select(np.sort(chosen))
+        if not sample.class_totals.all():
+            return find_mode(problem, start, max_iter=max_iter, tol=tol)
+        inflation = rows.n_samples / n_sampled
+        small = replace(sample, weights=inflation * sample.weights).problem(problem.precision)
+        # The sample's mode is many standard errors from the true one, so a rough one will do.
+        roughly = float(np.sqrt(inflation * start.size))
+        pilot = find_mode(small, start, max_iter=_SAMPLE_STEPS, tol=roughly)
+        start, nearby = pilot.point, small.factor(pilot.state)
+    steps = min(max_iter, _MAX_SHORT_CUT_STEPS)
+    quick = find_mode(QuasiNewton(problem, nearby), start, max_iter=steps, tol=_CAUTION * tol)
+    if quick.converged or steps == max_iter:
+        return replace(quick, state=quick.state[1])
+    exact = find_mode(problem, quick.point, max_iter=max_iter - steps, tol=tol)
+    return replace(exact, n_iter=steps + exact.n_iter)
