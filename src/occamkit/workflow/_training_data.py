@@ -115,7 +115,9 @@ def _notes_on_far_values(raw: RawTable, rows: Indices, columns: dict[str, Array]
             continue
         low, high = ordered[trimmed], ordered[-1 - trimmed]
         beyond = np.maximum(low - values, values - high) / (high - low)
-        if np.nanmax(beyond) > _FAR_SPANS:
+        farthest = np.nanmax(beyond)
+        # A long tail has values all the way out; a slip stands alone.
+        if farthest > _FAR_SPANS and not np.any((beyond > farthest / 10) & (beyond < farthest / 2)):
             row = int(np.nanargmax(beyond))
             notes.append(
                 f"{name} is {values[row]:.10g} at {raw.place(rows[row])}, but mostly between "
