@@ -1,0 +1,269 @@
+"""Gaussian process classification: logistic for two classes, and softmax for more."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from occamkit import _checks, errors
+from occamkit._memory import check_memory
+from occamkit._types import Array, Indices, Seed
+from occamkit.distributions import Categorical, Normal
+from occamkit.errors import InputError
+from occamkit.gp.classification._evidence import Approximation, ClassEvidence
+from occamkit.gp.classification._gram import Gram
+from occamkit.gp.classification._labels import Labels, class_scores
+from occamkit.gp.classification._laplace import LaplaceEvidence
+from occamkit.gp.classification._posterior import GaussianClassPosterior, SampledClassPosterior
+from occamkit.gp.classification._propagation import PropagationEvidence, VariationalEvidence
+from occamkit.gp.classification._sampling import sample_posterior
+from occamkit.gp.classification._tuning import KernelSearch, with_typical_amplitude
+from occamkit.inference import kernel_inputs
+from occamkit.inference.kernel_inputs import Points
+from occamkit.inference.moderation import choose_variance_scale
+from occamkit.kernels import Kernel, Matern
+
+_EVIDENCES: dict[str, type[ClassEvidence]] = {
+    "laplace": LaplaceEvidence,
+    "ep": PropagationEvidence,
+    "variational": VariationalEvidence,
+    "sampling": PropagationEvidence,
+}
+# With max_tuning_rows="auto", a step costs about what it does for two classes on this many rows.
+_BINARY_TUNING_ROWS = 1500
+_LARGEST_R_HAT = 1.2
+
+
+class GPClassifier(ClassifierMixin, BaseEstimator):
+    """Gaussian process classification whose kernel is set by the evidence.
+
+    Two classes have one latent function, their log odds. More have one each, with a common
+    kernel, under a softmax. Length scales are in the units of the raw data.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        By default Matern 5/2, with one length scale for each input. A function of two sets of
+        points, or "precomputed", also serves. A fitted `kernel_` is a warm start.
+    normalize : bool
+        Centre the prior on the classes' shares, give an amplitude to any term of the kernel that
+        has none, and show `Linear` and `Polynomial` standardised inputs.
+    optimize : bool
+        Tune the kernel. Without this and `normalize`, the model is the textbook zero-mean GP
+        with exactly the kernel given.
+    method : "laplace", "ep", "variational" or "sampling"
+        How the posterior is found. Sampling takes its kernel and evidence from "ep".
+    variance_scale : float, "auto" or "loo"
+        The factor on the latent variance in probabilities: 1 is the textbook rule, and 0 uses the
+        mean alone. "loo", for Laplace only, lowers it from 1 as far as leave-one-out prediction
+        demands. "auto" is "loo" for Laplace, unless the model is the textbook one, and else 1.
+        A precomputed matrix gives no variances, so it needs 0, which "auto" is for Laplace.
+    n_draws : int
+        How many draws sampling keeps.
+    max_iter : int
+        The cap on L-BFGS steps, and on the Newton steps or sweeps for one kernel.
+    tol : float
+        Stop tuning when three steps gain less than this many nats.
+    max_tuning_rows : int, "auto" or None
+        Tune on a random subset of this size. Predictions still use every row. "auto" is 1,500
+        for two classes, 721 for three and 482 for ten. None tunes on all rows.
+    random_state : int or numpy generator, optional
+        Draws that subset, and the samples.
+
+    Attributes
+    ----------
+    classes_ : the sorted labels.
+    kernel_ : Kernel
+        The fitted kernel, amplitude included. It takes raw inputs.
+    log_evidence_ : float
+        The method's approximation to log p(y | X) for `kernel_`, without the hyperprior.
+    variance_scale_ : float
+        The factor in use.
+    n_iter_ : int
+    """
+
+    def __init__(
+        self,
+        kernel: Any = None,
+        normalize: bool = True,
+        optimize: bool = True,
+        *,
+        method: str = "laplace",
+        variance_scale: float | str = "auto",
+        n_draws: int = 1000,
+        max_iter: int = 500,
+        tol: float = 1e-2,
+        max_tuning_rows: int | str | None = "auto",
+        random_state: Seed = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.normalize = normalize
+        self.optimize = optimize
+        self.method = method
+        self.variance_scale = variance_scale
+        self.n_draws = n_draws
+        self.max_iter = max_iter
+        self.tol = tol
+        self.max_tuning_rows = max_tuning_rows
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Tune the kernel, then condition on the points X and their labels y (n,)."""
+        self._check_parameters()
+        X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
+        if len(classes) < 2:
+            raise InputError(
+                f"y holds only one class, {classes.tolist()[0]!r}. At least 2 are needed."
+            )
+        X, labels = X.copy(order="C"), Labels.of(codes, center=self.normalize)
+        given = Matern() if self.kernel is None else kernel_inputs.as_kernel(self.kernel, X)
+        scale = self._fixed_variance_scale(given)
+        rng = _checks.check_random_state(self.random_state)
+        rows = self._tuning_rows(len(X), len(classes), rng)
+        self._check_size(len(X), len(classes))
+
+        kernel, n_iter, converged = self._choose_kernel(given, X, labels, rows)
+        gram = Gram(kernel, X)
+        if self.kernel is not None:
+            gram.check_semidefinite()
+        fit = _EVIDENCES[self.method](X, labels, self.max_iter).approximate(gram)
+        if not (converged and fit.converged):
+            _checks.warn_iteration_cap("GPClassifier", self.max_iter)
+        if scale is None:
+            covariance = fit.sites.training_terms(gram)[0]
+            scale = choose_variance_scale(
+                labels.likelihood, fit.latent, covariance, codes, np.ones(len(X))
+            )
+
+        self.posterior_: GaussianClassPosterior | SampledClassPosterior = (
+            SampledClassPosterior(
+                kernel, labels.prior_mean, X, self._sample(gram, labels, fit, rng)
+            )
+            if self.method == "sampling"
+            else GaussianClassPosterior.of(kernel, labels.prior_mean, X, fit)
+        )
+        self.classes_, self.kernel_, self.log_evidence_ = classes, kernel, fit.log_evidence
+        self.variance_scale_, self.n_iter_ = scale, n_iter
+        return self
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the log of `predict_proba`."""
+        X = kernel_inputs.check_new_points(self, X)
+        return self.posterior_.log_probabilities(X, self.variance_scale_)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability (n, k) of each class, averaged over the posterior."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_dist(self, X: Any) -> Categorical:
+        """Return the distribution of the label at each row."""
+        return Categorical(self.predict_proba(X), self.classes_)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class of highest `predict_proba` in each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_latent(self, X: Any) -> Normal | tuple[Normal, ...]:
+        """Return the posterior of the log odds of `classes_[1]`, without `variance_scale_`.
+
+        With more than two classes, return one Normal a class: its score less the mean score.
+        """
+        X = kernel_inputs.check_new_points(self, X)
+        k = len(self.classes_)
+        contrasts = np.ones((1, 1)) if k == 2 else class_scores(np.eye(k - 1)) - 1 / k
+        means, variances = [], []
+        for mean, covariance in self.posterior_.moments(X):
+            means.append(mean @ contrasts)
+            variances.append(np.einsum("njc,jc->nc", covariance @ contrasts, contrasts))
+        spreads = np.sqrt(np.maximum(np.vstack(variances), 0))
+        normals = tuple(map(Normal, np.vstack(means).T, spreads.T))
+        return normals[0] if k == 2 else normals
+
+    def __sklearn_tags__(self) -> Any:
+        return kernel_inputs.with_kernel_tags(super().__sklearn_tags__(), self.kernel)
+
+    def _choose_kernel(
+        self, given: Kernel, X: Points, labels: Labels, rows: Indices
+    ) -> tuple[Kernel, int, bool]:
+        """Return the kernel, how many steps tuned it, and whether they converged."""
+        if not (self.normalize or self.optimize):
+            return given, 0, True
+        mean, spread = kernel_inputs.mean_and_spread(given, X)
+        kernel = with_typical_amplitude(given.for_data(mean, spread, standardize=self.normalize), X)
+        if not self.optimize:
+            return kernel, 0, True
+        evidence = _EVIDENCES[self.method](X[rows], labels[rows], self.max_iter)
+        tuned = KernelSearch(kernel, evidence, spread).run(
+            given=given.for_data(mean, spread, standardize=False) == given,
+            max_iter=self.max_iter,
+            tol=self.tol,
+        )
+        return tuned.kernel, max(tuned.n_iter, 1), tuned.converged
+
+    def _sample(
+        self, gram: Gram, labels: Labels, fit: Approximation, rng: np.random.Generator
+    ) -> Array:
+        draws = sample_posterior(gram, labels, fit, self.n_draws, rng)
+        if not draws.r_hat <= _LARGEST_R_HAT:
+            warnings.warn(
+                f"GPClassifier's chains disagree (R-hat {draws.r_hat:.3g}) after "
+                f"n_draws={self.n_draws}. Raise n_draws, or use method='ep'.",
+                errors.ConvergenceWarning,
+                stacklevel=3,
+            )
+        return draws.coefficients
+
+    def _fixed_variance_scale(self, kernel: Kernel) -> float | None:
+        """Return the factor on the latent variance, or None if leave-one-out is to choose it."""
+        scale, laplace = self.variance_scale, self.method == "laplace"
+        if kernel.point_kind == "precomputed":
+            if self.method == "sampling" or not (scale == 0 or (laplace and scale == "auto")):
+                raise InputError(
+                    "A precomputed matrix holds no k(x, x) for new points, so it gives no latent "
+                    "variances. Pass the kernel itself, or use method='laplace' and "
+                    "variance_scale=0."
+                )
+            return 0.0
+        if not isinstance(scale, str):
+            return float(scale)
+        if scale == "loo" and not laplace:
+            raise InputError(
+                f"variance_scale='loo' corrects Laplace's variance, and method={self.method!r} "
+                "needs no correction. Use variance_scale='auto'."
+            )
+        return None if laplace and (scale == "loo" or self.normalize or self.optimize) else 1.0
+
+    def _tuning_rows(self, n: int, n_classes: int, rng: np.random.Generator) -> Indices:
+        limit = self.max_tuning_rows or n
+        if isinstance(limit, str):
+            # The softmax has three times the work for each class.
+            limit = int(_BINARY_TUNING_ROWS / np.cbrt(1 if n_classes == 2 else 3 * n_classes))
+        return np.arange(n) if n <= limit else np.sort(rng.choice(n, limit, replace=False))
+
+    def _check_parameters(self) -> None:
+        _checks.check_choice("normalize", self.normalize, (True, False))
+        _checks.check_choice("optimize", self.optimize, (True, False))
+        _checks.check_choice("method", self.method, tuple(_EVIDENCES))
+        if isinstance(self.variance_scale, str):
+            _checks.check_choice("variance_scale", self.variance_scale, ("auto", "loo"))
+        else:
+            _checks.check_non_negative(variance_scale=self.variance_scale)
+        if isinstance(self.max_tuning_rows, str):
+            _checks.check_choice("max_tuning_rows", self.max_tuning_rows, ("auto", None))
+        elif self.max_tuning_rows is not None:
+            _checks.check_count(max_tuning_rows=self.max_tuning_rows, minimum=2)
+        _checks.check_count(n_draws=self.n_draws, max_iter=self.max_iter)
+        _checks.check_positive(tol=self.tol)
+
+    def _check_size(self, n: int, n_classes: int) -> None:
+        n_matrices = 5 if n_classes == 2 else 2 * n_classes + 5
+        n_values = n * n_classes * (8 * n_classes + 5 * self.n_draws * (self.method == "sampling"))
+        check_memory(
+            n_matrices * n * n + n_values,
+            f"A Gaussian process classifier on {n:,} rows and {n_classes:,} classes",
+            "Use occamkit.TableModel, which picks models that suit the size, "
+            "or BayesianLogisticRegression.",
+        )
