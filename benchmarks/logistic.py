@@ -1,6 +1,7 @@
 """Logistic regression, beside scikit-learn."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,15 @@ def many_rows() -> Iterator[bool]:
         heading(f"Logistic regression, {n:,} x {d}, {name} signal")
         y = X @ (size * truth) + noise > 0
         ours, reached = timed("occamkit", LogisticRegression(), X, y)
-        theirs, peer = timed("scikit-learn", linear_model.LogisticRegression(), X, y)
-        bayesian = best_time(lambda y=y: BayesianLogisticRegression().fit(X, y))[0]
-        row("occamkit, Bayesian", bayesian)
+        rough, _ = timed("scikit-learn", linear_model.LogisticRegression(), X, y)
+        # Its default stops some hundredths of a nat short of the optimum.
+        theirs, peer = timed(
+            "scikit-learn, tol=1e-8", linear_model.LogisticRegression(tol=1e-8), X, y
+        )
+        row("occamkit, Bayesian", best_time(partial(BayesianLogisticRegression().fit, X, y))[0])
+        print(f"          time over scikit-learn's default: {ours / rough:.4g}")
         yield goal("objective above scikit-learn's", reached - peer, at_most=1e-6)
-        yield goal("time over scikit-learn's", ours / theirs, at_most=1.2)
+        yield goal("time over scikit-learn's at equal accuracy", ours / theirs, at_most=1.2)
 
 
 def sparse_and_wide() -> None:

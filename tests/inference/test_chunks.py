@@ -42,6 +42,13 @@ def test_chunks_of_unknown_size():
     assert collected(inputs)[1:] == [None, None]
 
 
+def test_selected_rows_come_from_their_chunks():
+    rows = ChunkedRows.from_input(BaseEstimator(), da.from_array(X, 10), Y)
+    chosen = rows.select(np.array([0, 9, 10, 39]))
+    assert chosen.n_samples == 4
+    assert chosen.reduce(lambda X, y, weights: X[:, 0].tolist()) == [0, 27, 30, 117]
+
+
 def test_a_dataframe_gives_its_names():
     frame, estimator = dd.from_pandas(FRAME, npartitions=5), BaseEstimator()
     frame = frame[frame.a >= 45]

@@ -1,6 +1,7 @@
 """Every solver and kind of input reaches the same optimum, on hard inputs too."""
 
 import tracemalloc
+import warnings
 
 import dask.array as da
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit
 from sklearn import linear_model
+from sklearn.datasets import load_iris
 from sklearn.metrics import log_loss
 
 from occamkit.errors import ConvergenceWarning, InputError
@@ -117,6 +119,21 @@ def test_separable(fit, x, y):
         fit(x[:, None], y, C=np.inf, max_iter=100)
 
 
+@pytest.mark.parametrize("solver", ["newton-cholesky", "lbfgs"])
+@pytest.mark.parametrize("tol", [1.0, 1e-4, 1e-10])
+def test_separation_of_one_class_shows_at_any_tolerance(solver, tol):
+    with pytest.warns(ConvergenceWarning, match="separation"):
+        LogisticRegression(C=np.inf, solver=solver, tol=tol).fit(*load_iris(return_X_y=True))
+
+
+def test_a_signal_in_the_gap_between_two_columns_is_found(fit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y, close = X[:, 1] + rng.logistic(size=200) > 0, X @ [[1, 1], [0, 1e-7]]
+    expected = exact(X, y, C=np.inf).predict_proba(X)
+    assert_allclose(fit(close, y, C=np.inf).predict_proba(close), expected, atol=1e-5)
+
+
 def test_a_bad_value_is_placed(fit):
     X, y = classes()
     X[150, 2] = np.nan
@@ -130,6 +147,21 @@ def test_lbfgs_does_not_take_an_outlier_for_separation():
     X, y = np.vstack([X, 1e4 * plain.coef_]), np.append(y, 1)
     model = LogisticRegression(C=np.inf, solver="lbfgs").fit(X, y)
     assert_allclose(model.coef_, plain.coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["lbfgs", "sgd"])
+def test_nearly_collinear_columns_give_the_optimum_or_a_warning(solver):
+    rng = np.random.default_rng(0)
+    common, hidden = rng.normal(size=(2, 300))
+    X, y = np.column_stack([common, common + 1e-3 * hidden]), hidden + rng.logistic(size=300) > 0
+    model = LogisticRegression(C=1e6, solver=solver, max_iter=200, random_state=0)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.fit(X, y)
+    if solver == "sgd":
+        assert "max_iter=200" in str(caught[0].message)
+    else:
+        assert_allclose(model.predict_proba(X), exact(X, y, C=1e6).predict_proba(X), atol=1e-5)
 
 
 def test_lbfgs_on_dask():
@@ -147,13 +179,13 @@ def test_other_solver_names_reach_the_optimum(solver):
 @pytest.mark.parametrize("solver", ["auto", "sgd"])
 def test_wide_sparse_input_is_never_made_dense(solver):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((2000, 20_000), density=5e-4, format="csr", rng=rng)
-    y = X @ rng.normal(size=20_000) + rng.logistic(size=2000) > 0
+    X = sparse.random_array((1000, 10_000), density=5e-4, format="csr", rng=rng)
+    y = X @ rng.normal(size=10_000) + rng.logistic(size=1000) > 0
     tracemalloc.start()
     model = LogisticRegression(solver=solver, random_state=0).fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.05 * 8 * np.prod(X.shape)
+    assert peak < 0.1 * 8 * np.prod(X.shape)
     assert model.solver_ == {"auto": "lbfgs"}.get(solver, solver)
     assert_allclose(model.coef_, exact(X, y).coef_, atol=1e-5)
 

@@ -30,9 +30,6 @@ class Design(Protocol):
     def __getitem__(self, rows: slice | Indices) -> "Design":
         """Return the design of these rows."""
 
-    def row_blocks(self) -> list[slice]:
-        """Return slices of the rows on which two products in turn run fastest."""
-
     def times(self, weights: Array) -> Array:
         """Return design @ weights^T, (n, m)."""
 
@@ -53,9 +50,6 @@ class _StoredDesign:
 
     def __getitem__(self, rows: slice | Indices) -> "_StoredDesign":
         return _StoredDesign(self.matrix[rows])
-
-    def row_blocks(self) -> list[slice]:
-        return [slice(None)]
 
     def times(self, weights: Array) -> Array:
         return matmul(self.matrix, weights.T)
@@ -190,19 +184,12 @@ class WeightSpace(WeightPrior):
 
     def evaluate(self, point: Array) -> tuple[float, Expansion]:
         """Return the log joint at the weights `point`, and its expansion there."""
-        value, gradient = self.log_prior(point), -self.prior_times(point)
-        latent, probs, diagonal = np.empty((3, len(point), len(self.codes))).transpose(0, 2, 1)
-        blocks = self.design.row_blocks()
-        for rows in blocks:
-            part = self.design[rows] if len(blocks) > 1 else self.design
-            weights = self.sample_weight[rows]
-            latent[rows] = part.times(point)
-            log_density, slopes, bends = self.likelihood.expand(latent[rows], self.codes[rows])
-            value += float((weights * log_density).sum())
-            gradient += part.transposed_times(slopes * weights[:, None])
-            probs[rows], diagonal[rows] = bends.probs, bends.diagonal
-        total = np.einsum("n,nk->", self.sample_weight, diagonal) / len(point)
-        return value, Expansion(latent, gradient, Curvature(probs, diagonal), float(total))
+        latent = self.design.times(point)
+        log_density, slopes, curvature = self.likelihood.expand(latent, self.codes)
+        value = np.sum(self.sample_weight * log_density) + self.log_prior(point)
+        gradient = self._to_weights(slopes) - self.prior_times(point)
+        total = np.einsum("n,nk->", self.sample_weight, curvature.diagonal) / len(point)
+        return float(value), Expansion(latent, gradient, curvature, float(total))
 
     def newton_step(self, state: Expansion) -> tuple[Array, float]:
         """Return the Newton step and decrement, from an old Hessian's help where that is faster."""
@@ -221,13 +208,21 @@ class WeightSpace(WeightPrior):
         self._last_factor = self.factor_with_prior(self.data_hessian(state, exact=exact))
         return self._last_factor
 
+    def sampled_factor(self, state: Expansion, n_rows: int) -> HessianFactor:
+        """Factorise an estimate from about `n_rows` rows, drawn by their curvature."""
+        sizes = self.sample_weight * state.curvature.diagonal.sum(axis=1)
+        chances = np.minimum(n_rows * sizes / max(sizes.sum(), 1e-200), 1.0)
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(sizes)) < chances)
+        weights = self.sample_weight[rows] / chances[rows]
+        blocks = _hessian_blocks(self.design, weights, state.curvature[rows], rows)
+        return self.factor_with_prior(blocks)
+
     def data_hessian(self, state: Expansion, *, exact: bool = True) -> Array:
         """Return the likelihood's negative Hessian as blocks, which add up over sets of rows."""
-        design, weights, curvature = self.design, self.sample_weight, state.curvature
-        if not exact and (rows := self._sketch) is not None:
-            design, curvature = design[rows], curvature[rows]
-            weights = weights[rows] * (len(weights) / len(rows))
-        return _hessian_blocks(design, weights, curvature)
+        if exact or (rows := self._sketch) is None:
+            return _hessian_blocks(self.design, self.sample_weight, state.curvature)
+        weights = self.sample_weight[rows] * (len(self.codes) / len(rows))
+        return _hessian_blocks(self.design, weights, state.curvature[rows], rows)
 
     def _to_weights(self, per_row: Array) -> Array:
         return self.design.transposed_times(per_row * self.sample_weight[:, None])
@@ -259,20 +254,22 @@ def _named_blocks(stacked: Array, m: int) -> dict[tuple[int, int], Array]:
     return {pair: block.T for pair, block in zip(pairs, stacked, strict=True)}
 
 
-def _hessian_blocks(design: Design, sample_weight: Array, curvature: Curvature) -> Array:
+def _hessian_blocks(
+    design: Design, sample_weight: Array, curvature: Curvature, chosen: Indices | None = None
+) -> Array:
     """Return the lower triangle of design^T diag(w W[j, k]) design for each j >= k.
 
     Each block is itself symmetric, so this takes half the work of one large product.
+    If only `chosen` rows count, the weights and curvature are those of these rows.
     """
-    n, p = design.shape
-    m = curvature.probs.shape[1]
+    (n, m), p = curvature.probs.shape, design.shape[1]
     stacked = np.zeros((m * (m + 1) // 2, p, p))
     blocks = _named_blocks(stacked, m)
     size = max(_BLOCK_DOUBLES // p, 256)
     for start in range(0, n, size):
         rows = slice(start, start + size)
-        part, bends = np.ascontiguousarray(design.dense(rows)), curvature[rows]
-        scaled = np.empty_like(part)
+        part = np.ascontiguousarray(design.dense(rows if chosen is None else chosen[rows]))
+        bends, scaled = curvature[rows], np.empty_like(part)
         for (j, k), block in blocks.items():
             sizes = sample_weight[rows] * bends.magnitude(j, k)
             # Products that underflow take the processor many times longer, and add nothing.

@@ -13,9 +13,6 @@ from occamkit.errors import InputError
 from occamkit.linear._scaling import reciprocal
 
 _BLOCK_DOUBLES = 2**15
-# Two megabytes of rows are still in the cache for a second product.
-_CACHED_DOUBLES = 2**18
-_MIN_CACHED_ROWS = 512
 # Centring after a product loses a factor of center / spread in accuracy.
 _HARMLESS_OFFSET = 100.0
 _EXTREME_UNIT = 1e100
@@ -91,13 +88,6 @@ class ScaledDesign:
 
     def __getitem__(self, rows: slice | Indices) -> "ScaledDesign":
         return replace(self, X=self.X[rows])
-
-    def row_blocks(self) -> list[slice]:
-        # Slices of other layouts would be copied.
-        is_by_row = not sparse.issparse(self.X) and self.X.flags.c_contiguous
-        n, d = self.X.shape
-        size = max(_CACHED_DOUBLES // d, _MIN_CACHED_ROWS) if is_by_row else n
-        return [slice(start, start + size) for start in range(0, n, size)]
 
     def times(self, weights: Array) -> Array:
         if self.mixing is not None:

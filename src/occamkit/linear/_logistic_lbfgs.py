@@ -16,12 +16,15 @@ N_SECANTS = 12
 class QuasiNewton:
     """A `NewtonProblem` whose steps come from the gradients seen so far, with no new Hessian.
 
-    The secants correct `nearby`, the Hessian of a similar problem, or else a diagonal guess.
+    The secants correct the Hessian that `estimate` gives for the first state, or else a diagonal.
     The log joint is concave, so they stay positive without a curvature test in the line search.
     """
 
-    def __init__(self, problem: Any, nearby: HessianFactor | None = None) -> None:
-        self.problem, self.nearby = problem, nearby
+    def __init__(
+        self, problem: Any, estimate: Callable[[Any], HessianFactor] | None = None
+    ) -> None:
+        self.problem, self.estimate = problem, estimate
+        self._nearby: HessianFactor | None = None
         self._decoupling = np.linalg.inv(problem.coupling)
         self._secants: deque[tuple[Array, Array, float]] = deque(maxlen=N_SECANTS)
         self._last: tuple[Array, Array] | None = None
@@ -39,30 +42,29 @@ class QuasiNewton:
             moved, fall = point - self._last[0], self._last[1] - gradient
             if (bend := _dot(moved, fall)) > 0:
                 self._secants.append((moved, fall, bend))
+        elif self.estimate is not None:
+            self._nearby = self.estimate(expansion)
         self._last = point, gradient
 
         step, shares = gradient.copy(), []
         for moved, fall, bend in reversed(self._secants):
             shares.append(_dot(moved, step) / bend)
             step -= shares[-1] * fall
-        step = self._first_guess(expansion)(step)
+        step = self._first_guess(expansion, step)
+        if self._secants:
+            # The guess is rescaled to agree with the latest secant.
+            _, fall, bend = self._secants[-1]
+            step *= bend / _dot(fall, self._first_guess(expansion, fall))
         for moved, fall, bend in self._secants:
             step += (shares.pop() - _dot(fall, step) / bend) * moved
         return step, _dot(step, gradient)
 
-    def _first_guess(self, expansion: Any) -> Callable[[Array], Array]:
-        if self.nearby is not None:
-            return self.nearby.solve
+    def _first_guess(self, expansion: Any, vector: Array) -> Array:
+        if self._nearby is not None:
+            return self._nearby.solve(vector)
         # Standardised columns would share this diagonal if all rows had the same curvature.
         diagonal = max(expansion.total_curvature, 1e-100) + self.problem.precision
-
-        def solve(vector: Array) -> Array:
-            return matmul(self._decoupling, vector) / diagonal
-
-        if not self._secants:
-            return solve
-        _, fall, bend = self._secants[-1]
-        return lambda vector: bend / _dot(fall, solve(fall)) * solve(vector)
+        return matmul(self._decoupling, vector) / diagonal
 
 
 def _dot(a: Array, b: Array) -> float:

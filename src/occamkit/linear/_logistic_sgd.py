@@ -10,9 +10,8 @@ import numpy as np
 
 from occamkit._types import Array
 from occamkit.inference.likelihoods import Curvature
-from occamkit.inference.weight_space import Expansion
+from occamkit.inference.weight_space import Design, Expansion, WeightSpace
 from occamkit.linear._labelled_rows import LabelledRows
-from occamkit.linear._logistic_design import ScaledDesign
 from occamkit.linear._logistic_encoding import Encoding
 
 _MIN_STREAM_BATCH = 4
@@ -83,8 +82,8 @@ class VarianceReducedEpochs:
     the optimum.
     """
 
-    def __init__(self, rows: LabelledRows, precision: Array, rng: np.random.Generator) -> None:
-        self.rows, self.problem, self.rng = rows, rows.problem(precision), rng
+    def __init__(self, problem: WeightSpace, rng: np.random.Generator) -> None:
+        self.problem, self.rng = problem, rng
 
     def evaluate(self, point: Array) -> tuple[float, Expansion]:
         """Return the log joint of all the rows, and its expansion."""
@@ -92,18 +91,19 @@ class VarianceReducedEpochs:
 
     def newton_step(self, state: Expansion) -> tuple[Array, float]:
         """Return how far an epoch moves the weights, and the rise that the gradient promises."""
-        rows, problem = self.rows, self.problem
-        n, p = rows.design.shape
+        problem = self.problem
+        n, p = problem.design.shape
         size = max(_MIN_EPOCH_BATCH, int(np.sqrt(n)))
-        total = rows.weights.sum()
+        total = problem.sample_weight.sum()
         shape = (max(n // size, _MIN_EPOCH_STEPS), size)
-        batches = self.rng.choice(n, shape, p=rows.weights / total)
+        batches = self.rng.choice(n, shape, p=problem.sample_weight / total)
         # A batch of fewer rows than columns misjudges the curvature, and must move less.
         diagonal = max(state.total_curvature, 1e-100) * (1 + min(n, p) / size) + problem.precision
         decoupling = np.linalg.inv(problem.coupling)
         step = np.zeros_like(state.gradient)
         for chosen in batches:
-            design, codes, latent = rows.design[chosen], rows.codes[chosen], state.latent[chosen]
+            design, codes = problem.design[chosen], problem.codes[chosen]
+            latent = state.latent[chosen]
             _, before, _ = problem.likelihood.expand(latent, codes)
             _, now, curvature = problem.likelihood.expand(latent + design.times(step), codes)
             change = design.transposed_times(now - before) * (total / size)
@@ -118,7 +118,7 @@ class VarianceReducedEpochs:
         return step, float(np.sum(step * state.gradient))
 
 
-def _bend(design: ScaledDesign, curvature: Curvature, direction: Array) -> float:
+def _bend(design: Design, curvature: Curvature, direction: Array) -> float:
     moved = design.times(direction)
     return float(np.sum(moved * curvature.times(moved)))
 
