@@ -120,7 +120,7 @@ class Kernel(ABC):
         return np.full(len(self.theta), np.nan)
 
     def amplitude_direction(self) -> Array | None:
-        """Return a, such that theta + t a multiplies the kernel by exp(t); None if none does."""
+        """Return a, 1 at each variance, so theta + t a scales the kernel by exp(t); or None."""
         return None
 
     def with_amplitude(self, variance: float) -> "Kernel":
@@ -139,6 +139,11 @@ class Kernel(ABC):
 
     def __rmul__(self, other: float) -> "Kernel":
         return _combine("Product", other, self)
+
+    def __pow__(self, degree: int) -> "Kernel":
+        from occamkit.kernels._wrappers import Power
+
+        return Power(self, degree)
 
     def __repr__(self) -> str:
         shown = ((f.name, getattr(self, f.name)) for f in fields(self) if f.repr)
