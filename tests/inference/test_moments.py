@@ -112,3 +112,14 @@ def test_nist_certified_coefficients(shared_data, name, digits):
     coef = solve_triangular(moments.root[:d, :d], moments.root[:d, d])
     intercept = moments.mean[d] - moments.mean[:d] @ coef
     assert_allclose([intercept, *coef], expected, rtol=10**-digits)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("n_outputs", [0, 2])
+def test_inputs_near_the_origin_are_read_in_place(order, n_outputs):
+    rng = np.random.default_rng(0)
+    X = np.array(rng.normal(0.5, 1, size=(5000, 30)) * (np.arange(30) != 4), order=order)
+    Y = rng.normal(1e6, 1, size=(5000, n_outputs))
+    moments, rows = Moments.from_data(X, Y), np.hstack([X, Y])
+    assert_allclose(moments.mean, rows.mean(axis=0), rtol=1e-12)
+    assert_allclose(moments.root.T @ moments.root / 4999, np.cov(rows.T), atol=1e-12)

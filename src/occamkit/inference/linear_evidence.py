@@ -65,7 +65,14 @@ class Spectrum:
     @classmethod
     def from_root(cls, inputs: Array, target: Array, n_observations: float) -> "Spectrum":
         """Decompose Z and y, or any rotation of their rows such as the root of their Moments."""
-        left, values, directions = graded_svd(inputs)
+        return cls.from_svd(graded_svd(inputs), target, n_observations)
+
+    @classmethod
+    def from_svd(
+        cls, svd: tuple[Array, Array, Array], target: Array, n_observations: float
+    ) -> "Spectrum":
+        """Project y on a result of `graded_svd`, which many outputs can share."""
+        left, values, directions = svd
         projections = np.where(values > 0, left.T @ target, 0.0)
         errors = target - left @ projections
         return cls(directions, values, projections, float(errors @ errors), n_observations)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, eigvalsh, lapack, qr
+from scipy.linalg import blas, lapack, qr
 
 from occamkit._checks import check_finite
+from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
@@ -15,9 +17,9 @@ from occamkit.errors import InputError, NumericalError
 _BLOCK_DOUBLES = 2**16
 _MIN_BLOCK_ROWS = 256
 # A Gram matrix loses eps / (smallest relative eigenvalue), so these keep about ten digits of the
-# coefficients and eight of the residual.
+# coefficients and of the residual.
 _MIN_INPUT_EIGENVALUE = 1e-6
-_MIN_RESIDUAL_SHARE = 1e-8
+_MIN_RESIDUAL_SHARE = 1e-6
 # Outside this range a sum of squares may vanish or overflow.
 _SQUARABLE = (1e-140, 1e140)
 
@@ -98,7 +100,11 @@ class Moments:
 
     def spread(self) -> Array:
         """Return each column's standard deviation (m,); 0 where it varies only by rounding."""
-        spread = np.hypot.reduce(self.root, axis=0, initial=0.0) / np.sqrt(self.weight)
+        with np.errstate(over="ignore"):
+            norms = np.sqrt(np.einsum("ij,ij->j", self.root, self.root))
+        extreme = ~((norms > _SQUARABLE[0]) & (norms < _SQUARABLE[1]))
+        norms[extreme] = np.hypot.reduce(self.root[:, extreme], axis=0, initial=0.0)
+        spread = norms / np.sqrt(self.weight)
         return np.where(spread > 4 * np.finfo(float).eps * np.abs(self.mean), spread, 0.0)
 
     def about_origin(self) -> "Moments":
@@ -126,6 +132,42 @@ class _ShiftedRows:
         self.squarable = bool(
             ((sizes == 0) | (sizes > _SQUARABLE[0]) & (sizes < _SQUARABLE[1])).all()
         )
+        d = X.shape[1]
+        # Inputs whose means are within their spread need no shift, and so no copy.
+        self.inputs_in_place = bool(
+            sample_weight is None
+            and len(X) > self.block_size
+            and d > 0
+            and X.dtype == np.float64
+            and (X.flags.c_contiguous or X.flags.f_contiguous)
+            and (np.abs(self.shift) <= 2 * np.abs(sample - self.shift).mean(axis=0))[:d].all()
+        )
+        if self.inputs_in_place:
+            self.shift[:d] = 0.0
+
+    def gram(self) -> Array:
+        """Return the upper triangle of the rows' Gram matrix."""
+        gram = np.zeros((self.width, self.width), order="F")
+        if not self.inputs_in_place:
+            for block in self:
+                gram = _add_gram(gram, block)
+            return gram
+        n, d = self.X.shape
+        inner = np.zeros((d, d), order="F")
+        edges = np.zeros((d, self.width - d))
+        outer = np.zeros((self.width - d, self.width - d), order="F")
+        # BLAS can read some rows of a matrix without a copy only if it is stored by row.
+        size = self.block_size if self.X.flags.c_contiguous else n
+        for start in range(0, n, size):
+            inputs, outputs = self.X[start : start + size], self.outputs[start : start + size]
+            others = np.ones((len(inputs), self.width - d), order="F")
+            np.subtract(outputs, self.shift[d:], out=others[:, 1:])
+            inner, outer = _add_gram(inner, inputs), _add_gram(outer, others)
+            edges += matmul(inputs.T, others)
+        rest = np.r_[0, 1 + d : self.width]
+        gram[1 : 1 + d, 1 : 1 + d], gram[np.ix_(rest, rest)] = inner, outer
+        gram[0, 1 : 1 + d], gram[1 : 1 + d, 1 + d :] = edges[:, 0], edges[:, 1:]
+        return gram
 
     def __iter__(self) -> Iterator[Array]:
         n, d = self.X.shape
@@ -144,29 +186,42 @@ class _ShiftedRows:
             yield block
 
 
+def _add_gram(gram: Array, block: Array) -> Array:
+    """Add block^T block to the upper triangle of `gram`, in place."""
+    by_column = block.flags.f_contiguous
+    matrix = block if by_column else block.T
+    return blas.dsyrk(1.0, matrix, 1.0, gram, trans=by_column, overwrite_c=True)
+
+
 def _root_by_cholesky(rows: _ShiftedRows) -> Array | None:
     """Return the triangular root from the Gram matrix, or None if that would lose digits."""
-    gram = np.zeros((rows.width, rows.width), order="F")
-    for block in rows:
-        by_column = block.flags.f_contiguous
-        gram = blas.dsyrk(
-            1.0, block if by_column else block.T, 1.0, gram, trans=by_column, overwrite_c=True
-        )
+    gram = rows.gram()
     if not np.isfinite(gram).all():
         return None
     varying = np.flatnonzero(gram.diagonal())
     norms = np.sqrt(gram.diagonal()[varying])
-    cosines = gram[np.ix_(varying, varying)] / norms / norms[:, None]
+    # Indexing by lists is slow, and seldom needed.
+    kept: Any = np.s_[:, :] if len(varying) == len(gram) else np.ix_(varying, varying)
+    cosines = gram[kept] / norms / norms[:, None]
     n_inputs = np.count_nonzero(varying <= rows.X.shape[1])
-    eigenvalues = eigvalsh(cosines[:n_inputs, :n_inputs], lower=False, check_finite=False)
-    if eigenvalues[0] < _MIN_INPUT_EIGENVALUE * eigenvalues[-1]:
+    if not _well_conditioned(cosines[:n_inputs, :n_inputs]):
         return None
     factor, info = lapack.dpotrf(cosines)
     if info or factor.diagonal().min() ** 2 < _MIN_RESIDUAL_SHARE:
         return None
     root = np.zeros_like(gram)
-    root[np.ix_(varying, varying)] = factor * norms
+    root[kept] = factor * norms
     return root
+
+
+def _well_conditioned(cosines: Array) -> bool:
+    """Return whether the smallest eigenvalue is safely above zero, given the upper triangle."""
+    sizes = np.abs(cosines)
+    # No eigenvalue exceeds the largest row sum, and a shifted Cholesky tests the smallest cheaply.
+    largest = (sizes.sum(axis=0) + sizes.sum(axis=1)).max() - 1
+    shifted = cosines.copy(order="F")
+    np.fill_diagonal(shifted, 1 - _MIN_INPUT_EIGENVALUE * largest)
+    return not lapack.dpotrf(shifted, clean=False, overwrite_a=True)[1]
 
 
 def _root_by_qr(rows: _ShiftedRows) -> Array:
