@@ -130,3 +130,17 @@ def test_weights_that_sum_to_one_row_warn():
 def test_a_bad_argument_is_named(name):
     with pytest.raises(InputError, match=name):
         BayesianLinearRegression(**{name: -1}).fit(*make_data()[:2])
+
+
+@pytest.mark.parametrize("shape", [(40, 4), (6, 15)])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_the_equivalent_kernel_smooths_the_targets(shape, fit_intercept):
+    X, y, new = make_data(*shape)
+    weights = 1 + np.arange(len(y)) % 3
+    model = BayesianLinearRegression(fit_intercept=fit_intercept).fit(X, y, weights)
+    kernel = model.equivalent_kernel(new, X)
+    assert_allclose(kernel @ (weights * y), model.predict(new))
+    if fit_intercept:
+        assert_allclose(kernel @ weights, 1)
+    variance = model.equivalent_kernel(new).diagonal() / model.noise_precision_
+    assert_allclose(variance, model.predict_latent(new).variance())

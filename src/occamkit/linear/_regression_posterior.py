@@ -11,6 +11,7 @@ from occamkit._types import Array
 from occamkit.errors import DataWarning, NumericalError
 from occamkit.inference import Moments
 from occamkit.inference.linear_evidence import Spectrum, maximize_evidence
+from occamkit.linear._regression_summary import centred_problem
 from occamkit.linear._scaling import input_scale, reciprocal
 
 _BLOCK_DOUBLES = 2**18
@@ -59,6 +60,24 @@ class RegressionPosterior:
             parts.append(variance)
         return self.level_variance + np.concatenate(parts)
 
+    def covariance(self, X: Array, Y: Array) -> Array:
+        """Return the covariance (n, m) of f between the rows of X and those of Y."""
+        return self.level_variance + matmul(self._whitened(X), self._whitened(Y).T)
+
+    def _whitened(self, X: Array) -> Array:
+        """Return rows whose inner products are the covariances of (x - center) coef."""
+        unscale = reciprocal(self.input_scale)
+        scaled = (X - self.center) * unscale
+        parts, variances = matmul(scaled, self.directions), self.variances
+        if self._is_wide:
+            parts = np.hstack([parts, scaled - matmul(parts, self.directions.T)])
+            variances = np.append(variances, np.full(X.shape[1], self.prior_variance))
+        # A training row has no part where the data says nothing, and there the prior's variance
+        # could magnify its rounding error beyond the true covariance.
+        sizes = 64 * np.linalg.norm(scaled, axis=1) + 4 * np.linalg.norm(self.center * unscale)
+        rounding = np.finfo(float).eps * sizes[:, None]
+        return np.where(np.abs(parts) > rounding, parts, 0.0) * np.sqrt(variances)
+
     def coef_covariance(self) -> Array:
         """Return the covariance (d, d) of coef."""
         d = len(self.coef)
@@ -94,6 +113,33 @@ class RegressionFit:
     n_iter: int
 
 
+def target_unit(moments: Moments, noise_precision: float | None) -> float:
+    """Return the spread of y, or for a constant y the best stand-in."""
+    fallback = noise_precision**-0.5 if noise_precision else abs(float(moments.mean[-1])) or 1.0
+    unit = float(moments.spread()[-1]) or fallback
+    if not 1e-120 < unit < 1e120:
+        raise NumericalError(
+            f"The target's size, {unit:.3g}, has no precision in double arithmetic. Rescale y."
+        )
+    return unit
+
+
+def usable_noise_precision(
+    weight: float, n_observations: float, noise_precision: float | None, unit: float
+) -> float | None:
+    """Return `noise_precision`, or a stand-in when there are no rows to estimate it from."""
+    if noise_precision is not None or n_observations >= 1e-6:
+        return noise_precision
+    warnings.warn(
+        f"The rows have a total weight of {weight:.3g}, too little to estimate the "
+        "noise, so it is set to the target's size. A sample weight counts as that many rows. "
+        "Add rows, scale the weights up, or give noise_precision.",
+        DataWarning,
+        stacklevel=6,
+    )
+    return unit**-2
+
+
 def fit_regression(
     moments: Moments,
     *,
@@ -105,29 +151,13 @@ def fit_regression(
     tol: float,
 ) -> RegressionFit:
     """Return the posterior for one output, with each precision that is None set by the evidence."""
-    if not fit_intercept:
-        moments = moments.about_origin()
-    spread = moments.spread()
-    root = np.where(spread > 0, moments.root, 0.0)
-    scale = input_scale(spread[:-1], normalize and weight_precision is None)
-    level = float(moments.mean[-1])
-    unit = float(spread[-1]) or (noise_precision**-0.5 if noise_precision else abs(level) or 1.0)
-    if not 1e-120 < unit < 1e120:
-        raise NumericalError(
-            f"The target's size, {unit:.3g}, has no precision in double arithmetic. Rescale y."
-        )
-
+    moments = centred_problem(moments, fit_intercept)
+    root, level = moments.root, float(moments.mean[-1])
+    scale = input_scale(moments.spread()[:-1], normalize and weight_precision is None)
+    unit = target_unit(moments, noise_precision)
     # Integrating out the level uses up one observation.
     n_observations = moments.weight - fit_intercept
-    if noise_precision is None and n_observations < 1e-6:
-        warnings.warn(
-            f"The rows have a total weight of {moments.weight:.3g}, too little to estimate the "
-            "noise, so it is set to the target's size. A sample weight counts as that many rows. "
-            "Add rows, scale the weights up, or give noise_precision.",
-            DataWarning,
-            stacklevel=4,
-        )
-        noise_precision = unit**-2
+    noise_precision = usable_noise_precision(moments.weight, n_observations, noise_precision, unit)
     spectrum = Spectrum.from_root(root[:, :-1] * reciprocal(scale), root[:, -1], n_observations)
     alpha, beta, n_iter = maximize_evidence(
         spectrum,

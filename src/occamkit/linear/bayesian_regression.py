@@ -1,28 +1,24 @@
 """Bayesian linear regression."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from occamkit._checks import (
-    check_choice,
     check_count,
     check_fitted,
     check_new_inputs,
     check_positive,
     check_random_state,
-    check_regression_data,
-    check_sample_weight,
 )
+from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.distributions import Normal
-from occamkit.inference import Moments
+from occamkit.linear._moments_regressor import MomentsRegressor
 from occamkit.linear._regression_posterior import fit_regression
+from occamkit.linear._regression_summary import RegressionSummary
 
 
-class BayesianLinearRegression(RegressorMixin, BaseEstimator):
+class BayesianLinearRegression(MomentsRegressor):
     """Linear regression with a Gaussian prior, whose two precisions maximise the evidence.
 
     The intercept has a flat prior, and its uncertainty is in every interval.
@@ -67,34 +63,17 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to these rows alone. A sample weight of k counts as k copies of the row."""
-        return self._fit_moments(self._summarize(X, y, sample_weight, reset=True))
-
-    def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Add rows. The result is that of `fit` on all the rows so far, precisions included."""
-        first = not hasattr(self, "moments_")
-        moments = self._summarize(X, y, sample_weight, reset=first)
-        return self._fit_moments(moments if first else self.moments_ + moments)
-
-    def _summarize(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool
-    ) -> Moments:
+    def _check_arguments(self) -> None:
         for name in ("weight_precision", "noise_precision"):
             if getattr(self, name) is not None:
                 check_positive(**{name: getattr(self, name)})
-        for name in ("fit_intercept", "normalize"):
-            check_choice(name, getattr(self, name), (True, False))
+        self._check_flags("normalize")
         check_count(max_iter=self.max_iter)
         check_positive(tol=self.tol)
-        X, y = check_regression_data(self, X, y, reset=reset, finite=False)
-        return Moments.from_data(X, y, check_sample_weight(sample_weight, len(y)))
 
-    def _fit_moments(self, moments: Moments) -> Self:
+    def _fit_summary(self, summary: RegressionSummary) -> None:
         fit = fit_regression(
-            moments,
+            summary.moments,
             weight_precision=self.weight_precision and float(self.weight_precision),
             noise_precision=self.noise_precision and float(self.noise_precision),
             fit_intercept=bool(self.fit_intercept),
@@ -102,7 +81,6 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):
             max_iter=self.max_iter,
             tol=self.tol,
         )
-        self.moments_: Moments = moments
         self.posterior_ = fit.posterior
         self.coef_ = fit.posterior.coef
         self.intercept_ = float(fit.posterior.level - fit.posterior.center @ self.coef_)
@@ -112,7 +90,6 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):
         self.effective_parameters_ = fit.effective_parameters
         self.log_evidence_ = fit.log_evidence
         self.n_iter_ = fit.n_iter
-        return self
 
     @property
     def coef_cov_(self) -> Array:
@@ -137,6 +114,18 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):
         """Return the distribution of the regression function at each row, without the noise."""
         X = check_new_inputs(self, X)
         return Normal(self.posterior_.mean(X), np.sqrt(self.posterior_.variance(X)))
+
+    def equivalent_kernel(self, X: ArrayLike, Y: ArrayLike | None = None) -> Array:
+        """Return k(x, y) (n, m): the noise precision times the posterior covariance of f(x), f(y).
+
+        With Y the training inputs, `predict(X)` is this matrix times the training targets, each
+        multiplied by its sample weight. Y defaults to X.
+        """
+        X = check_new_inputs(self, X)
+        Y = X if Y is None else check_new_inputs(self, Y)
+        job = f"An equivalent kernel of {len(X):,} by {len(Y):,}"
+        check_memory(2 * len(X) * len(Y), job, "Pass fewer rows at a time.")
+        return self.noise_precision_ * self.posterior_.covariance(X, Y)
 
     def sample_posterior(self, size: int = 1, random_state: Seed = None) -> tuple[Array, Array]:
         """Return joint posterior draws of the weights (size, d) and the intercept (size,)."""
