@@ -23,6 +23,7 @@ from occamkit.gp.classification._tuning import KernelSearch, with_typical_amplit
 from occamkit.inference import kernel_inputs
 from occamkit.inference.kernel_inputs import Points
 from occamkit.inference.moderation import choose_variance_scale
+from occamkit.inference.repeats import copy_groups
 from occamkit.kernels import Kernel, Matern
 
 _EVIDENCES: dict[str, type[ClassEvidence]] = {
@@ -121,14 +122,14 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         given = Matern() if self.kernel is None else kernel_inputs.as_kernel(self.kernel, X)
         scale = self._fixed_variance_scale(given)
         rng = _checks.check_random_state(self.random_state)
-        rows = self._tuning_rows(len(X), len(classes), rng)
         self._check_size(len(X), len(classes))
 
-        kernel, n_iter, converged = self._choose_kernel(given, X, labels, rows)
+        kernel, n_iter, converged = self._choose_kernel(given, X, labels, rng)
         gram = Gram(kernel, X)
         if self.kernel is not None:
             gram.check_semidefinite()
-        fit = _EVIDENCES[self.method](X, labels, self.max_iter).approximate(gram)
+        evidence = _EVIDENCES[self.method](X, labels, self.max_iter)
+        fit = evidence.approximate(gram)
         if not (converged and fit.converged):
             _checks.warn_iteration_cap("GPClassifier", self.max_iter)
         if scale is None:
@@ -136,15 +137,17 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
             scale = choose_variance_scale(
                 labels.likelihood, fit.latent, covariance, codes, np.ones(len(X))
             )
+        log_evidence = evidence.refined_value(gram, fit)
 
-        self.posterior_: GaussianClassPosterior | SampledClassPosterior = (
-            SampledClassPosterior(
-                kernel, labels.prior_mean, X, self._sample(gram, labels, fit, rng)
+        self.posterior_: GaussianClassPosterior | SampledClassPosterior
+        if self.method == "sampling":
+            draws = self._sample(gram, labels, fit, rng)
+            self.posterior_ = SampledClassPosterior(kernel, labels.prior_mean, X, draws)
+        else:
+            self.posterior_ = GaussianClassPosterior.of(
+                kernel, labels.prior_mean, X, fit, closed_form=self.method == "laplace"
             )
-            if self.method == "sampling"
-            else GaussianClassPosterior.of(kernel, labels.prior_mean, X, fit)
-        )
-        self.classes_, self.kernel_, self.log_evidence_ = classes, kernel, fit.log_evidence
+        self.classes_, self.kernel_, self.log_evidence_ = classes, kernel, log_evidence
         self.variance_scale_, self.n_iter_ = scale, n_iter
         return self
 
@@ -186,7 +189,7 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         return kernel_inputs.with_kernel_tags(super().__sklearn_tags__(), self.kernel)
 
     def _choose_kernel(
-        self, given: Kernel, X: Points, labels: Labels, rows: Indices
+        self, given: Kernel, X: Points, labels: Labels, rng: np.random.Generator
     ) -> tuple[Kernel, int, bool]:
         """Return the kernel, how many steps tuned it, and whether they converged."""
         if not (self.normalize or self.optimize):
@@ -195,6 +198,7 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         kernel = with_typical_amplitude(given.for_data(mean, spread, standardize=self.normalize), X)
         if not self.optimize:
             return kernel, 0, True
+        rows = self._tuning_rows(kernel, X, labels, rng)
         evidence = _EVIDENCES[self.method](X[rows], labels[rows], self.max_iter)
         tuned = KernelSearch(kernel, evidence, spread).run(
             given=given.for_data(mean, spread, standardize=False) == given,
@@ -236,12 +240,19 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
             )
         return None if laplace and (scale == "loo" or self.normalize or self.optimize) else 1.0
 
-    def _tuning_rows(self, n: int, n_classes: int, rng: np.random.Generator) -> Indices:
-        limit = self.max_tuning_rows or n
+    def _tuning_rows(
+        self, kernel: Kernel, X: Points, labels: Labels, rng: np.random.Generator
+    ) -> Indices:
+        """Return the rows to tune on. Copies would prove that labels are certain, so count once."""
+        rows, n_classes = np.arange(len(X)), labels.shape[1] + 1
+        if kernel_inputs.has_columns(kernel, X):
+            groups = copy_groups(X, labels.codes.astype(np.float64))
+            rows = rows if groups is None else np.sort(np.unique(groups, return_index=True)[1])
+        limit = self.max_tuning_rows or len(rows)
         if isinstance(limit, str):
             # The softmax has three times the work for each class.
             limit = int(_BINARY_TUNING_ROWS / np.cbrt(1 if n_classes == 2 else 3 * n_classes))
-        return np.arange(n) if n <= limit else np.sort(rng.choice(n, limit, replace=False))
+        return rows if len(rows) <= limit else np.sort(rng.choice(rows, limit, replace=False))
 
     def _check_parameters(self) -> None:
         _checks.check_choice("normalize", self.normalize, (True, False))

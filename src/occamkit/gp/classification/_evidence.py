@@ -37,6 +37,10 @@ class ClassEvidence(ABC):
     def approximate(self, gram: Gram) -> Approximation:
         """Fit the Gaussian under this prior."""
 
+    def refined_value(self, gram: Gram, fit: Approximation) -> float:
+        """Return the log evidence to report, which unlike the one that tunes needs no gradient."""
+        return fit.log_evidence
+
     def value(self, kernel: Kernel) -> float:
         return self.approximate(Gram(kernel, self.X)).log_evidence
 

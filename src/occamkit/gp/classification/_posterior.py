@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg
-from scipy.special import logsumexp
 
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array
+from occamkit.gp.classification._averaging import average_log_probabilities
 from occamkit.gp.classification._evidence import Approximation
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._labels import coupled
@@ -32,6 +32,8 @@ class GaussianClassPosterior:
     prior_mean : (m,).
     dual : (n, m).
     precisions : (n, 1) for two classes, else (n, m + 1).
+    closed_form : whether probabilities are the likelihood's own approximate average, for which
+        a leave-one-out variance scale is chosen, or come from numerical integration.
     """
 
     kernel: Kernel
@@ -39,12 +41,13 @@ class GaussianClassPosterior:
     X: Points
     dual: Array
     precisions: Array
+    closed_form: bool
 
     @classmethod
     def of(
-        cls, kernel: Kernel, prior_mean: Array, X: Points, fit: Approximation
+        cls, kernel: Kernel, prior_mean: Array, X: Points, fit: Approximation, *, closed_form: bool
     ) -> "GaussianClassPosterior":
-        posterior = cls(kernel, prior_mean, X, fit.dual, fit.sites.precisions)
+        posterior = cls(kernel, prior_mean, X, fit.dual, fit.sites.precisions, closed_form)
         vars(posterior)["sites"] = fit.sites
         return posterior
 
@@ -65,7 +68,10 @@ class GaussianClassPosterior:
         average = class_likelihood(len(self.prior_mean) + 1).log_probabilities
         if not variance_scale:
             return np.vstack([average(self._mean(cross)) for _, cross in self._chunks(X)])
-        return np.vstack([average(mean, variance_scale * cov) for mean, cov in self.moments(X)])
+        moments = ((mean, variance_scale * covariance) for mean, covariance in self.moments(X))
+        if self.closed_form:
+            return np.vstack([average(mean, covariance) for mean, covariance in moments])
+        return np.vstack([average_log_probabilities(mean[:, None], cov) for mean, cov in moments])
 
     def _chunks(self, X: Points) -> Iterator[tuple[Points, Array]]:
         k = self.precisions.shape[1]
@@ -103,20 +109,17 @@ class SampledClassPosterior:
 
     def log_probabilities(self, X: Points, variance_scale: float) -> Array:
         """Return log p(class) (q, m + 1), with the latent covariance multiplied by the scale."""
-        average = class_likelihood(len(self.prior_mean) + 1).log_probabilities
         chunks = []
         for means, covariance in self._conditionals(X):
-            q, draws, m = means.shape
             center = means.mean(axis=1, keepdims=True)
             means = center + np.sqrt(variance_scale) * (means - center)
-            each = average(means.reshape(-1, m), variance_scale * covariance.repeat(draws, axis=0))
-            chunks.append(logsumexp(each.reshape(q, draws, -1), axis=1) - np.log(draws))
+            chunks.append(average_log_probabilities(means, variance_scale * covariance))
         return np.vstack(chunks)
 
     def _conditionals(self, X: Points) -> Iterator[tuple[Array, Array]]:
         """Yield each draw's mean (q, draws, m), and the covariance (q, m, m) that all share."""
         n, draws, m = self.coefficients.shape
-        for chunk, cross in _chunks(self.kernel, self.X, X, n + 4 * draws * (m + 1) ** 2):
+        for chunk, cross in _chunks(self.kernel, self.X, X, n + 4 * m * (draws + m)):
             means = matmul(cross.T, self.coefficients.reshape(n, -1)).reshape(-1, draws, m)
             explained = np.square(matmul(cross.T, self.whitener)).sum(axis=1)
             variance = np.maximum(self.kernel.diagonal(chunk) - explained, 0)

@@ -10,6 +10,7 @@ from abc import abstractmethod
 import numpy as np
 
 from occamkit._types import Array
+from occamkit.gp.classification._averaging import average_log_probabilities
 from occamkit.gp.classification._bound_matching import match_bound
 from occamkit.gp.classification._evidence import Approximation, ClassEvidence
 from occamkit.gp.classification._factors import Match
@@ -99,6 +100,27 @@ class PropagationEvidence(_Propagation):
 
     def _match(self, observed: Array, mean: Array, variance: Array) -> Match:
         return match_moments(observed, mean, variance)
+
+    def refined_value(self, gram: Gram, fit: Approximation) -> float:
+        """Take a softmax row's sites out together, and integrate the softmax over that cavity.
+
+        Sites matched one at a time make the row's offset Gaussian, which loses about 0.05 nats.
+        """
+        n, m = self.labels.shape
+        if m == 1:
+            return fit.log_evidence
+        d = fit.sites.precisions
+        weights = -d[:, 1:, None] * d[:, None, 1:] / d.sum(axis=1)[:, None, None]
+        np.einsum("nkk->nk", weights)[:] += d[:, 1:]
+        covariance = fit.sites.training_terms(gram)[0]
+        kept = np.eye(m) - covariance @ weights
+        cavity = np.asarray(np.linalg.solve(kept, covariance), dtype=np.float64)
+        pull = np.einsum("njk,nk->nj", cavity, fit.dual)
+        log_probs = average_log_probabilities((fit.latent - pull)[:, None], cavity)
+        shift = fit.latent - self.labels.prior_mean
+        log_det = fit.sites.log_det + np.linalg.slogdet(kept)[1].sum()
+        own = log_probs[np.arange(n), self.labels.codes].sum()
+        return float(own + 0.5 * (np.sum(fit.dual * (pull - shift)) - log_det))
 
 
 class VariationalEvidence(_Propagation):
