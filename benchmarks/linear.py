@@ -10,15 +10,13 @@ from scipy.linalg import blas
 from sklearn import linear_model
 
 from benchmarks.harness import best_time, goal, heading, row
-from occamkit.linear.ard import ARDRegression
-from occamkit.linear.bayesian_regression import BayesianLinearRegression
-from occamkit.linear.lasso import Lasso
+from occamkit.linear import ARDRegression, BayesianLinearRegression, Lasso
 
 # A process of its own, so that its peak memory is that of the stream alone.
 _STREAM = """
 import json, sys, time
 import numpy as np, psutil
-from occamkit.linear.least_squares import LeastSquares
+from occamkit.linear import LeastSquares
 
 rng, truth, model, seconds = np.random.default_rng(0), np.linspace(-1, 1, 50), LeastSquares(), 0
 for _ in range(int(sys.argv[1]) // 100_000):

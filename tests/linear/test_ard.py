@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn import linear_model
 
-from occamkit.linear.ard import ARDRegression
+from occamkit.linear import ARDRegression
 
 pytestmark = pytest.mark.filterwarnings("error::occamkit.errors.OccamWarning")
 

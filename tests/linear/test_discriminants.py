@@ -10,9 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.naive_bayes import GaussianNB
 
 from occamkit.errors import DataWarning, InputError
-from occamkit.linear.fisher import FisherDiscriminant
-from occamkit.linear.gaussian_discriminant import GaussianDiscriminant
-from occamkit.linear.least_squares_classifier import LeastSquaresClassifier
+from occamkit.linear import FisherDiscriminant, GaussianDiscriminant, LeastSquaresClassifier
 
 X, y = (values[15:] for values in load_iris(return_X_y=True))
 MEANS = np.array([X[y == k].mean(axis=0) for k in range(3)])

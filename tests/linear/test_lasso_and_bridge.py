@@ -4,8 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model
 
 from occamkit.errors import InputError
-from occamkit.linear.bridge import BridgeRegression
-from occamkit.linear.lasso import Lasso
+from occamkit.linear import BridgeRegression, Lasso
 
 pytestmark = pytest.mark.filterwarnings("error::occamkit.errors.OccamWarning")
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from occamkit.basis import Polynomial
-from occamkit.linear.least_squares import LeastSquares
+from occamkit.linear import LeastSquares
 
 # Each set's polynomial degree, and the digits that centred and scaled QR gets.
 NIST = {

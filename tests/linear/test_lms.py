@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
 from occamkit.errors import InputError, NumericalError
-from occamkit.linear.lms import LMSRegressor
+from occamkit.linear import LMSRegressor
 
 pytestmark = pytest.mark.filterwarnings("error::occamkit.errors.OccamWarning")
 

@@ -7,7 +7,7 @@ from scipy.special import logsumexp, softmax
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
 
 from occamkit.errors import DataWarning, InputError
-from occamkit.linear.naive_bayes import NaiveBayes
+from occamkit.linear import NaiveBayes
 
 rng = np.random.default_rng(0)
 y = rng.integers(3, size=300)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model
 
 from occamkit.errors import ConvergenceWarning, InputError
-from occamkit.linear.perceptron import Perceptron
+from occamkit.linear import Perceptron
 
 pytestmark = pytest.mark.filterwarnings("ignore:The perceptron stopped")
 

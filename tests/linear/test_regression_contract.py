@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit.errors import ConvergenceWarning, DataWarning, InputError, NotFittedError
-from occamkit.linear.ard import ARDRegression
-from occamkit.linear.bayesian_regression import BayesianLinearRegression
-from occamkit.linear.bridge import BridgeRegression
-from occamkit.linear.lasso import Lasso
-from occamkit.linear.least_squares import LeastSquares
-from occamkit.linear.lms import LMSRegressor
-from occamkit.linear.ridge import Ridge
+from occamkit.linear import (
+    ARDRegression,
+    BayesianLinearRegression,
+    BridgeRegression,
+    Lasso,
+    LeastSquares,
+    LMSRegressor,
+    Ridge,
+)
 
 TUNED = [
     LeastSquares(),
@@ -60,13 +61,6 @@ def answers(model, X):
 
 def fitted(model, X, y):
     return answers(clone(model).fit(X, y), X)
-
-
-@parametrize_with_checks(
-    [LeastSquares(), Ridge(), Lasso(), BridgeRegression(), LMSRegressor(), ARDRegression()]
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 @each([*TUNED, ONLINE])

@@ -4,8 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model
 
 from occamkit.errors import InputError
-from occamkit.linear import _regression_summary
-from occamkit.linear.ridge import Ridge
+from occamkit.linear import Ridge, _regression_summary
 
 
 def make_data(n=30, d=6):
