@@ -1,0 +1,122 @@
+"""Nadaraya-Watson regression: the conditional of a Parzen density over inputs and target."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import RegressorMixin
+
+from occamkit._checks import check_non_negative
+from occamkit._memory import check_memory
+from occamkit._types import Array, Indices
+from occamkit.distributions import Mixture, Normal
+from occamkit.inference.kernel_inputs import check_new_points, check_regression_points
+from occamkit.smoothing._bandwidth import LeaveOneOut, search_target_bandwidth
+from occamkit.smoothing._rows import Rows, kernel_blocks
+from occamkit.smoothing._weighted_average import WeightedAverage
+
+# One number is set by this many rows, each of which keeps a weight for every training point.
+_TARGET_SEARCH_ROWS = 250
+# Up to this many distinct targets, each is a component of the predictive mixture.
+_EXACT_COMPONENTS = 300
+# Beyond, they share a grid of this spacing in target bandwidths. That keeps the mean, and adds
+# at most a four-hundredth to each window's variance.
+_GRID_SPACING = 0.1
+
+
+class NadarayaWatson(RegressorMixin, WeightedAverage):
+    """Predicts the mean of the training targets, weighted by their nearness to the new row.
+
+    Parameters
+    ----------
+    bandwidth : the Gaussian window's standard deviation in the units of X: one number, or one a
+        column. By default each column's minimises the leave-one-out squared error.
+    target_bandwidth : the same for y, which only `predict_dist` uses. By default it maximises
+        the leave-one-out log density.
+    kernel : a non-negative kernel to weight by, in place of `bandwidth`. It is not tuned.
+    max_iter : the cap on L-BFGS steps.
+    max_tuning_rows : the search scores at most this many rows, each against all the others.
+
+    Attributes
+    ----------
+    bandwidth_ : (d,), infinite for a constant column; None with a kernel.
+    target_bandwidth_, kernel_, n_iter_
+    points_, targets_, weights_ : the distinct training rows, and the total weight of each.
+    """
+
+    def __init__(
+        self,
+        bandwidth: ArrayLike | None = None,
+        *,
+        target_bandwidth: float | None = None,
+        kernel: Any = None,
+        max_iter: int = 200,
+        max_tuning_rows: int | None = 2000,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.target_bandwidth = target_bandwidth
+        self.kernel = kernel
+        self.max_iter = max_iter
+        self.max_tuning_rows = max_tuning_rows
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Keep the rows, and choose the bandwidths that were not given."""
+        if self.target_bandwidth is not None:
+            check_non_negative(target_bandwidth=self.target_bandwidth)
+        X, y = check_regression_points(self, self.kernel, X, y)
+        rows = self._fit_windows(X, y[:, None], sample_weight, "regression")
+        self.targets_ = rows.targets[:, 0]
+        if self.target_bandwidth is None:
+            self.target_bandwidth_ = search_target_bandwidth(rows, self._weights_of_others(rows))
+        else:
+            self.target_bandwidth_ = float(self.target_bandwidth)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the conditional mean (n,). Far from the data it is the nearest row's target."""
+        return self._average(check_new_points(self, X), self.targets_)
+
+    def predict_dist(self, X: Any) -> Mixture:
+        """Return the conditional density: a mixture of normals about the training targets."""
+        X = check_new_points(self, X)
+        centers, assignment = _components(self.targets_, self.target_bandwidth_)
+        check_memory(
+            6 * len(X) * len(centers),
+            f"A mixture of {len(centers):,} components for {len(X):,} rows",
+            "Call predict_dist on fewer rows at a time.",
+        )
+        weights = np.concatenate([share @ assignment for _, share in self._shares(X)])
+        normals = [Normal(np.full(len(X), center), self.target_bandwidth_) for center in centers]
+        return Mixture(normals, weights)
+
+    def _weights_of_others(self, rows: Rows) -> Iterator[tuple[Indices, Array]]:
+        queries = rows.sample(_TARGET_SEARCH_ROWS)
+        if self.kernel_ is None:
+            assert self.bandwidth_ is not None
+            for own, weights, _ in LeaveOneOut(rows, "regression").weights(
+                self.bandwidth_, queries
+            ):
+                yield own, weights
+            return
+        for block, values in kernel_blocks(self.kernel_, rows.points[queries], rows.points):
+            own, weights = queries[block], np.maximum(values, 0) * rows.weights
+            weights[np.arange(len(own)), own] *= 1 - (rows.left_out / rows.weights)[own]
+            if (reached := weights.any(axis=1)).any():
+                yield own[reached], weights[reached]
+
+
+def _components(targets: Array, bandwidth: float) -> tuple[Array, sparse.csr_array]:
+    """Return the mixture's centres (k,), and each training row's division among them (n, k)."""
+    n = len(targets)
+    centers, columns = np.unique(targets, return_inverse=True)
+    spacing = _GRID_SPACING * bandwidth
+    if len(centers) > _EXACT_COMPONENTS and np.ptp(centers) < 1e12 * spacing:
+        below, fractions = np.divmod((targets - centers[0]) / spacing, 1)
+        nodes, grid_columns = np.unique(np.append(below, below + 1), return_inverse=True)
+        if len(nodes) < len(centers):
+            places = np.tile(np.arange(n), 2), grid_columns
+            division = sparse.csr_array((np.append(1 - fractions, fractions), places))
+            return centers[0] + spacing * nodes, division
+    return centers, sparse.csr_array((np.ones(n), (np.arange(n), columns)))

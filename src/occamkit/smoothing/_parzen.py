@@ -1,0 +1,134 @@
+"""Parzen's density estimate, and the classifier that Bayes' rule makes of it."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, DensityMixin
+
+from occamkit import _checks
+from occamkit._linalg import column_mean_and_spread
+from occamkit._types import Array, Seed
+from occamkit.errors import InputError
+from occamkit.inference import kernel_inputs
+from occamkit.smoothing._classifier import KernelClassifier
+from occamkit.smoothing._rows import Rows, indicators
+from occamkit.smoothing._weighted_average import (
+    WeightedAverage,
+    check_search_arguments,
+    fit_bandwidth,
+)
+from occamkit.smoothing._windows import GaussianWindows
+
+
+class ParzenDensity(DensityMixin, BaseEstimator):
+    """The mean of normal densities, one centred on each training row.
+
+    Parameters
+    ----------
+    bandwidth : their standard deviation in the units of X: one number, or one a column. By
+        default each column's maximises the leave-one-out likelihood.
+    max_iter, max_tuning_rows : as in `NadarayaWatson`.
+
+    Attributes
+    ----------
+    bandwidth_ : (d,)
+    points_, weights_ : the distinct training rows, and the total weight of each.
+    n_iter_
+    """
+
+    def __init__(
+        self,
+        bandwidth: ArrayLike | None = None,
+        *,
+        max_iter: int = 200,
+        max_tuning_rows: int | None = 2000,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.max_iter = max_iter
+        self.max_tuning_rows = max_tuning_rows
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Keep the rows, and choose the bandwidths unless they were given. y is ignored."""
+        check_search_arguments(self)
+        X = kernel_inputs.check_training_points(self, None, X)
+        rows = Rows.merge(X, np.empty((len(X), 0)), sample_weight)
+        if self.bandwidth is None:
+            check_columns_vary(rows.points, "Remove the column, or give bandwidth.")
+        self.bandwidth_, self.n_iter_ = fit_bandwidth(self, rows, "density")
+        self.points_, self.weights_ = rows.points, rows.weights
+        return self
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Return the log density at each row, shape (n,)."""
+        X = _checks.check_new_inputs(self, X)
+        shares, center = self.weights_ / self.weights_.sum(), np.median(self.points_, axis=0)
+        windows = GaussianWindows.of(self.points_, shares, self.bandwidth_, center)
+        logs = [top + np.log(weights.sum(axis=1)) for _, weights, top in windows.weights_at(X)]
+        return np.concatenate(logs) - np.log(math.sqrt(2 * math.pi) * self.bandwidth_).sum()
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Return the sum of the log densities."""
+        return float(self.score_samples(X).sum())
+
+    def sample(self, size: int = 1, random_state: Seed = None) -> Array:
+        """Draw rows from the density, shape (size, d)."""
+        _checks.check_fitted(self)
+        _checks.check_count(size=size)
+        rng = _checks.check_random_state(random_state)
+        centers = rng.choice(self.points_, size, p=self.weights_ / self.weights_.sum())
+        return rng.normal(centers, self.bandwidth_)
+
+
+def check_columns_vary(X: Array, remedy: str) -> None:
+    """Refuse a constant column, along which a density would be infinite."""
+    if len(X) == 1:
+        raise InputError("A density cannot be estimated from 1 sample. Give more distinct rows.")
+    if not (spread := column_mean_and_spread(X)[1]).all():
+        raise InputError(f"Column {spread.argmin()} is constant, so it has no density. {remedy}")
+
+
+class ParzenClassifier(KernelClassifier, WeightedAverage):
+    """Bayes' rule on one Parzen density for each class, all with the same window.
+
+    A class's probability is its share of the weight that the training rows have at the new one.
+
+    Parameters
+    ----------
+    bandwidth : as in `NadarayaWatson`. By default it minimises the leave-one-out log loss.
+    kernel, max_iter, max_tuning_rows : as in `NadarayaWatson`.
+
+    Attributes
+    ----------
+    classes_, bandwidth_, kernel_, n_iter_
+    points_, codes_, weights_ : the distinct training rows, their indices into `classes_`, and
+        the total weight of each.
+    """
+
+    def __init__(
+        self,
+        bandwidth: ArrayLike | None = None,
+        *,
+        kernel: Any = None,
+        max_iter: int = 200,
+        max_tuning_rows: int | None = 2000,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.kernel = kernel
+        self.max_iter = max_iter
+        self.max_tuning_rows = max_tuning_rows
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Keep the rows, and choose the bandwidths unless they were given."""
+        X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
+        targets = indicators(codes, len(classes))
+        rows = self._fit_windows(X, targets, sample_weight, "classification")
+        self.classes_, self.codes_ = classes, rows.targets.argmax(axis=1)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each class, shape (n, k)."""
+        X = kernel_inputs.check_new_points(self, X)
+        sums = self._average(X, indicators(self.codes_, len(self.classes_)))
+        return sums / sums.sum(axis=1, keepdims=True)

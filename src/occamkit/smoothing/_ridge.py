@@ -1,0 +1,140 @@
+"""Kernel ridge regression."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_array
+
+from occamkit import _checks
+from occamkit._types import Array
+from occamkit.errors import InputError
+from occamkit.inference import kernel_inputs
+from occamkit.kernels import Kernel
+from occamkit.smoothing import _dual
+from occamkit.smoothing._dual_kernels import pair_by_pair, placed_on, starting_kernel
+from occamkit.smoothing._rows import Rows
+
+
+class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Least squares with a quadratic penalty, in a kernel's feature space.
+
+    Given `alpha` and `kernel`, it is scikit-learn's estimator. What is left out is chosen by the
+    leave-one-out squared error, in closed form.
+
+    Parameters
+    ----------
+    alpha : the penalty: one number, or one for each column of y.
+    kernel : a Kernel, one of scikit-learn's names, "precomputed", or a function of two single
+        points. By default `RBF()`. Length scales left open follow the columns' spreads, times
+        one tuned factor.
+    gamma, degree, coef0 : for named kernels, as in scikit-learn.
+    kernel_params : keyword arguments for a function.
+    fit_intercept : add a constant with no penalty; by default unless `alpha` and `kernel` are
+        both given.
+    max_tuning_rows : tune on at most this many rows. The fit uses all.
+
+    Attributes
+    ----------
+    alpha_, kernel_, intercept_
+    X_fit_, dual_coef_ : the training points, and their coefficients (n,) or (n, t).
+    """
+
+    def __init__(
+        self,
+        alpha: ArrayLike | None = None,
+        *,
+        kernel: Any = None,
+        gamma: float | str | None = None,
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        fit_intercept: bool | None = None,
+        max_tuning_rows: int | None = 1000,
+    ) -> None:
+        self.alpha = alpha
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.fit_intercept = fit_intercept
+        self.max_tuning_rows = max_tuning_rows
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Tune what was left open, then solve for the dual coefficients. y is (n,) or (n, t)."""
+        _checks.check_choice("fit_intercept", self.fit_intercept, (None, True, False))
+        if self.max_tuning_rows is not None:
+            _checks.check_count(max_tuning_rows=self.max_tuning_rows, minimum=2)
+        X = kernel_inputs.check_training_points(self, self.kernel, X)
+        y = _check_targets(y, len(X))
+        targets = y.reshape(len(y), -1)
+        weights = _checks.check_sample_weight(sample_weight, len(X))
+        weights = np.ones(len(X)) if weights is None else weights
+        intercept = self.fit_intercept
+        if intercept is None:
+            intercept = self.alpha is None or self.kernel is None
+
+        kernel = self.kernel
+        if callable(kernel) and not isinstance(kernel, Kernel | type):
+            kernel = pair_by_pair(kernel, self.kernel_params)
+        else:
+            kernel = starting_kernel(kernel, X, self.gamma, self.degree, self.coef0, weights)
+        distinct = Rows.merge(X, targets, weights, kernel)
+        kernel, open_widths = placed_on(kernel, distinct)
+        kernel, alphas = _dual.tune(
+            kernel,
+            distinct.subset(self.max_tuning_rows),
+            _check_alphas(self.alpha, targets.shape[1]),
+            intercept=intercept,
+            open_widths=open_widths,
+        )
+
+        used = weights > 0
+        rows = Rows(X[used], targets[used], weights[used], weights[used])
+        coefficients, intercepts = np.zeros(targets.shape), np.zeros(targets.shape[1])
+        for alpha in np.unique(alphas):
+            columns = alphas == alpha
+            part = replace(rows, targets=rows.targets[:, columns])
+            solution = _dual.solve(kernel, part, alpha, intercept=intercept)
+            coefficients[np.ix_(used, columns)] = solution.coefficients
+            intercepts[columns] = solution.intercept
+        self.kernel_, self.X_fit_, self.dual_coef_ = kernel, X.copy(), coefficients.reshape(y.shape)
+        self.alpha_ = alphas if np.ptp(alphas) else float(alphas[0])
+        self.intercept_ = intercepts if y.ndim == 2 else float(intercepts[0])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the predictions, in the shape of the y that was fitted."""
+        X = kernel_inputs.check_new_points(self, X)
+        return _dual.expansion(self.kernel_, X, self.X_fit_, self.dual_coef_) + self.intercept_
+
+    def __sklearn_tags__(self) -> Any:
+        return kernel_inputs.with_kernel_tags(super().__sklearn_tags__(), self.kernel)
+
+
+def _check_targets(y: Any, n_rows: int) -> Array:
+    if y is None:
+        raise InputError("KernelRidge requires y to be passed, but the target y is None.")
+    with _checks.as_input_errors():
+        y = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False)
+    if len(y) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(y)}. Give one target a row.")
+    _checks.check_finite(y, "y")
+    return y
+
+
+def _check_alphas(alpha: ArrayLike | None, n_targets: int) -> Array | None:
+    if alpha is None:
+        return None
+    with _checks.as_input_errors():
+        alphas = np.asarray(alpha, dtype=np.float64)
+    if alphas.shape not in ((), (1,), (n_targets,)) or not np.all(
+        (alphas >= 0) & (alphas < np.inf)
+    ):
+        raise InputError(
+            f"alpha must be zero or a positive number, or one for each target, not {alpha!r}."
+        )
+    return np.full(n_targets, alphas)

@@ -1,0 +1,122 @@
+"""Training rows with their copies merged, so that a weight of k and k copies are one thing."""
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from occamkit._checks import check_sample_weight
+from occamkit._linalg import column_mean_and_spread
+from occamkit._types import Array, Indices
+from occamkit.inference.kernel_inputs import Points
+from occamkit.kernels import Kernel
+
+# A block of this many values stays in the second-level cache.
+_BLOCK_DOUBLES = 2**16
+# Inputs with this many values are measurements, which chance would not often repeat.
+_MEASURED_VALUES = 20
+_COPIED_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The distinct pairs (point, target), in an order that does not depend on the order given.
+
+    targets : (n, t); t is 0 for a density, and classes are indicator columns.
+    weights : (n,) the total weight of each pair's copies, above zero.
+    left_out : (n,) how much of that weight leave-one-out removes. Copies of a measurement would
+        predict each other perfectly, so they all go. Of a setting that recurs, one row goes.
+    """
+
+    points: Points
+    targets: Array
+    weights: Array
+    left_out: Array
+
+    @classmethod
+    def merge(
+        cls,
+        points: Points,
+        targets: Array,
+        sample_weight: ArrayLike | None = None,
+        kernel: Kernel | None = None,
+    ) -> Self:
+        weights = check_sample_weight(sample_weight, len(points))
+        weights = np.ones(len(points)) if weights is None else weights
+        used = np.flatnonzero(weights)
+        points, targets, weights = points[used], targets[used], weights[used]
+        values = identifying_values(points, kernel)
+        places = number_rows(values)
+        pairs = number_rows(np.column_stack([places, targets]))
+        first = np.unique(pairs, return_index=True)[1]
+        weights = np.bincount(pairs, weights)
+
+        measured = any(len(np.unique(column)) >= _MEASURED_VALUES for column in values.T)
+        agree = np.mean(np.bincount(places[first]) == 1) >= _COPIED_SHARE
+        left_out = weights if measured and agree else np.minimum(weights, 1)
+        return cls(points[first], targets[first], weights, left_out)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def sample(self, size: int | None) -> Indices:
+        """Return at most `size` rows, evenly spaced in their sorted order."""
+        size = min(len(self), size or len(self))
+        return ((np.arange(size) + 0.5) * (len(self) / size)).astype(np.intp)
+
+    def subset(self, size: int | None) -> Self:
+        kept = self.sample(size)
+        return replace(self, **{name: values[kept] for name, values in vars(self).items()})
+
+    def mean_and_spread(self, kernel: Kernel) -> tuple[Array, Array]:
+        """Return the weighted mean and standard deviation of the columns, if there are any."""
+        if self.points.ndim == 1 or kernel.point_kind == "precomputed":
+            return np.empty(0), np.empty(0)
+        return weighted_mean_and_spread(self.points, self.weights)
+
+
+def weighted_mean_and_spread(values: Array, weights: Array) -> tuple[Array, Array]:
+    """Return each column's mean and standard deviation, which is 0 for a constant column."""
+    center, scale = column_mean_and_spread(values)
+    scaled = (values - center) / np.where(scale > 0, scale, np.inf)
+    mean = np.average(scaled, axis=0, weights=weights)
+    variance = np.average((scaled - mean) ** 2, axis=0, weights=weights)
+    return center + scale * mean, scale * np.sqrt(variance)
+
+
+def identifying_values(points: Points, kernel: Kernel | None) -> Array:
+    """Return rows of numbers that are equal where the points are."""
+    if points.ndim == 1:
+        texts = [repr(sorted(map(repr, p)) if isinstance(p, Set) else p) for p in points]
+        return np.unique(np.array(texts, dtype=object), return_inverse=True)[1][:, None] * 1.0
+    precomputed = kernel is not None and kernel.point_kind == "precomputed"
+    return points[:, :-1] if precomputed else points
+
+
+def number_rows(values: Array) -> Indices:
+    """Return each row's rank among the distinct rows."""
+    distinct, ranks = np.unique(values[:, 0], return_inverse=True)
+    if len(distinct) == len(values) or values.shape[1] == 1:
+        return ranks
+    return np.unique(values, axis=0, return_inverse=True)[1].ravel()
+
+
+def indicators(codes: Indices, n_classes: int) -> Array:
+    """Return a row of zeros for each code, with 1 in its class's column."""
+    return (codes[:, None] == np.arange(n_classes)).astype(np.float64)
+
+
+def blocks(n_rows: int, width: int, least: int = 16) -> Iterator[slice]:
+    """Cut rows of `width` values each into blocks, so that no n x n matrix is ever held."""
+    size = max(least, _BLOCK_DOUBLES // width)
+    return (slice(start, start + size) for start in range(0, n_rows, size))
+
+
+def kernel_blocks(kernel: Kernel, X: Points, points: Points) -> Iterator[tuple[slice, Array]]:
+    """Yield rows of X and their kernel values against `points`."""
+    # Each call prepares all the points again, which a tall block repays.
+    least = int(np.clip(2**22 // len(points), 16, 512))
+    for block in blocks(len(X), len(points), least):
+        yield block, kernel.forward(X[block], points)[0]

@@ -1,0 +1,115 @@
+"""Parzen windows: the weight that each training point has at a new one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from occamkit._checks import as_input_errors
+from occamkit._linalg import matmul
+from occamkit._types import Array
+from occamkit.errors import InputError, NumericalError
+from occamkit.inference.kernel_inputs import Points
+from occamkit.kernels import Kernel
+from occamkit.smoothing._rows import blocks, kernel_blocks
+
+# Beyond this many bandwidths from the centre, expanding |x - z|^2 would cost eight digits.
+_EXPANDABLE = 1e4
+# Squares of distances beyond this many bandwidths would overflow.
+_FARTHEST = 1e150
+# Smaller weights add nothing to a sum that holds a 1, and would slow it with subnormal numbers.
+_LEAST_LOG_WEIGHT = -300.0
+
+
+@dataclass(frozen=True)
+class GaussianWindows:
+    """Points z in units of the bandwidths, with the weights w exp(-|x - z|^2 / 2) at x."""
+
+    center: Array
+    bandwidth: Array
+    scaled: Array
+    log_weights: Array
+    expansion: Array | None
+
+    @classmethod
+    def of(cls, points: Array, weights: Array, bandwidth: Array, center: Array) -> Self:
+        scaled, log_weights = _in_bandwidths(points, center, bandwidth), np.log(weights)
+        expansion = None
+        if np.abs(scaled).max() < _EXPANDABLE:
+            expansion = np.column_stack([scaled, log_weights - np.square(scaled).sum(axis=1) / 2])
+        return cls(center, bandwidth, scaled, log_weights, expansion)
+
+    def log_weights_at(self, scaled: Array) -> tuple[Array, Array]:
+        """Return the log weights at m scaled points, as a matrix (m, n) plus a number a row."""
+        if self.expansion is None:
+            squared = cdist(scaled, self.scaled, "sqeuclidean")
+            return self.log_weights - squared / 2, np.zeros(len(scaled))
+        # Keeping |x|^2 apart lets a point far from the data still tell which row is nearest.
+        extended = np.column_stack([scaled, np.ones(len(scaled))])
+        return matmul(self.expansion, extended.T).T, -np.square(scaled).sum(axis=1) / 2
+
+    def weights_at(self, X: Array) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield rows of X, their weights relative to the largest, and the log of that largest."""
+        scaled = _in_bandwidths(X, self.center, self.bandwidth)
+        for block in blocks(len(X), len(self.scaled)):
+            logs, offsets = self.log_weights_at(scaled[block])
+            weights, largest = relative_weights(logs)
+            yield block, weights, offsets + largest
+
+
+def relative_weights(logs: Array) -> tuple[Array, Array]:
+    """Return exp(logs - largest) in place, and each row's largest log."""
+    largest = logs.max(axis=1)
+    logs -= largest[:, None]
+    np.maximum(logs, _LEAST_LOG_WEIGHT, out=logs)
+    return np.exp(logs, out=logs), largest
+
+
+def _in_bandwidths(X: Array, center: Array, bandwidth: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return np.clip((X - center) / bandwidth, -_FARTHEST, _FARTHEST)
+
+
+def shares(
+    X: Points, points: Points, weights: Array, bandwidth: Array | None, kernel: Kernel | None
+) -> Iterator[tuple[slice, Array]]:
+    """Yield rows of X, and each training point's share of the weight at each of them.
+
+    The window is the `kernel` if there is one, and otherwise Gaussian.
+    """
+    if kernel is None:
+        assert bandwidth is not None
+        windows = GaussianWindows.of(points, weights, bandwidth, np.median(points, axis=0))
+        for block, values, _ in windows.weights_at(X):
+            yield block, np.divide(values, values.sum(axis=1, keepdims=True), out=values)
+        return
+    for block, values in kernel_blocks(kernel, X, points):
+        if values.min() < 0:
+            raise InputError(
+                f"{kernel!r} has negative values, which cannot weight an average. "
+                "Use a kernel such as RBF, or Exp of this one."
+            )
+        values = values * weights
+        totals = values.sum(axis=1, keepdims=True)
+        if totals.min() < np.finfo(float).tiny:
+            raise NumericalError(
+                f"The kernel is 0 between row {block.start + totals.argmin()} and every training "
+                "point. Widen it, or use bandwidth in its place, which works at any distance."
+            )
+        yield block, values / totals
+
+
+def check_bandwidth(bandwidth: ArrayLike, n_columns: int, *, finite: bool = False) -> Array:
+    """Return one bandwidth for each column. Infinity, if allowed, switches its column off."""
+    with as_input_errors():
+        values = np.asarray(bandwidth, dtype=np.float64)
+    valid = (values > 0) & ~(finite & np.isinf(values))
+    if values.shape not in ((), (1,), (n_columns,)) or not valid.all():
+        raise InputError(
+            f"bandwidth must be a positive number, or one for each of the {n_columns} columns, "
+            f"not {bandwidth!r}."
+        )
+    return np.full(n_columns, values)
