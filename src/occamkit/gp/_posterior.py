@@ -9,6 +9,8 @@ from scipy.linalg import blas, lapack
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array
+from occamkit.distributions import Normal
+from occamkit.gp._predictions import GaussianPosterior, check_joint_size
 from occamkit.inference.gp_evidence import factor_covariance, gaussian_log_density
 from occamkit.kernels import Kernel
 
@@ -17,7 +19,7 @@ _CHUNK_VALUES = 2**21
 
 
 @dataclass(frozen=True, eq=False)
-class GPPosterior:
+class GPPosterior(GaussianPosterior):
     """f | y, for y = f(X) + noise and f ~ GP(prior_mean, kernel).
 
     `dual` is C^-1 (y - prior_mean), with C = K + (noise_variance + jitter) I.
@@ -36,7 +38,7 @@ class GPPosterior:
     def condition(
         cls, kernel: Kernel, noise_variance: float, prior_mean: float, X: Array, y: Array
     ) -> "GPPosterior":
-        X, y = np.array(X, order="C"), np.array(y)
+        """Return the posterior, which keeps X and y without copying them."""
         cholesky, jitter = factor_covariance(kernel, noise_variance, X)
         log_evidence, dual = gaussian_log_density(cholesky, y - prior_mean)
         posterior = cls(kernel, noise_variance, jitter, prior_mean, X, y, dual, log_evidence)
@@ -67,27 +69,19 @@ class GPPosterior:
 
     def mean_and_covariance(self, X: Array) -> tuple[Array, Array]:
         """Return the mean (m,) and the covariance (m, m) of f at X."""
-        m = len(X)
-        check_memory(
-            3 * m * (m + len(self.X)),
-            f"The joint distribution of {m:,} predictions",
-            "Ask for fewer rows, or use predict_dist, which treats each row alone.",
-        )
+        check_joint_size(len(X), len(self.X))
         cross = self._cross(X)
         mean = self._mean(cross)
         whitened = self._whiten(cross)
-        cov = self.kernel.forward(X, X)[0] - matmul(whitened, whitened.T)
-        cov = (cov + cov.T) / 2
-        np.fill_diagonal(cov, np.maximum(cov.diagonal(), 0))
-        return mean, cov
+        return mean, self.kernel.forward(X, X)[0] - matmul(whitened, whitened.T)
 
-    def leave_one_out(self) -> tuple[Array, Array]:
-        """Return the mean and variance of each y given all the others.
+    def leave_one_out(self) -> Normal:
+        """Return the distribution of each y given all the others.
 
         With P = C^-1: mean_i = y_i - dual_i / P_ii, and variance_i = 1 / P_ii.
         """
         precision = lapack.dpotri(self.cholesky, lower=True)[0].diagonal()
-        return self.y - self.dual / precision, 1 / precision
+        return Normal(self.y - self.dual / precision, np.sqrt(1 / precision))
 
     def _chunks(self, X: Array) -> list[Array]:
         size = max(_CHUNK_VALUES // len(self.X), 256)

@@ -5,14 +5,16 @@ placed relative to the spread of the data, so no result depends on units.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize
 
 from occamkit._types import Array
-from occamkit.errors import NumericalError
+from occamkit.errors import InputError, NumericalError
 from occamkit.inference.gp_evidence import GPEvidence
+from occamkit.inference.kernel_inputs import has_columns
 from occamkit.kernels import Kernel
 
 # Standard deviation of each log hyperparameter's prior: one is a factor of 20.
@@ -22,7 +24,7 @@ _SHORT_LENGTH_SD, _LONG_LENGTH_SD = 1.0, 3.0
 # The noise variance has an exponential prior whose mean is the target's variance, so each factor
 # of e less noise costs one nat: too much for a chance fit, and nothing to data that is precise.
 # This is the least noise allowed, as a share of the target's variance.
-_LEAST_NOISE = 1e-10
+LEAST_NOISE = 1e-10
 _BOUND = 14.0
 
 # The grid of starts: multiples of the typical length scales, and noise over amplitude.
@@ -30,6 +32,8 @@ _START_LENGTHS = (2.0, 0.6, 0.2, 0.05, 0.01)
 _START_NOISES = (0.01, 0.3)
 # The search ends when this many steps together gain less than the tolerance.
 _PATIENCE = 3
+# Up to this many rows the evidence often has several summits, and extra starts cost little.
+_FEW_ROWS = 300
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,97 @@ class Tuned:
     converged: bool
 
 
+class Hyperprior:
+    """Weak priors and bounds on z, about a `center` that suits the data.
+
+    `spread` and `variance` describe the whole data, of which X may be a subset.
+    """
+
+    def __init__(self, kernel: Kernel, X: Array, spread: Array, variance: float) -> None:
+        self.variance = variance
+        self.kernel = kernel.with_amplitude(variance)
+        amplitude = self.kernel.amplitude_direction()
+        assert amplitude is not None
+        lengths = np.append(self.kernel.typical_log_lengths(spread), np.nan)
+        self.is_length = ~np.isnan(lengths)
+        self.is_amplitude = np.append(amplitude > 0, False)
+        self.center = np.append(self.kernel.theta, math.log(variance))
+        self.center[self.is_length] = lengths[self.is_length]
+        self.center[self.is_amplitude] = 0.0
+        self.center[self.is_amplitude] = math.log(
+            variance / kernel_scale(self.unpack(self.center)[0], X)
+        )
+        # Bounds on z - center.
+        self.lower, self.upper = np.full((2, len(self.center)), [[-_BOUND], [_BOUND]])
+        self.lower[-1] = math.log(LEAST_NOISE)
+
+    def log_density(self, z: Array) -> tuple[float, Array]:
+        """Return the log density of z, up to a constant, and its gradient."""
+        offset = z - self.center
+        length_sd = np.where(offset > 0, _LONG_LENGTH_SD, _SHORT_LENGTH_SD)
+        precision = np.where(self.is_length, length_sd, _PRIOR_SD) ** -2.0
+        density, gradient = -0.5 * precision * offset**2, -precision * offset
+        density[-1], gradient[-1] = offset[-1] - np.exp(offset[-1]), 1 - np.exp(offset[-1])
+        return float(density.sum()), gradient
+
+    def pack(self, kernel: Kernel, noise_variance: float) -> Array:
+        """Return z, within its bounds."""
+        z = np.append(kernel.theta, math.log(max(noise_variance, LEAST_NOISE * self.variance)))
+        return np.clip(z, self.center + self.lower, self.center + self.upper)
+
+    def unpack(self, z: Array) -> tuple[Kernel, float]:
+        """Return the kernel and the noise variance."""
+        return self.kernel.with_theta(z[:-1]), math.exp(z[-1])
+
+
+def default_starts(n_rows: int) -> int:
+    """Return how many starts are worth climbing."""
+    return 3 if n_rows <= _FEW_ROWS else 1
+
+
+def kernel_scale(kernel: Kernel, X: Array) -> float:
+    """Return the mean of k(x, x) where the data sets it: counts of substrings, or a matrix."""
+    return 1.0 if has_columns(kernel, X) else float(np.abs(kernel.diagonal(X)).mean()) or 1.0
+
+
+def climb(
+    log_posterior: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    bounds: optimize.Bounds,
+    *,
+    n_rows: int,
+    max_iter: int,
+    tol: float,
+    gtol: float = 0.0,
+) -> tuple[Array, float, int, bool]:
+    """Maximise by L-BFGS. Return the point, its value, the steps, and whether it converged."""
+    history = []
+
+    # Per row, so that L-BFGS-B's first step, the raw gradient, has a sensible size.
+    def objective(point: Array) -> tuple[float, Array]:
+        try:
+            value, gradient = log_posterior(point)
+        except NumericalError:
+            return 1e10, np.zeros_like(point)
+        return -value / n_rows, -gradient / n_rows
+
+    def stop_when_flat(intermediate_result: optimize.OptimizeResult) -> None:
+        history.append(intermediate_result.fun * n_rows)
+        if len(history) > _PATIENCE and history[-1 - _PATIENCE] - history[-1] < tol:
+            raise StopIteration
+
+    result = optimize.minimize(
+        objective,
+        np.clip(start, bounds.lb, bounds.ub),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        callback=stop_when_flat,
+        options={"maxiter": max_iter, "maxcor": 40, "maxls": 12, "ftol": 0, "gtol": gtol},
+    )
+    return result.x, -result.fun * n_rows, result.nit, result.status != 1
+
+
 class HyperparameterSearch:
     """Maximises evidence times hyperprior, for a `y` that has its prior mean removed.
 
@@ -48,19 +143,16 @@ class HyperparameterSearch:
     """
 
     def __init__(self, kernel: Kernel, X: Array, y: Array, spread: Array, variance: float) -> None:
-        self._variance = variance
-        self._kernel = kernel.with_amplitude(self._variance)
+        self.prior = Hyperprior(kernel, X, spread, variance)
         self._evidence = GPEvidence(X, y)
-        self._n = len(y)
+        self._kernel, self._variance = self.prior.kernel, variance
 
-        amplitude = self._kernel.amplitude_direction()
-        assert amplitude is not None
-        lengths = np.append(self._kernel.typical_log_lengths(spread), np.nan)
-        self._is_length = ~np.isnan(lengths)
-        self._is_amplitude = np.append(amplitude > 0, False)
-        self._center = np.append(self._kernel.theta, math.log(self._variance))
-        self._center[self._is_length] = lengths[self._is_length]
-        self._center[self._is_amplitude] = math.log(self._variance)
+    def log_posterior(self, z: Array) -> tuple[float, Array]:
+        """Return log evidence + log prior, in units of the target's spread, and its gradient."""
+        value, gradient = self._evidence.value_and_gradient(*self.prior.unpack(z))
+        prior, prior_gradient = self.prior.log_density(z)
+        unit_free = 0.5 * len(self._evidence.y) * math.log(self._variance)
+        return value + unit_free + prior, gradient + prior_gradient
 
     def run(
         self, noise_variance: float | None, *, given: bool, n_starts: int, max_iter: int, tol: float
@@ -84,10 +176,10 @@ class HyperparameterSearch:
     def _grid_starts(self) -> list[tuple[float, Array]]:
         """Return the best start for each multiple of the length scales, most promising first."""
         starts: list[tuple[float, Array]] = []
-        for factor in _START_LENGTHS if self._is_length.any() else (1.0,):
-            theta = (self._center + math.log(factor) * self._is_length)[:-1]
+        for factor in _START_LENGTHS if self.prior.is_length.any() else (1.0,):
+            theta = (self.prior.center + math.log(factor) * self.prior.is_length)[:-1]
             starts.append(self._screen(theta, _START_NOISES))
-            if self._rows_are_unrelated(theta):
+            if self.prior.is_length.any() and self._rows_are_unrelated(theta):
                 break
         return sorted(starts, key=lambda start: -start[0])
 
@@ -103,66 +195,41 @@ class HyperparameterSearch:
         theta = self._kernel.theta
         if noise_variance is None:
             return self._screen(theta, _START_NOISES)
-        noise_variance = max(noise_variance, _LEAST_NOISE * self._variance)
+        noise_variance = max(noise_variance, LEAST_NOISE * self._variance)
         return self._screen(theta, (noise_variance / self._signal_variance(theta),))
 
     def _signal_variance(self, theta: Array) -> float:
-        return float(self._kernel.with_theta(theta).diagonal(self._evidence.X).mean())
+        signal = float(self._kernel.with_theta(theta).diagonal(self._evidence.X).mean())
+        if not signal > 0:
+            raise InputError(
+                f"k(x, x) averages {signal:.3g} over the training points, but it is a variance "
+                "and must be positive. Choose another kernel."
+            )
+        return signal
 
     def _screen(self, theta: Array, noise_ratios: tuple[float, ...]) -> tuple[float, Array]:
         """Return the best of these noise levels, with the overall scale set in closed form."""
-        scaling = self._is_amplitude.astype(float)
+        scaling = self.prior.is_amplitude.astype(float)
         scaling[-1] = 1
         signal = self._signal_variance(theta)
         starts = []
         for ratio in noise_ratios:
             z = np.append(theta, math.log(ratio * signal))
             z += math.log(self._variance / signal) * scaling
-            value, factor = self._evidence.best_rescaling(*self._unpack(z))
+            value, factor = self._evidence.best_rescaling(*self.prior.unpack(z))
             z += math.log(factor) * scaling
-            starts.append((value + self._log_prior(z)[0], z))
+            starts.append((value + self.prior.log_density(z)[0], z))
         return max(starts, key=lambda start: start[0])
 
-    def _log_prior(self, z: Array) -> tuple[float, Array]:
-        offset = z - self._center
-        length_sd = np.where(offset > 0, _LONG_LENGTH_SD, _SHORT_LENGTH_SD)
-        precision = np.where(self._is_length, length_sd, _PRIOR_SD) ** -2.0
-        density, gradient = -0.5 * precision * offset**2, -precision * offset
-        density[-1], gradient[-1] = offset[-1] - np.exp(offset[-1]), 1 - np.exp(offset[-1])
-        return float(density.sum()), gradient
-
-    def _unpack(self, z: Array) -> tuple[Kernel, float]:
-        return self._kernel.with_theta(z[:-1]), math.exp(z[-1])
-
     def _climb(self, start: Array, max_iter: int, tol: float) -> Tuned:
-        n, history = self._n, []
-        unit_free = 0.5 * n * math.log(self._variance)
-
-        # Per row, so that L-BFGS-B's first step, the raw gradient, has a sensible size.
-        def objective(offset: Array) -> tuple[float, Array]:
-            z = self._center + offset
-            try:
-                value, gradient = self._evidence.value_and_gradient(*self._unpack(z))
-            except NumericalError:
-                return 1e10, np.zeros_like(z)
-            prior, prior_gradient = self._log_prior(z)
-            return -(value + unit_free + prior) / n, -(gradient + prior_gradient) / n
-
-        def stop_when_flat(intermediate_result: optimize.OptimizeResult) -> None:
-            history.append(intermediate_result.fun * n)
-            if len(history) > _PATIENCE and history[-1 - _PATIENCE] - history[-1] < tol:
-                raise StopIteration
-
-        lower, upper = np.full_like(start, -_BOUND), np.full_like(start, _BOUND)
-        lower[-1] = math.log(_LEAST_NOISE)
-        result = optimize.minimize(
-            objective,
-            np.clip(start - self._center, lower, upper),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=optimize.Bounds(lower, upper),
-            callback=stop_when_flat,
-            options={"maxiter": max_iter, "maxcor": 40, "maxls": 12, "ftol": 0, "gtol": tol / n},
+        prior = self.prior
+        offset, value, n_iter, converged = climb(
+            lambda offset: self.log_posterior(prior.center + offset),
+            start - prior.center,
+            optimize.Bounds(prior.lower, prior.upper),
+            n_rows=len(self._evidence.y),
+            max_iter=max_iter,
+            tol=tol,
+            gtol=tol / len(self._evidence.y),
         )
-        kernel, noise_variance = self._unpack(self._center + result.x)
-        return Tuned(kernel, noise_variance, -result.fun * n, result.nit, result.status != 1)
+        return Tuned(*prior.unpack(prior.center + offset), value, n_iter, converged)

@@ -1,0 +1,66 @@
+"""A regression GP's prior, put on the scale of its training data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from occamkit._linalg import column_mean_and_spread
+from occamkit._types import Array, Indices
+from occamkit.errors import InputError
+from occamkit.gp._tuning import kernel_scale
+from occamkit.inference.kernel_inputs import Points, has_columns, mean_and_spread
+from occamkit.inference.repeats import copy_groups
+from occamkit.kernels import Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledPrior:
+    """The kernel with what the user left open filled in, and the scales that did so.
+
+    mean, variance : the prior mean, and the mean square of the target about it.
+    spread : each input's standard deviation.
+    has_given_values : whether the user left no length scale open.
+    """
+
+    kernel: Kernel
+    mean: float
+    variance: float
+    spread: Array
+    target_varies: bool
+    has_given_values: bool
+
+    @classmethod
+    def of(
+        cls, given: Kernel, X: Points, y: Array, *, normalize: bool, optimize: bool
+    ) -> "ScaledPrior":
+        x_mean, spread = mean_and_spread(given, X)
+        mean, scale = _target_location(y, center=normalize)
+        # A target without variation gives no scale, and the evidence has no maximum.
+        variance = scale**2 or (1e-12 * (abs(mean) or 1.0)) ** 2
+        kernel, has_given_values = given, True
+        if normalize or optimize:
+            kernel = given.for_data(x_mean, spread, standardize=normalize)
+            kernel = kernel.with_amplitude(variance / kernel_scale(kernel, X))
+            has_given_values = given.for_data(x_mean, spread, standardize=False) == given
+        return cls(kernel, mean, variance, spread, bool(scale), has_given_values)
+
+
+def rows_without_copies(kernel: Kernel, X: Points, y: Array) -> Indices:
+    """Return the rows to tune on. Copies would prove that there is no noise, so count once."""
+    if X.ndim == 1:
+        X = np.unique(X.astype(str), return_inverse=True)[1][:, None]
+    elif not has_columns(kernel, X):
+        # A precomputed point ends in its own index, which would make every row distinct.
+        X = np.unique([hash(row.tobytes()) for row in X[:, :-1]], return_inverse=True)[1][:, None]
+    if (groups := copy_groups(X, y)) is None:
+        return np.arange(len(y))
+    return np.sort(np.unique(groups, return_index=True)[1])
+
+
+def _target_location(y: Array, *, center: bool) -> tuple[float, float]:
+    """Return the prior mean, and the root mean square of y about it."""
+    (mean,), (spread,) = column_mean_and_spread(y[:, None])
+    prior_mean, scale = (mean, spread) if center else (0.0, np.hypot(mean, spread))
+    if scale and not 1e-100 < scale < 1e100:
+        raise InputError(f"y varies by {scale:.3g}, whose square is out of range. Rescale it.")
+    return float(prior_mean), float(scale)
