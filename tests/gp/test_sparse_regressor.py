@@ -32,7 +32,7 @@ def rmse(a, b):
     return np.sqrt(np.mean((a - b) ** 2))
 
 
-@parametrize_with_checks([SparseGPRegressor(n_inducing=8, tol=100, max_tuning_rows=60)])
+@parametrize_with_checks([SparseGPRegressor(n_inducing=8, tol=100, max_tuning_rows=30)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -120,6 +120,13 @@ def test_a_hopeless_start_is_rescued():
     X, y = sine()
     model = SparseGPRegressor(1.0 * RBF(1.0), 1.0, n_inducing=15).fit(X * 1e9, y * 1e9)
     assert rmse(model.predict(X * 1e9) / 1e9, np.sin(X[:, 0])) < 0.1
+
+
+def test_a_signal_too_faint_for_the_exact_start_is_found(monkeypatch):
+    monkeypatch.setattr("occamkit.gp._sparse_tuning._START_ROWS", 60)
+    X, y = sine(np.random.default_rng(1).uniform(0, 50, 3000), noise=3)
+    # Predicting 0 has an RMSE of 0.71.
+    assert rmse(SparseGPRegressor(n_inducing=40).fit(X, y).predict(X), np.sin(X[:, 0])) < 0.4
 
 
 def test_a_linear_kernel_needs_one_point_for_each_weight():

@@ -73,6 +73,11 @@ class FeatureSums:
     def __add__(self, other: "FeatureSums") -> "FeatureSums":
         return FeatureSums(*map(add, vars(self).values(), vars(other).values()))
 
+    def amplified(self, factor: float) -> "FeatureSums":
+        """Return the sums for the kernel times `factor`."""
+        scatter, projection = factor * self.scatter, math.sqrt(factor) * self.projection
+        return FeatureSums(self.n, scatter, projection, self.squares, factor * self.missed_variance)
+
 
 def feature_sums(
     X: Array, y: Array, _weights: None, features: InducingFeatures, prior_mean: float

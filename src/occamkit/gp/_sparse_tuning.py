@@ -35,6 +35,10 @@ from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 
 _START_ROWS, _START_TOL, _START_STEPS = 500, 0.1, 100
+# If the exact GP leaves this share of the variance as noise, its few rows may have missed a faint
+# signal. A grid is then tried too: multiples of the typical length scales, and shares of signal.
+_MOSTLY_NOISE = 0.5
+_GRID_LENGTHS, _GRID_SIGNALS = (1.0, 0.3, 0.1, 0.03, 0.01), (0.01, 0.05, 0.2, 0.6)
 # How often the inducing points may be chosen anew, for hyperparameters that have changed.
 _ROUNDS = 4
 # Moving the points pays when what they miss costs the bound this many nats a row.
@@ -86,6 +90,8 @@ class SparseSearch:
         starts = [self.place(exact.kernel, exact.noise_variance)]
         if self.prior.has_given_values and noise_variance:
             starts.append(self.place(self.prior.kernel, noise_variance))
+        if len(few) < len(self.rows) and exact.noise_variance > _MOSTLY_NOISE * self.prior.variance:
+            starts += self._grid_starts()
         state, (_, slack) = max(((s, self._assess(s)) for s in starts), key=lambda pair: pair[1])
 
         movable = self.move_points and can_move(state.kernel, state.points)
@@ -118,6 +124,23 @@ class SparseSearch:
     def _nats(self) -> float:
         return self.tol * len(self.rows) / 1000
 
+    def _hyperprior(self) -> Hyperprior:
+        return Hyperprior(self.prior.kernel, self.sample.X, self.prior.spread, self.prior.variance)
+
+    def _grid_starts(self) -> list[SparseState]:
+        """Return the grid's best start, or none if the kernel has no length scale."""
+        hyperprior, variance, scored = self._hyperprior(), self.prior.variance, []
+        for factor in _GRID_LENGTHS if hyperprior.is_length.any() else ():
+            z = hyperprior.center + math.log(factor) * hyperprior.is_length
+            state = self.place(*hyperprior.unpack(z))
+            features = InducingFeatures.at(state.kernel, state.points)
+            sums = self.rows.reduce(feature_sums, features, self.prior.mean)
+            for share in _GRID_SIGNALS:
+                kernel, _ = hyperprior.unpack(z + math.log(share) * hyperprior.is_amplitude)
+                start = SparseState(kernel, (1 - share) * variance, state.points)
+                scored.append((Bound.of(sums.amplified(share), start.noise_variance).value, start))
+        return [max(scored, key=lambda pair: pair[0])[1]] if scored else []
+
     def _tune_exactly(
         self, rows: MemoryRows, noise_variance: float | None, max_iter: int, tol: float
     ) -> Tuned:
@@ -148,7 +171,7 @@ class SparseSearch:
         if state.n_iter >= self.max_iter:
             return replace(state, converged=False)
         prior, rows = self.prior, self.rows
-        hyperprior = Hyperprior(prior.kernel, self.sample.X, prior.spread, prior.variance)
+        hyperprior = self._hyperprior()
         size, unit = len(hyperprior.center), np.zeros(0)
         if move:
             unit = correlation_lengths(state.kernel, state.points, prior.spread)
