@@ -2,5 +2,6 @@
 
 from occamkit.gp._regressor import GPRegressor
 from occamkit.gp._sparse_regressor import SparseGPRegressor
+from occamkit.gp.classification import GPClassifier
 
-__all__ = ["GPRegressor", "SparseGPRegressor"]
+__all__ = ["GPClassifier", "GPRegressor", "SparseGPRegressor"]
