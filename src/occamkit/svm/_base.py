@@ -1,0 +1,189 @@
+"""What the four estimators share: their kernel, budget, warnings and fitted attributes."""
+
+import math
+import warnings
+from collections.abc import Callable
+from types import MethodType
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from occamkit import _checks, errors
+from occamkit._types import Array, Indices, Seed
+from occamkit.errors import DataWarning, InputError
+from occamkit.inference import kernel_inputs
+from occamkit.kernels import Kernel, Precomputed
+from occamkit.svm._expansion import Expansion
+from occamkit.svm._machines import Machine
+from occamkit.svm._matrix import AnyPoints, dense, is_linear, origin_for
+from occamkit.svm._solver import Budget
+from occamkit.svm._training import TrainingRows, adapted
+
+KernelArgument: TypeAlias = str | Kernel | Callable[[Any, Any], Any]
+
+
+class Unavailable(InputError, AttributeError):
+    """A method or attribute that the arguments rule out, so that `hasattr` denies it."""
+
+
+class needs_probability:
+    """Makes a method exist only with `probability=True`, which is how scikit-learn's tools ask."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __get__(self, model: "SupportVectorMachine | None", owner: type) -> Callable[..., Any]:
+        if model is None:
+            return self.method
+        if not model._calibrates:
+            raise Unavailable(
+                f"{self.method.__name__} needs {owner.__name__}(probability=True), which "
+                "calibrates on five more fits. Set it, and fit again."
+            )
+        return MethodType(self.method, model)
+
+
+class SupportVectorMachine(BaseEstimator):
+    kernel: KernelArgument
+    degree: int
+    gamma: float | str
+    coef0: float
+    shrinking: bool
+    probability: bool
+    tol: float
+    cache_size: float
+    verbose: bool | int
+    max_iter: int
+    random_state: Seed
+
+    @property
+    def support_vectors_(self) -> AnyPoints:
+        """The training rows `support_`; sparse if they were, and empty if precomputed."""
+        _checks.check_fitted(self)
+        precomputed = isinstance(self.kernel_, Precomputed)
+        return np.empty((0, 0)) if precomputed else self.expansion_.vectors
+
+    @property
+    def dual_coef_(self) -> Array:
+        """The support vectors' signed coefficients."""
+        _checks.check_fitted(self)
+        return self.expansion_.coef
+
+    @property
+    def coef_(self) -> Array:
+        """With the linear kernel, each machine's weights on the inputs."""
+        _checks.check_fitted(self)
+        if not is_linear(self.kernel_):
+            raise Unavailable("coef_ exists only for kernel='linear'. Use dual_coef_.")
+        return self.expansion_.weights()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = kernel_inputs.with_kernel_tags(super().__sklearn_tags__(), self.kernel)
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
+
+    @property
+    def _calibrates(self) -> bool:
+        return bool(self.probability) and self.probability != "deprecated"
+
+    def _budget(self) -> Budget:
+        """Check the shared arguments, and forget any earlier fit."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        _checks.check_positive(tol=self.tol, cache_size=self.cache_size)
+        _checks.check_count(degree=self.degree, minimum=0)
+        _checks.check_choice("shrinking", self.shrinking, (True, False))
+        # scikit-learn's get_params reports its default, which is off, as "deprecated".
+        if self.probability != "deprecated":
+            _checks.check_choice("probability", self.probability, (True, False))
+        if self.max_iter != -1:
+            _checks.check_count(max_iter=self.max_iter)
+        max_steps = None if self.max_iter == -1 else int(self.max_iter)
+        return Budget(float(self.tol), max_steps, self.cache_size * 2.0**20)
+
+    def _training_rows(
+        self, X: AnyPoints, y: NDArray[Any], weights: Array, kept: Indices, copies: Array
+    ) -> TrainingRows:
+        """Return the rows `kept`. `copies`, the sample weights alone, set the kernel's defaults."""
+        if sparse.issparse(X) and not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        options = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
+        if self.gamma is None:
+            raise InputError("gamma must be a positive number, 'scale' or 'auto', not None.")
+        kernel = kernel_inputs.as_kernel(self.kernel, X, **options, sample_weight=copies)  # type: ignore[arg-type]
+        points = X if len(kept) == len(y) else X[kept]
+        if not isinstance(self.kernel, str):
+            points = dense(points)
+            kernel = adapted(kernel, points, copies[kept])
+        return TrainingRows(kernel, origin_for(kernel, points), points, y[kept], weights[kept])
+
+    def _store(
+        self, X: AnyPoints, support: Indices, expansion: Expansion, machines: list[Machine]
+    ) -> None:
+        self.kernel_, self.expansion_ = expansion.kernel, expansion
+        self.support_ = support.astype(np.int32)
+        linear = is_linear(expansion.kernel)
+        self.intercept_ = expansion.raw_intercept() if linear else expansion.intercept
+        self.fit_status_ = int(not all(machine.converged for machine in machines))
+        precomputed = isinstance(expansion.kernel, Precomputed)
+        self.shape_fit_ = (len(X), len(X)) if precomputed else tuple(map(int, X.shape))
+        if self.verbose:
+            for machine in machines:
+                n_support = np.count_nonzero(machine.coef.any(axis=0))
+                print(
+                    f"{type(self).__name__}: {machine.steps:,} steps, {n_support:,} support "
+                    f"vectors, dual objective {machine.objective:.6g}"
+                )
+
+    def _warn(self, machines: list[Machine]) -> None:
+        name = type(self).__name__
+        if stalled := [machine.steps for machine in machines if not machine.converged]:
+            message = (
+                f"{name} stopped at its cap of {stalled[0]:,} steps (max_iter={self.max_iter}) "
+                "before it converged. The usual cause is the scale of the inputs, or a large C: "
+                "standardise the inputs, lower C, or raise max_iter."
+            )
+            warnings.warn(message, errors.ConvergenceWarning, stacklevel=3)
+        elif any(machine.no_margin for machine in machines):
+            message = (
+                f"{name} found no margin: the classes overlap more than nu allows, so the "
+                "decisions are arbitrary. Raise nu above the error rate, or use SVC."
+            )
+            warnings.warn(message, DataWarning, stacklevel=3)
+        elif any(machine.imprecise for machine in machines):
+            message = (
+                f"{name} cannot reach tol={self.tol:g}, because the kernel's values are so large "
+                "that their rounding exceeds it. Standardise the inputs, lower C, or raise tol."
+            )
+            warnings.warn(message, errors.ConvergenceWarning, stacklevel=3)
+
+    def _margins(self, X: Any) -> Array:
+        X = kernel_inputs.check_new_points(self, X, accept_sparse="csr")
+        return self.expansion_(X)
+
+    def _check_calibrated(self, attribute: str) -> None:
+        _checks.check_fitted(self)
+        if getattr(self, attribute) is None:
+            raise errors.NotFittedError(
+                f"This {type(self).__name__} was fitted with probability=False. Fit it again."
+            )
+
+
+def check_cost(C: Any, *, allow_infinite: bool = False) -> None:
+    if not (allow_infinite and isinstance(C, float) and math.isinf(C) and C > 0):
+        _checks.check_positive(C=C)
+
+
+def check_nu(nu: Any) -> None:
+    _checks.check_positive(nu=nu)
+    if nu > 1:
+        raise InputError(f"nu is a fraction of the rows, so it must be at most 1, not {nu!r}.")
+
+
+def row_weights(sample_weight: Any, n_rows: int) -> Array:
+    weights = _checks.check_sample_weight(sample_weight, n_rows)
+    return np.ones(n_rows) if weights is None else weights

@@ -1,0 +1,152 @@
+"""The dual problems, all in one form. With b the signed coefficients (m, n_variables),
+
+    maximise  sum(targets * b) - trace(b K b') / 2,
+
+within bounds and with certain sums of b fixed. Its gradient, targets - b K, is the `residual`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from occamkit._types import Array, Indices, Mask
+from occamkit.svm._smo import improve_class_pairs, improve_pairs
+
+
+class Dual(ABC):
+    """points : (n_variables,) the row of the kernel matrix that each variable multiplies."""
+
+    points: Indices
+    targets: Array
+    upper: Array
+
+    def by_point(self, variables: Indices | slice, coef: Array, n_points: int) -> Array:
+        """Return the sum (m, n_points) of these variables' coefficients at each point."""
+        sums = [np.bincount(self.points[variables], row, n_points) for row in coef]
+        return np.array(sums, dtype=np.float64)
+
+    @abstractmethod
+    def gap(self, coef: Array, residual: Array) -> float:
+        """Return the largest violation of the KKT conditions."""
+
+    @abstractmethod
+    def violators(self, coef: Array, residual: Array, count: int) -> Indices:
+        """Return at most `count` variables, among them those that set the gap."""
+
+    @abstractmethod
+    def free(self, coef: Array) -> Mask:
+        """Mark the variables that are not held by their bounds."""
+
+    @abstractmethod
+    def improve(
+        self,
+        chosen: Indices,
+        gram: NDArray[Any],
+        coef: Array,
+        residual: Array,
+        tol: float,
+        max_steps: int,
+    ) -> int:
+        """Run SMO in place on the sorted variables `chosen`, to which the arrays are cut."""
+
+
+@dataclass(frozen=True, eq=False)
+class BoxDual(Dual):
+    """One function (m = 1), whose variables between two neighbouring `edges` have a fixed sum."""
+
+    points: Indices
+    targets: Array
+    lower: Array
+    upper: Array
+    edges: Indices
+
+    def gap(self, coef: Array, residual: Array) -> float:
+        return max(up.max() + down.max() for _, up, down in self._pulls(coef, residual))
+
+    def violators(self, coef: Array, residual: Array, count: int) -> Indices:
+        share, found = count // (2 * len(self.edges) - 2), []
+        for start, up, down in self._pulls(coef, residual):
+            found += [start + _largest(up, share, above=-down.max())]
+            found += [start + _largest(down, share, above=-up.max())]
+        return np.unique(np.concatenate(found))
+
+    def free(self, coef: Array) -> Mask:
+        return (self.lower < coef[0]) & (coef[0] < self.upper)
+
+    def improve(
+        self,
+        chosen: Indices,
+        gram: NDArray[Any],
+        coef: Array,
+        residual: Array,
+        tol: float,
+        max_steps: int,
+    ) -> int:
+        lower, upper = self.lower[chosen], self.upper[chosen]
+        edges = np.searchsorted(chosen, self.edges)
+        return improve_pairs(gram, residual[0], coef[0], lower, upper, edges, tol, max_steps)
+
+    def multipliers(self, coef: Array, residual: Array) -> Array:
+        """Return the Lagrange multiplier of each fixed sum.
+
+        It is the residual of the free variables. With none, it is the middle of the interval
+        that the KKT conditions allow, or the one end that the interval has.
+        """
+        free, levels = self.free(coef), []
+        for start, up, down in self._pulls(coef, residual):
+            known = up[free[start : start + len(up)]]
+            ends = np.array([up.max(), -down.max()])
+            levels.append((known if len(known) else ends[np.isfinite(ends)]).mean())
+        return np.array(levels)
+
+    def _pulls(self, coef: Array, residual: Array) -> Iterator[tuple[int, Array, Array]]:
+        """Yield each group's start, and the slope of raising and of lowering each variable."""
+        up = np.where(coef[0] < self.upper, residual[0], -np.inf)
+        down = np.where(coef[0] > self.lower, -residual[0], -np.inf)
+        for start, stop in pairwise(self.edges):
+            yield start, up[start:stop], down[start:stop]
+
+
+@dataclass(frozen=True, eq=False)
+class JointDual(Dual):
+    """Crammer and Singer's machine: a function a class, and each point's coefficients sum to 0."""
+
+    points: Indices
+    targets: Array
+    upper: Array
+
+    def gap(self, coef: Array, residual: Array) -> float:
+        return float(self._violations(coef, residual).max())
+
+    def violators(self, coef: Array, residual: Array, count: int) -> Indices:
+        return _largest(self._violations(coef, residual), count, above=0.0)
+
+    def free(self, coef: Array) -> Mask:
+        return np.count_nonzero(coef < self.upper, axis=0) > 1
+
+    def improve(
+        self,
+        chosen: Indices,
+        gram: NDArray[Any],
+        coef: Array,
+        residual: Array,
+        tol: float,
+        max_steps: int,
+    ) -> int:
+        upper = self.upper.take(chosen, axis=1)
+        return improve_class_pairs(gram, residual, coef, upper, tol, max_steps)
+
+    def _violations(self, coef: Array, residual: Array) -> Array:
+        return np.where(coef < self.upper, residual, -np.inf).max(axis=0) - residual.min(axis=0)
+
+
+def _largest(values: Array, count: int, *, above: float) -> Indices:
+    candidates = np.flatnonzero(values > above)
+    if len(candidates) <= count:
+        return candidates
+    return candidates[np.argpartition(values[candidates], -count)[-count:]]

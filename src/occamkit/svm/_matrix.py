@@ -1,0 +1,261 @@
+"""The kernel between two sets of points, evaluated in tiles and never held whole."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.linalg import blas
+
+from occamkit._linalg import matmul
+from occamkit._memory import check_memory
+from occamkit._types import Array, Indices
+from occamkit.kernels import RBF, InnerProduct, Kernel, Sigmoid
+
+# Dense points of any kind, or a CSR matrix.
+AnyPoints: TypeAlias = Any
+Selection: TypeAlias = Indices | slice
+
+_DOUBLE, _SINGLE = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
+# A tile stays in the processor's cache from the product to its last use.
+_TILE_ROWS, _TILE_ENTRIES = 128, 2**17
+# Above this share of non-zeros, BLAS is faster than a sparse product.
+_DENSE_ENOUGH = 0.05
+# Expanding |x - y|^2 loses digits in proportion to the squared norms, in length scales.
+_LARGEST_EXPANDED = 1e5
+_LARGEST_SINGLE = 200.0
+
+
+class KernelMatrix(ABC):
+    """k(left, right), with a row for each left point."""
+
+    left: AnyPoints
+    right: AnyPoints
+
+    @abstractmethod
+    def block(self, rows: Selection, columns: Selection) -> NDArray[Any]:
+        """Return these entries, in C order."""
+
+    @property
+    def n_columns(self) -> int:
+        return self.right.shape[0]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.float64)
+
+    @property
+    def rounding(self) -> float:
+        """The error of an entry, relative to the largest."""
+        return _DOUBLE
+
+    @property
+    def worth_caching(self) -> bool:
+        return True
+
+    def single(self) -> "KernelMatrix | None":
+        """Return the matrix in single precision, if that is both faster and safe."""
+        return None
+
+    def tiles(self, rows: Indices) -> Iterator[tuple[slice, slice, NDArray[Any]]]:
+        """Yield the given rows in pieces: positions in `rows`, columns, and their entries."""
+        height = max(1, min(len(rows), _TILE_ROWS))
+        width = _TILE_ENTRIES // height
+        for top in range(0, len(rows), height):
+            for start in range(0, self.n_columns, width):
+                part, columns = slice(top, top + height), slice(start, start + width)
+                yield part, columns, self.block(rows[part], columns)
+
+    def weighted_sum(self, rows: Indices, weights: Array) -> Array:
+        """Return weights' @ K[rows], shape (m, n_columns), for weights (len(rows), m)."""
+        total = np.zeros((weights.shape[1], self.n_columns))
+        for part, columns, tile in self.tiles(rows):
+            total[:, columns] += combine_rows(tile, weights[part])
+        return total
+
+
+def combine_rows(tile: NDArray[Any], weights: Array) -> NDArray[Any]:
+    """Return weights' @ tile, in the tile's precision."""
+    gemv, gemm = blas.get_blas_funcs(("gemv", "gemm"), dtype=tile.dtype)
+    if weights.shape[1] == 1:
+        return gemv(1.0, tile.T, weights[:, 0])[None]
+    return gemm(1.0, tile.T, weights).T
+
+
+@dataclass(frozen=True, eq=False)
+class _General(KernelMatrix):
+    kernel: Kernel
+    left: AnyPoints
+    right: AnyPoints
+
+    def block(self, rows: Selection, columns: Selection) -> Array:
+        # Kernels return Fortran order, so the transpose needs no copy.
+        gram = self.kernel.forward(self.right[columns], self.left[rows])[0]
+        return np.ascontiguousarray(gram.T, dtype=np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class _DenseRBF(KernelMatrix):
+    """exp(left @ right'), where two extra columns supply the squared norms."""
+
+    left: NDArray[Any]
+    right: NDArray[Any]
+    largest_norm: float
+
+    def block(self, rows: Selection, columns: Selection) -> NDArray[Any]:
+        gemm = blas.sgemm if self.dtype == np.float32 else blas.dgemm
+        exponent = gemm(1.0, self.right[columns].T, self.left[rows].T, trans_a=True).T
+        if self.dtype == np.float32 and self.largest_norm > 30:
+            # Results near the smallest float are denormal, and those are very slow.
+            np.maximum(exponent, -60, out=exponent)
+        return np.exp(exponent, out=exponent)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.left.dtype
+
+    @property
+    def rounding(self) -> float:
+        typical_norm = -float(self.left[:, -2].mean())
+        return (_SINGLE if self.dtype == np.float32 else _DOUBLE) * (1 + typical_norm)
+
+    def single(self) -> KernelMatrix | None:
+        if self.largest_norm > _LARGEST_SINGLE:
+            return None
+        return replace(self, left=self.left.astype(np.float32), right=self.right.astype(np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class _DenseLinear(KernelMatrix):
+    left: Array
+    right: Array
+
+    def block(self, rows: Selection, columns: Selection) -> Array:
+        return matmul(self.right[columns], self.left[rows].T).T
+
+    @property
+    def worth_caching(self) -> bool:
+        return False
+
+    def weighted_sum(self, rows: Indices, weights: Array) -> Array:
+        return matmul(self.right, matmul(self.left[rows].T, weights)).T
+
+
+class _Sparse(KernelMatrix):
+    """A function of the inner products of sparse rows. For RBF they are in length scales."""
+
+    def __init__(self, kernel: Kernel, left: AnyPoints, right: AnyPoints) -> None:
+        self.kernel, self.left, self.right = kernel, left, right
+        self._by_feature = right.T.tocsr()
+        self._half_norms = [0.5 * np.ravel(P.multiply(P).sum(axis=1)) for P in (left, right)]
+
+    def block(self, rows: Selection, columns: Selection) -> Array:
+        return self._finish(self.left[rows] @ self.right[columns].T, rows, columns)
+
+    @property
+    def rounding(self) -> float:
+        cancels = isinstance(self.kernel, RBF)
+        return _DOUBLE * (1 + cancels * float(self._half_norms[0].max()))
+
+    @property
+    def worth_caching(self) -> bool:
+        return not is_linear(self.kernel)
+
+    def tiles(self, rows: Indices) -> Iterator[tuple[slice, slice, Array]]:
+        height, columns = 1 + 4 * _TILE_ENTRIES // self.n_columns, slice(None)
+        for top in range(0, len(rows), height):
+            part = slice(top, top + height)
+            products = self.left[rows[part]] @ self._by_feature
+            yield part, columns, self._finish(products, rows[part], columns)
+
+    def weighted_sum(self, rows: Indices, weights: Array) -> Array:
+        if is_linear(self.kernel):
+            return (self.right @ (self.left[rows].T @ weights)).T
+        return super().weighted_sum(rows, weights)
+
+    def _finish(self, products: Any, rows: Selection, columns: Selection) -> Array:
+        gram = products.toarray(order="C")
+        if isinstance(self.kernel, RBF):
+            gram -= self._half_norms[0][rows, None]
+            gram -= self._half_norms[1][columns]
+            return np.exp(np.minimum(gram, 0, out=gram), out=gram)
+        # The kernel sees only x . y, which is also the product of that number and 1.
+        return self.kernel.forward(gram.reshape(-1, 1), np.ones((1, 1)))[0].reshape(gram.shape)
+
+
+def is_linear(kernel: Kernel) -> bool:
+    return kernel == InnerProduct()
+
+
+def dense(points: AnyPoints) -> NDArray[Any]:
+    """Return the points as an array, if there is memory for that."""
+    if not sparse.issparse(points):
+        return points
+    n, d = points.shape
+    job = f"A dense copy of the {n:,} x {d:,} sparse matrix"
+    check_memory(
+        n * d, job, "Use the kernel 'rbf', 'linear', 'poly' or 'sigmoid', which need none."
+    )
+    return points.toarray()
+
+
+def origin_for(kernel: Kernel, points: AnyPoints) -> Array | None:
+    """Return a point to measure from, so that an offset in the data costs no digits.
+
+    It leaves an RBF unchanged, and a linear machine too but for its intercept. Sparse points are
+    shifted only in the columns that are mostly filled.
+    """
+    if not (type(kernel) is RBF or is_linear(kernel)):
+        return None
+    if not sparse.issparse(points):
+        return points[0] + (points - points[0]).mean(axis=0)
+    n, d = points.shape
+    filled = np.bincount(points.indices, minlength=d) > n / 2
+    return np.ravel(points.mean(axis=0)) * filled
+
+
+def shifted(points: AnyPoints, origin: Array | None) -> AnyPoints:
+    if origin is None or not origin.any():
+        return points
+    if not sparse.issparse(points):
+        return points - origin
+    ones = sparse.csr_array(np.ones((points.shape[0], 1)))
+    return sparse.csr_array(points) - ones @ sparse.csr_array(origin[None])
+
+
+def kernel_matrix(
+    kernel: Kernel, left: AnyPoints, right: AnyPoints, origin: Array | None
+) -> KernelMatrix:
+    """Return k(left - origin, right - origin) in the form that is fastest for this kernel."""
+    sides = [left] if right is left else [left, right]
+    stays_sparse = type(kernel) in (RBF, InnerProduct, Sigmoid) and any(
+        sparse.issparse(P) and P.nnz < _DENSE_ENOUGH * P.shape[0] * P.shape[1] for P in sides
+    )
+    sides = [shifted(sparse.csr_array(P) if stays_sparse else dense(P), origin) for P in sides]
+    if isinstance(kernel, RBF) and type(kernel) is RBF:
+        scales = np.broadcast_to(np.exp(-kernel.theta), left.shape[1])
+        if stays_sparse:
+            sides = [sparse.csr_array(P.multiply(scales[None])) for P in sides]
+        elif (matrix := _expanded_rbf(sides[0] * scales, sides[-1] * scales)) is not None:
+            return matrix
+    if stays_sparse:
+        return _Sparse(kernel, sides[0], sides[-1])
+    if is_linear(kernel):
+        return _DenseLinear(sides[0], sides[-1])
+    return _General(kernel, sides[0], sides[-1])
+
+
+@np.errstate(over="ignore")
+def _expanded_rbf(left: Array, right: Array) -> _DenseRBF | None:
+    left_norms, right_norms = (np.einsum("ij,ij->i", P, P) for P in (left, right))
+    largest = float(max(left_norms.max(initial=0), right_norms.max(initial=0)))
+    if not largest <= _LARGEST_EXPANDED:
+        return None
+    return _DenseRBF(
+        np.ascontiguousarray(np.column_stack([left, -0.5 * left_norms, np.ones(len(left))])),
+        np.ascontiguousarray(np.column_stack([right, np.ones(len(right)), -0.5 * right_norms])),
+        largest,
+    )

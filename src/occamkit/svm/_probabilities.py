@@ -1,0 +1,70 @@
+"""Class probabilities from margins, calibrated without changing any decision."""
+
+import warnings
+
+import numpy as np
+from scipy.special import logsumexp
+
+from occamkit._types import Array, Indices
+from occamkit.calibration import TemperatureScaling
+from occamkit.errors import DataWarning
+
+# The predicted class leads by at least this much, which survives renormalising.
+_LEAD = 1e-14
+
+
+def fit_temperature(scores: Array, labels: Indices, weights: Array) -> TemperatureScaling:
+    """`TemperatureScaling.from_data`, with advice that suits a support vector machine."""
+    own = scores[np.arange(len(labels)), labels]
+    rival = np.where(labels[:, None] == np.arange(scores.shape[1]), -np.inf, scores).max(axis=1)
+    target = own + (rival - own) / (weights.sum() + 2)
+    spread = np.ptp(scores, axis=1).max()
+    if spread and weights @ (target - scores.mean(axis=1)) <= 1e-9 * spread * weights.sum():
+        warnings.warn(
+            "On held-out rows the machine is no better than chance, so its probabilities are "
+            "nearly uniform. Add rows, standardise the inputs, or tune the kernel.",
+            DataWarning,
+            stacklevel=4,
+        )
+        return TemperatureScaling(float(1e6 * spread))
+    return TemperatureScaling.from_data(scores, labels, weights)
+
+
+def fit_pair_temperature(
+    margins: Array, labels: Indices, weights: Array, n_classes: int
+) -> TemperatureScaling:
+    """Return one temperature for all pairs, from each row's margins in the pairs of its class."""
+    first, second = np.triu_indices(n_classes, 1)
+    rows, pairs = np.nonzero((labels[:, None] == first) | (labels[:, None] == second))
+    scores = np.column_stack([np.zeros(len(rows)), margins[rows, pairs]])
+    return fit_temperature(scores, (labels[rows] == first[pairs]).astype(np.intp), weights[rows])
+
+
+def couple(log_odds: Array, n_classes: int) -> Array:
+    """Return log p (n, n_classes), up to a constant, from each pair's log(p_i / p_j), i < j.
+
+    It rests on the identity 1 / p_i = 1 + sum over the other classes of p_j / p_i.
+    """
+    first, second = np.triu_indices(n_classes, 1)
+    own = np.zeros((len(log_odds), 1))
+    against = (
+        np.hstack([own, -log_odds[:, first == label], log_odds[:, second == label]])
+        for label in range(n_classes)
+    )
+    return -np.column_stack([logsumexp(odds, axis=1) for odds in against])
+
+
+def with_winners(probs: Array, winners: Indices) -> Array:
+    """Return the nearest probabilities in which each row's winner is the strict argmax.
+
+    A winner that trails is pooled with the classes above the pool's mean.
+    """
+    is_winner = winners[:, None] == np.arange(probs.shape[1])
+    own, rivals = probs[is_winner], np.where(is_winner, 0.0, probs)
+    rows = np.flatnonzero(own <= rivals.max(axis=1) + _LEAD)
+    pooled = own[rows, None] + np.cumsum(-np.sort(-rivals[rows], axis=1), axis=1)
+    level = (pooled / np.arange(2, probs.shape[1] + 2)).max(axis=1, keepdims=True)
+    adjusted = np.where(is_winner[rows], level + 2 * _LEAD, np.minimum(probs[rows], level))
+    probs = probs.copy()
+    probs[rows] = adjusted / adjusted.sum(axis=1, keepdims=True)
+    return probs

@@ -1,0 +1,169 @@
+"""Sequential minimal optimisation on a working set whose kernel matrix is in memory.
+
+The jitted functions share this file, so that numba's cache notices a change to any of them.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from occamkit._types import Array, Indices
+
+# The compiler vectorises a maximum of integers, but no argmax. So a value's bits serve as its
+# rank, with its position in place of the last few.
+MAX_VARIABLES = 2**13
+_POSITION = MAX_VARIABLES - 1
+_MAGNITUDE = 2**63 - 1
+# Relative to the kernel's size. It stands in for the curvature between equal points.
+_FLATTEST = 1e-12
+
+_compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@_compiled
+def _rank(value: float, position: int) -> int:
+    bits = np.float64(value).view(np.int64)
+    return ((bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_POSITION) | position  # type: ignore[return-value]
+
+
+@_compiled
+def _extremes(residual: Array, no_rise: Array, no_fall: Array) -> tuple[int, float]:
+    """Return the variable that most wants to rise, and its lead over the keenest to fall."""
+    top = bottom = -_MAGNITUDE
+    for k in range(len(residual)):
+        top = max(top, _rank(no_rise[k] + residual[k], k))
+        bottom = max(bottom, _rank(no_fall[k] - residual[k], k))
+    i, j = top & _POSITION, bottom & _POSITION
+    return i, residual[i] - residual[j] + no_rise[i] + no_fall[j]
+
+
+@_compiled
+def _best_partner(
+    residual: Array,
+    no_fall: Array,
+    diagonal: Array,
+    row: NDArray[Any],
+    own: float,
+    own_diagonal: float,
+    flattest: float,
+) -> int:
+    """Return the variable whose fall gains most, by the objective's second-order model."""
+    best = -1
+    for k in range(len(residual)):
+        slope = own - residual[k] + no_fall[k]
+        curvature = own_diagonal + diagonal[k] - 2.0 * row[k]
+        gain = slope * slope / (curvature if curvature > flattest else flattest)
+        best = max(best, _rank(gain, k) if slope > 0 else -1)
+    return best & _POSITION
+
+
+@_compiled
+def improve_pairs(
+    gram: NDArray[Any],
+    residual: Array,
+    coef: Array,
+    lower: Array,
+    upper: Array,
+    edges: Indices,
+    tol: float,
+    max_steps: int,
+) -> int:
+    """Move pairs of `coef` in place until no pair violates by `tol`; return the steps taken.
+
+    gram : (q, q). residual : (q,) minus the gradient, kept current.
+    edges : the variables between two neighbours form a group, whose sum stays as it is.
+    """
+    diagonal = np.diag(gram).astype(np.float64)
+    flattest = _FLATTEST * (np.abs(diagonal).max() or 1.0)
+    no_rise = np.where(coef < upper, 0.0, -np.inf)
+    no_fall = np.where(coef > lower, 0.0, -np.inf)
+    for steps in range(max_steps):
+        i, gap, start, stop = -1, tol, 0, 0
+        for group in range(len(edges) - 1):
+            a, b = edges[group], edges[group + 1]
+            if a < b:
+                keenest, lead = _extremes(residual[a:b], no_rise[a:b], no_fall[a:b])
+                if lead > gap:
+                    i, gap, start, stop = a + keenest, lead, a, b
+        if i < 0:
+            return steps
+        j = start + _best_partner(
+            residual[start:stop],
+            no_fall[start:stop],
+            diagonal[start:stop],
+            gram[i, start:stop],
+            residual[i],
+            diagonal[i],
+            flattest,
+        )
+        curvature = max(diagonal[i] + diagonal[j] - 2.0 * gram[i, j], flattest)
+        headroom, legroom = upper[i] - coef[i], coef[j] - lower[j]
+        step = min((residual[i] - residual[j]) / curvature, headroom, legroom)
+        # A variable lands exactly on its bound, even if the two rooms differ by rounding.
+        reach = step * (1 + 1e-13)
+        coef[i] = upper[i] if headroom <= reach else coef[i] + step
+        coef[j] = lower[j] if legroom <= reach else coef[j] - step
+        for k in (i, j):
+            no_rise[k] = 0.0 if coef[k] < upper[k] else -np.inf
+            no_fall[k] = 0.0 if coef[k] > lower[k] else -np.inf
+        rising, falling = gram[i], gram[j]
+        for k in range(len(residual)):
+            residual[k] -= step * (np.float64(rising[k]) - np.float64(falling[k]))
+    return max_steps
+
+
+@_compiled
+def improve_class_pairs(
+    gram: NDArray[Any], residual: Array, coef: Array, upper: Array, tol: float, max_steps: int
+) -> int:
+    """`improve_pairs` for the joint machine, where a pair is two classes of one point.
+
+    gram : (q, q). residual, coef, upper : (n_classes, q). Each column of `coef` keeps its sum.
+    """
+    n_classes, q = coef.shape
+    flattest = _FLATTEST * (np.abs(np.diag(gram)).max() or 1.0)
+    no_rise = np.where(coef < upper, 0.0, -np.inf)
+    highest, lowest = np.empty(q), np.empty(q)
+    for steps in range(max_steps):
+        highest[:], lowest[:] = -np.inf, np.inf
+        for c in range(n_classes):
+            for k in range(q):
+                value = residual[c, k]
+                rising = value + no_rise[c, k]
+                highest[k] = rising if rising > highest[k] else highest[k]
+                lowest[k] = value if value < lowest[k] else lowest[k]
+        worst = -_MAGNITUDE
+        for k in range(q):
+            worst = max(worst, _rank(highest[k] - lowest[k], k))
+        point = worst & _POSITION
+        gap = highest[point] - lowest[point]
+        if not gap > tol:
+            return steps
+        i = np.argmax(residual[:, point] + no_rise[:, point])
+        j = np.argmin(residual[:, point])
+        headroom = upper[i, point] - coef[i, point]
+        step = min(gap / max(2.0 * gram[point, point], flattest), headroom)
+        coef[i, point] = upper[i, point] if step == headroom else coef[i, point] + step
+        coef[j, point] -= step
+        no_rise[i, point] = -np.inf if step == headroom else 0.0
+        no_rise[j, point] = 0.0
+        row, risen, fallen = gram[point], residual[i], residual[j]
+        for k in range(q):
+            risen[k] -= step * row[k]
+        for k in range(q):
+            fallen[k] += step * row[k]
+    return max_steps
+
+
+@_compiled
+def add_rows(total: Array, rows: NDArray[Any], chosen: Indices, weights: Array) -> None:
+    """Add weights' @ rows[chosen] to `total` (m, n), in double precision and without a copy."""
+    for r in range(len(chosen)):
+        row = rows[chosen[r]]
+        for output in range(len(total)):
+            weight, sums = weights[r, output], total[output]
+            if weight != 0:
+                for k in range(len(row)):
+                    sums[k] += weight * row[k]
