@@ -270,7 +270,7 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         _checks.check_positive(tol=self.tol)
 
     def _check_size(self, n: int, n_classes: int) -> None:
-        n_matrices = 5 if n_classes == 2 else 2 * n_classes + 5
+        n_matrices = 6 if n_classes == 2 else 2 * n_classes + 6
         n_values = n * n_classes * (8 * n_classes + 5 * self.n_draws * (self.method == "sampling"))
         check_memory(
             n_matrices * n * n + n_values,

@@ -1,6 +1,6 @@
 """The posterior mode in function space, by Newton steps that seldom need a factorisation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -12,8 +12,8 @@ from occamkit.gp.classification._sites import factor_sites, solve
 from occamkit.inference.laplace import Mode, find_mode
 from occamkit.inference.likelihoods import Curvature
 
-# In posterior standard deviations. The last step squares it.
-_TOLERANCE = 1e-4
+# Both in posterior standard deviations. The last step squares the first.
+_TOLERANCE, _NEGLIGIBLE_ERROR = 1e-3, 1e-7
 # Changes nothing, and keeps the factorisation clear of slow subnormal numbers.
 _LEAST_PRECISION = 1e-30
 
@@ -57,13 +57,20 @@ class FunctionSpace:
             step = solve(sites, self._gram, state.residual)
         return step, max(_dot(state.residual, self._gram.times(step)), 0.0)
 
+    def start_near(self, other: Mode[LatentState]) -> Array:
+        """Return a, after one Newton step from the log odds of another kernel's mode."""
+        gap = other.state.latent - self._labels.prior_mean - self._gram.times(other.point)
+        state = replace(other.state, residual=other.state.curvature.times(gap))
+        step = self._conjugate_gradients(state)
+        return other.point if step is None else other.point + step
+
     def _conjugate_gradients(self, state: LatentState) -> Array | None:
         """Return the step, or None if over budget. I + W K is symmetric in K's inner product."""
         step, residual = np.zeros_like(state.residual), state.residual
         direction, image = residual, self._gram.times(residual)
         size = _dot(residual, image)
         # Rough steps far from the mode, and precise ones near it, converge as fast as exact ones.
-        enough = size * min(1e-3, max(size, 1e-9))
+        enough = max(size * min(1e-3, size), _NEGLIGIBLE_ERROR**2)
         for _ in range(self._budget):
             bend = state.curvature.times(image)
             if not (size > 0 and (height := _dot(image, direction + bend)) > 0):
@@ -80,12 +87,12 @@ class FunctionSpace:
 
 
 def latent_mode(
-    gram: Gram, labels: Labels, guess: Array | None, max_iter: int
+    gram: Gram, labels: Labels, previous: Mode[LatentState] | None, max_iter: int
 ) -> Mode[LatentState]:
-    """Return the mode, climbing from `guess` for a if that is better than the prior mean."""
+    """Return the mode, climbing from a `previous` kernel's if that beats the prior mean."""
     problem, start = FunctionSpace(gram, labels), np.zeros(labels.shape)
-    if guess is not None and problem.evaluate(guess)[0] > problem.evaluate(start)[0]:
-        start = guess
+    if previous is not None:
+        start = max(start, problem.start_near(previous), key=lambda a: problem.evaluate(a)[0])
     return find_mode(problem, start, max_iter=max_iter, tol=_TOLERANCE)
 
 

@@ -38,7 +38,7 @@ class _Propagation(ClassEvidence):
     def approximate(self, gram: Gram) -> Approximation:
         observed = self._observed()
         precision, linear = self._last_sites or self._laplace_sites(gram)
-        step, last_change = _FIRST_STEP, 0.0
+        step, last_change = _FIRST_STEP, np.zeros(2 * observed.size)
         for _ in range(self.max_iter):
             sites = factor_sites(gram, precision)
             dual, latent, z = self._posterior_mean(gram, sites, linear)
