@@ -14,7 +14,7 @@ from occamkit.kernels._base import Kernel, RawPullback, no_gradients, refuse_ove
 from occamkit.kernels._points import PointKind, Points
 
 # Above this share of non-zero counts, a dense product beats a sparse one.
-_DENSE = 0.03
+_DENSE = 0.08
 # Codes of substrings are renumbered before they could overflow 64 bits.
 _LARGEST_CODE = 2**62
 

@@ -6,7 +6,7 @@ pairs of dL/d log(weight) (x - z)^2, which expands into one matrix product.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,13 +23,17 @@ Task = Literal["regression", "classification", "density"]
 # Starts, as multiples of the rule of thumb, and the number of rows on which they are compared.
 _START_FACTORS = (3.0, 1.0, 0.3, 0.1, 0.03)
 _SCREENING_ROWS = 200
-# Each log bandwidth has a normal prior about the rule of thumb, which settles flat directions.
-_PRIOR_SD = 3.0
+# The log bandwidths have a normal prior: their mean about the rule of thumb's, and each about
+# that mean. A label says less than a number, so free bandwidths would overfit labels sooner.
+_COMMON_SD = 3.0
+_COLUMN_SD = {"regression": 3.0, "classification": 0.5, "density": 3.0}
 _BOUND = 12.0
 # The search ends when a step gains less than this many nats, or every slope is below the second.
 _GAIN, _SLOPE = 1e-3, 1e-2
 # Leave-one-out errors below this share of the target's variance are rounding.
 _LEAST_ERROR = 1e-20
+# Bounds the loss of one mislabelled row, which could otherwise set the bandwidth for all.
+_LEAST_CHANCE = 1e-12
 # The bandwidths tried for the target: each is the one before over sqrt(2).
 _N_TARGET_WIDTHS = 16
 
@@ -105,9 +109,12 @@ class LeaveOneOut:
         if self._task == "regression":
             errors = predicted - targets
             return np.square(errors[:, 0]), 2 * errors
-        # One mislabelled row must not be able to set the bandwidth for all.
-        chance = (predicted * targets).sum(axis=1) + 1 / self._n_observations
-        return -np.log(chance), -targets / chance[:, None]
+        # A little of each label goes to the other classes, so separable ones stay short of 1.
+        doubt = 1 / (self._n_observations + 2)
+        right = (predicted * targets).sum(axis=1, keepdims=True) + _LEAST_CHANCE
+        wrong = (predicted * (1 - targets)).sum(axis=1, keepdims=True) + _LEAST_CHANCE
+        losses = -(1 - doubt) * np.log(right) - doubt * np.log(wrong)
+        return losses[:, 0], -(1 - doubt) * targets / right - doubt * (1 - targets) / wrong
 
 
 def search_bandwidth(rows: Rows, task: Task, max_rows: int | None, max_iter: int) -> Search:
@@ -133,8 +140,9 @@ def search_bandwidth(rows: Rows, task: Task, max_rows: int | None, max_iter: int
 
     def objective(offsets: Array, queries: Indices, slope: bool = True) -> tuple[float, Array]:
         value, gradient = criterion.loss(bandwidth_at(offsets), queries, slope)
-        value += np.square(offsets / _PRIOR_SD).sum() / 2
-        return value, gradient[varies] + offsets / _PRIOR_SD**2
+        common = offsets.mean()
+        pull = (offsets - common) / _COLUMN_SD[task] ** 2 + common / _COMMON_SD**2 / len(offsets)
+        return value + float(np.sum(offsets * pull)) / 2, gradient[varies] + pull
 
     starts = [np.clip(math.log(factor), lower, upper) for factor in _START_FACTORS]
     screening = rows.sample(_SCREENING_ROWS)
@@ -179,30 +187,32 @@ def resolution(values: Array) -> float:
     return float(np.median(gaps)) / 2 if len(gaps) else 0.0
 
 
-def search_target_bandwidth(rows: Rows, others: Iterator[tuple[Indices, Array]]) -> float:
+def search_target_bandwidth(
+    rows: Rows, others: Callable[[], Iterator[tuple[Indices, Array]]]
+) -> float:
     """Return the width of the target's windows with the best leave-one-out log density.
 
-    `others` yields some rows, and the weight at each of every training point but itself.
+    `others()` yields some rows, and the weight at each of every training point but itself.
     """
     (mean,), (spread,) = weighted_mean_and_spread(rows.targets, rows.weights)
     if not spread:
         return 0.0
     y = (rows.targets[:, 0] - mean) / spread
-    parts = [(own, weights / weights.sum(axis=1, keepdims=True)) for own, weights in others]
+    parts = [(own, matmul(weights, y) / weights.sum(axis=1)) for own, weights in others()]
     if not parts:
         return float(spread)
-    own = np.concatenate([own for own, _ in parts])
-    errors = np.concatenate([np.einsum("ij,j->i", share, y) - y[own] for own, share in parts])
+    own, predicted = map(np.concatenate, zip(*parts, strict=True))
+    errors = predicted - y[own]
     finest = resolution(y)
     widest = max(2 * math.sqrt(np.average(errors**2, weights=rows.weights[own])), finest)
 
     densities = np.hstack(
-        [_window_sums(share, (y[own, None] - y) / widest) for own, share in parts]
+        [_window_means(weights, (y[part, None] - y) / widest) for part, weights in others()]
     )
     widths = widest * 2 ** (-np.arange(_N_TARGET_WIDTHS) / 2)
     densities /= widths[:, None]
     # A little of a broad density keeps one outlier from setting the width for all.
-    densities += 1 / (len(rows) * widest)
+    densities += 0.01 / (len(rows) * widest)
     scores = np.average(np.log(densities), axis=1, weights=rows.weights[own])
     best = int(scores.argmax())
     width = widths[best]
@@ -212,13 +222,13 @@ def search_target_bandwidth(rows: Rows, others: Iterator[tuple[Indices, Array]])
     return float(max(width, finest) * spread)
 
 
-def _window_sums(share: Array, gaps: Array) -> Array:
-    """Return sum(share * exp(-(gaps / width)^2 / 2)) for the widths 1, 1 / sqrt(2), 1 / 2, ..."""
+def _window_means(weights: Array, gaps: Array) -> Array:
+    """Return each row's mean of exp(-(gaps / width)^2 / 2) for widths 1, 1 / sqrt(2), 1 / 2, ..."""
     windows = np.exp(-0.5 * np.minimum(np.abs(gaps), 12.0) ** 2)
     sums = []
     for _ in range(_N_TARGET_WIDTHS):
-        sums.append(np.vecdot(share, windows))
+        sums.append(np.vecdot(weights, windows))
         # Squaring a Gaussian divides its width by sqrt(2). The floor avoids subnormal numbers.
         np.maximum(windows, 1e-50, out=windows)
         windows *= windows
-    return np.array(sums)
+    return np.array(sums) / weights.sum(axis=1)

@@ -17,8 +17,8 @@ from occamkit.smoothing._bandwidth import LeaveOneOut, search_target_bandwidth
 from occamkit.smoothing._rows import Rows, kernel_blocks
 from occamkit.smoothing._weighted_average import WeightedAverage
 
-# One number is set by this many rows, each of which keeps a weight for every training point.
-_TARGET_SEARCH_ROWS = 250
+# This many rows are enough to set one number.
+_TARGET_SEARCH_ROWS = 500
 # Up to this many distinct targets, each is a component of the predictive mixture.
 _EXACT_COMPONENTS = 300
 # Beyond, they share a grid of this spacing in target bandwidths. That keeps the mean, and adds
@@ -69,7 +69,9 @@ class NadarayaWatson(RegressorMixin, WeightedAverage):
         rows = self._fit_windows(X, y[:, None], sample_weight, "regression")
         self.targets_ = rows.targets[:, 0]
         if self.target_bandwidth is None:
-            self.target_bandwidth_ = search_target_bandwidth(rows, self._weights_of_others(rows))
+            self.target_bandwidth_ = search_target_bandwidth(
+                rows, lambda: self._weights_of_others(rows)
+            )
         else:
             self.target_bandwidth_ = float(self.target_bandwidth)
         return self

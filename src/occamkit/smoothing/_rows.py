@@ -43,15 +43,15 @@ class Rows:
         sample_weight: ArrayLike | None = None,
         kernel: Kernel | None = None,
     ) -> Self:
-        weights = check_sample_weight(sample_weight, len(points))
-        weights = np.ones(len(points)) if weights is None else weights
+        given = check_sample_weight(sample_weight, len(points))
+        weights = np.ones(len(points)) if given is None else given
         used = np.flatnonzero(weights)
         points, targets, weights = points[used], targets[used], weights[used]
         values = identifying_values(points, kernel)
         places = number_rows(values)
         pairs = number_rows(np.column_stack([places, targets]))
         first = np.unique(pairs, return_index=True)[1]
-        weights = np.bincount(pairs, weights)
+        weights = np.bincount(pairs, weights).astype(np.float64)
 
         measured = any(len(np.unique(column)) >= _MEASURED_VALUES for column in values.T)
         agree = np.mean(np.bincount(places[first]) == 1) >= _COPIED_SHARE
@@ -62,9 +62,10 @@ class Rows:
         return len(self.weights)
 
     def sample(self, size: int | None) -> Indices:
-        """Return at most `size` rows, evenly spaced in their sorted order."""
-        size = min(len(self), size or len(self))
-        return ((np.arange(size) + 0.5) * (len(self) / size)).astype(np.intp)
+        """Return at most `size` rows, spread through their sorted order."""
+        # Multiples of the golden ratio spread evenly, yet never fall into step with a grid.
+        phases = np.arange(len(self)) * ((5**0.5 - 1) / 2) % 1
+        return np.sort(phases.argsort()[:size])
 
     def subset(self, size: int | None) -> Self:
         kept = self.sample(size)
@@ -90,7 +91,9 @@ def identifying_values(points: Points, kernel: Kernel | None) -> Array:
     """Return rows of numbers that are equal where the points are."""
     if points.ndim == 1:
         texts = [repr(sorted(map(repr, p)) if isinstance(p, Set) else p) for p in points]
-        return np.unique(np.array(texts, dtype=object), return_inverse=True)[1][:, None] * 1.0
+        return np.unique(np.array(texts, dtype=object), return_inverse=True)[1][:, None].astype(
+            float
+        )
     precomputed = kernel is not None and kernel.point_kind == "precomputed"
     return points[:, :-1] if precomputed else points
 
