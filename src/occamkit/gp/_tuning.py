@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from occamkit._types import Array
+from occamkit._types import Array, Mask
 from occamkit.errors import InputError, NumericalError
 from occamkit.inference.gp_evidence import GPEvidence
 from occamkit.inference.kernel_inputs import has_columns
@@ -45,6 +45,25 @@ class Tuned:
     converged: bool
 
 
+def normal_log_prior(offset: Array, is_length: Mask) -> tuple[Array, Array]:
+    """Return each log hyperparameter's log prior and its slope, given offsets from the centre."""
+    length_sd = np.where(offset > 0, _LONG_LENGTH_SD, _SHORT_LENGTH_SD)
+    precision = np.where(is_length, length_sd, _PRIOR_SD) ** -2.0
+    return -0.5 * precision * offset**2, -precision * offset
+
+
+def stop_when_flat(tol: float) -> Callable[[optimize.OptimizeResult], None]:
+    """Return a callback that ends a minimisation once a few steps together gain under `tol`."""
+    history = []
+
+    def callback(intermediate_result: optimize.OptimizeResult) -> None:
+        history.append(intermediate_result.fun)
+        if len(history) > _PATIENCE and history[-1 - _PATIENCE] - history[-1] < tol:
+            raise StopIteration
+
+    return callback
+
+
 class Hyperprior:
     """Weak priors and bounds on z, about a `center` that suits the data.
 
@@ -72,9 +91,7 @@ class Hyperprior:
     def log_density(self, z: Array) -> tuple[float, Array]:
         """Return the log density of z, up to a constant, and its gradient."""
         offset = z - self.center
-        length_sd = np.where(offset > 0, _LONG_LENGTH_SD, _SHORT_LENGTH_SD)
-        precision = np.where(self.is_length, length_sd, _PRIOR_SD) ** -2.0
-        density, gradient = -0.5 * precision * offset**2, -precision * offset
+        density, gradient = normal_log_prior(offset, self.is_length)
         density[-1], gradient[-1] = offset[-1] - np.exp(offset[-1]), 1 - np.exp(offset[-1])
         return float(density.sum()), gradient
 
@@ -109,7 +126,6 @@ def climb(
     gtol: float = 0.0,
 ) -> tuple[Array, float, int, bool]:
     """Maximise by L-BFGS. Return the point, its value, the steps, and whether it converged."""
-    history = []
 
     # Per row, so that L-BFGS-B's first step, the raw gradient, has a sensible size.
     def objective(point: Array) -> tuple[float, Array]:
@@ -119,18 +135,13 @@ def climb(
             return 1e10, np.zeros_like(point)
         return -value / n_rows, -gradient / n_rows
 
-    def stop_when_flat(intermediate_result: optimize.OptimizeResult) -> None:
-        history.append(intermediate_result.fun * n_rows)
-        if len(history) > _PATIENCE and history[-1 - _PATIENCE] - history[-1] < tol:
-            raise StopIteration
-
     result = optimize.minimize(
         objective,
         np.clip(start, bounds.lb, bounds.ub),
         jac=True,
         method="L-BFGS-B",
         bounds=bounds,
-        callback=stop_when_flat,
+        callback=stop_when_flat(tol / n_rows),
         options={"maxiter": max_iter, "maxcor": 40, "maxls": 12, "ftol": 0, "gtol": gtol},
     )
     return result.x, -result.fun * n_rows, result.nit, result.status != 1

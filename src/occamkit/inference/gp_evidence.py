@@ -1,7 +1,7 @@
 """The evidence of a Gaussian process and its gradient, at close to LAPACK's own speed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -17,10 +17,23 @@ _TILE = 192
 Tile = tuple[slice, slice]
 
 
-def _lower_tiles(n: int) -> Iterator[Tile]:
+def lower_tiles(n: int) -> Iterator[Tile]:
+    """Yield the rows and columns of blocks that cover an n x n lower triangle."""
     edges = np.linspace(0, n, math.ceil(n / _TILE) + 1).astype(int)
     spans = list(map(slice, edges[:-1], edges[1:]))
     return ((rows, columns) for j, columns in enumerate(spans) for rows in spans[j:])
+
+
+def pull_lower(slope: Array, pullbacks: Iterable[RawPullback]) -> Array:
+    """Return dL/dtheta from the lower triangle of 2 dL/dK, whose diagonal is halved in place."""
+    # An entry below the diagonal stands for its mirror image too.
+    np.einsum("ii->i", slope)[:] *= 0.5
+    gradients = []
+    for (rows, columns), pull in zip(lower_tiles(len(slope)), pullbacks, strict=True):
+        tile = slope[rows, columns]
+        tile = np.triu(tile.T).T if rows == columns else np.asfortranarray(tile)
+        gradients.append(pull(tile, False)[0])
+    return np.sum(gradients, axis=0)
 
 
 def factor_covariance(
@@ -38,7 +51,7 @@ def factor_covariance(
     matrix = np.zeros((len(X), len(X)), order="F") if out is None else out
 
     def build() -> Array:
-        for index, (rows, columns) in enumerate(_lower_tiles(len(X))):
+        for index, (rows, columns) in enumerate(lower_tiles(len(X))):
             matrix[rows, columns], pull = kernel.forward(X[rows], X[columns])
             if pullbacks is not None:
                 pullbacks[index] = pull
@@ -86,14 +99,7 @@ class GPEvidence:
         value, dual = gaussian_log_density(cholesky, self.y)
         inverse, _ = lapack.dpotri(cholesky, lower=True, overwrite_c=True)
 
-        # -2 dL/dC, in place. An entry below the diagonal stands for its mirror image too, so
-        # only the diagonal keeps the half.
         slope = blas.dsyr(-1.0, dual, a=inverse, lower=True, overwrite_a=True)
-        np.einsum("ii->i", slope)[:] *= 0.5
-        for_theta = np.zeros_like(kernel.theta)
-        for index, (rows, columns) in enumerate(_lower_tiles(len(dual))):
-            tile = slope[rows, columns]
-            tile = np.triu(tile.T).T if rows == columns else np.asfortranarray(tile)
-            for_theta -= pullbacks.pop(index)(tile, False)[0]
+        for_theta = -pull_lower(slope, pullbacks.values())
         for_noise = -noise_variance * slope.trace()
         return value, np.append(for_theta, for_noise)

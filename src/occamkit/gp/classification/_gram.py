@@ -1,7 +1,5 @@
 """The kernel matrix of the training rows, built and differentiated in cache-sized tiles."""
 
-import math
-from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -10,25 +8,19 @@ from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.gp.classification._labels import coupled
+from occamkit.inference.gp_evidence import lower_tiles, pull_lower
 from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 
-_TILE = 192
 # Beyond this prior variance, rounding in K is as large as the posterior variance.
 _LARGEST_VARIANCE = 1e10
 # Negative eigenvalues down to this share of the mean diagonal pass for rounding.
 _ROUNDING = 1e-4
 
 
-def _lower_tiles(n: int) -> Iterator[tuple[slice, slice]]:
-    edges = np.linspace(0, n, math.ceil(n / _TILE) + 1).astype(int)
-    spans = list(map(slice, edges[:-1], edges[1:]))
-    return ((rows, columns) for j, columns in enumerate(spans) for rows in spans[j:])
-
-
 def mirror(matrix: Array) -> Array:
     """Make a lower triangular matrix symmetric, in place."""
-    for rows, columns in _lower_tiles(len(matrix)):
+    for rows, columns in lower_tiles(len(matrix)):
         tile = matrix[rows, columns]
         matrix[columns, rows] = tile.T + np.tril(tile, -1) if rows == columns else tile.T
     return matrix
@@ -40,7 +32,7 @@ class Gram:
     def __init__(self, kernel: Kernel, X: Points, *, differentiable: bool = False) -> None:
         self.matrix = np.empty((len(X), len(X)), order="F")
         self._pullbacks = []
-        for rows, columns in _lower_tiles(len(X)):
+        for rows, columns in lower_tiles(len(X)):
             tile, pull = kernel.forward(X[rows], X[columns])
             self.matrix[columns, rows] = tile.T
             self.matrix[rows, columns] = tile
@@ -60,14 +52,7 @@ class Gram:
 
     def pull(self, slope: Array) -> Array:
         """Return dL/dtheta, given the lower triangle of 2 dL/dK, which is overwritten."""
-        # An entry below the diagonal stands for its mirror image too.
-        np.einsum("ii->i", slope)[:] *= 0.5
-        gradients = []
-        for (rows, columns), pull in zip(_lower_tiles(len(slope)), self._pullbacks, strict=True):
-            tile = slope[rows, columns]
-            tile = np.triu(tile.T).T if rows == columns else np.asfortranarray(tile)
-            gradients.append(pull(tile, False)[0])
-        return np.sum(gradients, axis=0)
+        return pull_lower(slope, self._pullbacks)
 
     def check_semidefinite(self) -> None:
         """Refuse an invalid kernel, which the factors of I + W K would often let through."""

@@ -8,6 +8,7 @@ from scipy import optimize
 
 from occamkit._types import Array
 from occamkit.errors import NumericalError
+from occamkit.gp._tuning import normal_log_prior, stop_when_flat
 from occamkit.gp.classification._evidence import ClassEvidence
 from occamkit.gp.classification._laplace import LaplaceEvidence
 from occamkit.inference.kernel_inputs import Points
@@ -15,16 +16,10 @@ from occamkit.kernels import Kernel
 
 # Two standard deviations of such log odds span probabilities from 0.02 to 0.98.
 _TYPICAL_VARIANCE = 4.0
-# Standard deviation of each log hyperparameter's prior: one is a factor of 20.
-_PRIOR_SD = 3.0
-# A short length scale can pass noise off as signal; a long one only switches an input off.
-_SHORT_LENGTH_SD, _LONG_LENGTH_SD = 1.0, 3.0
 # Starts are kept this near the prior's centre, and the search within twice as much.
 _BOUND = 14.0
 # Multiples of the typical length scales to start from.
 _START_LENGTHS = (1.0, 0.3, 0.1)
-# The search ends when this many steps together gain less than the tolerance.
-_PATIENCE = 3
 
 
 @dataclass(frozen=True)
@@ -62,19 +57,12 @@ class KernelSearch:
 
     def run(self, *, given: bool, max_iter: int, tol: float) -> Tuned:
         """Climb from the most promising start. The kernel's own values compete if `given`."""
-        history: list[float] = []
-
-        def stop_when_flat(intermediate_result: optimize.OptimizeResult) -> None:
-            history.append(intermediate_result.fun)
-            if len(history) > _PATIENCE and history[-1 - _PATIENCE] - history[-1] < tol:
-                raise StopIteration
-
         result = optimize.minimize(
             self._objective,
             self._best_start(given),
             jac=True,
             method="L-BFGS-B",
-            callback=stop_when_flat,
+            callback=stop_when_flat(tol),
             options={"maxiter": max_iter, "maxcor": 40, "maxls": 12, "ftol": 0, "gtol": tol},
         )
         return Tuned(self._kernel_at(result.x), result.nit, result.status != 1)
@@ -109,9 +97,8 @@ class KernelSearch:
         return 10.0 * math.prod(self._evidence.labels.shape) - prior, -prior_gradient
 
     def _log_prior(self, offset: Array) -> tuple[float, Array]:
-        length_sd = np.where(offset > 0, _LONG_LENGTH_SD, _SHORT_LENGTH_SD)
-        precision = np.where(self._is_length, length_sd, _PRIOR_SD) ** -2.0
-        return -0.5 * float(np.sum(precision * offset**2)), -precision * offset
+        density, gradient = normal_log_prior(offset, self._is_length)
+        return float(density.sum()), gradient
 
     def _kernel_at(self, offset: Array) -> Kernel:
         return self._kernel.with_theta(self._center + offset)
