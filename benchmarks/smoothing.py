@@ -1,6 +1,7 @@
 """Nadaraya-Watson regression with a bandwidth search, beside statsmodels' KernelReg."""
 
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -13,8 +14,8 @@ from benchmarks.harness import best_time, goal, heading, row
 from occamkit.smoothing import NadarayaWatson
 
 N = 1000
-# The peer's search over ten bandwidths takes minutes. It is stopped here, so its time is a lower
-# bound, and its accuracy that of the best bandwidths it had tried.
+# The peer's search over ten bandwidths is stopped here. Its time is then a lower bound, and
+# its accuracy that of the best bandwidths it had tried.
 PEER_SECONDS = 45
 
 
@@ -43,8 +44,11 @@ class BoundedKernelReg(KernelReg):
 
 def run() -> Iterator[bool]:
     X, y = map(scale, make_friedman1(2 * N, 10, noise=1, random_state=0))
-    for n_inputs in (1, 10):
-        yield from search(X[:N, :n_inputs], y[:N], X[N:, :n_inputs], y[N:])
+    with warnings.catch_warnings():
+        # The peer announces a change to a random generator that this search does not use.
+        warnings.filterwarnings("ignore", "After 0.17", FutureWarning)
+        for n_inputs in (1, 10):
+            yield from search(X[:N, :n_inputs], y[:N], X[N:, :n_inputs], y[N:])
 
 
 def search(X: np.ndarray, y: np.ndarray, X_new: np.ndarray, y_new: np.ndarray) -> Iterator[bool]:
