@@ -207,7 +207,7 @@ def search_target_bandwidth(
     widest = max(2 * math.sqrt(np.average(errors**2, weights=rows.weights[own])), finest)
 
     densities = np.hstack(
-        [_window_means(weights, (y[part, None] - y) / widest) for part, weights in others()]
+        [_window_means(weights, y[part, None] / widest - y / widest) for part, weights in others()]
     )
     widths = widest * 2 ** (-np.arange(_N_TARGET_WIDTHS) / 2)
     densities /= widths[:, None]
@@ -224,11 +224,15 @@ def search_target_bandwidth(
 
 def _window_means(weights: Array, gaps: Array) -> Array:
     """Return each row's mean of exp(-(gaps / width)^2 / 2) for widths 1, 1 / sqrt(2), 1 / 2, ..."""
-    windows = np.exp(-0.5 * np.minimum(np.abs(gaps), 12.0) ** 2)
+    gaps *= gaps
+    gaps *= -0.5
+    windows = np.exp(np.maximum(gaps, -50.0, out=gaps), out=gaps)
     sums = []
-    for _ in range(_N_TARGET_WIDTHS):
+    for step in range(_N_TARGET_WIDTHS):
         sums.append(np.vecdot(weights, windows))
-        # Squaring a Gaussian divides its width by sqrt(2). The floor avoids subnormal numbers.
-        np.maximum(windows, 1e-50, out=windows)
+        # Three squarings cannot take this floor to subnormal numbers, which are slow.
+        if step % 3 == 0:
+            np.maximum(windows, 1e-20, out=windows)
+        # Squaring a Gaussian divides its width by sqrt(2).
         windows *= windows
     return np.array(sums) / weights.sum(axis=1)
