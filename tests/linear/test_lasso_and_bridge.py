@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import linear_model
 
-from occamkit.errors import InputError
+from occamkit.errors import DataWarning, InputError
 from occamkit.linear import BridgeRegression, Lasso
 
 pytestmark = pytest.mark.filterwarnings("error::occamkit.errors.OccamWarning")
@@ -112,3 +112,14 @@ def test_a_concave_penalty_does_not_chase_noise_among_many_columns():
     coef = BridgeRegression(0.5).fit(X, y).coef_
     assert coef[:3].all()
     assert np.count_nonzero(coef[3:]) <= 2
+
+
+@pytest.mark.parametrize("model", [Lasso(), BridgeRegression(), BridgeRegression(0.5)], ids=repr)
+def test_too_little_weight_to_choose_a_penalty_warns(model):
+    x = np.arange(5.0)[:, None]
+    y = 2 * x[:, 0] + [0.01, -0.01, 0, -0.01, 0.01]
+    with pytest.warns(DataWarning, match="total weight of 1,"):
+        model.fit(x, y, np.full(5, 0.2))
+    with pytest.warns(DataWarning, match="total weight of 4,"):
+        model.fit(x[:4], y[:4])
+    assert_allclose(model.fit(x, y).coef_, [2], rtol=1e-2)

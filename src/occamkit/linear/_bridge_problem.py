@@ -1,5 +1,6 @@
 """|y - X coef|^2 + alpha sum of |coef * scale|^q in the user's units: fits, paths and a choice."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from occamkit._checks import warn_iteration_cap
 from occamkit._types import Array
-from occamkit.errors import NumericalError
+from occamkit.errors import DataWarning, NumericalError
 from occamkit.inference import Moments
 from occamkit.linear._bridge_solver import BridgeSolver
 from occamkit.linear._scaling import reciprocal
@@ -73,6 +74,16 @@ class BridgeProblem:
 
     def choose(self, n_rows: float, fit_intercept: bool) -> tuple[float, Array, int]:
         """Return alpha, the coefficients and the iterations at the default path's lowest AICc."""
+        # One weight, the noise and any intercept must leave the correction a row to spare.
+        needed = 3 + bool(fit_intercept)
+        if n_rows <= needed * (1 + 1e-9):
+            warnings.warn(
+                f"The rows have a total weight of {n_rows:.3g}, and choosing alpha takes more than "
+                f"{needed}, so the fit may ignore X. A sample weight counts as that many rows. "
+                "Add rows, scale the weights up, or give alpha.",
+                DataWarning,
+                stacklevel=5,
+            )
         log_alphas, best, lowest = self.default_log_alphas(), None, np.inf
         for log_alpha, (weights, n_iter) in zip(log_alphas, self._follow(log_alphas), strict=True):
             effective = self.solver.effective_parameters(weights, self._penalties(log_alpha))
