@@ -248,3 +248,16 @@ def test_bad_streams_are_named(model):
 def test_importing_the_perceptron_does_not_import_numba():
     code = "import sys, occamkit.linear.perceptron; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@each(SUMMARIZED)
+@pytest.mark.parametrize("classes", [None, ["no", "yes"]])
+def test_a_later_chunk_of_zero_weight_adds_nothing(model, classes):
+    X, y = data_c()
+    y, weights = np.array(["no", "yes"])[y], np.repeat([1.0, 0.0, 2.0, 0.0], 50)
+    streamed = clone(model)
+    for rows in np.split(np.arange(200), 4):
+        streamed.partial_fit(X[rows], y[rows], classes, weights[rows])
+    assert_allclose(outputs_of(streamed, X), outputs(model, X, y, sample_weight=weights), atol=1e-9)
+    with pytest.raises(InputError, match="features"):
+        streamed.partial_fit(X[:5, :2], y[:5], classes, np.zeros(5))

@@ -75,6 +75,12 @@ class SummaryClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_arguments()
         earlier = getattr(self, "summary_", None)
+        if earlier is not None and not is_dask(X) and _all_zero(sample_weight):
+            # The rows are checked like any others, and add nothing.
+            self._summarize(X, y, np.ones(np.shape(sample_weight)), reset=False)
+            if classes is None:
+                return self
+            return self._adopt(earlier.including(declared_classes(classes, earlier.classes[:0])))
         summary = self._summarize(X, y, sample_weight, reset=earlier is None)
         if classes is not None:
             summary = summary.including(declared_classes(classes, summary.classes))
@@ -115,6 +121,11 @@ class SummaryClassifier(ClassifierMixin, BaseEstimator):
     def _check_new(self, X: ArrayLike) -> Any:
         self._check_ready()
         return check_new_inputs(self, X)
+
+
+def _all_zero(sample_weight: ArrayLike | None) -> bool:
+    with as_input_errors():
+        return sample_weight is not None and not np.asarray(sample_weight, dtype=np.float64).any()
 
 
 def declared_classes(classes: ArrayLike, seen: NDArray[Any]) -> NDArray[Any]:
