@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, cross_val_
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
+from occamkit import linear
 from occamkit.basis import Polynomial
 from occamkit.distributions import Normal
 from occamkit.errors import DataWarning, InputError, NotFittedError
@@ -166,3 +167,16 @@ def test_probabilities_survive_huge_log_evidences():
 def test_bad_arguments_are_named(models, options, message):
     with pytest.raises(InputError, match=message):
         compare(models, *cubic(0), **options)
+
+
+def test_notes_give_the_reason_that_a_bic_is_not_comparable():
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 4 == 0
+    X[y] += 1
+    models = {
+        "plain": linear.LogisticRegression(),
+        "balanced": linear.LogisticRegression(class_weight="balanced"),
+        "joint": linear.GaussianDiscriminant(),
+    }
+    weighted, joint = compare(models, X, y, cv=None).notes
+    assert "balanced counts each row by its class_weight" in weighted
+    assert "joint is not that of p(y | X)" in joint

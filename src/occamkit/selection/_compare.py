@@ -62,10 +62,7 @@ def compare(
         fitted = clone(model).fit(X, outcomes)
         figures[name]["bic"] = criterion = bic(fitted)
         if criterion is not None and classify and _scores_inputs_too(fitted, X, outcomes):
-            notes.append(
-                f"The BIC of {name} is not that of p(y | X); a generative model's counts the "
-                "density of X too. Compare it only with its own kind, on the same features."
-            )
+            notes.append(_bic_note(name, fitted))
         if (evidence := log_evidence(fitted)) is not None:
             evidences[name] = evidence
         if folds and has_distribution(fitted):
@@ -94,6 +91,18 @@ def _scores_inputs_too(fitted: Any, X: Any, y: NDArray[Any]) -> bool:
         return False
     conditional = predict_dist(fitted, X).logpdf(y).sum()
     return not np.isclose(final_step(fitted).log_likelihood_, conditional, rtol=1e-4, atol=1e-2)
+
+
+def _bic_note(name: str, fitted: Any) -> str:
+    if getattr(final_step(fitted), "class_weight", None) is not None:
+        return (
+            f"The BIC of {name} counts each row by its class_weight. "
+            "Compare it only with models that have the same class weights."
+        )
+    return (
+        f"The BIC of {name} is not that of p(y | X); a generative model's counts the "
+        "density of X too. Compare it only with its own kind, on the same features."
+    )
 
 
 def _add_evidence(figures: Figures, evidences: dict[str, float], priors: dict[str, float]) -> None:
