@@ -91,3 +91,11 @@ def test_bad_costs_and_priors_are_named(screening, run, options, costs, message)
     result = run(f"predict m cases.csv {options}")
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert message in result.err
+
+
+def test_the_decimal_mark_settles_ambiguous_costs(screening):
+    predict = screening()
+    Path("costs.csv").write_text('truth,No,Yes\nNo,0,1000\nYes,"5,000",0\n')
+    table = predict("--costs costs.csv --decimal .")
+    p = table["p_Yes"].cast(float).to_numpy()
+    assert_array_equal(table["decision"], np.where(p > 1 / 6, "Yes", "No"))

@@ -45,7 +45,13 @@ def predict(
     reading: "ReadOptions",
 ) -> None:
     """Add predictions, with intervals or probabilities, to a table."""
-    from occamkit.tables import append_columns, check_table_path, open_table, write_table
+    from occamkit.tables import (
+        ReadOptions,
+        append_columns,
+        check_table_path,
+        open_table,
+        write_table,
+    )
 
     if out is not None:
         check_apart(out, "output", model=model, table=table, costs=costs or table)
@@ -55,7 +61,8 @@ def predict(
     added = fitted.predict_table(
         raw,
         level,
-        costs=costs and open_table(costs),
+        # The other options describe the layout of one file, and so only that of the table.
+        costs=costs and open_table(costs, ReadOptions(decimal=reading.decimal)),
         refer_cost=refer_cost,
         priors=None if priors is None else _parse_priors(priors),
     )
