@@ -1,0 +1,110 @@
+"""The relevance vector machine for two or more classes."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+
+from occamkit._types import Array
+from occamkit.distributions import Categorical, Normal
+from occamkit.errors import InputError
+from occamkit.inference import class_likelihood
+from occamkit.inference.kernel_inputs import (
+    Points,
+    check_classification_points,
+    check_new_points,
+)
+from occamkit.inference.moderation import choose_variance_scale
+from occamkit.rvm._class_model import fit_labels, score_loadings
+from occamkit.rvm._design import blocks
+from occamkit.rvm._machine import RelevanceMachine
+
+# The logistic likelihood's largest curvature. Its actual curvature is near 0 wherever a class is
+# certain, and augmentation would take such a region for one without data.
+_ROW_PRECISION = 0.25
+
+
+class RVMClassifier(ClassifierMixin, RelevanceMachine):
+    """Kernel logistic or softmax regression in which the evidence prunes all but a few rows.
+
+    A score is b + sum of w_i k(x, x_i). Two classes have one, the log odds of `classes_[1]`; more
+    have one each, so k is 1 or the number of classes. The posterior is Laplace's Gaussian. The
+    parameters are those of `RVMRegressor`.
+
+    Attributes
+    ----------
+    classes_ : the sorted labels.
+    relevance_, relevance_vectors_ : the sorted numbers (r,) of the rows that any score keeps, and
+        those rows.
+    dual_coef_, intercept_ : the mode of w (k, r) and of b (k,); 0 where pruned.
+    weight_precisions_, intercept_precision_ : of the priors, in those shapes; infinite if pruned.
+    log_evidence_ : Laplace's log p(y | X) at the fitted kernel and precisions.
+    variance_scale_ : the factor on the weights' variance in probabilities. It is below 1 as far as
+        leave-one-out prediction demands, which nearly separable classes need.
+    kernel_ : the Kernel in use. It takes raw inputs.
+    posterior_, augmentation_, n_iter_ : what predictions use, and the rounds taken.
+    """
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Choose the relevance vectors, their precisions and any open kernel width."""
+        self._check_arguments()
+        X, classes, codes = check_classification_points(self, self.kernel, X, y)
+        n, k = len(codes), len(classes)
+        if k < 2:
+            raise InputError(f"y has only one class, {classes[0]}. Give rows of at least two.")
+        self._check_size(n, 2.5 * n + 10 * k * k, "SVC")
+        fit = partial(fit_labels, n_classes=k, max_iter=self.max_iter, tol=self.tol)
+        kernel, summit = self._search(X, codes, fit)
+
+        weights, precisions = self._store(kernel, X, summit, score_loadings(k), _ROW_PRECISION)
+        self.classes_ = classes
+        self.dual_coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
+        self.weight_precisions_, self.intercept_precision_ = precisions[:, :-1], precisions[:, -1]
+        self.log_evidence_ = summit.state.log_evidence
+        mean, covariance = self.posterior_.mean(X), self.posterior_.covariance(X)
+        self.variance_scale_ = choose_variance_scale(
+            class_likelihood(k), mean, covariance, codes, np.ones(n)
+        )
+        return self
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the log of `predict_proba`."""
+        X = check_new_points(self, X)
+        k = len(self.classes_)
+        latents = (self._latent(X[part], self.variance_scale_) for part in blocks(len(X), k * k))
+        return np.vstack([class_likelihood(k).log_probabilities(*latent) for latent in latents])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability (n, classes) of each class, averaged over the posterior."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_dist(self, X: Any) -> Categorical:
+        """Return the distribution of the label at each row."""
+        return Categorical(self.predict_proba(X), self.classes_)
+
+    def predict_latent(self, X: Any) -> Normal | tuple[Normal, ...]:
+        """Return the posterior of the log odds of `classes_[1]`, without `variance_scale_`.
+
+        With more than two classes, return one Normal a class: its score less the mean score.
+        """
+        X = check_new_points(self, X)
+        mean, covariance = self._latent(X, 1.0)
+        k = len(self.classes_)
+        if k == 2:
+            return Normal(mean[:, 0], np.sqrt(covariance[:, 0, 0]))
+        centering = np.eye(k)[:, 1:] - 1 / k
+        variances = np.einsum("nkj,kj->kn", centering @ covariance, centering)
+        return tuple(map(Normal, centering @ mean.T, np.sqrt(np.maximum(variances, 0.0))))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class of highest `predict_proba` in each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _latent(self, X: Points, variance_scale: float) -> tuple[Array, Array]:
+        """Return the mean (n, l) and covariance (n, l, l) of the log odds against class 0."""
+        loadings = score_loadings(len(self.classes_))
+        added = np.multiply.outer(self._added_variance(X), loadings.T @ loadings)
+        return self.posterior_.mean(X), variance_scale * self.posterior_.covariance(X) + added
