@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import svm as libsvm
+from sklearn.base import is_regressor
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
@@ -66,6 +67,6 @@ def dual_objective(model: Any, X: np.ndarray, y: np.ndarray) -> float:
     """Compute every library's objective in the same way, from its coefficients alone."""
     coef, vectors = model.dual_coef_[0], X[model.support_]
     quadratic = coef @ rbf_kernel(vectors, gamma=1 / (X.shape[1] * X.var())) @ coef / 2
-    if hasattr(model, "epsilon"):
+    if is_regressor(model):
         return coef @ y[model.support_] - model.epsilon * np.abs(coef).sum() - quadratic
     return np.abs(coef).sum() - quadratic

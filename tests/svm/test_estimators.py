@@ -175,6 +175,12 @@ def test_overflow_is_an_error():
         svm.SVC(kernel="linear").fit(X * 1e200, y)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_inputs_whose_variance_is_out_of_range_are_refused(unit):
+    with pytest.raises(InputError, match="Rescale"):
+        svm.SVC().fit(X * unit, y)
+
+
 def test_weights_exist_only_for_the_linear_kernel():
     assert not hasattr(svm.SVC().fit(X, y), "coef_")
     assert not hasattr(svm.SVC(kernel="linear"), "coef_")

@@ -7,6 +7,7 @@ from sklearn import svm as peer
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from occamkit import svm
 from occamkit.errors import ConvergenceWarning, DataWarning
@@ -155,6 +156,21 @@ def test_narrow_kernel_on_spread_out_clusters_stays_exact():
     gram = np.exp(-0.2 * np.square(X[:, None] - X).sum(axis=2))
     theirs = peer.SVC(kernel="precomputed", tol=1e-5).fit(gram, y)
     assert_allclose(model.decision_function(X), theirs.decision_function(gram), atol=5e-3)
+
+
+def test_threads_reach_libsvms_optimum_and_leave_blas_as_it_was():
+    X, y = data("SVC", 4001)
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        ours = svm.SVC().fit(X, y)
+        assert threadpool_info() == before
+    expected = peer.SVC().fit(X, y).decision_function(X[:200])
+    assert_allclose(ours.decision_function(X[:200]), expected, atol=1e-2)
+
+
+def test_a_tolerance_below_rounding_warns():
+    with pytest.warns(ConvergenceWarning, match="raise tol"):
+        svm.SVC(tol=1e-18).fit(*data("SVC", 60))
 
 
 def test_cache_stays_within_its_bound_and_gives_the_same_sums():

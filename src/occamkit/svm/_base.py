@@ -114,6 +114,8 @@ class SupportVectorMachine(BaseEstimator):
         options = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         if self.gamma is None:
             raise InputError("gamma must be a positive number, 'scale' or 'auto', not None.")
+        if self.gamma == "scale" and self.kernel in ("rbf", "poly", "sigmoid"):
+            _check_size(X)
         kernel = kernel_inputs.as_kernel(self.kernel, X, **options, sample_weight=copies)  # type: ignore[arg-type]
         points = X if len(kept) == len(y) else X[kept]
         if not isinstance(self.kernel, str):
@@ -156,8 +158,8 @@ class SupportVectorMachine(BaseEstimator):
             warnings.warn(message, DataWarning, stacklevel=3)
         elif any(machine.imprecise for machine in machines):
             message = (
-                f"{name} cannot reach tol={self.tol:g}, because the kernel's values are so large "
-                "that their rounding exceeds it. Standardise the inputs, lower C, or raise tol."
+                f"{name} cannot reach tol={self.tol:g}, because rounding exceeds it: the "
+                "kernel's values or C are too large. Standardise the inputs, lower C, or raise tol."
             )
             warnings.warn(message, errors.ConvergenceWarning, stacklevel=3)
 
@@ -171,6 +173,12 @@ class SupportVectorMachine(BaseEstimator):
             raise errors.NotFittedError(
                 f"This {type(self).__name__} was fitted with probability=False. Fit it again."
             )
+
+
+def _check_size(X: AnyPoints) -> None:
+    size = max(X.max(), -X.min())
+    if size and not 1e-140 < size < 1e140:
+        raise InputError(f"X reaches {size:.3g}, whose square is out of range. Rescale it.")
 
 
 def check_cost(C: Any, *, allow_infinite: bool = False) -> None:

@@ -4,7 +4,8 @@ import numpy as np
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.svm._matrix import KernelMatrix, combine_rows
-from occamkit.svm._smo import add_rows
+from occamkit.svm._products import add_rows
+from occamkit.svm._threads import Share, alone
 
 _EMPTY = -1
 
@@ -22,7 +23,9 @@ class RowCache:
         self._last_use = np.zeros(capacity, dtype=np.intp)
         self._clock = 0
 
-    def weighted_sum(self, rows: Indices, weights: Array, keep: Mask) -> Array:
+    def weighted_sum(
+        self, rows: Indices, weights: Array, keep: Mask, share: Share = alone
+    ) -> Array:
         """Return weights' @ K[rows] for distinct rows, and store those marked in `keep`."""
         self._clock += 1
         slots = self._slot_of_row[rows]
@@ -35,13 +38,21 @@ class RowCache:
         passing = ~held
         passing[admitted] = False
 
-        total = np.ascontiguousarray(self.matrix.weighted_sum(rows[passing], weights[passing]))
-        add_rows(total, self.rows, slots[held], np.ascontiguousarray(weights[held]))
-        vacant, weights = vacant[: len(admitted)], weights[admitted]
+        vacant = vacant[: len(admitted)]
         self._assign(vacant, rows[admitted])
-        for part, columns, tile in self.matrix.tiles(rows[admitted]):
-            self.rows[vacant[part], columns] = tile
-            total[:, columns] += combine_rows(tile, weights[part])
+        total = np.zeros((weights.shape[1], self.matrix.n_columns))
+        weights = np.ascontiguousarray(weights)
+
+        def sum_columns(span: slice) -> None:
+            sums = np.zeros((len(total), span.stop - span.start))
+            add_rows(sums, self.rows, slots[held], weights[held], span.start)
+            total[:, span] = sums
+            self.matrix.accumulate(total, rows[passing], weights[passing], span)
+            for part, columns, tile in self.matrix.tiles(rows[admitted], span):
+                self.rows[vacant[part], columns] = tile
+                total[:, columns] += combine_rows(tile, weights[admitted[part]])
+
+        share(sum_columns, self.matrix.n_columns)
         return total
 
     def _assign(self, slots: Indices, rows: Indices) -> None:

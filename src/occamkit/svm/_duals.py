@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.svm._smo import improve_class_pairs, improve_pairs
+from occamkit.svm._smo import improve_class_pairs, improve_pairs, slopes
 
 
 class Dual(ABC):
@@ -106,8 +106,7 @@ class BoxDual(Dual):
 
     def _pulls(self, coef: Array, residual: Array) -> Iterator[tuple[int, Array, Array]]:
         """Yield each group's start, and the slope of raising and of lowering each variable."""
-        up = np.where(coef[0] < self.upper, residual[0], -np.inf)
-        down = np.where(coef[0] > self.lower, -residual[0], -np.inf)
+        up, down = slopes(residual[0], coef[0], self.lower, self.upper)
         for start, stop in pairwise(self.edges):
             yield start, up[start:stop], down[start:stop]
 

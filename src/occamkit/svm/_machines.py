@@ -137,7 +137,7 @@ def regress(
 def _read(solver: Solver, tol: float, n_points: int) -> Machine:
     converged = solver.run(tol)
     coef = solver.dual.by_point(slice(None), solver.coef, n_points)
-    imprecise = solver.noise > tol
+    imprecise = converged and max(solver.noise, solver.gap) > tol
     return Machine(coef, np.zeros(len(coef)), solver.objective, solver.steps, converged, imprecise)
 
 

@@ -14,6 +14,8 @@ from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.kernels import RBF, InnerProduct, Kernel, Sigmoid
+from occamkit.svm._products import inner_products
+from occamkit.svm._threads import Share
 
 # Dense points of any kind, or a CSR matrix.
 AnyPoints: TypeAlias = Any
@@ -56,25 +58,41 @@ class KernelMatrix(ABC):
     def worth_caching(self) -> bool:
         return True
 
+    @property
+    def threaded(self) -> bool:
+        """Whether several threads may, and had better, evaluate different columns at once."""
+        return False
+
+    def square(self, points: Indices, share: Share) -> NDArray[Any]:
+        """Return the matrix among these points, when the two sets are one."""
+        return self.block(points, points)
+
     def single(self) -> "KernelMatrix | None":
         """Return the matrix in single precision, if that is both faster and safe."""
         return None
 
-    def tiles(self, rows: Indices) -> Iterator[tuple[slice, slice, NDArray[Any]]]:
-        """Yield the given rows in pieces: positions in `rows`, columns, and their entries."""
+    def tiles(self, rows: Indices, span: slice) -> Iterator[tuple[slice, slice, NDArray[Any]]]:
+        """Yield K[rows, span] in pieces: positions in `rows`, columns, and their entries."""
         height = max(1, min(len(rows), _TILE_ROWS))
         width = _TILE_ENTRIES // height
         for top in range(0, len(rows), height):
-            for start in range(0, self.n_columns, width):
-                part, columns = slice(top, top + height), slice(start, start + width)
+            for start in range(span.start, span.stop, width):
+                part, columns = (
+                    slice(top, top + height),
+                    slice(start, min(start + width, span.stop)),
+                )
                 yield part, columns, self.block(rows[part], columns)
 
     def weighted_sum(self, rows: Indices, weights: Array) -> Array:
         """Return weights' @ K[rows], shape (m, n_columns), for weights (len(rows), m)."""
         total = np.zeros((weights.shape[1], self.n_columns))
-        for part, columns, tile in self.tiles(rows):
-            total[:, columns] += combine_rows(tile, weights[part])
+        self.accumulate(total, rows, weights, slice(0, self.n_columns))
         return total
+
+    def accumulate(self, total: Array, rows: Indices, weights: Array, span: slice) -> None:
+        """Add weights' @ K[rows, span] to total[:, span]."""
+        for part, columns, tile in self.tiles(rows, span):
+            total[:, columns] += combine_rows(tile, weights[part])
 
 
 def combine_rows(tile: NDArray[Any], weights: Array) -> NDArray[Any]:
@@ -106,8 +124,29 @@ class _DenseRBF(KernelMatrix):
     largest_norm: float
 
     def block(self, rows: Selection, columns: Selection) -> NDArray[Any]:
-        gemm = blas.sgemm if self.dtype == np.float32 else blas.dgemm
-        exponent = gemm(1.0, self.right[columns].T, self.left[rows].T, trans_a=True).T
+        left, right = self.left[rows], self.right[columns]
+        return self._fill(left, right, np.empty((len(left), len(right)), self.dtype))
+
+    def square(self, points: Indices, share: Share) -> NDArray[Any]:
+        left, right = self.left[points], self.right[points]
+        gram, height = np.empty((len(points),) * 2, self.dtype), 1 + _TILE_ENTRIES // len(points)
+
+        def fill(span: slice) -> None:
+            for top in range(span.start, span.stop, height):
+                part = slice(top, min(top + height, span.stop))
+                self._fill(left[part], right, gram[part])
+
+        share(fill, len(points))
+        return gram
+
+    @property
+    def threaded(self) -> bool:
+        return True
+
+    def _fill(
+        self, left: NDArray[Any], right: NDArray[Any], exponent: NDArray[Any]
+    ) -> NDArray[Any]:
+        inner_products(left, right, exponent)
         if self.dtype == np.float32 and self.largest_norm > 30:
             # Results near the smallest float are denormal, and those are very slow.
             np.maximum(exponent, -60, out=exponent)
@@ -140,8 +179,8 @@ class _DenseLinear(KernelMatrix):
     def worth_caching(self) -> bool:
         return False
 
-    def weighted_sum(self, rows: Indices, weights: Array) -> Array:
-        return matmul(self.right, matmul(self.left[rows].T, weights)).T
+    def accumulate(self, total: Array, rows: Indices, weights: Array, span: slice) -> None:
+        total[:, span] += matmul(self.right[span], matmul(self.left[rows].T, weights)).T
 
 
 class _Sparse(KernelMatrix):
@@ -164,17 +203,18 @@ class _Sparse(KernelMatrix):
     def worth_caching(self) -> bool:
         return not is_linear(self.kernel)
 
-    def tiles(self, rows: Indices) -> Iterator[tuple[slice, slice, Array]]:
-        height, columns = 1 + 4 * _TILE_ENTRIES // self.n_columns, slice(None)
+    def tiles(self, rows: Indices, span: slice) -> Iterator[tuple[slice, slice, Array]]:
+        height = 1 + 4 * _TILE_ENTRIES // self.n_columns
         for top in range(0, len(rows), height):
             part = slice(top, top + height)
             products = self.left[rows[part]] @ self._by_feature
-            yield part, columns, self._finish(products, rows[part], columns)
+            yield part, span, self._finish(products, rows[part], slice(None))[:, span]
 
-    def weighted_sum(self, rows: Indices, weights: Array) -> Array:
+    def accumulate(self, total: Array, rows: Indices, weights: Array, span: slice) -> None:
         if is_linear(self.kernel):
-            return (self.right @ (self.left[rows].T @ weights)).T
-        return super().weighted_sum(rows, weights)
+            total[:, span] += (self.right @ (self.left[rows].T @ weights)).T[:, span]
+        else:
+            super().accumulate(total, rows, weights, span)
 
     def _finish(self, products: Any, rows: Selection, columns: Selection) -> Array:
         gram = products.toarray(order="C")

@@ -9,17 +9,25 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from occamkit._types import Array, Indices
+from occamkit._types import Array, Indices, Mask
 
 # The compiler vectorises a maximum of integers, but no argmax. So a value's bits serve as its
-# rank, with its position in place of the last few.
-MAX_VARIABLES = 2**13
-_POSITION = MAX_VARIABLES - 1
+# rank, with its position in place of the last 13. That bounds a working set at 8,192.
+_POSITION = 2**13 - 1
 _MAGNITUDE = 2**63 - 1
 # Relative to the kernel's size. It stands in for the curvature between equal points.
 _FLATTEST = 1e-12
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+
+def _barrier(allowed: Mask) -> Array:
+    """Return what to add to a slope so that a forbidden move is never chosen."""
+    return np.where(allowed, 0.0, -np.inf)
+
+
+def _flattest(gram: NDArray[Any]) -> float:
+    return _FLATTEST * (float(np.abs(gram.diagonal()).max()) or 1.0)
 
 
 @_compiled
@@ -50,7 +58,7 @@ def _best_partner(
     flattest: float,
 ) -> int:
     """Return the variable whose fall gains most, by the objective's second-order model."""
-    best = -1
+    best = 0
     for k in range(len(residual)):
         slope = own - residual[k] + no_fall[k]
         curvature = own_diagonal + diagonal[k] - 2.0 * row[k]
@@ -59,7 +67,6 @@ def _best_partner(
     return best & _POSITION
 
 
-@_compiled
 def improve_pairs(
     gram: NDArray[Any],
     residual: Array,
@@ -75,10 +82,24 @@ def improve_pairs(
     gram : (q, q). residual : (q,) minus the gradient, kept current.
     edges : the variables between two neighbours form a group, whose sum stays as it is.
     """
-    diagonal = np.diag(gram).astype(np.float64)
-    flattest = _FLATTEST * (np.abs(diagonal).max() or 1.0)
-    no_rise = np.where(coef < upper, 0.0, -np.inf)
-    no_fall = np.where(coef > lower, 0.0, -np.inf)
+    diagonal, flattest = gram.diagonal().astype(np.float64), _flattest(gram)
+    box = (lower, upper, _barrier(coef < upper), _barrier(coef > lower))
+    return _pair_steps(gram, diagonal, flattest, residual, coef, box, edges, tol, max_steps)
+
+
+@_compiled
+def _pair_steps(
+    gram: NDArray[Any],
+    diagonal: Array,
+    flattest: float,
+    residual: Array,
+    coef: Array,
+    box: tuple[Array, Array, Array, Array],
+    edges: Indices,
+    tol: float,
+    max_steps: int,
+) -> int:
+    lower, upper, no_rise, no_fall = box
     for steps in range(max_steps):
         i, gap, start, stop = -1, tol, 0, 0
         for group in range(len(edges) - 1):
@@ -114,7 +135,6 @@ def improve_pairs(
     return max_steps
 
 
-@_compiled
 def improve_class_pairs(
     gram: NDArray[Any], residual: Array, coef: Array, upper: Array, tol: float, max_steps: int
 ) -> int:
@@ -122,12 +142,27 @@ def improve_class_pairs(
 
     gram : (q, q). residual, coef, upper : (n_classes, q). Each column of `coef` keeps its sum.
     """
+    no_rise, work = _barrier(coef < upper), np.empty((2, len(gram)))
+    return _class_steps(gram, _flattest(gram), residual, coef, upper, no_rise, work, tol, max_steps)
+
+
+@_compiled
+def _class_steps(
+    gram: NDArray[Any],
+    flattest: float,
+    residual: Array,
+    coef: Array,
+    upper: Array,
+    no_rise: Array,
+    work: Array,
+    tol: float,
+    max_steps: int,
+) -> int:
     n_classes, q = coef.shape
-    flattest = _FLATTEST * (np.abs(np.diag(gram)).max() or 1.0)
-    no_rise = np.where(coef < upper, 0.0, -np.inf)
-    highest, lowest = np.empty(q), np.empty(q)
+    highest, lowest = work[0], work[1]
     for steps in range(max_steps):
-        highest[:], lowest[:] = -np.inf, np.inf
+        for k in range(q):
+            highest[k], lowest[k] = -np.inf, np.inf
         for c in range(n_classes):
             for k in range(q):
                 value = residual[c, k]
@@ -141,8 +176,10 @@ def improve_class_pairs(
         gap = highest[point] - lowest[point]
         if not gap > tol:
             return steps
-        i = np.argmax(residual[:, point] + no_rise[:, point])
-        j = np.argmin(residual[:, point])
+        i = j = 0
+        for c in range(n_classes):
+            i = c if residual[c, point] + no_rise[c, point] == highest[point] else i
+            j = c if residual[c, point] == lowest[point] else j
         headroom = upper[i, point] - coef[i, point]
         step = min(gap / max(2.0 * gram[point, point], flattest), headroom)
         coef[i, point] = upper[i, point] if step == headroom else coef[i, point] + step
@@ -158,12 +195,11 @@ def improve_class_pairs(
 
 
 @_compiled
-def add_rows(total: Array, rows: NDArray[Any], chosen: Indices, weights: Array) -> None:
-    """Add weights' @ rows[chosen] to `total` (m, n), in double precision and without a copy."""
-    for r in range(len(chosen)):
-        row = rows[chosen[r]]
-        for output in range(len(total)):
-            weight, sums = weights[r, output], total[output]
-            if weight != 0:
-                for k in range(len(row)):
-                    sums[k] += weight * row[k]
+def slopes(residual: Array, coef: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
+    """Return the slope of raising and of lowering each variable; -inf where a bound forbids it."""
+    up, down = np.empty(len(coef)), np.empty(len(coef))
+    for k in range(len(coef)):
+        value = residual[k]
+        up[k] = value if coef[k] < upper[k] else -np.inf
+        down[k] = -value if coef[k] > lower[k] else -np.inf
+    return up, down

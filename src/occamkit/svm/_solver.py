@@ -12,6 +12,7 @@ from occamkit.errors import NumericalError
 from occamkit.svm._cache import RowCache
 from occamkit.svm._duals import Dual
 from occamkit.svm._matrix import KernelMatrix, combine_rows
+from occamkit.svm._threads import Share, alone, borrowed_threads
 
 # A working set is this many violators, plus the free variables of the last one.
 _VIOLATORS = 512
@@ -58,6 +59,7 @@ class Solver:
         self._is_whole = n_variables <= min(_WHOLE, self._set_size)
         self._recent: Indices = np.empty(0, dtype=np.intp)
         self.largest_entry = 0.0
+        self._share: Share = alone
         self._use((None if self._is_whole else matrix.single()) or matrix)
 
     @property
@@ -72,6 +74,10 @@ class Solver:
 
     def run(self, tol: float) -> bool:
         """Bring the gap down to `tol`, and say whether that took no more than the steps allowed."""
+        with borrowed_threads(self._exact.n_columns * self._exact.threaded) as self._share:
+            return self._descend(tol)
+
+    def _descend(self, tol: float) -> bool:
         while True:
             if self._cache.matrix is not self._exact and self.noise > _SINGLE_SHARE * tol:
                 self._use(self._exact)
@@ -88,7 +94,8 @@ class Solver:
             steps = self._improve_whole(goal) if self._is_whole else self._improve_part(goal)
             self.steps += steps
             if not steps:
-                return False
+                # What is left of the gap is rounding.
+                return True
 
     def _use(self, matrix: KernelMatrix) -> None:
         """Start afresh from the current coefficients, with the matrix in this precision."""
@@ -123,7 +130,7 @@ class Solver:
         return steps
 
     def _gram(self, points: Indices) -> NDArray[Any]:
-        gram = self._cache.matrix.block(points, points)
+        gram = self._cache.matrix.square(points, self._share)
         if self._constant:
             gram += self._constant
         self.largest_entry = max(self.largest_entry, float(np.abs(gram.diagonal()).max()))
@@ -149,6 +156,6 @@ class Solver:
         # A variable that has reached a bound seldom moves again, so its row is not kept.
         keep = np.zeros(n, dtype=bool)
         keep[self.dual.points[self.dual.free(self.coef)]] = True
-        total = self._cache.weighted_sum(moved, by_point[moved], keep[moved])
+        total = self._cache.weighted_sum(moved, by_point[moved], keep[moved], self._share)
         total += self._constant * change.sum(axis=1, keepdims=True)
         self.residual -= total.take(self.dual.points, axis=1)

@@ -1,0 +1,48 @@
+"""Threads for kernel tiles. BLAS would share out only the product, and leave `exp` to one core."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import TypeAlias
+
+from threadpoolctl import ThreadpoolController
+
+# Calls a job on disjoint slices that cover range(n), and returns when all are done.
+Share: TypeAlias = Callable[[Callable[[slice], None], int], None]
+
+# Fewer columns than this are not worth waking a thread for.
+_COLUMNS_PER_THREAD = 2000
+
+
+def alone(job: Callable[[slice], None], n: int) -> None:
+    job(slice(0, n))
+
+
+@contextmanager
+def borrowed_threads(n_columns: int) -> Iterator[Share]:
+    """Use as many threads as BLAS is allowed, and hold BLAS to one meanwhile."""
+    n_threads = n_columns // _COLUMNS_PER_THREAD
+    if n_threads > 1:
+        allowed = min((library["num_threads"] for library in _blas().info()), default=1)
+        n_threads = min(n_threads, allowed)
+    if n_threads < 2:
+        yield alone
+        return
+    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads - 1) as pool:
+
+        def share(job: Callable[[slice], None], n: int) -> None:
+            edges = (n * k // n_threads for k in range(n_threads + 1))
+            own, *others = (slice(start, stop) for start, stop in pairwise(edges))
+            pending = [pool.submit(job, part) for part in others]
+            job(own)
+            for future in pending:
+                future.result()
+
+        yield share
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
