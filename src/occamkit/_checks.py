@@ -75,31 +75,49 @@ def as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from error
 
 
-def check_finite(values: NDArray[Any], name: str) -> None:
-    """Require every entry to be finite, and name the first that is not."""
+def check_finite(values: Any, name: str) -> None:
+    """Require every entry of an array or sparse matrix to be finite; name the first that is not."""
     # A sum is finite only if every term is, and needs no array of flags.
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(values.sum()):
             return
-    bad = np.argwhere(~np.isfinite(np.atleast_1d(values)))
-    if bad.size:
-        what = "NaN" if np.isnan(np.atleast_1d(values)[tuple(bad[0])]) else "infinity"
-        place = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), bad[0], strict=False))
+    stored = values.tocoo() if hasattr(values, "tocoo") else None
+    entries = np.ravel(values) if stored is None else stored.data
+    if (bad := np.flatnonzero(~np.isfinite(entries))).size:
+        if stored is None:
+            index = np.unravel_index(bad[0], np.shape(values) or (1,))
+        else:
+            index = tuple(axis[bad[0]] for axis in stored.coords)
+        what = "NaN" if np.isnan(entries[bad[0]]) else "infinity"
+        place = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
         raise InputError(
             f"{name} contains {what} at {place}. Remove or fill it, "
             "or use occamkit.TableModel, which accepts missing cells."
         )
 
 
+def _refuse_times(data: Any, name: str) -> None:
+    """As floats, dates depend on their resolution, and a missing one becomes -9e18."""
+    dtypes = [data.dtype] if hasattr(data, "dtype") else getattr(data, "dtypes", ())
+    for dtype in dtypes:
+        in_polars = hasattr(dtype, "is_temporal") and dtype.is_temporal()
+        if in_polars or getattr(dtype, "kind", None) in ("M", "m"):
+            raise InputTypeError(
+                f"{name} holds dates or durations ({dtype}). Convert them to numbers, such as "
+                "days, or use occamkit.TableModel, which reads dates."
+            )
+
+
 def _check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **options: Any) -> Array:
     from sklearn.utils.validation import validate_data
 
+    _refuse_times(X, "X")
     with as_input_errors():
         checked = validate_data(
             estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False, **options
         )
     if finite:
-        check_finite(checked if isinstance(checked, np.ndarray) else checked.data, "X")
+        check_finite(checked, "X")
     return checked
 
 
@@ -109,6 +127,7 @@ def _check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) ->
     if y is None:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
+    _refuse_times(y, "y")
     with as_input_errors():
         y = check_array(y, ensure_2d=False, dtype=dtype, ensure_all_finite=False, input_name="y")
         y = column_or_1d(y, warn=True)

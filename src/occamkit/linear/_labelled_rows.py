@@ -11,12 +11,13 @@ from scipy import sparse
 from occamkit._checks import (
     check_choice,
     check_classification_data,
+    check_finite,
     check_new_inputs,
     check_sample_weight,
 )
 from occamkit._types import Array, Indices
 from occamkit.inference.weight_space import WeightSpace
-from occamkit.linear._logistic_design import ColumnSummary, ScaledDesign, check_finite_inputs
+from occamkit.linear._logistic_design import ColumnSummary, ScaledDesign
 from occamkit.linear._logistic_encoding import Encoding, class_factors, counted_classes
 
 Summary = TypeVar("Summary")
@@ -89,7 +90,7 @@ def check_labelled_data(
 def check_new_rows(estimator: Any, X: Any) -> Any:
     """Return X as a finite array or CSR matrix, once it matches what the estimator saw."""
     if sparse.issparse(X) and X.ndim == 2:
-        check_finite_inputs(X)
+        check_finite(X, "X")
     return check_new_inputs(estimator, X, accept_sparse="csr")
 
 
@@ -98,6 +99,6 @@ def without_weightless(X: Any, codes: Indices, weights: Array) -> tuple[Any, Ind
     if weights.all():
         return X, codes, weights
     # Now, while a bad value can still be named by its own row.
-    check_finite_inputs(X)
+    check_finite(X, "X")
     counted = np.flatnonzero(weights)
     return X[counted], codes[counted], weights[counted]

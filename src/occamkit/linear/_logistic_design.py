@@ -9,7 +9,6 @@ from scipy import sparse
 from occamkit._checks import check_finite
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
-from occamkit.errors import InputError
 from occamkit.linear._scaling import reciprocal
 
 _BLOCK_DOUBLES = 2**15
@@ -134,17 +133,6 @@ def product(X: Any, columns: Array) -> Array:
     return matmul(X, columns[:, 0])[:, None] if columns.shape[1] == 1 else matmul(X, columns)
 
 
-def check_finite_inputs(X: Any) -> None:
-    """Name the first entry of a dense or sparse X that is NaN or infinite."""
-    if not sparse.issparse(X):
-        return check_finite(X, "X")
-    entries = X.tocoo()
-    if entries.dtype.kind == "f" and (bad := np.flatnonzero(~np.isfinite(entries.data))).size:
-        what = "NaN" if np.isnan(entries.data[bad[0]]) else "infinity"
-        place = f"row {entries.row[bad[0]]}, column {entries.col[bad[0]]}"
-        raise InputError(f"X contains {what} at {place}. Remove or fill it.")
-
-
 def _binary_size(largest: Array) -> Array:
     """Return a power of two near each value, by which division is exact."""
     return np.ldexp(1.0, np.frexp(largest)[1] - 1)
@@ -187,7 +175,7 @@ def _mean_and_variance(X: Array, shares: Array) -> tuple[Array, Array]:
 
 
 def _sparse_mean_and_std(X: Any, shares: Array) -> tuple[Array, Array]:
-    check_finite_inputs(X)
+    check_finite(X, "X")
     (n, d), columns = X.shape, X.indices
     largest = np.zeros(d)
     np.maximum.at(largest, columns, np.abs(X.data))
