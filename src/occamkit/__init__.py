@@ -36,7 +36,10 @@ _PACKAGES = (
     "modelfile",
     "plots",
     "report",
+    "rvm",
     "selection",
+    "smoothing",
+    "svm",
     "tables",
     "workflow",
 )

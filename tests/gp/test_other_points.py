@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_score
 from occamkit import errors
 from occamkit.gp import GPRegressor, SparseGPRegressor
 from occamkit.kernels import RBF, SetKernel, SpectrumKernel
-from occamkit.modelfile import _tags, load, save
+from occamkit.modelfile import load, save
 
 rng = np.random.default_rng(0)
 DNA = ["".join(rng.choice(list("ACGT"), 30)) for _ in range(120)]
@@ -73,14 +73,7 @@ def test_cross_validation_cuts_a_precomputed_matrix_both_ways(model):
     ],
     ids=["sparse", "strings", "averaged"],
 )
-def test_a_saved_model_predicts_the_same(model, inputs, y, tmp_path, monkeypatch):
-    for tag, place in {
-        "sparse_gp_regressor": "occamkit.gp:SparseGPRegressor",
-        "sparse_gp_posterior": "occamkit.gp._sparse_posterior:SparsePosterior",
-        "averaged_gp_posterior": "occamkit.gp._averaging:AveragedPosterior",
-        "spectrum_kernel": "occamkit.kernels:SpectrumKernel",
-    }.items():
-        monkeypatch.setitem(_tags.TAGS, tag, place)
+def test_a_saved_model_predicts_the_same(model, inputs, y, tmp_path):
     save(model.fit(inputs, y), tmp_path / "model.occam")
     found = load(tmp_path / "model.occam").predict(inputs, return_std=True)
     assert_array_equal(found, model.predict(inputs, return_std=True))
