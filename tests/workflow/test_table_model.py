@@ -253,9 +253,36 @@ def test_the_gp_never_gets_more_rows_than_time_and_memory_allow(limit, monkeypat
         "baseline": 3000,
         "linear": 3000,
         "gp": 100,
+        "gp-sparse": 3000,
     }
-    assert "gp learned from 100 rows" in fitted.notes_[0]
-    assert fitted.evaluation_["rmse"] < 0.3
+    assert fitted.evaluation_["rmse"] < 0.215
+    alone = ok.TableModel(effort="quick", models="gp").fit(curve(3000), "y")
+    assert "gp learned from 100 rows" in alone.notes_[0]
+
+
+def test_a_few_inputs_are_found_among_more_than_there_are_rows():
+    rng = np.random.default_rng(0)
+    table = {f"x{j}": rng.normal(size=60) for j in range(150)}
+    table["y"] = 3 * table["x7"] - 2 * table["x99"] + 0.3 * rng.normal(size=60)
+    assert ok.TableModel().fit(table, "y").evaluation_["rmse"] < 0.6
+
+
+@pytest.mark.parametrize(
+    ("target", "name"),
+    [("y", name) for name in ("gp-shared", "gp-sparse", "rvm")]
+    + [("side", name) for name in ("gp", "kernel", "kernel-local", "quadratic", "svm", "rvm")],
+)
+def test_each_candidate_learns_a_curve_and_survives_saving(target, name, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, 90)
+    table = {"x": x, target: x**2 > 1 if target == "side" else x**2 + 0.1 * rng.normal(size=90)}
+    fitted = ok.TableModel(models=name).fit(table, target)
+    scores = fitted.evaluation_
+    assert scores["log_score"] > scores["baseline_log_score"] + 0.3
+    ok.save(fitted, tmp_path / "model.occam")
+    assert (
+        ok.load(tmp_path / "model.occam").predict_table(table).equals(fitted.predict_table(table))
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,19 @@
 """The models worth trying on a table of a given kind and size."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from occamkit import linear, rvm, svm
 from occamkit._memory import available_bytes
 from occamkit._types import Array
 from occamkit.distributions import LogWarp, SqrtWarp, Warp
 from occamkit.errors import InputError
-from occamkit.gp import GPRegressor
-from occamkit.kernels import Matern
-from occamkit.linear import BayesianLinearRegression, BayesianLogisticRegression
-from occamkit.workflow._predictors import Average, Frequencies, LandmarkClassifier
+from occamkit.workflow import _recipes
 from occamkit.workflow._training_data import TrainingData
 
 BASELINE = "baseline"
@@ -23,24 +21,26 @@ BASELINE = "baseline"
 
 @dataclass(frozen=True)
 class Effort:
-    """The row counts that bound the time of a fit."""
+    """The counts that bound the time of a fit."""
 
     held_out_rows: int
     gp_tuning_rows: int
     gp_rows: int
+    inducing_points: int
     landmarks: int
 
 
 EFFORTS = {
-    "quick": Effort(held_out_rows=300, gp_tuning_rows=400, gp_rows=1500, landmarks=50),
-    "normal": Effort(held_out_rows=1200, gp_tuning_rows=1200, gp_rows=6000, landmarks=120),
-    "thorough": Effort(held_out_rows=5000, gp_tuning_rows=3000, gp_rows=12000, landmarks=300),
+    "quick": Effort(300, 400, 1500, inducing_points=100, landmarks=50),
+    "normal": Effort(1200, 1200, 6000, inducing_points=400, landmarks=120),
+    "thorough": Effort(5000, 3000, 12000, inducing_points=1000, landmarks=300),
 }
 
 # Beyond this many inputs, a length scale for each is slow to tune and mostly fits noise.
 _MAX_ARD_INPUTS = 100
-# With fewer rows than this for each input, one shared length scale is worth trying too.
-_ROWS_PER_LENGTH_SCALE = 20
+# With fewer rows than these for each input, it pays to share a length scale, and to prune inputs.
+_ROWS_TO_SHARE, _ROWS_TO_PRUNE = 20, 5
+_MAX_COVARIANCE_VALUES = 10**6
 # A warp is nearly linear, and so pointless, unless the target spans this ratio.
 _WARP_RATIO = 2
 # A warped prediction is cut off at this multiple of the largest target, to have a mean.
@@ -49,21 +49,28 @@ _WARP_REACH = 10
 
 @dataclass(frozen=True)
 class Candidate:
-    """A recipe for a model.
+    """A model to try.
 
-    fit : takes X, y and the same candidate's fit on other rows, or None, as a starting point.
-    logs : the model sees wide-ranging inputs on a log scale.
-    warp, bounds : the model predicts warp(y), and y is confined to the bounds.
+    fit : one of `_recipes`.
+    suits : it is tried without being asked for by name.
+    logs : it sees wide-ranging inputs on a log scale.
     max_rows : it is fitted on at most this many rows, drawn at random.
+    keeps_rows : the fitted model holds training rows.
+    warp, bounds : it predicts warp(y), and y is confined to the bounds.
     """
 
     name: str
     description: str
     fit: Callable[[Array, Array, Any], Any]
+    suits: bool = True
     logs: bool = False
+    max_rows: int | None = None
+    keeps_rows: bool = False
     warp: Warp | None = None
     bounds: tuple[float, float] | None = None
-    max_rows: int | None = None
+
+
+_kernel_machine = partial(Candidate, logs=True, keeps_rows=True)
 
 
 def plan_candidates(
@@ -71,127 +78,125 @@ def plan_candidates(
 ) -> list[Candidate]:
     """Return the baseline, then the candidates that were named or else those that suit."""
     plan = _regressors if data.target.classes is None else _classifiers
-    suitable, others = plan(data, effort, seed)
-    if not names:
-        return suitable
-    possible = {candidate.name: candidate for candidate in [*suitable[1:], *others]}
+    baseline, *others = plan(data, effort, seed)
+    possible = {candidate.name: candidate for candidate in others}
     for name in names:
         if name not in possible:
             raise InputError(
                 f"There is no model {name!r} for this target. Choose from {', '.join(possible)}."
             )
-    return [suitable[0], *(possible[name] for name in dict.fromkeys(names))]
+    chosen = dict.fromkeys(names) or [candidate.name for candidate in others if candidate.suits]
+    return [baseline, *(possible[name] for name in chosen)]
 
 
-def _regressors(
-    data: TrainingData, effort: Effort, seed: int
-) -> tuple[list[Candidate], list[Candidate]]:
+def _defaults(model: type, **options: Any) -> Callable[[Array, Array, Any], Any]:
+    return partial(_recipes.fit_defaults, model=model, **options)
+
+
+def _regressors(data: TrainingData, effort: Effort, seed: int) -> Iterator[Candidate]:
     n, d = data.design.plain.shape
+    ard = d <= _MAX_ARD_INPUTS
     # Up to five GPs keep a factor each, and one more is being built, in half of the memory.
     gp_rows = min(effort.gp_rows, math.isqrt(available_bytes() // (2 * 8 * 6)))
+    tuning_rows = min(effort.gp_tuning_rows, gp_rows)
+    fit_gp = partial(_recipes.fit_gp, max_tuning_rows=tuning_rows, random_state=seed)
+    fit_sparse_gp = partial(
+        _recipes.fit_sparse_gp,
+        ard=ard,
+        n_inducing=effort.inducing_points,
+        max_tuning_rows=4 * tuning_rows,
+        random_state=seed,
+    )
+    line = Candidate("linear", "Bayesian linear regression", _recipes.fit_linear)
+    gp = _kernel_machine("gp", "Gaussian process", partial(fit_gp, ard=ard), max_rows=gp_rows)
 
-    def gp(name: str, description: str, *, ard: bool) -> Candidate:
-        fit = partial(_fit_gp, ard=ard, tuning_rows=min(effort.gp_tuning_rows, gp_rows), seed=seed)
-        return Candidate(name, description, fit, logs=True, max_rows=gp_rows)
+    yield Candidate(BASELINE, "The average, whatever the inputs", _recipes.fit_average)
+    yield line
+    yield gp
+    yield replace(
+        gp,
+        name="gp-shared",
+        description="Gaussian process with one length scale",
+        fit=partial(fit_gp, ard=False),
+        suits=ard and d > 1 and n < _ROWS_TO_SHARE * d,
+    )
+    yield _kernel_machine("gp-sparse", "Sparse Gaussian process", fit_sparse_gp, n > gp_rows)
+    yield Candidate(
+        "ard",
+        "Linear regression that prunes inputs",
+        _defaults(linear.ARDRegression),
+        d > 1 and n < _ROWS_TO_PRUNE * d,
+    )
+    yield _kernel_machine(
+        "rvm", "Relevance vector machine", _defaults(rvm.RVMRegressor), False, max_rows=tuning_rows
+    )
+    if data.y.min() >= 0:
+        yield from _warped(line, gp, data.y)
 
-    linear = Candidate("linear", "Bayesian linear regression", _fit_linear)
-    main = gp("gp", "Gaussian process", ard=d <= _MAX_ARD_INPUTS)
-    shared = gp("gp-shared", "Gaussian process with one length scale", ard=False)
-    suitable = [Candidate(BASELINE, "The average, whatever the inputs", _fit_average), linear, main]
-    others: list[Candidate] = []
-    few_rows = 1 < d <= _MAX_ARD_INPUTS and n < _ROWS_PER_LENGTH_SCALE * d
-    (suitable if few_rows else others).append(shared)
 
-    low, high = float(data.y.min()), float(data.y.max())
-    if low >= 0:
-        # The shift keeps the density finite at zero. Observed zeros need room on both sides.
-        shift = 1e-3 * low or 0.5 * float(data.y[data.y > 0].min())
-        bounds = (0.0 if low else -shift, _WARP_REACH * high)
-
-        def warped(base: Candidate, suffix: str, words: str, warp: Warp) -> Candidate:
-            name, description = f"{base.name}-{suffix}", f"{base.description} on {words}"
-            return Candidate(name, description, base.fit, True, warp, bounds, base.max_rows)
-
-        wide = high > _WARP_RATIO * low
-        root = warped(main, "sqrt", "the target's square root", SqrtWarp(shift))
-        (suitable if wide else others).append(root)
-        # On repeated zeros a logarithm wins the log score by a spike, and ruins the mean.
-        (suitable if wide and np.sum(data.y == 0) < 2 else others).extend(
-            warped(base, "log", "the target's logarithm", LogWarp(shift)) for base in (linear, main)
+def _warped(line: Candidate, gp: Candidate, y: Array) -> Iterator[Candidate]:
+    low, high = float(y.min()), float(y.max())
+    # The shift keeps the density finite at zero. Observed zeros need room on both sides.
+    shift = 1e-3 * low or 0.5 * float(y[y > 0].min())
+    wide = high > _WARP_RATIO * low
+    # On repeated zeros a logarithm wins the log score by a spike, and ruins the mean.
+    logarithm = ("log", "logarithm", LogWarp(shift), wide and np.count_nonzero(y == 0) < 2)
+    root = ("sqrt", "square root", SqrtWarp(shift), wide)
+    for base, (suffix, words, warp, suits) in ((gp, root), (gp, logarithm), (line, logarithm)):
+        yield replace(
+            base,
+            name=f"{base.name}-{suffix}",
+            description=f"{base.description} on the target's {words}",
+            suits=bool(suits),
+            logs=True,
+            warp=warp,
+            bounds=(0.0 if low else -shift, _WARP_REACH * high),
         )
-    return suitable, others
 
 
-def _classifiers(
-    data: TrainingData, effort: Effort, seed: int
-) -> tuple[list[Candidate], list[Candidate]]:
-    n_classes = len(data.target.column.levels)
+def _classifiers(data: TrainingData, effort: Effort, seed: int) -> Iterator[Candidate]:
+    (n, d), n_classes = data.design.plain.shape, len(data.target.column.levels)
+    # A softmax GP factorises a matrix for each class, where a binary one needs one in all.
+    cost = 1 if n_classes == 2 else 3 * n_classes
+    gp_rows = int(effort.gp_rows / 3 / cost ** (1 / 3))
+    fit_gp = partial(
+        _recipes.fit_gp_classifier,
+        ard=d <= _MAX_ARD_INPUTS,
+        max_tuning_rows=gp_rows // 3,
+        random_state=seed,
+    )
     # A Newton step costs rows x (landmarks x classes)^2, so many classes get fewer landmarks.
     n_landmarks = min(effort.landmarks, max(3 * effort.landmarks // n_classes, 10))
-    fit_kernel = partial(_fit_landmarks, n_landmarks=n_landmarks, seed=seed)
-    smooth = Candidate(
-        "kernel",
-        "Kernel classifier with smooth boundaries",
-        partial(fit_kernel, width=2.0),
+
+    yield Candidate(
+        BASELINE,
+        "The classes' frequencies, whatever the inputs",
+        partial(_recipes.fit_frequencies, n_classes=n_classes),
+    )
+    yield Candidate("logistic", "Bayesian logistic regression", _recipes.fit_logistic)
+    yield _kernel_machine("gp", "Gaussian process classifier", fit_gp, max_rows=gp_rows)
+    for name, boundaries, width in (("kernel", "smooth", 2.0), ("kernel-local", "detailed", 0.6)):
+        yield _kernel_machine(
+            name,
+            f"Kernel classifier with {boundaries} boundaries",
+            partial(_recipes.fit_landmarks, width=width, n_landmarks=n_landmarks, seed=seed),
+            n > gp_rows,
+            max_rows=3 * effort.gp_rows,
+        )
+    yield Candidate(
+        "quadratic",
+        "A normal distribution for each class",
+        _defaults(linear.GaussianDiscriminant, covariance="full"),
+        n_classes * d * min(d, n) <= _MAX_COVARIANCE_VALUES,
         logs=True,
-        max_rows=3 * effort.gp_rows,
     )
-    return [
-        Candidate(
-            BASELINE,
-            "The classes' frequencies, whatever the inputs",
-            lambda X, y, _: fit_frequencies(y, n_classes),
-        ),
-        Candidate("logistic", "Bayesian logistic regression", _fit_logistic),
-        smooth,
-        replace(
-            smooth,
-            name="kernel-local",
-            description="Kernel classifier with detailed boundaries",
-            fit=partial(fit_kernel, width=0.6),
-        ),
-    ], []
-
-
-def fit_frequencies(y: Array, n_classes: int) -> Frequencies:
-    """Count the classes, with half a row more of each so that none is impossible."""
-    counts = np.bincount(y.astype(int), minlength=n_classes) + 0.5
-    return Frequencies(counts / counts.sum())
-
-
-def _fit_average(X: Array, y: Array, previous: Any) -> Average:
-    return Average(float(y.mean()), float(y.std(ddof=1)) * math.sqrt(1 + 1 / len(y)))
-
-
-# The encoder has scaled the columns, and rescaling would inflate the indicators of rare levels.
-def _fit_linear(X: Array, y: Array, previous: Any) -> BayesianLinearRegression:
-    return BayesianLinearRegression(normalize=False).fit(X, y)
-
-
-def _fit_logistic(X: Array, y: Array, previous: Any) -> BayesianLogisticRegression:
-    return BayesianLogisticRegression(normalize=False).fit(X, y)
-
-
-def _fit_gp(
-    X: Array, y: Array, previous: Any, *, ard: bool, tuning_rows: int, seed: int
-) -> GPRegressor:
-    kernel, noise = Matern(None if ard else _typical_distance(X)), None
-    # An input that was constant before has been switched off, and would stay so.
-    if isinstance(previous, GPRegressor) and np.ptp(previous.posterior_.X, axis=0).all():
-        kernel, noise = previous.kernel_, previous.noise_variance_  # type: ignore[assignment]
-    model = GPRegressor(
-        kernel, noise, n_starts=1, tol=0.05, max_tuning_rows=tuning_rows, random_state=seed
+    yield _kernel_machine(
+        "svm",
+        "Support vector machine",
+        _defaults(svm.SVC, probability=True, random_state=seed),
+        suits=False,
+        max_rows=2 * effort.gp_rows,
     )
-    return model.fit(X, y)
-
-
-def _fit_landmarks(
-    X: Array, y: Array, previous: Any, *, width: float, n_landmarks: int, seed: int
-) -> LandmarkClassifier:
-    distinct = np.unique(X, axis=0)
-    chosen = np.random.default_rng(seed).permutation(len(distinct))[:n_landmarks]
-    return LandmarkClassifier.fit(X, y, Matern(width * _typical_distance(X)), distinct[chosen])
-
-
-def _typical_distance(X: Array) -> float:
-    return math.sqrt(X.var(axis=0).sum()) or 1.0
+    yield _kernel_machine(
+        "rvm", "Relevance vector machine", _defaults(rvm.RVMClassifier), False, max_rows=gp_rows
+    )

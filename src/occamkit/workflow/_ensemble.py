@@ -1,6 +1,7 @@
 """Fitted candidates, corrected and weighted on held-out rows, as one predictive distribution."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,9 @@ import numpy as np
 from scipy import optimize
 
 from occamkit._types import Array
+from occamkit.calibration import TemperatureScaling
 from occamkit.distributions import Categorical, Mixture, Predictive, StudentT, Transformed, Warp
+from occamkit.errors import DataWarning
 from occamkit.selection import stacking_weights
 from occamkit.workflow._encoder import Design
 
@@ -17,6 +20,7 @@ from occamkit.workflow._encoder import Design
 _LEAST_WEIGHT = 0.02
 # Degrees of freedom. Fewer would give a warped target a wild standard deviation.
 _HEAVIEST_TAIL, _HEAVIEST_WARPED_TAIL, _LIGHTEST_TAIL = 2.5, 4.0, 100.0
+_TEMPERATURES = (0.7, 30.0)
 _HEADROOM, _MOST_EXTENSIONS = 5, 30
 # Fewer held-out rows than this can show that a model is too sure, but not that it is too cautious.
 _ROWS_TO_NARROW = 15
@@ -68,6 +72,16 @@ class Link:
         return Link(self.warp, self.bounds, math.exp(log_scale), 1 / inverse_df)
 
 
+AnyLink = Link | TemperatureScaling
+
+
+def fit_temperature(probs: Array, y: Array) -> TemperatureScaling:
+    """Return what softens a classifier that was too sure on these held-out rows."""
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        fitted = TemperatureScaling.from_data(np.log(probs), y.astype(int))
+    return TemperatureScaling(float(np.clip(fitted.temperature, *_TEMPERATURES)))
+
+
 @dataclass(frozen=True, eq=False)
 class Member:
     """A fitted candidate. Its `model` has `predict_dist`; `n_classes` is 0 for regression."""
@@ -77,6 +91,7 @@ class Member:
     logs: bool
     n_classes: int
     n_rows: int
+    keeps_rows: bool
 
     def outputs(self, design: Design) -> Array:
         """Return each row's mean and standard deviation (n, 2), or probabilities (n, classes)."""
@@ -102,17 +117,19 @@ class Member:
         return probs / probs.sum(axis=1, keepdims=True)
 
 
-def distribution(outputs: Array, link: Link | None) -> Predictive:
-    """Return one member's prediction; of class indices when there is no link."""
-    return Categorical(outputs) if link is None else link(outputs)
+def distribution(outputs: Array, link: AnyLink) -> Predictive:
+    """Return one member's prediction; a classifier's is of class indices."""
+    if isinstance(link, Link):
+        return link(outputs)
+    return Categorical(link.probabilities(np.log(outputs)))
 
 
-def mix(outputs: Sequence[Array], links: Sequence[Link | None], weights: Array) -> Predictive:
+def mix(outputs: Sequence[Array], links: Sequence[AnyLink], weights: Array) -> Predictive:
     """Return the weighted mixture of the members' predictions."""
     used = np.flatnonzero(weights).tolist()
-    if links[0] is None:
-        return Categorical(sum(weights[i] * outputs[i] for i in used))
     parts = [distribution(outputs[i], links[i]) for i in used]
+    if tables := [part.probs for part in parts if isinstance(part, Categorical)]:
+        return Categorical(np.tensordot(weights[used], tables, axes=1))
     return parts[0] if len(parts) == 1 else Mixture(parts, weights[used])
 
 
@@ -131,10 +148,10 @@ def choose_weights(log_densities: Array, safety_nets: Sequence[int]) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """The members that have weight, each with its link (None for a classifier)."""
+    """The members that have weight, each with its link."""
 
     members: tuple[Member, ...]
-    links: tuple[Link | None, ...]
+    links: tuple[AnyLink, ...]
     weights: Array
 
     def predict_dist(self, design: Design) -> Predictive:

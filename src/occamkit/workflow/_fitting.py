@@ -7,12 +7,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.errors import ConvergenceWarning, NumericalError, TooLargeError
-from occamkit.workflow._candidates import BASELINE, Candidate, fit_frequencies
-from occamkit.workflow._ensemble import Ensemble, Link, Member, choose_weights, distribution, mix
+from occamkit.calibration import TemperatureScaling
+from occamkit.errors import NumericalError, OccamWarning, TooLargeError
+from occamkit.workflow._candidates import BASELINE, Candidate
+from occamkit.workflow._ensemble import (
+    AnyLink,
+    Ensemble,
+    Link,
+    Member,
+    choose_weights,
+    distribution,
+    fit_temperature,
+    mix,
+)
 from occamkit.workflow._evaluation import CandidateResult, HeldOut, evaluate
 from occamkit.workflow._folds import Folds
 from occamkit.workflow._predictors import Average
+from occamkit.workflow._recipes import fit_frequencies
 from occamkit.workflow._training_data import TrainingData
 
 # Called with the fits done, the fits in all, and the name of the candidate now being fitted.
@@ -52,8 +63,8 @@ def run_trials(
     for index, candidate in enumerate(candidates):
         try:
             with warnings.catch_warnings():
-                # The held-out score says what a fit is worth, whether or not it converged.
-                warnings.simplefilter("ignore", ConvergenceWarning)
+                # The held-out score says what a fit is worth, whatever its solver feared.
+                warnings.simplefilter("ignore", OccamWarning)
                 outputs = []
                 for done, (train, test) in enumerate(folds.splits, start=index * fits_each):
                     progress(done, total, candidate.name)
@@ -84,12 +95,12 @@ def _fit(
     if np.ptp(y):
         model = candidate.fit(X, y, start and start.model)
     elif n_classes:
-        model = fit_frequencies(y, n_classes)
+        model = fit_frequencies(X, y, None, n_classes=n_classes)
     else:
         # This fold has lost every row that differs; only the size of a difference is borrowed.
         everywhere = data.y if candidate.warp is None else candidate.warp.forward(data.y)
         model = Average(float(y[0]), float(everywhere.std()))
-    return Member(candidate.name, model, candidate.logs, n_classes, len(rows))
+    return Member(candidate.name, model, candidate.logs, n_classes, len(rows), candidate.keeps_rows)
 
 
 def combine(
@@ -133,18 +144,13 @@ def combine(
 
 def _weigh(
     trials: list[Trial], y: Array, rows: Mask, baseline_weight: float | None
-) -> tuple[list[Link | None], Array]:
+) -> tuple[list[AnyLink], Array]:
     """Return each trial's link and weight, chosen on these of the held-out rows.
 
     baseline_weight : the least that the baseline gets; None keeps it out.
     """
     is_regression = not trials[0].final.n_classes
-    links = [
-        Link(t.candidate.warp, t.candidate.bounds).calibrated(t.outputs[rows], y[rows])
-        if is_regression
-        else None
-        for t in trials
-    ]
+    links = [_link(trial, y, rows) for trial in trials]
     first = int(baseline_weight is None)
     entrants = list(zip(trials, links, strict=True))[first:]
     log_densities = np.column_stack(
@@ -158,6 +164,15 @@ def _weigh(
     weights = np.append(np.zeros(first), choose_weights(log_densities, safety_nets))
     weights[0] = max(weights[0], baseline_weight or 0.0)
     return links, weights / weights.sum()
+
+
+def _link(trial: Trial, y: Array, rows: Mask) -> AnyLink:
+    candidate, outputs = trial.candidate, trial.outputs[rows]
+    if not trial.final.n_classes:
+        return Link(candidate.warp, candidate.bounds).calibrated(outputs, y[rows])
+    return (
+        TemperatureScaling(1.0) if candidate.name == BASELINE else fit_temperature(outputs, y[rows])
+    )
 
 
 def _result(trial: Trial, weight: float, log_score: float, y: Array) -> CandidateResult:

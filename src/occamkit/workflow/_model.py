@@ -14,14 +14,12 @@ from occamkit._types import Array, Seed
 from occamkit.decision import adjust_priors, decide
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
-from occamkit.gp import GPRegressor
 from occamkit.tables import as_raw_table
 from occamkit.workflow._candidates import EFFORTS, plan_candidates
 from occamkit.workflow._decisions import spelled_costs, spelled_priors
 from occamkit.workflow._evaluation import evaluate
 from occamkit.workflow._fitting import Progress, combine, run_trials
 from occamkit.workflow._folds import plan_folds
-from occamkit.workflow._predictors import LandmarkClassifier
 from occamkit.workflow._summary import beats_guessing, summary_text
 from occamkit.workflow._target import TASKS
 from occamkit.workflow._training_data import Names, as_names, read_training_data
@@ -208,7 +206,6 @@ class TableModel(BaseEstimator):
         """Return what the model is and how good it is, as plain values."""
         _checks.check_fitted(self)
         column = self.target_.column
-        models = (member.model for member in self.ensemble_.members)
         return {
             "task": self.task_,
             "target": column.name,
@@ -229,9 +226,7 @@ class TableModel(BaseEstimator):
             "beats_guessing": beats_guessing(self.evaluation_),
             "candidates": [asdict(result) for result in self.candidates_],
             "notes": list(self.notes_),
-            "contains_training_rows": any(
-                isinstance(model, GPRegressor | LandmarkClassifier) for model in models
-            ),
+            "contains_training_rows": any(member.keeps_rows for member in self.ensemble_.members),
         }
 
     def summary(self) -> str:
