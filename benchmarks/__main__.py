@@ -5,7 +5,7 @@ import sys
 
 from benchmarks.harness import describe_machine, finish
 
-SUITES = ("gp", "linear")
+SUITES = ("gp", "gp_classifier", "sparse_gp", "linear", "logistic", "svm", "rvm", "smoothing")
 
 chosen = sys.argv[1:] or SUITES
 if unknown := set(chosen) - set(SUITES):
