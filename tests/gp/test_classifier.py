@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.gaussian_process import kernels as peer
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -259,3 +260,22 @@ def test_a_job_beyond_the_memory_is_refused(monkeypatch):
     X = np.arange(3000.0)[:, None]
     with pytest.raises(TooLargeError, match=r"3,000 rows and 3 classes.*TableModel"):
         GPClassifier().fit(X, np.arange(3000) % 3)
+
+
+@pytest.mark.parametrize("precomputed", [False, True])
+def test_copied_strings_and_precomputed_rows_count_once(precomputed):
+    rng = np.random.default_rng(0)
+    strings = ["".join(rng.choice(list("ACGT"), 30)) for _ in range(360)]
+    labels, spectrum = rng.integers(2, size=360), SpectrumKernel(3)
+    kernel, X, new = spectrum, strings[:60] * 5, strings[60:]
+    if precomputed:
+        kernel, X, new = "precomputed", spectrum(X), spectrum(new, X)
+    model = GPClassifier(kernel).fit(X, np.tile(labels[:60], 5))
+    # The labels are coin flips, so the best loss is log 2. Tuning on the copies gave 2.9.
+    assert -model.predict_dist(new).logpdf(labels[60:]).mean() < 0.8
+
+
+def test_a_scikit_learn_kernel_is_refused_rather_than_left_untuned():
+    X = np.arange(10.0)[:, None]
+    with pytest.raises(InputError, match="to be tuned"):
+        GPClassifier(peer.RBF()).fit(X, X[:, 0] > 4)

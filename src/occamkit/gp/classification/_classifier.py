@@ -11,7 +11,8 @@ from occamkit import _checks, errors
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.distributions import Categorical, Normal
-from occamkit.errors import InputError
+from occamkit.errors import InputError, InputTypeError
+from occamkit.gp._prior import rows_without_copies
 from occamkit.gp.classification._evidence import Approximation, ClassEvidence
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._labels import Labels, class_scores
@@ -23,7 +24,6 @@ from occamkit.gp.classification._tuning import KernelSearch, with_typical_amplit
 from occamkit.inference import kernel_inputs
 from occamkit.inference.kernel_inputs import Points
 from occamkit.inference.moderation import choose_variance_scale
-from occamkit.inference.repeats import copy_groups
 from occamkit.kernels import Kernel, Matern
 
 _EVIDENCES: dict[str, type[ClassEvidence]] = {
@@ -244,10 +244,8 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         self, kernel: Kernel, X: Points, labels: Labels, rng: np.random.Generator
     ) -> Indices:
         """Return the rows to tune on. Copies would prove that labels are certain, so count once."""
-        rows, n_classes = np.arange(len(X)), labels.shape[1] + 1
-        if kernel_inputs.has_columns(kernel, X):
-            groups = copy_groups(X, labels.codes.astype(np.float64))
-            rows = rows if groups is None else np.sort(np.unique(groups, return_index=True)[1])
+        rows = rows_without_copies(kernel, X, labels.codes.astype(np.float64))
+        n_classes = labels.shape[1] + 1
         limit = self.max_tuning_rows or len(rows)
         if isinstance(limit, str):
             # The softmax has three times the work for each class.
@@ -255,6 +253,12 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         return rows if len(rows) <= limit else np.sort(rng.choice(rows, limit, replace=False))
 
     def _check_parameters(self) -> None:
+        if self.optimize and hasattr(self.kernel, "theta") and not isinstance(self.kernel, Kernel):
+            # It is callable, so it would pass for a function, with its length scales frozen.
+            raise InputTypeError(
+                f"kernel must come from occamkit.kernels to be tuned, not {self.kernel!r}. "
+                "To keep its values fixed, wrap it in FunctionKernel."
+            )
         _checks.check_choice("normalize", self.normalize, (True, False))
         _checks.check_choice("optimize", self.optimize, (True, False))
         _checks.check_choice("method", self.method, tuple(_EVIDENCES))
