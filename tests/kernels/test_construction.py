@@ -134,3 +134,16 @@ def test_bad_arguments_name_their_cause(job, words):
 def test_overflow_is_refused():
     with pytest.raises(NumericalError, match="small number"):
         Exp(Linear())(1e3 * X)
+
+
+def test_single_precision_rounding_does_not_make_a_matrix_invalid():
+    X = np.random.default_rng(0).normal(size=(45, 3)).astype(np.float32)
+    gram = X @ X.T
+    assert is_positive_semidefinite(gram)
+    assert not is_positive_semidefinite(gram, tol=1e-10)
+    assert not is_positive_semidefinite(gram - np.float32(0.01) * np.diag(gram.diagonal()))
+
+
+def test_a_kernel_refuses_dates_whose_unit_it_cannot_know():
+    with pytest.raises(InputError, match="dates"):
+        RBF()(np.arange(3).astype("datetime64[D]"))
