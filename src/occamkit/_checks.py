@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from occamkit import errors
-from occamkit._types import Array, Indices, Seed
+from occamkit._types import Array, ClassWeight, Indices, Seed
 from occamkit.errors import InputError, InputTypeError, OccamError
 
 # scikit-learn is imported where it is used, so that distributions and kernels load without it.
@@ -194,6 +194,23 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> Arra
     if not weights.any():
         raise InputError("Every sample weight is zero. At least one must be non-zero.")
     return weights
+
+
+def class_factors(class_weight: ClassWeight, classes: NDArray[Any], totals: Array) -> Array:
+    """Return the factor on each class's rows, given the sum of their sample weights."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    labels = classes.tolist()
+    unknown = [label for label in class_weight if label not in labels]
+    # A training fold may lack a class, so an extra name is a mistake only beside a missing one.
+    if unknown and any(label not in class_weight for label in labels):
+        raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {labels}.")
+    check_non_negative(**{f"class_weight[{k!r}]": value for k, value in class_weight.items()})
+    return np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)
 
 
 def warn_iteration_cap(solver: str, max_iter: int) -> None:

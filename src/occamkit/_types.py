@@ -1,6 +1,7 @@
 """Type names shared by the whole package."""
 
-from typing import TypeAlias
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,4 +9,5 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None

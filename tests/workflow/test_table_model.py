@@ -117,6 +117,20 @@ def test_a_slip_is_pointed_at(name):
     assert linear_model(table).notes_[0].startswith(f"{name} is -9999 at row 7")
 
 
+def test_a_misspelt_label_is_pointed_at():
+    table = curve(40)
+    table[3, "site"] = "north."
+    assert linear_model(table).notes_ == ("site has values too rare to learn from: 'north.'.",)
+
+
+def test_the_order_of_the_columns_changes_nothing():
+    table = pl.concat([curve(40), curve(40)[:5]])
+    forward, backward = (
+        linear_model(t).evaluation_ for t in (table, table.select("y", "site", "x"))
+    )
+    assert forward == pytest.approx(backward, rel=1e-4)
+
+
 def test_five_noisy_rows_do_not_give_false_confidence():
     coverages = []
     for seed in range(12):

@@ -13,8 +13,9 @@ def replicate_groups(X: Array) -> Indices | None:
     """Number the distinct rows, or return None if none repeats or all inputs are mere settings."""
     if not any(len(np.unique(column)) >= _MEASURED_VALUES for column in X.T):
         return None
-    groups = np.unique(X, axis=0, return_inverse=True)[1].ravel()
-    return groups if groups.max() + 1 < len(X) else None
+    _, first, groups = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    # By first appearance, so that the numbers do not depend on the order of the columns.
+    return first.argsort().argsort()[groups.ravel()] if len(first) < len(X) else None
 
 
 def copy_groups(X: Array, y: Array) -> Indices | None:

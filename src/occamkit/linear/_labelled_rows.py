@@ -14,11 +14,12 @@ from occamkit._checks import (
     check_finite,
     check_new_inputs,
     check_sample_weight,
+    class_factors,
 )
 from occamkit._types import Array, Indices
 from occamkit.inference.weight_space import WeightSpace
 from occamkit.linear._logistic_design import ColumnSummary, ScaledDesign
-from occamkit.linear._logistic_encoding import Encoding, class_factors, counted_classes
+from occamkit.linear._logistic_encoding import Encoding, counted_classes
 
 Summary = TypeVar("Summary")
 

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import type_of_target
 
-from occamkit._checks import as_input_errors, check_choice
+from occamkit._checks import as_input_errors, check_choice, class_factors
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.inference.chunks import ChunkedRows, is_dask
 from occamkit.inference.weight_space import HessianFactor, WeightPrior
 from occamkit.linear._labelled_rows import LabelledRows, without_weightless
 from occamkit.linear._logistic_design import ColumnSummary
-from occamkit.linear._logistic_encoding import Encoding, class_factors, counted_classes
+from occamkit.linear._logistic_encoding import Encoding, counted_classes
 
 Summary = TypeVar("Summary")
 

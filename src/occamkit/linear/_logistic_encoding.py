@@ -1,21 +1,17 @@
 """How labels and columns become the codes and standardised design of a logistic model."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import check_non_negative
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference.likelihoods import Likelihood, class_likelihood
 from occamkit.linear._logistic_design import ColumnSummary, ScaledDesign
 from occamkit.linear._scaling import input_scale, reciprocal
-
-ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,23 +95,6 @@ def class_coefficients(log_odds: Array) -> Array:
         return log_odds
     scores = np.concatenate([np.zeros_like(log_odds[:1]), log_odds])
     return scores - scores.mean(axis=0)
-
-
-def class_factors(class_weight: ClassWeight, classes: NDArray[Any], totals: Array) -> Array:
-    """Return the factor on each class's rows, given the sum of their sample weights."""
-    if class_weight is None:
-        return np.ones(len(classes))
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return totals.sum() / np.count_nonzero(totals) * reciprocal(totals)
-    if not isinstance(class_weight, Mapping):
-        raise InputError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
-    labels = classes.tolist()
-    unknown = [label for label in class_weight if label not in labels]
-    # A training fold may lack a class, so an extra name is a mistake only beside a missing one.
-    if unknown and any(label not in class_weight for label in labels):
-        raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {labels}.")
-    check_non_negative(**{f"class_weight[{k!r}]": value for k, value in class_weight.items()})
-    return np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)
 
 
 def counted_classes(classes: NDArray[Any], totals: Array) -> NDArray[Any]:

@@ -14,12 +14,11 @@ from occamkit._checks import (
     check_positive,
     warn_iteration_cap,
 )
-from occamkit._types import Array
+from occamkit._types import Array, ClassWeight
 from occamkit.distributions import Categorical, Normal
 from occamkit.inference import class_likelihood
 from occamkit.linear._labelled_rows import check_new_rows
 from occamkit.linear._logistic_chunks import prepare_rows
-from occamkit.linear._logistic_encoding import ClassWeight
 from occamkit.linear._logistic_evidence import LogisticEvidence
 from occamkit.linear._logistic_newton import check_hessian_fits
 from occamkit.linear._logistic_posterior import LogisticPosterior

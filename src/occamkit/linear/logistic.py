@@ -13,8 +13,9 @@ from occamkit._checks import (
     check_non_negative,
     check_positive,
     check_random_state,
+    class_factors,
 )
-from occamkit._types import Array, Seed
+from occamkit._types import Array, ClassWeight, Seed
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError
 from occamkit.inference import class_likelihood
@@ -27,7 +28,7 @@ from occamkit.linear._labelled_rows import (
 )
 from occamkit.linear._logistic_chunks import Rows, prepare_rows
 from occamkit.linear._logistic_design import ColumnSummary, product
-from occamkit.linear._logistic_encoding import ClassWeight, Encoding, class_factors
+from occamkit.linear._logistic_encoding import Encoding
 from occamkit.linear._logistic_mode import choose_solver, maximize
 from occamkit.linear._logistic_sgd import Stream
 

@@ -16,13 +16,13 @@ from occamkit._checks import (
     check_positive,
     check_random_state,
     check_sample_weight,
+    class_factors,
     warn_iteration_cap,
 )
 from occamkit._linalg import matmul
-from occamkit._types import Array, Indices, Seed
+from occamkit._types import Array, ClassWeight, Indices, Seed
 from occamkit.errors import ConvergenceWarning, InputError
 from occamkit.linear._class_moments import ColumnMoments
-from occamkit.linear._logistic_encoding import ClassWeight, class_factors
 from occamkit.linear._perceptron_training import Run, Schedule, merge_copies, train
 from occamkit.linear._scaling import reciprocal
 from occamkit.linear._summary_classifier import counted_rows, declared_classes

@@ -1,15 +1,14 @@
 """A support vector classifier, given its way of fitting two classes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
 from occamkit import _checks
-from occamkit._types import Array, Indices
+from occamkit._types import Array, ClassWeight, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError
@@ -20,8 +19,6 @@ from occamkit.svm._machines import Machine
 from occamkit.svm._multiclass import PAIRWISE, Fit, TwoClassFit
 from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows
-
-ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
 
 class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine, ABC):
@@ -41,7 +38,7 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine, ABC):
         )
         copies = row_weights(sample_weight, len(codes))
         totals = np.bincount(codes, copies).astype(np.float64)
-        factors = _class_factors(self.class_weight, classes, totals)
+        factors = _checks.class_factors(self.class_weight, classes, totals)
         weights = copies * factors[codes]
         # A weight of zero is no row at all, and a class of such rows is no class.
         kept = np.flatnonzero(weights)
@@ -195,19 +192,3 @@ def _code(strategy: str, n_classes: int, rng: np.random.Generator) -> Array | No
     if strategy in ("ovr", "ovr_shifted"):
         return 2 * np.eye(n_classes) - 1
     return _multiclass.output_code(n_classes, rng) if strategy == "ecoc" else None
-
-
-def _class_factors(class_weight: ClassWeight, classes: NDArray[Any], totals: Array) -> Array:
-    if class_weight is None:
-        return np.ones(len(classes))
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
-    if not isinstance(class_weight, Mapping):
-        raise InputError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
-    labels = classes.tolist()
-    unknown = [label for label in class_weight if label not in labels]
-    # A training fold may lack a class, so an extra name is a mistake only beside a missing one.
-    if unknown and any(label not in class_weight for label in labels):
-        raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {labels}.")
-    _checks.check_non_negative(**{f"class_weight[{k!r}]": v for k, v in class_weight.items()})
-    return np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)

@@ -4,11 +4,11 @@ import warnings
 
 import numpy as np
 
-from occamkit._types import Array, Seed
+from occamkit._types import Array, ClassWeight, Seed
 from occamkit.errors import DataWarning, InputError
 from occamkit.svm import _machines
 from occamkit.svm._base import KernelArgument, check_cost, check_nu
-from occamkit.svm._classifier_base import ClassWeight, SupportVectorClassifier
+from occamkit.svm._classifier_base import SupportVectorClassifier
 from occamkit.svm._multiclass import Fit, TwoClassFit, assemble
 from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows

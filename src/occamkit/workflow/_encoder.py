@@ -11,6 +11,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, parse_column
+from occamkit.tables.text import listed
 from occamkit.workflow._features import (
     N_STAND_INS,
     CategoryFeature,
@@ -61,6 +62,7 @@ class Encoder:
                 unused.append(f"{column.name} was left out: it only numbers the rows.")
             elif feature := learn_feature(column, cells):
                 features.append(feature)
+                notes += _notes_on_rare_levels(feature)
             else:
                 unused.append(f"{column.name} was left out: {_why_unused(column, cells)}.")
         if not features:
@@ -113,6 +115,15 @@ class Encoder:
         )
         joined = doubts.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True))
         return joined.to_series().replace("", None)
+
+
+def _notes_on_rare_levels(feature: Feature) -> list[str]:
+    """Name the labels that go unused: a misspelling is among them."""
+    if feature.column.kind != "category" or not isinstance(feature, CategoryFeature):
+        return []
+    rare = [level for level in feature.column.levels if level not in feature.levels]
+    name = feature.column.name
+    return [f"{name} has values too rare to learn from: {listed(rare, 4)}."] if rare else []
 
 
 def _is_row_number(column: Column, cells: pl.Series) -> bool:

@@ -58,7 +58,7 @@ def fit_gp_classifier(
 def fit_landmarks(
     X: Array, y: Array, previous: Any, *, width: float, n_landmarks: int, seed: int
 ) -> LandmarkClassifier:
-    distinct = np.unique(X, axis=0)
+    distinct = X[np.sort(np.unique(X, axis=0, return_index=True)[1])]
     chosen = np.random.default_rng(seed).permutation(len(distinct))[:n_landmarks]
     return LandmarkClassifier.fit(X, y, Matern(width * _typical_distance(X)), distinct[chosen])
 
