@@ -96,7 +96,7 @@ def check_finite(values: Any, name: str) -> None:
         )
 
 
-def _refuse_times(data: Any, name: str) -> None:
+def refuse_times(data: Any, name: str) -> None:
     """As floats, dates depend on their resolution, and a missing one becomes -9e18."""
     dtypes = [data.dtype] if hasattr(data, "dtype") else getattr(data, "dtypes", ())
     for dtype in dtypes:
@@ -108,10 +108,11 @@ def _refuse_times(data: Any, name: str) -> None:
             )
 
 
-def _check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **options: Any) -> Array:
+def check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **options: Any) -> Array:
+    """Return X as float64, and record (`reset`) or check its width and names."""
     from sklearn.utils.validation import validate_data
 
-    _refuse_times(X, "X")
+    refuse_times(X, "X")
     with as_input_errors():
         checked = validate_data(
             estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False, **options
@@ -121,13 +122,14 @@ def _check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **option
     return checked
 
 
-def _check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> NDArray[Any]:
+def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> NDArray[Any]:
+    """Return y (n,), in its own type if `dtype` is None."""
     from sklearn.utils.validation import check_array, column_or_1d
 
     if y is None:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    _refuse_times(y, "y")
+    refuse_times(y, "y")
     with as_input_errors():
         y = check_array(y, ensure_2d=False, dtype=dtype, ensure_all_finite=False, input_name="y")
         y = column_or_1d(y, warn=True)
@@ -146,8 +148,8 @@ def check_regression_data(
     With `finite=False` the caller checks X itself, which saves a pass over large data.
     Other options go to scikit-learn's `check_array` for X.
     """
-    X = _check_inputs(estimator, X, reset=reset, finite=finite, **options)
-    return X, _check_target(estimator, y, X.shape[0], np.float64)
+    X = check_inputs(estimator, X, reset=reset, finite=finite, **options)
+    return X, check_target(estimator, y, X.shape[0], np.float64)
 
 
 def check_classification_data(
@@ -156,8 +158,8 @@ def check_classification_data(
     """Return X (n, d) as float64, the sorted classes, and each row's index into them."""
     from sklearn.utils.multiclass import check_classification_targets
 
-    X = _check_inputs(estimator, X, reset=reset, finite=finite, **options)
-    y = _check_target(estimator, y, X.shape[0], None)
+    X = check_inputs(estimator, X, reset=reset, finite=finite, **options)
+    y = check_target(estimator, y, X.shape[0], None)
     with as_input_errors():
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -175,7 +177,7 @@ def check_fitted(estimator: Any) -> None:
 def check_new_inputs(estimator: Any, X: Any, **options: Any) -> Array:
     """Return X as float64, once it matches what the fitted estimator saw."""
     check_fitted(estimator)
-    return _check_inputs(estimator, X, reset=False, finite=True, **options)
+    return check_inputs(estimator, X, reset=False, finite=True, **options)
 
 
 def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> Array | None:

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import _memory, errors
 from occamkit.gp import GPRegressor, SparseGPRegressor
-from occamkit.kernels import RBF, FunctionKernel, Linear, Matern
+from occamkit.kernels import RBF, FunctionKernel, Linear, Matern, Sigmoid
 
 
 def sine(x=None, noise=0.1):
@@ -281,3 +281,9 @@ def test_jobs_beyond_memory_name_the_remedy(monkeypatch):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(errors.InputError, match=message):
         SparseGPRegressor(**arguments).fit(*plane())
+
+
+def test_a_kernel_that_is_no_covariance_is_refused():
+    X = 2 * np.random.default_rng(0).normal(size=(200, 3))
+    with pytest.raises(errors.InputError, match="not positive semi-definite"):
+        SparseGPRegressor(Sigmoid(0.3), 0.1, optimize=False, n_inducing=15).fit(X, X[:, 0])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from occamkit._checks import _check_inputs, check_fitted, check_new_inputs
+from occamkit._checks import check_fitted, check_inputs, check_new_inputs
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
@@ -28,7 +28,7 @@ class Basis(TransformerMixin, BaseEstimator, ABC):
         # A refit that fails must not leave the old placement beside the new input width.
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        self.n_features_out_ = self._place(_check_inputs(self, X, reset=True, finite=True))
+        self.n_features_out_ = self._place(check_inputs(self, X, reset=True, finite=True))
         return self
 
     def transform(self, X: ArrayLike) -> Array:

@@ -11,6 +11,8 @@ from occamkit.kernels import Kernel
 
 # Rows to choose among, for each inducing point.
 CANDIDATES_EACH = 8
+# A variance that is negative by more than this share of the prior's is no accident of rounding.
+_ROUNDING = 0.01
 _PROBES = 32
 _PROBE_STEP = 1e-3
 
@@ -24,8 +26,8 @@ def choose_inducing(kernel: Kernel, X: Points, size: int, rng: np.random.Generat
     """
     if len(X) > CANDIDATES_EACH * size:
         X = X[np.sort(rng.choice(len(X), CANDIDATES_EACH * size, replace=False))]
-    left = np.array(kernel.diagonal(X))
-    negligible = INDUCING_NOISE * left
+    prior = kernel.diagonal(X)
+    left, negligible = np.array(prior), INDUCING_NOISE * prior
     if not (left.min() >= 0 and left.max() > 0):
         raise InputError(
             f"k(x, x) is {left.min():.3g} at a training point, but it is a variance and must be "
@@ -42,6 +44,11 @@ def choose_inducing(kernel: Kernel, X: Points, size: int, rng: np.random.Generat
         factor[:, column] = covariance / np.sqrt(left[row])
         left -= factor[:, column] ** 2
         left[row] = 0
+        if (left < -_ROUNDING * prior).any():
+            raise InputError(
+                "The kernel is not positive semi-definite on these rows, so it is no covariance. "
+                "Use one that is, such as RBF or Matern."
+            )
         left[left <= negligible] = 0
         chosen.append(row)
     return X[chosen]

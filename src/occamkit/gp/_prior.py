@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from occamkit._linalg import column_mean_and_spread
-from occamkit._types import Array, Indices
+from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.gp._tuning import kernel_scale
-from occamkit.inference.kernel_inputs import Points, has_columns, mean_and_spread
-from occamkit.inference.repeats import copy_groups
+from occamkit.inference.kernel_inputs import Points, mean_and_spread
 from occamkit.kernels import Kernel
 
 
@@ -43,18 +42,6 @@ class ScaledPrior:
             kernel = kernel.with_amplitude(variance / kernel_scale(kernel, X))
             has_given_values = given.for_data(x_mean, spread, standardize=False) == given
         return cls(kernel, mean, variance, spread, bool(scale), has_given_values)
-
-
-def rows_without_copies(kernel: Kernel, X: Points, y: Array) -> Indices:
-    """Return the rows to tune on. Copies would prove that there is no noise, so count once."""
-    if X.ndim == 1:
-        X = np.unique(X.astype(str), return_inverse=True)[1][:, None]
-    elif not has_columns(kernel, X):
-        # A precomputed point ends in its own index, which would make every row distinct.
-        X = np.unique([hash(row.tobytes()) for row in X[:, :-1]], return_inverse=True)[1][:, None]
-    if (groups := copy_groups(X, y)) is None:
-        return np.arange(len(y))
-    return np.sort(np.unique(groups, return_index=True)[1])
 
 
 def _target_location(y: Array, *, center: bool) -> tuple[float, float]:

@@ -14,9 +14,10 @@ from occamkit.gp._averaging import AveragedPosterior
 from occamkit.gp._base import BaseGPRegressor
 from occamkit.gp._hamiltonian import draw_hyperparameters
 from occamkit.gp._posterior import GPPosterior
-from occamkit.gp._prior import ScaledPrior, rows_without_copies
+from occamkit.gp._prior import ScaledPrior
 from occamkit.gp._tuning import HyperparameterSearch, default_starts
 from occamkit.inference.kernel_inputs import check_regression_points
+from occamkit.inference.repeats import rows_without_copies
 from occamkit.kernels import Kernel
 
 

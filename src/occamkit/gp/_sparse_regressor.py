@@ -11,13 +11,14 @@ from occamkit._types import Seed
 from occamkit.errors import InputError
 from occamkit.gp._base import BaseGPRegressor
 from occamkit.gp._inducing import CANDIDATES_EACH
-from occamkit.gp._prior import ScaledPrior, rows_without_copies
+from occamkit.gp._prior import ScaledPrior
 from occamkit.gp._rows import DaskRows, MemoryRows, Rows, random_rows
 from occamkit.gp._sparse_bound import Bound, InducingFeatures, feature_sums
 from occamkit.gp._sparse_posterior import SparsePosterior
 from occamkit.gp._sparse_tuning import SparseSearch, best_noise_variance
 from occamkit.inference.chunks import is_dask
 from occamkit.inference.kernel_inputs import Points, check_regression_points
+from occamkit.inference.repeats import rows_without_copies
 from occamkit.kernels import Kernel
 from occamkit.kernels._points import as_points
 

@@ -148,7 +148,7 @@ def check_regression_points(
 ) -> tuple[Points, Array]:
     """Return the training points, and y (n,) as float64."""
     X = check_training_points(estimator, kernel, X, **options)
-    return X, _checks._check_target(estimator, y, X.shape[0], np.float64)
+    return X, _checks.check_target(estimator, y, X.shape[0], np.float64)
 
 
 def check_classification_points(
@@ -158,7 +158,7 @@ def check_classification_points(
     from sklearn.utils.multiclass import check_classification_targets
 
     X = check_training_points(estimator, kernel, X, **options)
-    y = _checks._check_target(estimator, y, X.shape[0], None)
+    y = _checks.check_target(estimator, y, X.shape[0], None)
     with _checks.as_input_errors():
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -194,8 +194,8 @@ def _check_points(
                 vars(estimator).pop(name, None)
         return as_points(kind, X, "X")
     if kind != "precomputed":
-        return _checks._check_inputs(estimator, X, reset=training, finite=True, **options)
-    matrix = _checks._check_inputs(estimator, X, reset=training, finite=True)
+        return _checks.check_inputs(estimator, X, reset=training, finite=True, **options)
+    matrix = _checks.check_inputs(estimator, X, reset=training, finite=True)
     if training:
         _check_gram(matrix)
     return Precomputed.points(matrix, training=training)

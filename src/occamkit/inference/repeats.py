@@ -3,6 +3,8 @@
 import numpy as np
 
 from occamkit._types import Array, Indices
+from occamkit.inference.kernel_inputs import Points, has_columns
+from occamkit.kernels import Kernel
 
 # An input with this many values is a measurement, which chance would not often repeat.
 _MEASURED_VALUES = 20
@@ -18,10 +20,28 @@ def replicate_groups(X: Array) -> Indices | None:
     return first.argsort().argsort()[groups.ravel()] if len(first) < len(X) else None
 
 
-def copy_groups(X: Array, y: Array) -> Indices | None:
+def _copy_groups(X: Array, y: Array) -> Indices | None:
     """Number the distinct pairs (x, y), if replicates nearly always agree exactly; else None."""
     if (groups := replicate_groups(X)) is None:
         return None
     pairs, copies = np.unique(np.column_stack([groups, y]), axis=0, return_inverse=True)
     n_targets = np.bincount(pairs[:, 0].astype(int))[np.bincount(groups) > 1]
     return copies.ravel() if np.mean(n_targets == 1) >= _COPIED_SHARE else None
+
+
+def comparable_rows(kernel: Kernel, X: Points) -> Array:
+    """Return rows of numbers that are equal where the points are, whatever kind those are."""
+    if X.ndim == 1:
+        return np.unique(X.astype(str), return_inverse=True)[1][:, None].astype(np.float64)
+    if has_columns(kernel, X):
+        return X
+    # A precomputed point ends in its own index, which would make every row distinct.
+    hashes = [hash(row.tobytes()) for row in X[:, :-1]]
+    return np.unique(hashes, return_inverse=True)[1][:, None].astype(np.float64)
+
+
+def rows_without_copies(kernel: Kernel, X: Points, y: Array) -> Indices:
+    """Return the rows to learn from. Copies would prove that there is no noise, so count once."""
+    if (groups := _copy_groups(comparable_rows(kernel, X), y)) is None:
+        return np.arange(len(y))
+    return np.sort(np.unique(groups, return_index=True)[1])

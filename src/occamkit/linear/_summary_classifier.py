@@ -77,7 +77,7 @@ class SummaryClassifier(ClassifierMixin, BaseEstimator):
         earlier = getattr(self, "summary_", None)
         if earlier is not None and not is_dask(X) and _all_zero(sample_weight):
             # The rows are checked like any others, and add nothing.
-            self._summarize(X, y, np.ones(np.shape(sample_weight)), reset=False)
+            self._summarize(X, y, np.ones(np.asarray(sample_weight).shape), reset=False)
             if classes is None:
                 return self
             return self._adopt(earlier.including(declared_classes(classes, earlier.classes[:0])))

@@ -51,15 +51,17 @@ class RVMClassifier(ClassifierMixin, RelevanceMachine):
         """Choose the relevance vectors, their precisions and any open kernel width."""
         self._check_arguments()
         X, classes, codes = check_classification_points(self, self.kernel, X, y)
+        kernel, rows = self._distinct(X, codes)
+        X, codes = X[rows], codes[rows]
         n, k = len(codes), len(classes)
         if k < 2:
             raise InputError(f"y has only one class, {classes[0]}. Give rows of at least two.")
         self._check_size(n, 2.5 * n + 10 * k * k, "SVC")
         fit = partial(fit_labels, n_classes=k, max_iter=self.max_iter, tol=self.tol)
-        kernel, summit = self._search(X, codes, fit)
+        kernel, summit = self._search(kernel, X, codes, fit)
 
         weights, precisions = self._store(kernel, X, summit, score_loadings(k), _ROW_PRECISION)
-        self.classes_ = classes
+        self.classes_, self.relevance_ = classes, rows[self.relevance_]
         self.dual_coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
         self.weight_precisions_, self.intercept_precision_ = precisions[:, :-1], precisions[:, -1]
         self.log_evidence_ = summit.state.log_evidence

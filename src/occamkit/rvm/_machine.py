@@ -9,14 +9,14 @@ from sklearn.base import BaseEstimator
 
 from occamkit import _checks
 from occamkit._memory import check_memory
-from occamkit._types import Array
+from occamkit._types import Array, Indices
 from occamkit.inference.kernel_inputs import (
     Points,
     as_kernel,
     mean_and_spread,
     with_kernel_tags,
 )
-from occamkit.inference.repeats import copy_groups
+from occamkit.inference.repeats import rows_without_copies
 from occamkit.kernels import Kernel
 from occamkit.rvm._augmentation import Augmentation
 from occamkit.rvm._design import training_design
@@ -63,22 +63,20 @@ class RelevanceMachine(BaseEstimator):
             "the size.",
         )
 
+    def _distinct(self, X: Points, y: NDArray[Any]) -> tuple[Kernel, Indices]:
+        """Return the kernel as given, and the rows to fit: it would memorise copies."""
+        kernel = as_kernel(self.kernel, X, gamma=self.gamma, degree=self.degree, coef0=self.coef0)
+        return kernel, rows_without_copies(kernel, X, y)
+
     def _search(
-        self, X: Points, y: NDArray[Any], fit: Callable[[Array, Any], Summit[State]]
+        self, kernel: Kernel, X: Points, y: NDArray[Any], fit: Callable[[Array, Any], Summit[State]]
     ) -> tuple[Kernel, Summit[State]]:
         """Return the kernel, with its width chosen if it was open, and `fit(design, y)` for it."""
-        kernel = as_kernel(self.kernel, X, gamma=self.gamma, degree=self.degree, coef0=self.coef0)
         summit = None
-        if not has_open_width(kernel, X):
-            kernel = with_width(kernel, *mean_and_spread(kernel, X))
-        elif (groups := copy_groups(X, y)) is None:
+        if has_open_width(kernel, X):
             kernel, summit = choose_width(kernel, X, lambda k: fit(training_design(k, X), y))
         else:
-            # Copies would prove that there is no noise, and reward a kernel that memorises them.
-            rows = np.sort(np.unique(groups, return_index=True)[1])
-            kernel, _ = choose_width(
-                kernel, X[rows], lambda k: fit(training_design(k, X[rows]), y[rows])
-            )
+            kernel = with_width(kernel, *mean_and_spread(kernel, X))
         summit = summit or fit(training_design(kernel, X), y)
         if not summit.converged:
             _checks.warn_iteration_cap(type(self).__name__, self.max_iter)

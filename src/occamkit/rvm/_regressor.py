@@ -56,16 +56,19 @@ class RVMRegressor(RegressorMixin, RelevanceMachine):
         """Choose the relevance vectors, their precisions, the noise and any open kernel width."""
         self._check_arguments()
         X, y = check_regression_points(self, self.kernel, X, y)
+        kernel, rows = self._distinct(X, y)
+        X, y = X[rows], y[rows]
         self._check_size(len(y), 1.5 * len(y), "SparseGPRegressor")
         standardized, center, scale = _standardize(y)
         fit = partial(fit_targets, max_iter=self.max_iter, tol=self.tol)
-        kernel, summit = self._search(X, standardized, fit)
+        kernel, summit = self._search(kernel, X, standardized, fit)
 
         noise_precision = summit.state.noise_precision
         _warn_if_memorised(summit.overfit / len(y), noise_precision)
         (weights,), (precisions,) = self._store(
             kernel, X, summit, np.full((1, 1), scale), noise_precision
         )
+        self.relevance_ = rows[self.relevance_]
         self.target_mean_, self.target_scale_ = center, scale
         self.dual_coef_, self.intercept_ = scale * weights[:-1], float(center + scale * weights[-1])
         self.weight_precisions_ = precisions[:-1] / scale**2

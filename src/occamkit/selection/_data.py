@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
-from occamkit._checks import _check_target, as_input_errors
+from occamkit._checks import as_input_errors, check_target
 
 
 def as_table(X: Any) -> Any:
@@ -27,7 +27,7 @@ def take_rows(X: Any, rows: NDArray[Any]) -> Any:
 
 def check_outcomes(model: Any, X: Any, y: Any, *, classify: bool) -> NDArray[Any]:
     """Return one label, or one finite number, for each row of the table X."""
-    outcomes = _check_target(model, y, X.shape[0], None if classify else np.float64)
+    outcomes = check_target(model, y, X.shape[0], None if classify else np.float64)
     if classify:
         with as_input_errors():
             check_classification_targets(outcomes)

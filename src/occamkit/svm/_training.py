@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.inference.kernel_inputs import has_columns, mean_and_spread
-from occamkit.inference.repeats import replicate_groups
+from occamkit.inference.kernel_inputs import mean_and_spread
+from occamkit.inference.repeats import comparable_rows, replicate_groups
 from occamkit.kernels import Kernel
 from occamkit.svm._expansion import Expansion, stored_points
 from occamkit.svm._matrix import AnyPoints, KernelMatrix, kernel_matrix
@@ -61,14 +61,12 @@ class TrainingRows:
             yield folds[units.ravel()] == fold
 
     def _point_numbers(self) -> Indices:
-        if has_columns(self.kernel, self.points):
-            columns = self.points
-            if sparse.issparse(columns):
-                # Rows that agree in a random projection are equal.
-                columns = columns @ np.random.default_rng(0).normal(size=(columns.shape[1], 1))
-            if (groups := replicate_groups(columns)) is not None:
-                return groups
-        return np.arange(len(self))
+        rows = self.points
+        if sparse.issparse(rows):
+            # Rows that agree in a random projection are equal.
+            rows = rows @ np.random.default_rng(0).normal(size=(rows.shape[1], 1))
+        groups = replicate_groups(comparable_rows(self.kernel, rows))
+        return np.arange(len(self)) if groups is None else groups
 
 
 def adapted(kernel: Kernel, points: AnyPoints, weights: Array) -> Kernel:

@@ -12,7 +12,6 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.distributions import Categorical, Normal
 from occamkit.errors import InputError, InputTypeError
-from occamkit.gp._prior import rows_without_copies
 from occamkit.gp.classification._evidence import Approximation, ClassEvidence
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._labels import Labels, class_scores
@@ -24,6 +23,7 @@ from occamkit.gp.classification._tuning import KernelSearch, with_typical_amplit
 from occamkit.inference import kernel_inputs
 from occamkit.inference.kernel_inputs import Points
 from occamkit.inference.moderation import choose_variance_scale
+from occamkit.inference.repeats import rows_without_copies
 from occamkit.kernels import Kernel, Matern
 
 _EVIDENCES: dict[str, type[ClassEvidence]] = {

@@ -1,6 +1,5 @@
 """The kernel matrix of the training rows, built and differentiated in cache-sized tiles."""
 
-
 import numpy as np
 from scipy.linalg import blas, lapack
 
