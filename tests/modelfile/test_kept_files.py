@@ -1,0 +1,178 @@
+"""Every registered class can be saved today, and files saved by earlier releases still work.
+
+Run this file to add the models that `kept/` lacks. It never replaces a file.
+"""
+
+import json
+import re
+import warnings
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.pipeline import make_pipeline
+
+import occamkit as ok
+from occamkit import basis, decision, distributions, gp, kernels, linear, selection, svm
+from occamkit.calibration import PlattScaling, TemperatureScaling
+from occamkit.modelfile import FORMAT_VERSION
+from occamkit.modelfile._tags import TAGS
+
+KEPT = Path(__file__).parent / "kept"
+FAMILIES = (basis, gp, linear, ok.rvm, ok.smoothing, svm)
+
+# Formulas rather than a random generator, whose stream a later numpy may change.
+STEPS = np.arange(36)
+X = np.column_stack([np.sin(STEPS), np.cos(2.3 * STEPS)])
+Y = 3 + X[:, 0] ** 2 + X[:, 1] + 0.2 * np.sin(7.7 * STEPS)
+LABELS = np.array(["low", "mid", "high"])[np.digitize(Y + 0.5 * np.sin(5.1 * STEPS), [3, 4])]
+INPUTS = {
+    "numbers": X,
+    "sparse": sparse.csr_array(X * (X > 0)),
+    "codes": np.round(X),
+    "gram": np.exp(X @ X.T),
+    "strings": [f"{37 * step:011b}" for step in STEPS],
+    "sets": [{int(step) % 3, 3 + int(step) % 5} for step in STEPS],
+    "table": {
+        "a": [None, *np.exp(3 * X[1:, 0])],
+        "b": [f"{value:.3f} kg" for value in X[:, 1]],
+        "site": ["NA", "DE", "FR"] * 12,
+        "dry": (STEPS % 2 == 0).tolist(),
+        "day": [f"{2000 + step}-03-{1 + step % 28:02}" for step in STEPS],
+    },
+}
+
+
+def estimators():
+    """Return unfitted models. Each name ends with its key in INPUTS."""
+    many_kernels = (
+        kernels.Exp(kernels.RBF()) * kernels.Periodic() + kernels.Exponential() ** 2
+        + kernels.OnColumns(kernels.RationalQuadratic(), [1]) + kernels.Linear()
+        + kernels.Polynomial() + kernels.InnerProduct() + kernels.QuadraticForm(np.eye(2))
+        + kernels.BasisKernel(basis.Gaussian(3).fit(X))
+    )  # fmt: skip
+    regressors = [linear.BayesianLinearRegression(), linear.LeastSquares()]
+    classifiers = [linear.BayesianLogisticRegression(), linear.GaussianDiscriminant()]
+    plain = {
+        f"{family.__name__.removeprefix('occamkit.')}.{name}": getattr(family, name)()
+        for family in FAMILIES
+        for name in family.__all__
+    }
+    plain |= {
+        "many-kernels": gp.GPRegressor(many_kernels, 0.1, optimize=False),
+        "averaged-gp": gp.GPRegressor(hyperparameter_draws=3),
+        "sampled-gp": gp.GPClassifier(optimize=False, method="sampling", n_draws=20),
+        "binary-logistic": linear.BayesianLogisticRegression(),
+        "diagonal-discriminant": linear.GaussianDiscriminant("diagonal"),
+        "sigmoid-svc": svm.SVC(kernel=kernels.Sigmoid(0.1), probability=True),
+        "laplacian-ridge": ok.smoothing.KernelRidge(0.1, kernel="laplacian"),
+        "pipeline": make_pipeline(basis.Polynomial(), linear.LeastSquares()),
+        "averaging-regressor": selection.AveragingRegressor(regressors),
+        "averaging-classifier": selection.AveragingClassifier(classifiers),
+        "decisions": decision.DecisionClassifier(
+            costs=decision.LossMatrix.zero_one(np.unique(LABELS))
+        ),
+    }
+    return {f"{name}-numbers": model for name, model in plain.items()} | {
+        "svr-sparse": svm.SVR(),
+        "naive-bayes-codes": linear.NaiveBayes(),
+        "svr-gram": svm.SVR(kernel="precomputed"),
+        "gp-strings": gp.GPRegressor(kernels.SpectrumKernel()),
+        "gp-sets": gp.GPRegressor(kernels.SetKernel()),
+        "regression-table": ok.TableModel(),
+        "warped-table": ok.TableModel(models="gp-sqrt"),
+        "classification-table": ok.TableModel(task="classification"),
+        "landmarks-table": ok.TableModel(task="classification", models="kernel"),
+    }
+
+
+def values():
+    """Return registered classes that are no estimators."""
+    normal = distributions.Normal([1.0, 2.0], 0.5)
+    warps = (distributions.IdentityWarp(), distributions.LogWarp(0.5))
+    parts = [distributions.Transformed(normal, warp, (0, 50)) for warp in warps]
+    return {
+        "mixture-value": distributions.Mixture(
+            [*parts, distributions.StudentT([0.0, 1.0], 2, 5)], [0.2, 0.3, 0.5]
+        ),
+        "categorical-value": distributions.Categorical([[0.2, 0.8]], ["a", "b"]),
+        "joint-value": distributions.MultivariateNormal([1, 2], [[2, 1], [1, 3]]),
+        "platt-value": PlattScaling.from_data(X[:, 1], Y > 3.5),
+        "temperature-value": TemperatureScaling(2.5),
+        "options-value": ok.tables.ReadOptions(missing=("?",)),
+    }
+
+
+NAMES = [*estimators(), *values()]
+
+
+def inputs_of(name):
+    return INPUTS[name.rpartition("-")[2]]
+
+
+def build(name):
+    if name.endswith("-value"):
+        return values()[name]
+    model = estimators()[name]
+    with warnings.catch_warnings(action="ignore", category=ok.errors.ConvergenceWarning):
+        if name.endswith("-table"):
+            return model.fit(INPUTS["table"] | {"y": LABELS if model.task else Y}, "y")
+        labels = Y > 3.5 if name.startswith("binary") else LABELS
+        return model.fit(inputs_of(name), labels if is_classifier(model) else Y)
+
+
+def answers(name, model):
+    """Return what the model says of the first rows, as lists."""
+    if name.endswith("-value"):
+        return {"repr": re.sub(r"(\.\d{6})\d+", r"\1", repr(model))}
+    rows, said = inputs_of(name), {}
+    for method in ("predict", "predict_proba", "decision_function", "transform", "score_samples"):
+        if hasattr(model, method) and not (name.endswith("-table") and method != "predict"):
+            said[method] = getattr(model, method)(rows)
+    if hasattr(model, "predict_dist") and not name.endswith("-gram"):
+        dist = model.predict_dist(rows)
+        said["spread"] = dist.probs if hasattr(dist, "probs") else dist.std()
+    return {method: np.asarray(result)[:3].tolist() for method, result in said.items()}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_saved_today_gives_the_same_answers(name, tmp_path):
+    ok.save(model := build(name), tmp_path / "model.occam")
+    assert answers(name, ok.load(tmp_path / "model.occam")) == answers(name, model) != {}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(KEPT.glob("*/*.occam")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_a_kept_file_gives_the_answers_that_it_gave_when_saved(path):
+    found = answers(path.stem, ok.load(path))
+    for method, then in json.loads((path.parent / "answers.json").read_text())[path.stem].items():
+        if np.asarray(then).dtype.kind == "f":
+            assert_allclose(found[method], then, rtol=1e-6, atol=1e-9)
+        else:
+            assert_array_equal(found[method], then)
+
+
+def test_every_tag_is_in_a_kept_file():
+    seen = set()
+    for path in KEPT.glob("*/*.occam"):
+        with zipfile.ZipFile(path) as archive:
+            seen.update(re.findall(r'"tag": ?"(\w+)"', archive.read("model.json").decode()))
+    assert seen == set(TAGS)
+
+
+if __name__ == "__main__":
+    folder = KEPT / f"v{FORMAT_VERSION}"
+    folder.mkdir(parents=True, exist_ok=True)
+    index = folder / "answers.json"
+    kept = json.loads(index.read_text()) if index.exists() else {}
+    for name in NAMES:
+        if name not in kept:
+            ok.save(model := build(name), folder / f"{name}.occam")
+            kept[name] = answers(name, model)
+    lines = (f"{json.dumps(name)}: {json.dumps(said)}" for name, said in sorted(kept.items()))
+    index.write_text("{\n" + ",\n".join(lines) + "\n}\n")
