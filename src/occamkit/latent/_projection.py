@@ -1,0 +1,57 @@
+"""What `PCA` and `KernelPCA` share as transformers."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_array
+
+from occamkit._checks import as_input_errors, check_choice, check_count, check_finite, check_fitted
+from occamkit._types import Array
+from occamkit.errors import InputError
+
+
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """A transformer from points to `n_components_` scores."""
+
+    n_components_: int
+    iterated_power: int | str
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def _forget(self) -> None:
+        # A fit that fails must not leave the last one's results under the new column names.
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _check_options(self, *flags: str) -> None:
+        for name in flags:
+            check_choice(name, getattr(self, name), (True, False))
+        if self.iterated_power != "auto":
+            check_count(iterated_power=self.iterated_power, minimum=0)
+
+    def _check_scores(self, X: Any) -> Array:
+        check_fitted(self)
+        with as_input_errors():
+            scores = check_array(
+                X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=0
+            )
+        check_finite(scores, "X")
+        if scores.shape[1] != self.n_components_:
+            raise InputError(
+                f"X has {scores.shape[1]} columns, but the model has {self.n_components_} "
+                "components. inverse_transform takes what transform returns."
+            )
+        return scores
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def reciprocal(values: Array) -> Array:
+    """Return 1 / values, and 0 for 0: a direction without variance scores 0."""
+    return np.divide(1.0, values, out=np.zeros_like(values), where=values > 0)

@@ -1,0 +1,294 @@
+"""Principal component analysis."""
+
+from functools import reduce
+from numbers import Integral, Real
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from occamkit import _checks
+from occamkit._linalg import matmul
+from occamkit._memory import check_memory
+from occamkit._types import Array, Seed
+from occamkit.errors import InputError, NumericalError
+from occamkit.inference import Moments
+from occamkit.inference.chunks import ChunkedRows, is_dask
+from occamkit.latent import _principal_axes as principal
+from occamkit.latent._component_count import count_by_evidence, count_for_share
+from occamkit.latent._leading_eigenpairs import lanczos_pays
+from occamkit.latent._projection import Projection, reciprocal
+
+_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
+_NORMALIZERS = ("auto", "QR", "LU", "none")
+# Up to this width, Moments are quick to compute and small enough to keep.
+_ALWAYS_SUMMARIZED = 1000
+_BLOCK_DOUBLES = 2**20
+
+
+class PCA(Projection):
+    """The orthogonal directions of greatest variance, with scikit-learn's arguments.
+
+    n_components : a count; a share of the variance, between 0 and 1; "mle" for the count with
+        the most evidence; or None for all.
+    whiten : scale the scores to variance 1. A direction without variance scores 0.
+    svd_solver : "full" is an SVD; "covariance_eigh" decomposes the smaller of the d x d and
+        n x n products; "arpack" and "randomized" are a Lanczos iteration, run to `tol`. "auto"
+        chooses, and any of them gives way to the SVD where it would lose digits.
+    copy, iterated_power, n_oversamples, power_iteration_normalizer : have no effect, since X is
+        never changed and no route is approximate.
+
+    Each row of `components_` has its largest entry positive. Variances divide by n - 1.
+    """
+
+    moments_: Moments
+
+    def __init__(
+        self,
+        n_components: float | str | None = None,
+        *,
+        copy: bool = True,
+        whiten: bool = False,
+        svd_solver: str = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.copy = copy
+        self.whiten = whiten
+        self.svd_solver = svd_solver
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Fit to these rows alone. X may be sparse, or a Dask array or dataframe."""
+        self._check_arguments()
+        self._forget()
+        rows = self._rows(X, reset=True)
+        chunked = isinstance(rows, ChunkedRows)
+        n, d = (rows.n_samples, rows.n_features) if chunked else rows.shape
+        if n == 1:
+            raise InputError("X has 1 sample, but a variance needs at least two rows.")
+        self._check_count(min(n, d), f"{n} rows of {d} columns")
+        if self.n_components == "mle" and n < d:
+            raise InputError(
+                f"n_components='mle' needs no fewer rows than columns, but X has {n} and {d}. "
+                "Give a number, or use BayesianPCA."
+            )
+        truncates = self._truncates(min(n, d))
+        if chunked or d <= _ALWAYS_SUMMARIZED or (n >= d and not truncates):
+            return self._fit_moments(_summarize(rows))
+        _checks.check_finite(rows, "X")
+        if sparse.issparse(rows) and truncates:
+            count = int(self.n_components or 0)
+            return self._store(n, *principal.sparse_axes(rows, count, self._rng(), self.tol))
+        if sparse.issparse(rows):
+            check_memory(4.0 * n * d, "PCA of this sparse matrix", "Ask for a few components.")
+            rows = rows.toarray()
+        mean, centered = principal.centered_rows(rows)
+        return self._store(n, mean, self._axes(centered, n))
+
+    def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Add rows, as few as one. The result is that of `fit` on all the rows so far."""
+        self._check_arguments()
+        first = not hasattr(self, "components_")
+        if not (first or hasattr(self, "moments_")):
+            raise InputError(
+                f"fit kept no summary of its {self.n_features_in_:,} columns, so no rows can be "
+                "added. Start a new PCA, and use partial_fit from the first batch."
+            )
+        rows = self._rows(X, reset=first)
+        self._check_count(self.n_features_in_, f"{self.n_features_in_} columns")
+        added = _summarize(rows)
+        return self._fit_moments(added if first else self.moments_ + added)
+
+    def transform(self, X: ArrayLike) -> Any:
+        """Return the scores (n, k); for Dask input, as a Dask array that is not yet computed."""
+        _checks.check_fitted(self)
+        weights = self.components_.T * (reciprocal(self._spreads()) if self.whiten else 1.0)
+        rows = self._rows(X, reset=False)
+        if isinstance(rows, ChunkedRows):
+            return _lazy_scores(rows, self.mean_, weights)
+        _checks.check_finite(rows, "X")
+        return _scores(rows, self.mean_, weights)
+
+    def inverse_transform(self, X: ArrayLike) -> Array:
+        """Return the rows (n, d) of the principal subspace that have these scores."""
+        scores = self._check_scores(X)
+        return (scores * self._spreads() if self.whiten else scores) @ self.components_ + self.mean_
+
+    def get_covariance(self) -> Array:
+        """Return the covariance (d, d) of the probabilistic PCA with these components."""
+        return self._matrix_with(self._noise(), self.explained_variance_)
+
+    def get_precision(self) -> Array:
+        """Return the inverse of `get_covariance()`."""
+        return self._matrix_with(1 / self._proper_noise(), 1 / self.explained_variance_)
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Return each row's log density under N(`mean_`, `get_covariance()`)."""
+        rows: Any = _checks.check_new_inputs(self, X, accept_sparse="csr")
+        noise, n_left = self._proper_noise(), self.n_features_in_ - self.n_components_
+        constant = np.log(2 * np.pi * self.explained_variance_).sum()
+        constant += n_left * np.log(2 * np.pi * noise)
+        distances = []
+        for block in _dense_blocks(rows):
+            centered = block - self.mean_
+            scores = centered @ self.components_.T
+            distances.append(np.sum(scores**2 / self.explained_variance_, axis=1))
+            if n_left:
+                distances[-1] += np.sum((centered - scores @ self.components_) ** 2, axis=1) / noise
+        return -0.5 * (constant + np.concatenate(distances))
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Return the mean log density of the rows."""
+        return float(self.score_samples(X).mean())
+
+    def _check_arguments(self) -> None:
+        given = self.n_components
+        is_count = isinstance(given, Integral) and not isinstance(given, bool) and int(given) >= 0
+        is_share = isinstance(given, Real) and 0 < float(given) < 1
+        if not (
+            given is None or is_count or is_share or (isinstance(given, str) and given == "mle")
+        ):
+            raise InputError(
+                "n_components must be a whole number, a share of the variance strictly between "
+                f"0 and 1, 'mle' or None, not {given!r}."
+            )
+        self._check_options("copy", "whiten")
+        _checks.check_choice("svd_solver", self.svd_solver, _SOLVERS)
+        _checks.check_choice(
+            "power_iteration_normalizer", self.power_iteration_normalizer, _NORMALIZERS
+        )
+        _checks.check_non_negative(tol=self.tol)
+        _checks.check_count(n_oversamples=self.n_oversamples)
+        _checks.check_random_state(self.random_state)
+
+    def _check_count(self, most: int, data: str) -> None:
+        if isinstance(self.n_components, Integral) and int(self.n_components) > most:
+            raise InputError(
+                f"n_components={self.n_components}, but {data} have at most {most} components. "
+                "Lower n_components."
+            )
+
+    def _rows(self, X: Any, *, reset: bool) -> Any:
+        if is_dask(X):
+            return ChunkedRows.from_input(self, X, reset=reset)
+        return _checks.check_inputs(self, X, reset=reset, finite=False, accept_sparse="csr")
+
+    def _rng(self) -> np.random.Generator:
+        # Only Lanczos's start is random, and a fixed one makes tied axes repeatable.
+        return _checks.check_random_state(0 if self.random_state is None else self.random_state)
+
+    def _truncates(self, size: int) -> bool:
+        count = int(self.n_components) if isinstance(self.n_components, Integral) else 0
+        if self.svd_solver == "auto":
+            return lanczos_pays(size, count)
+        return self.svd_solver in ("arpack", "randomized") and 0 < count < size
+
+    def _fit_moments(self, moments: Moments) -> Self:
+        n = round(moments.weight)
+        self._store(n, moments.mean.copy(), self._axes(moments.root, n))
+        self.moments_ = moments
+        return self
+
+    def _axes(self, factor: Array, n: int) -> principal.Axes:
+        wanted = self.n_components
+        if isinstance(wanted, str):
+            count = count_by_evidence(principal.relative_spectrum(factor, accurate=True), n)
+        elif wanted is None:
+            count = min(n, factor.shape[1])
+        elif 0 < wanted < 1:
+            count = count_for_share(principal.relative_spectrum(factor, accurate=False), wanted)
+        else:
+            count = int(wanted)
+        if self._truncates(min(factor.shape)):
+            return principal.truncated_axes(factor, count, self._rng(), self.tol)
+        return principal.dense_axes(factor, count, may_square=self.svd_solver != "full")
+
+    def _store(self, n: int, mean: Array, axes: principal.Axes) -> Self:
+        count = len(axes.lengths)
+        n_left = max(min(n, len(mean)) - count, 1)
+        with np.errstate(over="ignore"):
+            squares = np.append(axes.lengths**2, axes.residual / n_left)
+            variances = squares / max(n - 1, 1) * axes.unit * axes.unit
+        if not np.isfinite(variances).all():
+            raise NumericalError("The variances are too large for double precision. Rescale X.")
+        self.n_samples_, self.n_components_ = n, count
+        self.mean_, self.components_ = mean, axes.directions
+        self.singular_values_ = axes.lengths * axes.unit
+        self.explained_variance_, self.noise_variance_ = variances[:-1].copy(), float(variances[-1])
+        self.explained_variance_ratio_ = axes.shares()
+        return self
+
+    def _spreads(self) -> Array:
+        return self.singular_values_ / np.sqrt(max(self.n_samples_ - 1, 1))
+
+    def _noise(self) -> float:
+        """Return the mean of all d - k other variances; `noise_variance_` omits those beyond n."""
+        _checks.check_fitted(self)
+        d, count = self.n_features_in_, self.n_components_
+        return self.noise_variance_ * max(min(self.n_samples_, d) - count, 0) / max(d - count, 1)
+
+    def _proper_noise(self) -> float:
+        noise = self._noise()
+        complete = self.n_components_ == self.n_features_in_
+        if not (self.explained_variance_.all() and (noise or complete)):
+            raise NumericalError(
+                "The training rows have zero variance in some direction, so there is no density. "
+                "Lower n_components, or drop constant and repeated columns."
+            )
+        # Without other directions, any value serves, and this one cancels least.
+        return float(self.explained_variance_[0]) if complete else noise
+
+    def _matrix_with(self, elsewhere: float, along_components: Array) -> Array:
+        d = self.n_features_in_
+        check_memory(d * d, f"A matrix of {d:,} by {d:,}", "Use components_ or score_samples.")
+        matrix = (self.components_.T * (along_components - elsewhere)) @ self.components_
+        matrix.flat[:: d + 1] += elsewhere
+        return matrix
+
+
+def _dense_blocks(rows: Any, at_least: int = 1) -> Any:
+    size = max(_BLOCK_DOUBLES // rows.shape[1], at_least)
+    for start in range(0, rows.shape[0], size):
+        block = rows[start : start + size]
+        yield block.toarray() if sparse.issparse(block) else block
+
+
+def _summarize(rows: Any) -> Moments:
+    if isinstance(rows, ChunkedRows):
+        return rows.reduce(Moments.from_data)
+    if not sparse.issparse(rows):
+        return Moments.from_data(rows)
+    n, d = rows.shape
+    _checks.check_finite(rows, "X")
+    check_memory(8.0 * min(n, d) * d, f"Summarising {d:,} columns", "Fit a few components.")
+    return reduce(add, map(Moments.from_data, _dense_blocks(rows, at_least=4 * d)))
+
+
+def _scores(rows: Any, mean: Array, weights: Array) -> Array:
+    if sparse.issparse(rows):
+        return rows @ weights - mean @ weights
+    # Centring first keeps the digits of data with a large offset.
+    return np.vstack([matmul(block - mean, weights) for block in _dense_blocks(rows)])
+
+
+def _lazy_scores(rows: ChunkedRows, mean: Array, weights: Array) -> Any:
+    import dask
+    import dask.array
+
+    score, arguments = dask.delayed(_scores), (dask.delayed(mean), dask.delayed(weights))
+    blocks = [
+        dask.array.from_delayed(score(chunk[0], *arguments), (size, weights.shape[1]), np.float64)
+        for chunk, size in zip(rows.chunks, rows.sizes, strict=True)
+    ]
+    return dask.array.concatenate(blocks)
