@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as peer
 
-from occamkit.inference.gp_evidence import GPEvidence
+from occamkit.inference.gp_evidence import GPEvidence, MultiOutputEvidence
 from occamkit.kernels import RBF, Exponential, Linear, Matern, Periodic, RationalQuadratic
 
 
@@ -51,3 +51,25 @@ def test_best_rescaling_matches_a_numerical_search():
     best = minimize_scalar(lambda t: -multivariate_normal(cov=np.exp(t) * cov).logpdf(y))
     found = GPEvidence(X, y).best_rescaling(RBF(1.0), 0.5)
     assert_allclose(found, (-best.fun, np.exp(best.x)), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("n", "n_outputs"), [(6, 1), (6, 20), (400, 3)])
+def test_several_outputs_match_the_density_and_its_finite_differences(n, n_outputs):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(n, 2)), rng.normal(size=(n, n_outputs))
+    kernel = 0.7 * Matern([1, 2]) + Linear()
+    logs = np.append(kernel.theta, np.log(0.3))
+
+    def density(logs, X):
+        cov = kernel.with_theta(logs[:-1])(X) + np.exp(logs[-1]) * np.eye(n)
+        return multivariate_normal(cov=cov).logpdf(Y.T).sum()
+
+    value, for_logs, for_inputs = MultiOutputEvidence(Y).value_and_gradients(kernel, 0.3, X)
+
+    assert_allclose(value, density(logs, X), rtol=1e-11)
+    step = 1e-5 * rng.normal(size=logs.shape)
+    change = (density(logs + step, X) - density(logs - step, X)) / 2
+    assert_allclose(for_logs @ step, change, rtol=1e-5)
+    step = 1e-5 * rng.normal(size=X.shape)
+    change = (density(logs, X + step) - density(logs, X - step)) / 2
+    assert_allclose(np.sum(for_inputs * step), change, rtol=1e-5)

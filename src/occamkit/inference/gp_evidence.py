@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, qr
 
 from occamkit._linalg import jittered_cholesky
 from occamkit._types import Array
@@ -24,16 +24,19 @@ def lower_tiles(n: int) -> Iterator[Tile]:
     return ((rows, columns) for j, columns in enumerate(spans) for rows in spans[j:])
 
 
-def pull_lower(slope: Array, pullbacks: Iterable[RawPullback]) -> Array:
-    """Return dL/dtheta from the lower triangle of 2 dL/dK, whose diagonal is halved in place."""
+def _cotangent_tiles(slope: Array) -> Iterator[tuple[Tile, Array]]:
+    """Yield each lower tile and its cotangent from 2 dL/dK, whose diagonal is halved in place."""
     # An entry below the diagonal stands for its mirror image too.
     np.einsum("ii->i", slope)[:] *= 0.5
-    gradients = []
-    for (rows, columns), pull in zip(lower_tiles(len(slope)), pullbacks, strict=True):
+    for rows, columns in lower_tiles(len(slope)):
         tile = slope[rows, columns]
-        tile = np.triu(tile.T).T if rows == columns else np.asfortranarray(tile)
-        gradients.append(pull(tile, False)[0])
-    return np.sum(gradients, axis=0)
+        yield (rows, columns), np.triu(tile.T).T if rows == columns else np.asfortranarray(tile)
+
+
+def pull_lower(slope: Array, pullbacks: Iterable[RawPullback]) -> Array:
+    """Return dL/dtheta from the lower triangle of 2 dL/dK, whose diagonal is halved in place."""
+    tiles = zip(_cotangent_tiles(slope), pullbacks, strict=True)
+    return np.sum([pull(tile, False)[0] for (_, tile), pull in tiles], axis=0)
 
 
 def factor_covariance(
@@ -103,3 +106,42 @@ class GPEvidence:
         for_theta = -pull_lower(slope, pullbacks.values())
         for_noise = -noise_variance * slope.trace()
         return value, np.append(for_theta, for_noise)
+
+
+class MultiOutputEvidence:
+    """L = sum_j log N(Y[:, j] | 0, K(X) + noise_variance * I), as a function of the inputs too.
+
+    The p columns of Y (n, p) share one covariance, and so one factorisation.
+    """
+
+    def __init__(self, Y: Array) -> None:
+        n, self._n_outputs = Y.shape
+        # L depends on Y only through Y Y^T, which has a root of at most n columns.
+        self._root = np.asfortranarray(qr(Y.T, mode="r")[0][:n].T if n < self._n_outputs else Y)
+        self._matrix = np.zeros((n, n), order="F")
+
+    def value_and_gradients(
+        self, kernel: Kernel, noise_variance: float, X: Array
+    ) -> tuple[float, Array, Array]:
+        """Return L, its gradient for (kernel.theta, log noise_variance), and dL/dX.
+
+        dL/dC = (A A^T - p C^-1) / 2, with A = C^-1 Y.
+        """
+        n, p = len(X), self._n_outputs
+        pullbacks: dict[int, RawPullback] = {}
+        cholesky, _ = factor_covariance(kernel, noise_variance, X, self._matrix, pullbacks)
+        dual, _ = lapack.dpotrs(cholesky, self._root, lower=True)
+        log_det = 2 * np.log(cholesky.diagonal()).sum()
+        value = -0.5 * float(np.sum(self._root * dual) + p * (log_det + n * math.log(2 * math.pi)))
+        inverse, _ = lapack.dpotri(cholesky, lower=True, overwrite_c=True)
+
+        slope = blas.dsyrk(1.0, dual, beta=-p, c=inverse, lower=True, overwrite_c=True)
+        for_theta, for_inputs = np.zeros(len(kernel.theta)), np.zeros(X.shape)
+        for ((rows, columns), tile), pull in zip(
+            _cotangent_tiles(slope), pullbacks.values(), strict=True
+        ):
+            theta, for_rows, for_columns = pull(tile, True)
+            for_theta += theta
+            for_inputs[rows] += for_rows
+            for_inputs[columns] += for_columns
+        return value, np.append(for_theta, noise_variance * slope.trace()), for_inputs
