@@ -12,6 +12,7 @@ import typer
 import occamkit
 from occamkit.cli._demo import demo
 from occamkit.cli._describe import describe
+from occamkit.cli._embed import embed
 from occamkit.cli._evaluate import evaluate
 from occamkit.cli._fit import fit
 from occamkit.cli._output import tell
@@ -21,7 +22,7 @@ from occamkit.errors import OccamError
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, evaluate, describe, demo):
+for command in (fit, predict, evaluate, describe, embed, demo):
     app.command()(command)
 
 

@@ -2,16 +2,12 @@
 
 import os
 import shlex
-from functools import cache
 from pathlib import PurePath
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-
-from occamkit import _numerals
 from occamkit._files import PathLike, atomic_write
-from occamkit._version import __version__
 from occamkit.errors import InputTypeError
 from occamkit.report._figures import classification_figures, regression_figures
+from occamkit.report._templates import fill_template
 from occamkit.workflow import TableModel, evaluation_sentences
 
 
@@ -34,17 +30,15 @@ def render_report(
         figures = classification_figures(model.held_out_, about["classes"])
     sentences = evaluation_sentences(about["evaluation"], target, unit)
     source = os.fspath(source) if source else None
-    page = _template().render(
+    return fill_template(
+        "page.html",
         about,
         is_regression=is_regression,
         figures=figures,
         sentences=sentences,
         source=source,
         model_file=_shell_word(model_file or f"{PurePath(source or '').stem or 'model'}.occam"),
-        version=__version__,
     )
-    # A file name that is not valid UTF-8 arrives with lone surrogates.
-    return page.encode(errors="replace").decode()
 
 
 def write_report(
@@ -64,21 +58,3 @@ def _shell_word(path: PathLike) -> str:
     """Return the file's name as one argument that cannot be taken for an option."""
     name = PurePath(path).name
     return shlex.quote(f"./{name}" if name.startswith("-") else name)
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("occamkit.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        amount=_numerals.amount,
-        counted=_numerals.count,
-        percent=_numerals.percent,
-        score=_numerals.score,
-    )
-    return environment.get_template("page.html")

@@ -1,0 +1,107 @@
+"""occamkit embed"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from occamkit._numerals import count
+from occamkit.cli._options import TablePath, check_apart, reads_tables, split_names
+from occamkit.cli._output import progress_bar, tell
+from occamkit.errors import InputError
+
+if TYPE_CHECKING:
+    from occamkit.tables import ReadOptions
+
+_NOT_PAGES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods", ".occam")
+
+
+@reads_tables
+def embed(
+    table: TablePath,
+    method: Annotated[
+        str,
+        typer.Option(
+            metavar="M",
+            help="pca, ppca, bayesian-pca, kernel-pca (up to 10,000 rows) or gplvm (2,000).",
+        ),
+    ] = "pca",
+    dimensions: Annotated[
+        int, typer.Option(metavar="K", min=1, help="How many coordinates each row gets.")
+    ] = 2,
+    color: Annotated[
+        str | None,
+        typer.Option(
+            "--color", "--colour", metavar="COL", help="Colours the plot, and is not an input."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx. By default, print CSV."),
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="HTML", help="By default TABLE, ending in .embed.html.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLS", help="Columns that are not inputs: a,b.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides any random start.")] = 0,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Give each row a few coordinates, and plot them in a report."""
+    from occamkit._files import check_writable
+    from occamkit.tables import append_columns, check_table_path, open_table, write_table
+
+    raw = open_table(table, reading)
+    report = report or _default_report_path(table)
+    check_writable(report)
+    check_apart(report, "report", table=table, output=out or table)
+    if report.suffix.lower() in _NOT_PAGES:
+        raise InputError(f"{report} is not named like a report. End its name in .html.")
+    if out is not None:
+        check_apart(out, "output", table=table)
+        check_table_path(out)
+
+    with progress_bar() as progress:
+        from occamkit.report import write_embedding_report
+        from occamkit.workflow._embedding import embed_table
+
+        progress(0, 1, "fitting")
+        embedding = embed_table(
+            raw,
+            method=method,
+            dimensions=dimensions,
+            color=color,
+            ignore=split_names(ignore, raw.cells.columns),
+            random_state=seed,
+        )
+    rows = append_columns(raw, embedding.to_frame())
+    # A file's format may refuse the cells, and then the old report must stand.
+    if out is not None:
+        write_table(rows, out, like=raw)
+    write_embedding_report(embedding, report, source=table.name)
+
+    for note in embedding.notes:
+        tell(f"Note: {note}")
+    tell(embedding.summary())
+    if out is not None:
+        tell(f"Wrote {count(rows.height, 'row')} to {out}.")
+    tell(f"Report: {report}")
+    # Last, since a reader such as `head` ends the command.
+    if out is None:
+        write_table(rows, None, like=raw)
+
+
+def _default_report_path(table: Path) -> Path:
+    path = table.with_suffix(".embed.html")
+    if not (table.is_file() and os.access(table.parent, os.W_OK)):
+        path = Path(path.name)
+    if path.is_file():
+        with path.open("rb") as page:
+            if b'content="occamkit embed"' not in page.read(1024):
+                raise InputError(
+                    f"{path} exists, and is not a report made by embed. Name one with --report."
+                )
+    return path

@@ -1,0 +1,347 @@
+"""A few coordinates for each row of a table."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from occamkit._linalg import column_mean_and_spread
+from occamkit._memory import check_memory
+from occamkit._numerals import count, percent
+from occamkit._types import Array
+from occamkit.errors import InputError
+from occamkit.kernels import RBF
+from occamkit.tables import Column, RawTable, as_raw_table, find_column, read_column
+from occamkit.tables.text import listed, quoted
+from occamkit.workflow._encoder import Encoder
+from occamkit.workflow._features import CategoryFeature, Feature
+from occamkit.workflow._training_data import Names, _notes_on_far_values, as_names
+
+_TITLES = {
+    "pca": "PCA",
+    "ppca": "Probabilistic PCA",
+    "bayesian-pca": "Bayesian PCA",
+    "kernel-pca": "Kernel PCA",
+    "gplvm": "The GP-LVM",
+}
+_SPELLINGS = {name.replace("-", ""): name for name in _TITLES} | {
+    "probabilisticpca": "ppca",
+    "bpca": "bayesian-pca",
+    "kpca": "kernel-pca",
+}
+# Both hold an n by n matrix, and the GP-LVM factorises it at every step.
+_MOST_ROWS = {"kernel-pca": 10_000, "gplvm": 2_000}
+_LEAST_ROWS, _FILLING_DIMENSIONS, _CLASS_CODES = 3, 10, 10
+# A coordinate whose spread is this share of the widest one's holds only rounding.
+_FLAT = 1e-6
+_IDENTIFIER = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")
+
+
+@dataclass(frozen=True)
+class ColumnUse:
+    """What became of one column. `missing` counts its empty cells, if it was read."""
+
+    name: str
+    use: str
+    missing: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """The result of `embed_table`, for n rows, d encoded inputs and k dimensions.
+
+    coordinates : (n, k); NaN for a row in which every input is missing.
+    features : the d inputs. A category has one for each level.
+    loadings : (d, k) orthonormal axes, or None for a nonlinear method.
+    explained_variance_ratio : (k,), or None for a nonlinear method.
+    correlations : (d, k) of each input's observed cells with the coordinates.
+    color : (n,) the numbers or labels that colour the plot.
+    """
+
+    method: str
+    names: tuple[str, ...]
+    coordinates: Array
+    features: tuple[str, ...]
+    loadings: Array | None
+    explained_variance_ratio: Array | None
+    correlations: Array
+    color: pl.Series | None
+    columns: tuple[ColumnUse, ...]
+    notes: tuple[str, ...]
+
+    def to_frame(self) -> pl.DataFrame:
+        """Return the coordinates as named columns, with null for a row that has none."""
+        return pl.DataFrame(self.coordinates, schema=list(self.names), orient="row").fill_nan(None)
+
+    def summary(self) -> str:
+        """Say in one sentence what was made."""
+        rows = count(np.sum(~np.isnan(self.coordinates[:, 0])), "row")
+        made = f"{_TITLES[self.method]} placed {rows} in {count(len(self.names), 'dimension')}"
+        if self.explained_variance_ratio is None:
+            return f"{made}."
+        share = round(float(self.explained_variance_ratio.sum()), 9)
+        return f"{made}, keeping {percent(share)} of the variance."
+
+
+def embed_table(
+    table: Any,
+    *,
+    method: str = "pca",
+    dimensions: int = 2,
+    color: str | None = None,
+    ignore: Names = None,
+    random_state: int | None = 0,
+) -> Embedding:
+    """Standardise a dataframe's columns, and give each row `dimensions` coordinates.
+
+    method : pca, ppca, bayesian-pca, kernel-pca or gplvm.
+    color : a column that is kept for the plot, and is not an input.
+    """
+    method = _method_named(method)
+    if (
+        isinstance(dimensions, bool)
+        or not isinstance(dimensions, int | np.integer)
+        or dimensions < 1
+    ):
+        raise InputError(f"dimensions must be a whole number from 1, not {dimensions!r}.")
+    raw = as_raw_table(table)
+    uses = {
+        name: ColumnUse(name, "Ignored, as asked", None)
+        for name in (find_column(raw, given) for given in as_names(ignore))
+    }
+    notes = [f"Ignored, as asked: {listed(uses)}."] if uses else []
+    colors = None
+    if color is not None:
+        colors = _read_colors(raw, color)
+        uses[colors.name] = ColumnUse(colors.name, "Colours the plot", colors.null_count())
+        notes.append(f"{colors.name} colours the plot, and is not an input.")
+    X, features = _standardised_inputs(raw, uses, notes)
+
+    placed = ~np.isnan(X).all(axis=1)
+    X = X[placed]
+    _check_size(method, dimensions, *X.shape)
+    if not placed.all():
+        notes.append(
+            f"No input is known, and so no coordinates, in {count(np.sum(~placed), 'row')} "
+            f"(first at {raw.place(int(placed.argmin()))})."
+        )
+    loadings = shares = None
+    if method in _MOST_ROWS:
+        scores = _nonlinear_scores(X, method, dimensions, random_state, notes)
+    else:
+        scores, loadings, shares = _linear_scores(X, method, dimensions, random_state, notes)
+
+    names = _free_names(raw, dimensions)
+    spread = scores.std(axis=0)
+    flat = spread <= _FLAT * spread.max()
+    if flat.any():
+        scores[:, flat] = 0
+        if loadings is not None and shares is not None:
+            loadings[:, flat], shares[flat] = 0, 0
+        empty = ", ".join(names[i] for i in np.flatnonzero(flat))
+        notes.append(f"The data support fewer dimensions, so these are 0 in every row: {empty}.")
+    coordinates = np.full((len(placed), dimensions), np.nan)
+    coordinates[placed] = scores
+    return Embedding(
+        method=method,
+        names=names,
+        coordinates=coordinates,
+        features=features,
+        loadings=loadings,
+        explained_variance_ratio=shares,
+        correlations=_correlations(X, scores),
+        color=colors,
+        columns=tuple(uses[name] for name in raw.cells.columns),
+        notes=(*raw.notes, *notes),
+    )
+
+
+def _method_named(spelling: str) -> str:
+    if method := _SPELLINGS.get(re.sub(r"[-_\s]", "", str(spelling).lower())):
+        return method
+    raise InputError(f"There is no method {quoted(spelling)}. Choose from {', '.join(_TITLES)}.")
+
+
+def _free_names(raw: RawTable, dimensions: int) -> tuple[str, ...]:
+    prefix = "dim_"
+    while any(f"{prefix}{i + 1}" in raw.cells for i in range(dimensions)):
+        prefix = f"occam_{prefix}"
+    return tuple(f"{prefix}{i + 1}" for i in range(dimensions))
+
+
+def _check_size(method: str, dimensions: int, n_rows: int, n_inputs: int) -> None:
+    if n_rows < _LEAST_ROWS:
+        raise InputError(f"An embedding needs at least {_LEAST_ROWS} rows, not {n_rows}.")
+    if n_inputs < 2:
+        raise InputError("Only one column varies, and an embedding needs at least two.")
+    if n_rows > _MOST_ROWS.get(method, n_rows):
+        raise InputError(
+            f"{method} takes at most {_MOST_ROWS[method]:,} rows, and the table has {n_rows:,}. "
+            "Use --method pca, or a sample of the rows."
+        )
+    most = min(n_rows - 1, n_inputs)
+    if method in ("ppca", "bayesian-pca"):
+        # They need a direction left over in which to measure the noise.
+        most -= 1
+    if dimensions > most:
+        raise InputError(
+            f"{method} finds at most {count(most, 'dimension')} in {count(n_rows, 'row')} of "
+            f"{count(n_inputs, 'input')}, not {dimensions}. Lower --dimensions."
+        )
+
+
+def _read_colors(raw: RawTable, name: str) -> pl.Series:
+    column, cells = read_column(raw, name)
+    if cells.count() == 0:
+        raise InputError(f"Column {quoted(column.name)} is empty, so it cannot colour the plot.")
+    if column.kind == "date":
+        return (1970 + cells.dt.epoch("s") / (365.2425 * 86_400)).alias(column.name)
+    if column.kind == "boolean":
+        return cells.replace_strict(dict(zip((False, True), column.levels, strict=True)))
+    if column.kind == "number":
+        distinct = np.unique(cells.drop_nulls().to_numpy())
+        # A few whole numbers are usually codes for classes.
+        if len(distinct) <= _CLASS_CODES and np.all((distinct % 1 == 0) & (abs(distinct) < 1e15)):
+            return cells.cast(pl.Int64).cast(pl.String)
+    return cells
+
+
+def _standardised_inputs(
+    raw: RawTable, uses: dict[str, ColumnUse], notes: list[str]
+) -> tuple[Array, tuple[str, ...]]:
+    """Encode the columns that have no use yet, with NaN for a missing cell, and record how."""
+    read = {name: read_column(raw, name) for name in raw.cells.columns if name not in uses}
+    uses |= {name: ColumnUse(name, "Left out", c.null_count()) for name, (_, c) in read.items()}
+    known = []
+    for column, cells in read.values():
+        if _is_identifier(column, cells):
+            notes.append(f"{column.name} was left out: it only identifies the rows.")
+        else:
+            # Without its gaps, so that being missing does not become an input of its own.
+            known.append((column, cells.drop_nulls()))
+    try:
+        features = Encoder.learn(known, notes).features
+    except InputError:
+        raise InputError(
+            "No column is left to embed: each is ignored, empty, constant or an identifier."
+        ) from None
+    n_rows = raw.cells.height
+    width = sum(len(f.levels) if isinstance(f, CategoryFeature) else 1 for f in features)
+    check_memory(
+        4 * n_rows * width,
+        f"Encoding {n_rows:,} rows as {width:,} numbers each",
+        "Use fewer rows, or leave out columns that have many categories.",
+    )
+
+    blocks, names = [], []
+    by_use: dict[str, list[str]] = {}
+    for feature in features:
+        name, cells = feature.column.name, read[feature.column.name][1]
+        block, labels, use = _encode(feature, cells)
+        blocks.append(block)
+        names += labels
+        uses[name] = ColumnUse(name, f"{use}: {feature.reading()}", cells.null_count())
+        by_use.setdefault(use, []).append(name)
+    notes += [f"{use}: {listed(columns, 12)}." for use, columns in by_use.items()]
+    used = [read[feature.column.name] for feature in features]
+    if gaps := [f"{quoted(c.name)} ({v.null_count():,})" for c, v in used if v.null_count()]:
+        more = f" and {len(gaps) - 12:,} more" if len(gaps) > 12 else ""
+        notes.append(f"Cells are missing in {', '.join(gaps[:12])}{more}.")
+    numbers = {c.name: cells.to_numpy() for c, cells in used if c.kind == "number"}
+    notes += _notes_on_far_values(raw, np.arange(n_rows), numbers)
+    return np.column_stack(blocks), tuple(names)
+
+
+def _is_identifier(column: Column, cells: pl.Series) -> bool:
+    """Tell numbers such as a customer_id, which need not count up as a row's number does."""
+    if column.kind != "number" or not _IDENTIFIER.search(column.name):
+        return False
+    values = cells.drop_nulls().to_numpy()
+    return bool(values.size and np.all(values % 1 == 0))
+
+
+def _encode(feature: Feature, cells: pl.Series) -> tuple[Array, list[str], str]:
+    """Return a centred block whose variances sum to 1, its columns' names, and how it was made."""
+    column, plain = feature.column, feature.plain(cells)
+    if isinstance(feature, CategoryFeature):
+        levels = feature.levels
+        if len(levels) == 2 and sum(feature.shares) > 1 - 1e-12:
+            levels = levels[:1]
+        block = np.column_stack([(plain == level).cast(pl.Float64).to_numpy() for level in levels])
+        names = [f"{column.name} = {level}" for level in levels]
+        use = "Categories, as indicators that together weigh as much as one number"
+    else:
+        block, names = plain.to_numpy()[:, None], [column.name]
+        use = "Dates, as standardised days" if column.kind == "date" else "Numbers, standardised"
+    mean, spread = column_mean_and_spread(block[cells.is_not_null().to_numpy()])
+    return (block - mean) / np.hypot.reduce(spread), names, use
+
+
+def _linear_scores(
+    X: Array, method: str, dimensions: int, seed: int | None, notes: list[str]
+) -> tuple[Array, Array, Array]:
+    """Return the scores (n, k), the axes (d, k) and each axis's share of the variance."""
+    from occamkit.latent.pca import PCA
+
+    has_gaps = np.isnan(X).any()
+    if method == "pca" and not (has_gaps and dimensions < min(len(X) - 1, X.shape[1])):
+        pca = PCA(dimensions, random_state=seed)
+        scores = pca.fit_transform(_filled(X, seed, notes))
+        return scores, pca.components_.T.copy(), pca.explained_variance_ratio_.copy()
+
+    from occamkit.latent.bayesian_pca import BayesianPCA
+    from occamkit.latent.probabilistic_pca import ProbabilisticPCA
+
+    kind = BayesianPCA if method == "bayesian-pca" else ProbabilisticPCA
+    model = kind(dimensions, random_state=seed).fit(X)
+    if has_gaps:
+        notes.append(
+            f"{_TITLES['ppca' if method == 'pca' else method]} used the known cells alone. "
+            "A row with few of them is drawn towards the centre."
+        )
+    axes = model.components_.T
+    scores = (model.impute(X) - model.mean_) @ axes if method == "pca" else model.transform(X)
+    # The model's own shares: those of a filled table would count each guess as a perfect fit.
+    shares = model.explained_variance_ratio_
+    pruned = (0, dimensions - len(shares))
+    return np.pad(scores, ((0, 0), pruned)), np.pad(axes, ((0, 0), pruned)), np.pad(shares, pruned)
+
+
+def _nonlinear_scores(
+    X: Array, method: str, dimensions: int, seed: int | None, notes: list[str]
+) -> Array:
+    X = _filled(X, seed, notes)
+    if method == "gplvm":
+        from occamkit.latent.gplvm import GPLVM
+
+        return GPLVM(dimensions).fit_transform(X)
+    from occamkit.latent.kernel_pca import KernelPCA
+
+    # Two rows at the root mean square distance then have a similarity of 1/e.
+    kernel = RBF(length_scale=float(np.sqrt(X.var(axis=0).sum())))
+    scores = KernelPCA(dimensions, kernel=kernel, random_state=seed).fit_transform(X)
+    return np.pad(scores, ((0, 0), (0, dimensions - scores.shape[1])))
+
+
+def _filled(X: Array, seed: int | None, notes: list[str]) -> Array:
+    """Return X with an estimate in each missing cell, for a method that accepts none."""
+    if not np.isnan(X).any():
+        return X
+    from occamkit.latent.bayesian_pca import BayesianPCA
+
+    notes.append("Bayesian PCA estimated the missing cells first. The output keeps its gaps.")
+    most = min(_FILLING_DIMENSIONS, len(X) - 2, X.shape[1] - 1)
+    return np.asarray(BayesianPCA(most, random_state=seed).fit(X).impute(X))
+
+
+def _correlations(X: Array, scores: Array) -> Array:
+    """Return each input's correlation with each coordinate, over its observed cells: (d, k)."""
+    correlations = np.zeros((X.shape[1], scores.shape[1]))
+    for row, values in zip(correlations, X.T, strict=True):
+        seen = ~np.isnan(values)
+        x, z = values[seen], scores[seen] - scores[seen].mean(axis=0)
+        size = np.linalg.norm(x) * np.linalg.norm(z, axis=0)
+        np.divide(x @ z, size, out=row, where=size > 0)
+    return correlations.clip(-1, 1)
