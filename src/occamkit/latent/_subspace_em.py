@@ -1,0 +1,93 @@
+"""Fitting one subspace to standardised cells: by likelihood, or by variational Bayes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from occamkit._types import Array
+from occamkit.latent._cells import Cells
+from occamkit.latent._subspace import Subspace, infer
+from occamkit.latent._subspace_closed_form import axis_signs, closed_form
+from occamkit.latent._subspace_steps import (
+    Prior,
+    complexity,
+    likelihood_step,
+    loading_precisions,
+    variational_step,
+)
+
+LEAST_STARTING_SIGNAL = 0.1
+# A column of W is dropped once its mean holds less than this share of E|w|^2.
+_LEAST_SHARE = 1e-3
+
+
+@dataclass(frozen=True)
+class Fit:
+    """path : the objective after each iteration."""
+
+    model: Subspace
+    path: Array
+    converged: bool
+
+
+def maximize_likelihood(
+    cells: Cells, q: int, max_iter: int, tol: float, rng: np.random.Generator | None = None
+) -> Fit:
+    """Fit in closed form, or by EM if cells are missing. With `rng`, by EM from a random start."""
+    n, d = cells.values.shape
+    if rng is not None:
+        model = Subspace(np.zeros(d), rng.standard_normal((d, q)), 1e-3)
+    elif cells.observed is None:
+        model = closed_form(cells.values, q)
+        model = replace(model, loadings=model.loadings * axis_signs(model.loadings))
+        return Fit(model, infer(model, cells).log_density.sum(keepdims=True), converged=True)
+    else:
+        model = closed_form(cells.values, q, LEAST_STARTING_SIGNAL)
+
+    posterior = infer(model, cells)
+    path = [posterior.log_density.sum()]
+    for _ in range(max_iter):
+        model = likelihood_step(cells, posterior)
+        posterior = infer(model, cells)
+        path.append(posterior.log_density.sum())
+        if path[-1] - path[-2] <= tol * n:
+            return Fit(model, np.array(path[1:]), converged=True)
+    return Fit(model, np.array(path[1:]), converged=False)
+
+
+def maximize_bound(cells: Cells, q: int, max_iter: int, tol: float) -> Fit:
+    """Fit by variational Bayes from q components, dropping those that ARD switches off."""
+    n = len(cells.values)
+    prior, weights = Prior.weak(cells), np.ones(n)
+    model = closed_form(cells.values, q, LEAST_STARTING_SIGNAL)
+    posterior = infer(model, cells)
+    path = [-np.inf]
+    for _ in range(max_iter):
+        model = variational_step(cells, posterior, weights, model, prior)
+        model = _keep(model, np.flatnonzero(_shares(model) > _LEAST_SHARE))
+        posterior = infer(model, cells)
+        path.append(posterior.log_density.sum() - complexity(model, prior))
+        if path[-1] - path[-2] > tol * n:
+            continue
+        # A component can settle at a local maximum, or fade slowly, where none at all is better.
+        if not model.loadings.size:
+            return Fit(model, np.array(path[1:]), converged=True)
+        smaller = _keep(model, np.arange(model.loadings.shape[1] - 1))
+        smaller = variational_step(cells, infer(smaller, cells), weights, smaller, prior)
+        posterior = infer(smaller, cells)
+        bound = posterior.log_density.sum() - complexity(smaller, prior)
+        if bound <= path[-1]:
+            return Fit(model, np.array(path[1:]), converged=True)
+        model, path[-1] = smaller, bound
+    return Fit(model, np.array(path[1:]), converged=False)
+
+
+def _shares(model: Subspace) -> Array:
+    return np.mean(model.loadings**2, axis=0) * loading_precisions(model)
+
+
+def _keep(model: Subspace, columns: np.ndarray) -> Subspace:
+    assert model.uncertainty is not None
+    with_mean = np.append(columns, -1)
+    uncertainty = model.uncertainty[:, with_mean][:, :, with_mean]
+    return replace(model, loadings=model.loadings[:, columns], uncertainty=uncertainty)

@@ -1,0 +1,84 @@
+"""PCA whose dimension is found by automatic relevance determination."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from occamkit._checks import warn_iteration_cap
+from occamkit._types import Array, Seed
+from occamkit.latent._cells import check_gappy_inputs, standardize
+from occamkit.latent._subspace import Subspace
+from occamkit.latent._subspace_em import maximize_bound
+from occamkit.latent._subspace_estimator import SingleSubspace, usable_dimension, warn_if_noiseless
+from occamkit.latent._subspace_steps import loading_precisions
+
+# With missing cells an iteration costs q^2 a cell, so the search widens only when it must.
+_FIRST_SEARCH = 24
+
+
+class BayesianPCA(SingleSubspace):
+    """Probabilistic PCA with a prior N(0, I / alpha_i) on column i of W. NaN marks a missing cell.
+
+    W and the mean are integrated out by variational Bayes. The alphas and the noise maximise the
+    resulting bound on the evidence, which switches off the columns that the data do not support.
+
+    Parameters
+    ----------
+    n_components : the most components to keep, or None for no limit.
+    max_iter, tol : the fit stops when an iteration gains at most `tol` nats a row.
+    random_state : seeds `sample`. The fit is deterministic.
+
+    Attributes
+    ----------
+    n_components_ : the number q that remain. It is 0 for data that look like isotropic noise.
+    mean_, loadings_, noise_variance_, components_, explained_variance_, explained_variance_ratio_ :
+        as in `ProbabilisticPCA`, at the posterior mean.
+    weight_precision_ : (q,) the alphas.
+    parameter_cov_ : (d, q + 1, q + 1) the posterior covariance of (row j of W, mean j), which
+        widens `impute`'s standard deviations. One matrix serves all columns of complete data.
+    lower_bound_ : the bound on the log evidence. lower_bound_path_ : after each iteration.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        max_iter: int = 1000,
+        tol: float = 1e-5,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        self._check_settings()
+        cells, center, scale = standardize(check_gappy_inputs(self, X, reset=True))
+        n, d = cells.values.shape
+        limit = usable_dimension(d if self.n_components is None else self.n_components, d)
+        # n - 1 components pass through every row, and leave nothing to estimate the noise from.
+        limit = min(limit, n - 2)
+        q = min(limit, _FIRST_SEARCH)
+        fit = maximize_bound(cells, q, self.max_iter, self.tol)
+        while q < limit and fit.model.loadings.shape[1] > 3 * q // 4:
+            q = min(limit, 2 * q)
+            fit = maximize_bound(cells, q, self.max_iter, self.tol)
+        if not fit.converged:
+            warn_iteration_cap("BayesianPCA's EM", self.max_iter)
+        warn_if_noiseless(fit.model)
+
+        model = fit.model.in_units(center, scale)
+        self._store(model)
+        self.parameter_cov_ = model.uncertainty
+        self.weight_precision_ = loading_precisions(model)
+        self.lower_bound_path_ = fit.path - cells.row_counts().sum() * np.log(scale)
+        self.lower_bound_ = float(self.lower_bound_path_[-1])
+        self.n_iter_ = len(fit.path)
+        return self
+
+    def _parts(self) -> tuple[Sequence[Subspace], Array]:
+        model = Subspace(self.mean_, self.loadings_, self.noise_variance_, self.parameter_cov_)
+        return [model], np.ones(1)

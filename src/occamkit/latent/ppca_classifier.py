@@ -1,0 +1,94 @@
+"""A generative classifier with one probabilistic PCA for each class."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_softmax
+from sklearn.base import ClassifierMixin
+
+from occamkit._checks import check_classification_data, warn_iteration_cap
+from occamkit._types import Array, Seed
+from occamkit.distributions import Categorical
+from occamkit.latent._cells import refuse_infinity, standardize
+from occamkit.latent._subspace import Subspace
+from occamkit.latent._subspace_em import maximize_likelihood
+from occamkit.latent._subspace_estimator import SubspaceDensity, usable_dimension, warn_if_noiseless
+
+
+class PPCAClassifier(ClassifierMixin, SubspaceDensity):
+    """Bayes' rule over one `ProbabilisticPCA` for each class. NaN marks a missing cell.
+
+    `score_samples`, `impute` and `sample` use the mixture of the classes.
+
+    Parameters
+    ----------
+    n_components : the latent dimension q of each class. A class of m rows uses at most m - 2.
+    max_iter, tol : with missing cells, EM stops when an iteration gains at most `tol` nats a row.
+    random_state : seeds `sample`. The fit is deterministic.
+
+    Attributes
+    ----------
+    classes_, class_prior_ : (k,) the labels, and their shares of the training rows.
+    means_ : (k, d). loadings_ : (k, d, q). noise_variance_ : (k,). n_iter_ : (k,).
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._check_settings()
+        X, classes, codes = check_classification_data(self, X, y, finite=False)
+        refuse_infinity(X)
+        q = usable_dimension(self.n_components, X.shape[1])
+        parts, n_iter = [], []
+        for code, label in enumerate(classes.tolist()):
+            name = f"class {label!r} of X"
+            cells, center, scale = standardize(X[codes == code], name)
+            # m - 1 components pass through all m rows, and leave no noise.
+            fit = maximize_likelihood(cells, min(q, len(cells.values) - 2), self.max_iter, self.tol)
+            if not fit.converged:
+                warn_iteration_cap(f"EM for {name}", self.max_iter)
+            warn_if_noiseless(fit.model, name)
+            parts.append(fit.model.in_units(center, scale).padded(self.n_components))
+            n_iter.append(len(fit.path))
+
+        self.classes_ = classes
+        self.class_prior_ = np.bincount(codes) / len(codes)
+        self.means_ = np.array([part.mean for part in parts])
+        self.loadings_ = np.array([part.loadings for part in parts])
+        self.noise_variance_ = np.array([part.noise for part in parts])
+        self.n_iter_ = np.array(n_iter)
+        return self
+
+    def _parts(self) -> tuple[Sequence[Subspace], Array]:
+        fields = zip(self.means_, self.loadings_, self.noise_variance_, strict=True)
+        return [Subspace(*part) for part in fields], self.class_prior_
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """Return the log probability (n, k) of each class, given each row's observed cells."""
+        return log_softmax(self._log_joint(X), axis=1)
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return the probability (n, k) of each class."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_dist(self, X: ArrayLike) -> Categorical:
+        """Return the distribution of the label at each row."""
+        return Categorical(self.predict_proba(X), self.classes_)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the likeliest class of each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]

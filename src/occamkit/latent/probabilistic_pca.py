@@ -1,0 +1,76 @@
+"""Probabilistic PCA by maximum likelihood."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from occamkit._checks import check_choice, warn_iteration_cap
+from occamkit._types import Seed
+from occamkit.latent._cells import check_gappy_inputs, standardize
+from occamkit.latent._subspace_dimension import cross_validate_dimension
+from occamkit.latent._subspace_em import maximize_likelihood
+from occamkit.latent._subspace_estimator import SingleSubspace, usable_dimension, warn_if_noiseless
+
+
+class ProbabilisticPCA(SingleSubspace):
+    """The Gaussian x = mean + W z + noise, with z ~ N(0, I). NaN marks a missing cell.
+
+    Parameters
+    ----------
+    n_components : the dimension q of z, or "cv" to choose it by 5-fold held-out likelihood.
+    solver : "auto" is the closed form, or EM if cells are missing. "em" is EM from a random start.
+    max_iter, tol : EM stops when an iteration gains at most `tol` nats a row.
+
+    Attributes
+    ----------
+    mean_ : (d,). loadings_ : W, (d, q), with orthogonal columns, longest first.
+    noise_variance_ : the variance of a cell about the subspace.
+    components_ : (q, d) the columns of W at unit length; zero for an unused component.
+    explained_variance_, explained_variance_ratio_ : (q,) the model's variance along each.
+    log_likelihood_ : of the observed training cells. log_likelihood_path_ : after each iteration.
+    cv_dimensions_, cv_scores_ : each q tried and its mean held-out log density; empty without "cv".
+    """
+
+    def __init__(
+        self,
+        n_components: int | str = 2,
+        *,
+        solver: str = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        rng = self._check_settings()
+        check_choice("solver", self.solver, ("auto", "em"))
+        cells, center, scale = standardize(check_gappy_inputs(self, X, reset=True))
+        scores: dict[int, float] = {}
+        folds_converged = True
+        if isinstance(self.n_components, str):
+            check_choice("n_components, unless a number,", self.n_components, ("cv",))
+            scores, folds_converged = cross_validate_dimension(cells, self.max_iter, self.tol, rng)
+            n_components = max(1, max(scores, key=scores.__getitem__))
+        else:
+            n_components = self.n_components
+        q = usable_dimension(n_components, len(center))
+        start = rng if self.solver == "em" else None
+        fit = maximize_likelihood(cells, q, self.max_iter, self.tol, start)
+        if not (fit.converged and folds_converged):
+            warn_iteration_cap("ProbabilisticPCA's EM", self.max_iter)
+        warn_if_noiseless(fit.model)
+
+        log_jacobian = cells.row_counts().sum() * np.log(scale)
+        self._store(fit.model.in_units(center, scale).padded(n_components))
+        self.log_likelihood_path_ = fit.path - log_jacobian
+        self.log_likelihood_ = float(self.log_likelihood_path_[-1])
+        self.n_iter_ = len(fit.path)
+        self.cv_dimensions_ = np.array(list(scores), dtype=np.intp)
+        self.cv_scores_ = np.array(list(scores.values())) - log_jacobian / len(cells.values)
+        return self
