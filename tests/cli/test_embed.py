@@ -43,7 +43,8 @@ def test_pca_matches_scikit_learn_on_standardised_columns(run):
 
     peer = PCA(2).fit(scale(X))
     assert_equal_up_to_sign(coordinates(result.out), peer.transform(scale(X)))
-    assert f"{peer.explained_variance_ratio_.sum():.0%} of the variance" in result.err
+    kept = float(re.findall(r"([\d.]+)% of the variance", result.err)[0])
+    assert_allclose(kept, 100 * peer.explained_variance_ratio_.sum(), atol=0.5)
     page = Path("t.embed.html").read_text()
     for name, loadings in zip("abcde", peer.components_.T, strict=True):
         row = page.split(f"<bdi>{name}</bdi>")[1].split("</tr>")[0]
@@ -184,7 +185,7 @@ def test_users_text_stays_text(run, color, dimensions):
         ("t.csv --ignore a,b,c,d,e", "No column is left"),
         ("t.csv --out t.csv", "overwrite the table"),
         ("t.csv --report t.csv", "overwrite the table"),
-        ("t.csv --out x --report x", "overwrite the output"),
+        ("t.csv --out x --report x", "overwrite the coordinates"),
         ("t.csv --report model.occam", "not named like a report"),
         ("t.csv --out no/o.csv", "does not exist"),
         ("two.csv --report r.html", "at least 3 rows"),

@@ -57,7 +57,7 @@ def embed(
     raw = open_table(table, reading)
     report = report or _default_report_path(table)
     check_writable(report)
-    check_apart(report, "report", table=table, output=out or table)
+    check_apart(report, "report", table=table, coordinates=out or table)
     if report.suffix.lower() in _NOT_PAGES:
         raise InputError(f"{report} is not named like a report. End its name in .html.")
     if out is not None:

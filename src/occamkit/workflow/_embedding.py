@@ -1,6 +1,7 @@
 """A few coordinates for each row of a table."""
 
 import re
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,12 @@ from occamkit._linalg import column_mean_and_spread
 from occamkit._memory import check_memory
 from occamkit._numerals import count, percent
 from occamkit._types import Array
-from occamkit.errors import InputError
+from occamkit.errors import DataWarning, InputError
 from occamkit.kernels import RBF
+from occamkit.latent.bayesian_pca import BayesianPCA
+from occamkit.latent.gplvm import GPLVM
+from occamkit.latent.pca import PCA
+from occamkit.latent.probabilistic_pca import ProbabilisticPCA
 from occamkit.tables import Column, RawTable, as_raw_table, find_column, read_column
 from occamkit.tables.text import listed, quoted
 from occamkit.workflow._encoder import Encoder
@@ -31,6 +36,7 @@ _SPELLINGS = {name.replace("-", ""): name for name in _TITLES} | {
     "bpca": "bayesian-pca",
     "kpca": "kernel-pca",
 }
+_NONLINEAR = ("kernel-pca", "gplvm")
 # Both hold an n by n matrix, and the GP-LVM factorises it at every step.
 _MOST_ROWS = {"kernel-pca": 10_000, "gplvm": 2_000}
 _LEAST_ROWS, _FILLING_DIMENSIONS, _CLASS_CODES = 3, 10, 10
@@ -128,10 +134,13 @@ def embed_table(
             f"(first at {raw.place(int(placed.argmin()))})."
         )
     loadings = shares = None
-    if method in _MOST_ROWS:
-        scores = _nonlinear_scores(X, method, dimensions, random_state, notes)
-    else:
-        scores, loadings, shares = _linear_scores(X, method, dimensions, random_state, notes)
+    with warnings.catch_warnings():
+        # An exact fit spoils densities and error bars, and an embedding uses neither.
+        warnings.filterwarnings("ignore", ".* noise variance is at its floor", DataWarning)
+        if method in _NONLINEAR:
+            scores = _nonlinear_scores(X, method, dimensions, random_state, notes)
+        else:
+            scores, loadings, shares = _linear_scores(X, method, dimensions, random_state, notes)
 
     names = _free_names(raw, dimensions)
     spread = scores.std(axis=0)
@@ -245,6 +254,8 @@ def _standardised_inputs(
         uses[name] = ColumnUse(name, f"{use}: {feature.reading()}", cells.null_count())
         by_use.setdefault(use, []).append(name)
     notes += [f"{use}: {listed(columns, 12)}." for use, columns in by_use.items()]
+    if any(isinstance(feature, CategoryFeature) for feature in features):
+        notes.append("A category can split the plot into clumps. To leave it out, use --ignore.")
     used = [read[feature.column.name] for feature in features]
     if gaps := [f"{quoted(c.name)} ({v.null_count():,})" for c, v in used if v.null_count()]:
         more = f" and {len(gaps) - 12:,} more" if len(gaps) > 12 else ""
@@ -283,16 +294,11 @@ def _linear_scores(
     X: Array, method: str, dimensions: int, seed: int | None, notes: list[str]
 ) -> tuple[Array, Array, Array]:
     """Return the scores (n, k), the axes (d, k) and each axis's share of the variance."""
-    from occamkit.latent.pca import PCA
-
     has_gaps = np.isnan(X).any()
     if method == "pca" and not (has_gaps and dimensions < min(len(X) - 1, X.shape[1])):
         pca = PCA(dimensions, random_state=seed)
         scores = pca.fit_transform(_filled(X, seed, notes))
         return scores, pca.components_.T.copy(), pca.explained_variance_ratio_.copy()
-
-    from occamkit.latent.bayesian_pca import BayesianPCA
-    from occamkit.latent.probabilistic_pca import ProbabilisticPCA
 
     kind = BayesianPCA if method == "bayesian-pca" else ProbabilisticPCA
     model = kind(dimensions, random_state=seed).fit(X)
@@ -314,8 +320,6 @@ def _nonlinear_scores(
 ) -> Array:
     X = _filled(X, seed, notes)
     if method == "gplvm":
-        from occamkit.latent.gplvm import GPLVM
-
         return GPLVM(dimensions).fit_transform(X)
     from occamkit.latent.kernel_pca import KernelPCA
 
@@ -329,8 +333,6 @@ def _filled(X: Array, seed: int | None, notes: list[str]) -> Array:
     """Return X with an estimate in each missing cell, for a method that accepts none."""
     if not np.isnan(X).any():
         return X
-    from occamkit.latent.bayesian_pca import BayesianPCA
-
     notes.append("Bayesian PCA estimated the missing cells first. The output keeps its gaps.")
     most = min(_FILLING_DIMENSIONS, len(X) - 2, X.shape[1] - 1)
     return np.asarray(BayesianPCA(most, random_state=seed).fit(X).impute(X))
