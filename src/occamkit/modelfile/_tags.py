@@ -37,8 +37,6 @@ TAGS = {
     "gp_gaussian_class_posterior": "occamkit.gp.classification._posterior:GaussianClassPosterior",
     "gp_sampled_class_posterior": "occamkit.gp.classification._posterior:SampledClassPosterior",
     "moments": "occamkit.inference:Moments",
-    "bernoulli_logit_likelihood": "occamkit.inference:BernoulliLogit",
-    "softmax_likelihood": "occamkit.inference:Softmax",
     "constant_kernel": "occamkit.kernels:Constant",
     "exponential_kernel": "occamkit.kernels:Exponential",
     "linear_kernel": "occamkit.kernels:Linear",
