@@ -147,6 +147,14 @@ def test_mixed_columns_are_encoded_reported_and_written_back_unchanged(run):
         assert words in page
 
 
+def test_names_that_look_like_patterns_are_only_names():
+    X = planted()[1][:, :3]
+    table = pl.DataFrame({"*": X[:, 0], "^a$": X[:, 1], "c": X[:, 2], "^b$": [0, 1, 2] * 20})
+    embedding = embed_table(table, color="^b$")
+    assert_equal_up_to_sign(embedding.coordinates, PCA(2).fit_transform(scale(X)))
+    assert embedding.color.to_list() == ["0", "1", "2"] * 20
+
+
 def test_a_dimension_without_variance_is_zero_and_taken_names_gain_a_prefix():
     x = np.arange(9.0) ** 2
     embedding = embed_table(pl.DataFrame({"dim_2": x, "b": 3 * x, "c": -x}))

@@ -64,7 +64,7 @@ def embedding_scatter(
             else:
                 entries = _label_points(ax, xy[~missing], [str(v) for v in known], style)
         if missing.any():
-            hollow = style | {"facecolors": "none", "linewidths": 0.7}
+            hollow: dict[str, Any] = style | {"facecolors": "none", "linewidths": 0.7}
             drawn = ax.scatter(xy[missing, 0], xy[missing, 1], edgecolors=GREY, **hollow)
             entries.append((drawn, f"missing ({missing.sum():,})"))
         if entries:

@@ -69,7 +69,7 @@ def _charts(embedding: Embedding, rows: Indices) -> list[Markup]:
                 plots.embedding_scatter,
                 points[:, [0, other]],
                 None if color is None else color.gather(rows).to_list(),
-                color_name="" if color is None else color.name,
+                color_name=embedding.color_name or "",
                 axis_names=(names[0], names[other]),
                 same_scale=not alone,
             ),

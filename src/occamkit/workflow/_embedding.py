@@ -11,15 +11,16 @@ import polars as pl
 from occamkit._linalg import column_mean_and_spread
 from occamkit._memory import check_memory
 from occamkit._numerals import count, percent
-from occamkit._types import Array
+from occamkit._types import Array, Mask
 from occamkit.errors import DataWarning, InputError
 from occamkit.kernels import RBF
 from occamkit.latent.bayesian_pca import BayesianPCA
 from occamkit.latent.gplvm import GPLVM
+from occamkit.latent.kernel_pca import KernelPCA
 from occamkit.latent.pca import PCA
 from occamkit.latent.probabilistic_pca import ProbabilisticPCA
 from occamkit.tables import Column, RawTable, as_raw_table, find_column, read_column
-from occamkit.tables.text import listed, quoted
+from occamkit.tables.text import listed, quoted, unnamed
 from occamkit.workflow._encoder import Encoder
 from occamkit.workflow._features import CategoryFeature, Feature
 from occamkit.workflow._training_data import Names, _notes_on_far_values, as_names
@@ -63,7 +64,7 @@ class Embedding:
     loadings : (d, k) orthonormal axes, or None for a nonlinear method.
     explained_variance_ratio : (k,), or None for a nonlinear method.
     correlations : (d, k) of each input's observed cells with the coordinates.
-    color : (n,) the numbers or labels that colour the plot.
+    color : (n,) the numbers or labels that colour the plot, from the column `color_name`.
     """
 
     method: str
@@ -74,6 +75,7 @@ class Embedding:
     explained_variance_ratio: Array | None
     correlations: Array
     color: pl.Series | None
+    color_name: str | None
     columns: tuple[ColumnUse, ...]
     notes: tuple[str, ...]
 
@@ -113,6 +115,7 @@ def embed_table(
     ):
         raise InputError(f"dimensions must be a whole number from 1, not {dimensions!r}.")
     raw = as_raw_table(table)
+    _check_rows(method, raw.cells.height)
     uses = {
         name: ColumnUse(name, "Ignored, as asked", None)
         for name in (find_column(raw, given) for given in as_names(ignore))
@@ -120,17 +123,18 @@ def embed_table(
     notes = [f"Ignored, as asked: {listed(uses)}."] if uses else []
     colors = None
     if color is not None:
+        color = find_column(raw, color)
         colors = _read_colors(raw, color)
-        uses[colors.name] = ColumnUse(colors.name, "Colours the plot", colors.null_count())
-        notes.append(f"{colors.name} colours the plot, and is not an input.")
+        uses[color] = ColumnUse(color, "Colours the plot", colors.null_count())
+        notes.append(f"{color} colours the plot, and is not an input.")
     X, features = _standardised_inputs(raw, uses, notes)
 
-    placed = ~np.isnan(X).all(axis=1)
+    placed: Mask = np.count_nonzero(~np.isnan(X), axis=1) > 0
     X = X[placed]
     _check_size(method, dimensions, *X.shape)
     if not placed.all():
         notes.append(
-            f"No input is known, and so no coordinates, in {count(np.sum(~placed), 'row')} "
+            f"No input is known, and so no coordinates, in {count(len(placed) - len(X), 'row')} "
             f"(first at {raw.place(int(placed.argmin()))})."
         )
     loadings = shares = None
@@ -162,6 +166,7 @@ def embed_table(
         explained_variance_ratio=shares,
         correlations=_correlations(X, scores),
         color=colors,
+        color_name=color,
         columns=tuple(uses[name] for name in raw.cells.columns),
         notes=(*raw.notes, *notes),
     )
@@ -180,16 +185,20 @@ def _free_names(raw: RawTable, dimensions: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{i + 1}" for i in range(dimensions))
 
 
-def _check_size(method: str, dimensions: int, n_rows: int, n_inputs: int) -> None:
+def _check_rows(method: str, n_rows: int) -> None:
     if n_rows < _LEAST_ROWS:
         raise InputError(f"An embedding needs at least {_LEAST_ROWS} rows, not {n_rows}.")
-    if n_inputs < 2:
-        raise InputError("Only one column varies, and an embedding needs at least two.")
     if n_rows > _MOST_ROWS.get(method, n_rows):
         raise InputError(
             f"{method} takes at most {_MOST_ROWS[method]:,} rows, and the table has {n_rows:,}. "
             "Use --method pca, or a sample of the rows."
         )
+
+
+def _check_size(method: str, dimensions: int, n_rows: int, n_inputs: int) -> None:
+    _check_rows(method, n_rows)
+    if n_inputs < 2:
+        raise InputError("Only one column varies, and an embedding needs at least two.")
     most = min(n_rows - 1, n_inputs)
     if method in ("ppca", "bayesian-pca"):
         # They need a direction left over in which to measure the noise.
@@ -201,12 +210,17 @@ def _check_size(method: str, dimensions: int, n_rows: int, n_inputs: int) -> Non
         )
 
 
-def _read_colors(raw: RawTable, name: str) -> pl.Series:
+def _read(raw: RawTable, name: str) -> tuple[Column, pl.Series]:
     column, cells = read_column(raw, name)
+    return column, unnamed(cells)
+
+
+def _read_colors(raw: RawTable, name: str) -> pl.Series:
+    column, cells = _read(raw, name)
     if cells.count() == 0:
         raise InputError(f"Column {quoted(column.name)} is empty, so it cannot colour the plot.")
     if column.kind == "date":
-        return (1970 + cells.dt.epoch("s") / (365.2425 * 86_400)).alias(column.name)
+        return 1970 + cells.dt.epoch("s") / (365.2425 * 86_400)
     if column.kind == "boolean":
         return cells.replace_strict(dict(zip((False, True), column.levels, strict=True)))
     if column.kind == "number":
@@ -221,11 +235,13 @@ def _standardised_inputs(
     raw: RawTable, uses: dict[str, ColumnUse], notes: list[str]
 ) -> tuple[Array, tuple[str, ...]]:
     """Encode the columns that have no use yet, with NaN for a missing cell, and record how."""
-    read = {name: read_column(raw, name) for name in raw.cells.columns if name not in uses}
+    read = {name: _read(raw, name) for name in raw.cells.columns if name not in uses}
     uses |= {name: ColumnUse(name, "Left out", c.null_count()) for name, (_, c) in read.items()}
     known = []
     for column, cells in read.values():
-        if _is_identifier(column, cells):
+        if cells.count() == 0:
+            notes.append(f"{column.name} was left out: it is empty.")
+        elif _is_identifier(column, cells):
             notes.append(f"{column.name} was left out: it only identifies the rows.")
         else:
             # Without its gaps, so that being missing does not become an input of its own.
@@ -270,7 +286,7 @@ def _is_identifier(column: Column, cells: pl.Series) -> bool:
     if column.kind != "number" or not _IDENTIFIER.search(column.name):
         return False
     values = cells.drop_nulls().to_numpy()
-    return bool(values.size and np.all(values % 1 == 0))
+    return bool(np.all(values % 1 == 0))
 
 
 def _encode(feature: Feature, cells: pl.Series) -> tuple[Array, list[str], str]:
@@ -321,12 +337,9 @@ def _nonlinear_scores(
     X = _filled(X, seed, notes)
     if method == "gplvm":
         return GPLVM(dimensions).fit_transform(X)
-    from occamkit.latent.kernel_pca import KernelPCA
-
     # Two rows at the root mean square distance then have a similarity of 1/e.
     kernel = RBF(length_scale=float(np.sqrt(X.var(axis=0).sum())))
-    scores = KernelPCA(dimensions, kernel=kernel, random_state=seed).fit_transform(X)
-    return np.pad(scores, ((0, 0), (0, dimensions - scores.shape[1])))
+    return KernelPCA(dimensions, kernel=kernel, random_state=seed).fit_transform(X)
 
 
 def _filled(X: Array, seed: int | None, notes: list[str]) -> Array:
