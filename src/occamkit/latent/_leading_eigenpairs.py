@@ -1,9 +1,10 @@
 """The largest eigenvalues of a symmetric matrix, and a sign for their eigenvectors."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import LinAlgError, eigh
 from scipy.sparse.linalg import ArpackError, ArpackNoConvergence, LinearOperator, eigsh
 
 from occamkit._linalg import matmul
@@ -15,6 +16,7 @@ Product = Callable[[Array], Array]
 # Entries or eigenvalues this close, relative to the largest, differ only by rounding.
 _TIE = 1e-9
 _SEARCH_TOLERANCE = 1e-3
+_SHIFT = 1e-6
 
 
 def lanczos_pays(size: int, count: int) -> bool:
@@ -27,8 +29,14 @@ def dense_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
 
     The lower triangle is read, and may be overwritten.
     """
-    # Divide and conquer: LAPACK's solvers for a subset can return too few of tied eigenvalues.
-    values, vectors = eigh(matrix, driver="evd", overwrite_a=True, check_finite=False)
+    size, values = len(matrix), np.empty(0)
+    if count < size // 4:
+        with suppress(LinAlgError):
+            wanted = (size - count, size - 1)
+            values, vectors = eigh(matrix, subset_by_index=wanted, check_finite=False)
+    # LAPACK's solver for a subset can fail, or return too few, when many eigenvalues tie.
+    if len(values) < count:
+        values, vectors = eigh(matrix, driver="evd", overwrite_a=True, check_finite=False)
     return values[::-1][:count].copy(), np.asfortranarray(vectors[:, ::-1][:, :count])
 
 
@@ -49,7 +57,7 @@ def lanczos_eigenpairs(
     def solve(operator: Product, wanted: int, accuracy: float) -> tuple[Array, Array]:
         # ARPACK's tolerance is relative to each eigenvalue, so zeros need a shift to converge.
         def shifted(vector: Array) -> Array:
-            return operator(vector.ravel()) / unit + 1e-6 * vector.ravel()
+            return operator(vector.ravel()) / unit + _SHIFT * vector.ravel()
 
         matrix = LinearOperator((size, size), shifted, dtype=np.float64)
         first = rng.normal(size=size)
@@ -64,7 +72,7 @@ def lanczos_eigenpairs(
                 if capped
                 else "The Lanczos iteration did not converge. Choose the full or dense solver."
             ) from error
-        return (values - 1e-6) * unit, vectors
+        return (values - _SHIFT) * unit, vectors
 
     def deflated(vector: Array) -> Array:
         return product(vector) - matmul(vectors, values * matmul(vectors.T, vector))

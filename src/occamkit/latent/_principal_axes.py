@@ -154,9 +154,9 @@ def _residual(factor: Array, vectors: Array, lengths: Array, unit: float = 1.0) 
     if (residual := total - np.sum(lengths**2)) > _MIN_SQUARED_SHARE * total:
         return float(residual)
     errors = (block - matmul(matmul(block, vectors), vectors.T) for block in blocks)
-    residual = sum(np.sum((error / unit) ** 2) for error in errors)
+    measured = float(sum(np.sum((error / unit) ** 2) for error in errors))
     rounding = (4 * max(factor.shape) * _EPS * lengths[0]) ** 2
-    return float(residual) if residual > rounding else 0.0
+    return measured if measured > rounding else 0.0
 
 
 def _signed(vectors: Array, lengths: Array, residual: float, unit: float) -> Axes:

@@ -6,8 +6,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array
 
-from occamkit._checks import as_input_errors, check_choice, check_count, check_finite, check_fitted
-from occamkit._types import Array
+from occamkit._checks import (
+    as_input_errors,
+    check_choice,
+    check_count,
+    check_finite,
+    check_fitted,
+    check_random_state,
+)
+from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 
 
@@ -16,6 +23,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     n_components_: int
     iterated_power: int | str
+    random_state: Seed
 
     @property
     def _n_features_out(self) -> int:
@@ -31,6 +39,11 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             check_choice(name, getattr(self, name), (True, False))
         if self.iterated_power != "auto":
             check_count(iterated_power=self.iterated_power, minimum=0)
+        check_random_state(self.random_state)
+
+    def _rng(self) -> np.random.Generator:
+        # A fixed default makes tied axes and landmarks repeatable.
+        return check_random_state(0 if self.random_state is None else self.random_state)
 
     def _check_scores(self, X: Any) -> Array:
         check_fitted(self)

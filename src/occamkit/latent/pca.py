@@ -170,7 +170,6 @@ class PCA(Projection):
         )
         _checks.check_non_negative(tol=self.tol)
         _checks.check_count(n_oversamples=self.n_oversamples)
-        _checks.check_random_state(self.random_state)
 
     def _check_count(self, most: int, data: str) -> None:
         if isinstance(self.n_components, Integral) and int(self.n_components) > most:
@@ -183,10 +182,6 @@ class PCA(Projection):
         if is_dask(X):
             return ChunkedRows.from_input(self, X, reset=reset)
         return _checks.check_inputs(self, X, reset=reset, finite=False, accept_sparse="csr")
-
-    def _rng(self) -> np.random.Generator:
-        # Only Lanczos's start is random, and a fixed one makes tied axes repeatable.
-        return _checks.check_random_state(0 if self.random_state is None else self.random_state)
 
     def _truncates(self, size: int) -> bool:
         count = int(self.n_components) if isinstance(self.n_components, Integral) else 0
