@@ -10,7 +10,13 @@ from sklearn.gaussian_process import kernels as peer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import _memory
-from occamkit.errors import ConvergenceWarning, InputError, NotFittedError, TooLargeError
+from occamkit.errors import (
+    ConvergenceWarning,
+    DataWarning,
+    InputError,
+    NotFittedError,
+    TooLargeError,
+)
 from occamkit.kernels import RBF, Linear, Matern, SpectrumKernel
 from occamkit.latent._gplvm_fit import LatentObjective
 from occamkit.latent._gplvm_map import LatentMap
@@ -143,6 +149,12 @@ def test_iteration_cap():
         GPLVM(max_iter=1).fit(curve(30)[2])
 
 
+def test_placement_cap_warns(model, monkeypatch):
+    monkeypatch.setattr("occamkit.latent._gplvm_map._MAX_STEPS", 1)
+    with pytest.warns(ConvergenceWarning, match="placing"):
+        model.transform(curve(3, seed=1)[2])
+
+
 def test_a_job_beyond_memory_is_refused(monkeypatch):
     monkeypatch.setattr(_memory, "available_bytes", lambda: 10**8)
     with pytest.raises(TooLargeError, match="sample of the rows"):
@@ -172,5 +184,7 @@ def test_bad_new_input_is_named(model):
         model.inverse_transform(np.zeros((2, 6)))
     with pytest.raises(InputError, match="Row 1 of X is too far"):
         model.transform([[0] * 6, [1e200] * 6])
+    with pytest.warns(DataWarning, match="Row 0 of X is too far"):
+        model.transform([[1e3] * 6])
     with pytest.raises(NotFittedError):
         GPLVM().inverse_transform([[0, 0]])

@@ -1,5 +1,6 @@
 """A fitted GP-LVM's map from latent points to rows, and the search that inverts it."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from scipy.spatial.distance import cdist
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
+from occamkit.errors import ConvergenceWarning
 from occamkit.inference.gp_evidence import factor_covariance
 from occamkit.kernels import Kernel
 
@@ -115,7 +117,7 @@ def _descend_each(
         promising = -np.sum(steps * slopes[active], axis=1) > _LEAST_GAIN
         active, steps = active[promising], steps[promising]
         if not active.size:
-            break
+            return points, losses
         new_losses, new_slopes = objective(points[active] + steps, active)
         inverse_hessians[active] = _bfgs_update(
             inverse_hessians[active], steps, new_slopes - slopes[active]
@@ -125,6 +127,12 @@ def _descend_each(
         moved = active[better]
         points[moved] += steps[better]
         losses[moved], slopes[moved] = new_losses[better], new_slopes[better]
+    warnings.warn(
+        f"GPLVM stopped at its cap of {_MAX_STEPS} steps while placing some rows, so their points "
+        "are approximate. Check that they resemble the training rows.",
+        ConvergenceWarning,
+        stacklevel=2,
+    )
     return points, losses
 
 

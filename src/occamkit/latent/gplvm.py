@@ -1,6 +1,7 @@
 """The Gaussian process latent variable model (Lawrence, 2005)."""
 
 import math
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +13,14 @@ from occamkit import _checks
 from occamkit._linalg import column_mean_and_spread
 from occamkit._memory import check_memory
 from occamkit._types import Array
-from occamkit.errors import InputError, InputTypeError
+from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.kernels import RBF, Kernel
 from occamkit.latent._gplvm_fit import fit_latent
 from occamkit.latent._gplvm_map import LatentMap
 from occamkit.latent.pca import PCA
 
-# Beyond this many spreads from the mean, the square of a placement's slope overflows.
-_FARTHEST = 1e50
+# Multiples of the training rows' reach. Past the second, the square of a slope can overflow.
+_FAR, _FARTHEST = 10, 1e40
 
 
 class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -63,7 +64,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         *,
         kernel: Kernel | None = None,
         max_iter: int = 2000,
-        tol: float = 1e-3,
+        tol: float = 5e-3,
     ) -> None:
         self.n_components = n_components
         self.kernel = kernel
@@ -108,11 +109,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         X = _checks.check_new_inputs(self, X)
         with np.errstate(over="ignore"):
             rows = (X - self.mean_)[:, self._varies] / self.scale_
-        if (too_far := np.flatnonzero(np.abs(rows).max(axis=1) > _FARTHEST)).size:
-            raise InputError(
-                f"Row {too_far[0]} of X is too far from the training data to place. "
-                "Check its units, or remove it."
-            )
+        _check_reach(rows, self._map.rows)
         return self._map.place(rows)
 
     def inverse_transform(
@@ -135,7 +132,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rows = np.tile(self.mean_, (len(points), 1))
         rows[:, self._varies] += self.scale_ * means
         if return_std:
-            return rows, self.scale_ * np.outer(np.sqrt(variances), self._varies)
+            return rows, np.where(self._varies, self.scale_ * np.sqrt(variances)[:, None], 0.0)
         return rows
 
     @property
@@ -160,7 +157,21 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"feature(s) that vary. Use at most {most}."
             )
         check_memory(
-            3 * n * n + 4 * n * d,
+            4 * n * (n + d),
             f"A GPLVM on {n:,} rows",
             "Fit a sample of the rows and transform the rest, or use PCA or KernelPCA.",
         )
+
+
+def _check_reach(rows: Array, training_rows: Array) -> None:
+    """A row far from all the others lands at the map's edge, where it would look ordinary."""
+    reach = np.abs(rows).max(axis=1) / np.abs(training_rows).max()
+    if reach.max() > _FAR:
+        message = (
+            f"Row {reach.argmax()} of X is too far from the training data for its latent point to "
+            f"describe it: {reach.max():.3g} times as far from the mean as any training row. "
+            "Check its units, or remove it."
+        )
+        if reach.max() > _FARTHEST:
+            raise InputError(message)
+        warnings.warn(message, DataWarning, stacklevel=3)
