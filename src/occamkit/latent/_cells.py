@@ -13,7 +13,7 @@ from occamkit.latent._small_systems import product
 
 @dataclass(frozen=True)
 class Cells:
-    """values : (n, d), 0 where missing. observed : (n, d) of 0 and 1, or None if none is missing."""
+    """values : (n, d), 0 where missing. observed : (n, d) of 0 and 1, or None if all are 1."""
 
     values: Array
     observed: Array | None
@@ -49,9 +49,9 @@ class Cells:
         The result is (n, q, q), or (1, q, q) when no cell is missing.
         """
         m, q, _ = matrices.shape
-        if m == 1 or self.observed is None:
-            if self.observed is None:
-                return matrices.sum(axis=0, keepdims=True) * (self.values.shape[1] / m)
+        if self.observed is None:
+            return matrices.sum(axis=0, keepdims=True) * (self.values.shape[1] / m)
+        if m == 1:
             return self.row_counts()[:, None, None] * matrices
         sums = product(self.observed, matrices.reshape(m, q * q))
         return sums.reshape(len(sums), q, q)
@@ -70,7 +70,7 @@ def refuse_infinity(X: Array) -> None:
 
 
 def standardize(X: Array, name: str = "X") -> tuple[Cells, Array, float]:
-    """Return the rows that hold something, centred and of unit mean square; the centre; the scale."""
+    """Return the non-empty rows, centred and of unit mean square; the centre; the scale."""
     missing = np.isnan(X)
     if (empty := np.flatnonzero(missing.all(axis=0))).size:
         raise InputError(f"Column {empty[0]} of {name} has no observed cell. Remove the column.")

@@ -1,4 +1,4 @@
-"""Many small positive definite systems at once, where LAPACK's cost for each call would dominate."""
+"""Many small positive definite systems at once, where LAPACK's cost a call would dominate."""
 
 import math
 

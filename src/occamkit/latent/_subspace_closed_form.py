@@ -1,14 +1,13 @@
 """The maximum-likelihood subspace of complete rows (Tipping and Bishop, 1999)."""
 
 import numpy as np
-from scipy.linalg import eigh, qr
-from scipy.sparse.linalg import svds
+from scipy.linalg import qr
 
+from occamkit._linalg import matmul
 from occamkit._types import Array
+from occamkit.latent._leading_eigenpairs import dense_eigenpairs, lanczos_eigenpairs, lanczos_pays
 from occamkit.latent._small_systems import product
 from occamkit.latent._subspace import NOISE_FLOOR, Subspace
-
-_LARGEST_GRAM = 1000
 
 
 def closed_form(rows: Array, q: int, least_signal: float = 0.0) -> Subspace:
@@ -35,19 +34,14 @@ def _leading_axes(centered: Array, q: int) -> Array:
     found = min(q, side)
     if q == 0 or not centered.any():
         return np.eye(d, q)
-    if side > _LARGEST_GRAM and 10 * q < side:
-        start = np.random.default_rng(0).standard_normal(side)
-        _, sizes, axes = svds(centered, q, v0=start)
-        return axes[np.argsort(-sizes)].T
     tall = centered if d <= n else centered.T
-    vectors = eigh(product(tall.T, tall), subset_by_index=(side - found, side - 1))[1][:, ::-1]
+    if lanczos_pays(side, found):
+        # The result does not depend on the start, and a fixed one makes its rounding repeatable.
+        rng = np.random.default_rng(0)
+        vectors = lanczos_eigenpairs(lambda v: matmul(tall.T, matmul(tall, v)), side, found, rng)[1]
+    else:
+        vectors = dense_eigenpairs(matmul(tall.T, tall), found)[1]
     if d <= n:
         return vectors
     spanning = np.column_stack([product(tall, vectors), np.eye(d, q - found)])
     return qr(spanning, mode="economic")[0]
-
-
-def axis_signs(loadings: Array) -> Array:
-    """Return the signs (q,) that make the largest entry of each column positive."""
-    largest = loadings[np.abs(loadings).argmax(axis=0), np.arange(loadings.shape[1])]
-    return np.where(largest < 0, -1.0, 1.0)

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from occamkit._types import Array
+from occamkit._types import Mask
 from occamkit.errors import InputError
 from occamkit.latent._cells import Cells
 from occamkit.latent._subspace import infer
 from occamkit.latent._subspace_em import maximize_likelihood
 
 _FOLDS = 5
-# Nats a row. Folds are fitted only closely enough to rank the dimensions.
-_FOLD_TOL = 1e-3
+# Nats a cell. Folds are fitted only closely enough to rank the dimensions.
+_FOLD_TOL = 1e-4
+# Nats a cell below the best score. Larger models than one so overfitted are slow and no better.
+_OVERFITTED = 0.1
 
 
 def cross_validate_dimension(
@@ -23,7 +25,7 @@ def cross_validate_dimension(
             f"n_components='cv' needs at least {_FOLDS} rows, and there are {n} sample(s). "
             "Give n_components as a number."
         )
-    fold_of_row: Array = rng.permutation(n) % _FOLDS
+    fold_of_row = rng.permutation(n) % _FOLDS
     largest = min(d - 1, n - -(-n // _FOLDS) - 2)
     scores: dict[int, float] = {}
     converged: dict[int, bool] = {}
@@ -33,14 +35,14 @@ def cross_validate_dimension(
         for fold in range(_FOLDS):
             train, test = _split(cells, fold_of_row == fold)
             usable = min(q, train.values.shape[1] - 1)
-            fit = maximize_likelihood(train, usable, max_iter, max(tol, _FOLD_TOL))
+            fit = maximize_likelihood(train, usable, max_iter, max(tol, _FOLD_TOL * d))
             total += infer(fit.model, test).log_density.sum()
             converged[q] &= fit.converged
         scores[q] = float(total / n)
         return max(scores, key=scores.__getitem__)
 
     q = best = best_after_trying(min(1, largest))
-    while q < min(largest, 2 * best + 6):
+    while q < min(largest, 2 * best + 6) and scores[q] > scores[best] - _OVERFITTED * d:
         q = min(largest, q + max(1, q // 4))
         best = best_after_trying(q)
     while untried := [q for q in (best - 1, best + 1) if 1 <= q <= largest and q not in scores]:
@@ -48,7 +50,7 @@ def cross_validate_dimension(
     return dict(sorted(scores.items())), converged[best]
 
 
-def _split(cells: Cells, held_out: np.ndarray) -> tuple[Cells, Cells]:
+def _split(cells: Cells, held_out: Mask) -> tuple[Cells, Cells]:
     """Return the training and test rows, without the columns that only the test rows observe."""
     train, test = cells.take(~held_out), cells.take(held_out)
     if train.observed is None or test.observed is None or (seen := train.observed.any(0)).all():

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from occamkit._types import Array
+from occamkit._types import Array, Indices
 from occamkit.latent._cells import Cells
+from occamkit.latent._leading_eigenpairs import stable_signs
 from occamkit.latent._subspace import Subspace, infer
-from occamkit.latent._subspace_closed_form import axis_signs, closed_form
+from occamkit.latent._subspace_closed_form import closed_form
 from occamkit.latent._subspace_steps import (
     Prior,
     complexity,
@@ -39,7 +40,7 @@ def maximize_likelihood(
         model = Subspace(np.zeros(d), rng.standard_normal((d, q)), 1e-3)
     elif cells.observed is None:
         model = closed_form(cells.values, q)
-        model = replace(model, loadings=model.loadings * axis_signs(model.loadings))
+        model = replace(model, loadings=model.loadings * stable_signs(model.loadings))
         return Fit(model, infer(model, cells).log_density.sum(keepdims=True), converged=True)
     else:
         model = closed_form(cells.values, q, LEAST_STARTING_SIGNAL)
@@ -86,7 +87,7 @@ def _shares(model: Subspace) -> Array:
     return np.mean(model.loadings**2, axis=0) * loading_precisions(model)
 
 
-def _keep(model: Subspace, columns: np.ndarray) -> Subspace:
+def _keep(model: Subspace, columns: Indices) -> Subspace:
     assert model.uncertainty is not None
     with_mean = np.append(columns, -1)
     uncertainty = model.uncertainty[:, with_mean][:, :, with_mean]

@@ -1,4 +1,4 @@
-"""What the probabilistic PCAs share: density, imputation and sampling for a mixture of subspaces."""
+"""What the probabilistic PCAs share: density, imputation and sampling."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -50,7 +50,8 @@ def warn_if_noiseless(model: Subspace, name: str = "X") -> None:
         warnings.warn(
             f"{model.loadings.shape[1]} component(s) fit {name} exactly, so the noise variance is "
             "at its floor, and densities and standard deviations are overconfident. Lower "
-            "n_components, add rows, or standardise the columns and remove redundant ones.",
+            "n_components, add rows, standardise the columns, or remove constant and repeated "
+            "ones.",
             DataWarning,
             stacklevel=3,
         )

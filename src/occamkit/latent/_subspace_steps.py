@@ -12,6 +12,7 @@ from scipy.linalg import cholesky, eigh, solve
 
 from occamkit._types import Array
 from occamkit.latent._cells import Cells
+from occamkit.latent._leading_eigenpairs import stable_signs
 from occamkit.latent._small_systems import product, solve_each
 from occamkit.latent._subspace import (
     NOISE_FLOOR,
@@ -20,7 +21,6 @@ from occamkit.latent._subspace import (
     second_moments,
     with_ones,
 )
-from occamkit.latent._subspace_closed_form import axis_signs
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _change_latent_space(
     scatter = _scatter(coef, cov)[:q, :q]
     linear = product(root, eigh(product(product(root.T, scatter), root))[1][:, ::-1])
     change = np.eye(q + 1)
-    change[:q, :q] = linear * axis_signs(product(coef[:, :q], linear))
+    change[:q, :q] = linear * stable_signs(product(coef[:, :q], linear))
     change[:q, q] = shift
     coef = product(coef, change)
     spread = None if cov is None else change.T @ cov @ change

@@ -1,0 +1,153 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
+from scipy.stats import multivariate_normal
+
+from occamkit.errors import InputError
+from occamkit.latent.probabilistic_pca import ProbabilisticPCA
+
+
+def low_rank(n, d, q, missing=0.0, noise=0.5):
+    rng = np.random.default_rng(0)
+    X = 3 + rng.normal(size=(n, q)) @ rng.normal(size=(q, d)) + noise * rng.normal(size=(n, d))
+    return np.where(rng.random((n, d)) < missing, np.nan, X)
+
+
+def covariance(model):
+    return model.loadings_ @ model.loadings_.T + model.noise_variance_ * np.eye(len(model.mean_))
+
+
+@pytest.mark.parametrize(("n", "d"), [(80, 7), (12, 40), (520, 510), (510, 520)])
+def test_closed_form_matches_the_singular_values(n, d):
+    X = low_rank(n, d, 3)
+    model = ProbabilisticPCA(3).fit(X)
+    _, sizes, axes = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    variances = sizes**2 / n
+    assert_allclose(model.explained_variance_, variances[:3])
+    assert_allclose(model.explained_variance_ratio_, variances[:3] / variances.sum())
+    assert_allclose(model.noise_variance_, variances[3:].sum() / (d - 3))
+    assert_allclose(np.abs(model.components_ @ axes[:3].T), np.eye(3), atol=1e-9)
+
+
+def test_as_many_components_as_columns_give_the_sample_covariance():
+    X = low_rank(50, 3, 2)
+    model = ProbabilisticPCA(3).fit(X)
+    assert_allclose(covariance(model), np.cov(X.T, bias=True))
+    assert model.transform(X).shape == (50, 3)
+
+
+@pytest.mark.parametrize("noise", [0.5, 1e-3])
+def test_em_reaches_the_closed_form(noise):
+    X = low_rank(200, 8, 3, noise=noise)
+    exact = ProbabilisticPCA(3).fit(X)
+    em = ProbabilisticPCA(3, solver="em", tol=1e-13, random_state=0).fit(X)
+    assert_allclose(em.loadings_, exact.loadings_, atol=1e-5)
+    assert_allclose(em.noise_variance_, exact.noise_variance_, rtol=1e-5)
+    assert_allclose(em.log_likelihood_, exact.log_likelihood_, rtol=1e-9)
+
+
+@pytest.mark.parametrize("missing", [0, 0.2, 0.6])
+def test_em_never_lowers_the_likelihood(missing):
+    model = ProbabilisticPCA(3, solver="em", random_state=0).fit(low_rank(150, 8, 4, missing))
+    assert model.n_iter_ > 5
+    assert np.diff(model.log_likelihood_path_).min() > -1e-9
+
+
+def test_em_with_missing_cells_finds_what_a_general_optimiser_finds():
+    X = low_rank(60, 3, 1, missing=0.25)
+    patterns = [seen for seen in np.unique(~np.isnan(X), axis=0) if seen.any()]
+
+    def loss(theta):
+        cov = np.outer(theta[3:6], theta[3:6]) + np.exp(theta[6]) * np.eye(3)
+        return -sum(
+            multivariate_normal(theta[:3][seen], cov[np.ix_(seen, seen)])
+            .logpdf(X[(np.isnan(X) != seen).all(axis=1)][:, seen])
+            .sum()
+            for seen in patterns
+        )
+
+    best = minimize(loss, [3, 3, 3, 1, 1, 1, 0])
+    model = ProbabilisticPCA(1, tol=1e-12).fit(X)
+    assert_allclose(model.log_likelihood_, -best.fun, rtol=1e-8)
+    assert_allclose(model.mean_, best.x[:3], atol=1e-4)
+
+
+@pytest.mark.parametrize("missing", [0, 0.5])
+def test_density_imputation_and_posterior_match_gaussian_conditioning(missing):
+    X = low_rank(60, 6, 2, missing)
+    X = X[~np.isnan(X).all(axis=1)]
+    model = ProbabilisticPCA(2).fit(X)
+    cov, W = covariance(model), model.loadings_
+    scores, (filled, std) = model.score_samples(X), model.impute(X, return_std=True)
+    z, z_cov = model.latent_posterior(X)
+    for i, x in enumerate(X):
+        seen = ~np.isnan(x)
+        block, deviation = cov[np.ix_(seen, seen)], x[seen] - model.mean_[seen]
+        gain, z_gain = np.linalg.solve(block, cov[seen]).T, np.linalg.solve(block, W[seen]).T
+        assert_allclose(scores[i], multivariate_normal(cov=block).logpdf(deviation))
+        assert_allclose(filled[i], model.mean_ + gain @ deviation)
+        assert_allclose(std[i] ** 2, np.diag(cov - gain @ cov[seen]), atol=1e-10)
+        assert_allclose(z[i], z_gain @ deviation)
+        assert_allclose(z_cov[i], np.eye(2) - z_gain @ W[seen], atol=1e-10)
+    assert_allclose(model.log_likelihood_, scores.sum())
+    assert_array_equal(model.transform(X), z)
+    assert_allclose(model.inverse_transform(z)[np.isnan(X)], filled[np.isnan(X)])
+
+
+def test_rows_are_treated_alike_in_any_block(monkeypatch):
+    X = low_rank(50, 6, 2, missing=0.1)
+    model = ProbabilisticPCA(2).fit(X)
+    expected = (*model.impute(X, return_std=True), *model.latent_posterior(X))
+    monkeypatch.setattr("occamkit.latent._subspace_estimator._BLOCK_DOUBLES", 40)
+    blocked = (*model.impute(X, return_std=True), *model.latent_posterior(X))
+    for ours, theirs in zip(blocked, expected, strict=True):
+        assert_allclose(ours, theirs, atol=1e-12)
+
+
+def test_samples_have_the_models_moments():
+    model = ProbabilisticPCA(2).fit(low_rank(100, 4, 2))
+    rows = model.sample(100_000, random_state=0)
+    assert_allclose(rows.mean(axis=0), model.mean_, atol=0.03)
+    assert_allclose(np.cov(rows.T), covariance(model), rtol=0.02, atol=0.03)
+
+
+@pytest.mark.parametrize(("d", "q", "missing"), [(10, 3, 0), (10, 3, 0.2), (30, 13, 0)])
+def test_cross_validation_finds_the_dimension(d, q, missing):
+    X = low_rank(200, d, q, missing)
+    model = ProbabilisticPCA("cv", random_state=0).fit(X)
+    assert model.n_components_ == q == model.cv_dimensions_[model.cv_scores_.argmax()]
+
+
+def test_cross_validation_scores_are_held_out_densities():
+    # With five rows the folds are the single rows, whatever the seed.
+    X = 100 * low_rank(5, 3, 1)
+    expected = [ProbabilisticPCA(1).fit(np.delete(X, i, 0)).score(X[[i]]) for i in range(5)]
+    assert_allclose(ProbabilisticPCA("cv").fit(X).cv_scores_[0], np.mean(expected))
+
+
+def test_cross_validation_accepts_a_column_seen_once():
+    X = low_rank(100, 6, 2)
+    X[1:, 0] = np.nan
+    assert np.isfinite(ProbabilisticPCA("cv", random_state=0).fit(X).cv_scores_).all()
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_wide_data_form_no_square_matrix(missing):
+    ProbabilisticPCA(2).fit(low_rank(20, 5, 2, missing))
+    X = low_rank(20, 4000, 2, missing)
+    tracemalloc.start()
+    model = ProbabilisticPCA(2).fit(X)
+    model.impute(X, return_std=True)
+    model.sample(3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * X.nbytes
+
+
+@pytest.mark.parametrize("n_components", [0, 5, 1.5, "mle", None])
+def test_a_bad_dimension_is_named(n_components):
+    with pytest.raises(InputError, match="n_components"):
+        ProbabilisticPCA(n_components).fit(low_rank(20, 4, 2))
