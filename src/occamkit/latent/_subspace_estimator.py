@@ -141,7 +141,7 @@ class SubspaceDensity(BaseEstimator):
         chosen = rng.choice(len(parts), size=n_samples, p=weights)
         rows = np.empty((n_samples, len(parts[0].mean)))
         for c, part in enumerate(parts):
-            rows[chosen == c] = part.sample(np.count_nonzero(chosen == c), rng)
+            rows[chosen == c] = part.sample(int(np.sum(chosen == c)), rng)
         return rows
 
 
