@@ -5,7 +5,20 @@ import sys
 
 from benchmarks.harness import describe_machine, finish
 
-SUITES = ("gp", "gp_classifier", "sparse_gp", "linear", "logistic", "svm", "rvm", "smoothing")
+SUITES = (
+    "gp",
+    "gp_classifier",
+    "sparse_gp",
+    "linear",
+    "logistic",
+    "svm",
+    "rvm",
+    "smoothing",
+    "pca",
+    "ppca",
+    "gplvm",
+    "impute",
+)
 
 chosen = sys.argv[1:] or SUITES
 if unknown := set(chosen) - set(SUITES):

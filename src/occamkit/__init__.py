@@ -31,6 +31,7 @@ _PACKAGES = (
     "gp",
     "inference",
     "kernels",
+    "latent",
     "linear",
     "metrics",
     "modelfile",

@@ -116,6 +116,17 @@ def test_a_file_saved_another_way_gives_the_same_model(lab, run):
     assert json.loads(result.out)["evaluation"] == ok.load("lab.occam").evaluation_
 
 
+@pytest.mark.parametrize("target", ["^y$", "^kind$"])
+def test_names_that_look_like_patterns_are_just_names(run, target):
+    rows = "".join(f"{i or ''},{'ab'[i % 2]},{2.5 * i},{'uv'[i > 14]}\n" for i in range(30))
+    Path("t.csv").write_text("^x$,*,^y$,^kind$\n" + rows)
+    assert run(f"fit t.csv --target {target} --effort quick").status == 0
+    predicted = rows_of(run("predict t.occam t.csv").out)
+    assert predicted[0]["warning"] == "^x$ is missing"
+    assert json.loads(run("evaluate t.occam t.csv --json").out)["rows"] == 30
+    assert_allclose(float(rows_of(run("impute t.csv").out)[0]["^x$"]), 0, atol=0.1)
+
+
 def test_reading_options_reach_the_reader(lab, run):
     Path("odd.csv").write_text("dose,site\n?,DE\n")
     assert run("predict lab.occam odd.csv").status == 2

@@ -15,6 +15,7 @@ from occamkit.cli._describe import describe
 from occamkit.cli._embed import embed
 from occamkit.cli._evaluate import evaluate
 from occamkit.cli._fit import fit
+from occamkit.cli._impute import impute
 from occamkit.cli._output import tell
 from occamkit.cli._predict import predict
 from occamkit.errors import OccamError
@@ -22,7 +23,7 @@ from occamkit.errors import OccamError
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, evaluate, describe, embed, demo):
+for command in (fit, predict, evaluate, describe, embed, impute, demo):
     app.command()(command)
 
 

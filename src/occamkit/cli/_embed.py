@@ -66,7 +66,7 @@ def embed(
 
     with progress_bar() as progress:
         from occamkit.report import write_embedding_report
-        from occamkit.workflow._embedding import embed_table
+        from occamkit.workflow import embed_table
 
         progress(0, 1, "fitting")
         embedding = embed_table(

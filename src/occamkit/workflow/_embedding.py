@@ -14,16 +14,12 @@ from occamkit._numerals import count, percent
 from occamkit._types import Array, Mask
 from occamkit.errors import DataWarning, InputError
 from occamkit.kernels import RBF
-from occamkit.latent.bayesian_pca import BayesianPCA
-from occamkit.latent.gplvm import GPLVM
-from occamkit.latent.kernel_pca import KernelPCA
-from occamkit.latent.pca import PCA
-from occamkit.latent.probabilistic_pca import ProbabilisticPCA
+from occamkit.latent import GPLVM, PCA, BayesianPCA, KernelPCA, ProbabilisticPCA
 from occamkit.tables import Column, RawTable, as_raw_table, find_column, read_column
 from occamkit.tables.text import listed, quoted, unnamed
 from occamkit.workflow._encoder import Encoder
 from occamkit.workflow._features import CategoryFeature, Feature
-from occamkit.workflow._training_data import Names, _notes_on_far_values, as_names
+from occamkit.workflow._training_data import Names, as_names, notes_on_far_values
 
 _TITLES = {
     "pca": "PCA",
@@ -277,7 +273,7 @@ def _standardised_inputs(
         more = f" and {len(gaps) - 12:,} more" if len(gaps) > 12 else ""
         notes.append(f"Cells are missing in {', '.join(gaps[:12])}{more}.")
     numbers = {c.name: cells.to_numpy() for c, cells in used if c.kind == "number"}
-    notes += _notes_on_far_values(raw, np.arange(n_rows), numbers)
+    notes += notes_on_far_values(raw, np.arange(n_rows), numbers)
     return np.column_stack(blocks), tuple(names)
 
 

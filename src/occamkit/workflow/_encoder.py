@@ -11,7 +11,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, parse_column
-from occamkit.tables.text import listed
+from occamkit.tables.text import listed, unnamed
 from occamkit.workflow._features import (
     N_STAND_INS,
     CategoryFeature,
@@ -58,13 +58,13 @@ class Encoder:
     def learn(cls, inputs: Iterable[tuple[Column, pl.Series]], notes: list[str]) -> "Encoder":
         features, unused = [], []
         for column, cells in inputs:
-            if _is_row_number(column, cells):
+            if is_row_number(column, cells):
                 unused.append(f"{column.name} was left out: it only numbers the rows.")
             elif feature := learn_feature(column, cells):
                 features.append(feature)
                 notes += _notes_on_rare_levels(feature)
             else:
-                unused.append(f"{column.name} was left out: {_why_unused(column, cells)}.")
+                unused.append(f"{column.name} was left out: {why_unused(column, cells)}.")
         if not features:
             raise InputError(
                 " ".join(["No column is left to predict from.", *unused[:3]])
@@ -75,7 +75,7 @@ class Encoder:
 
     def parse(self, raw: RawTable) -> dict[str, pl.Series]:
         """Read the inputs of a new table as those of the training table were read."""
-        return {f.column.name: parse_column(raw, f.column) for f in self.features}
+        return {f.column.name: unnamed(parse_column(raw, f.column)) for f in self.features}
 
     def encode(self, cells: Mapping[str, pl.Series]) -> Design:
         n_rows = len(next(iter(cells.values())))
@@ -105,7 +105,8 @@ class Encoder:
             # Each column has its own fixed order, so that the guesses are not correlated.
             order = np.tile(rng.permutation(N_STAND_INS), len(rows))
             own = feature.plain(cells[feature.column.name]).gather(repeated)
-            filled[own.name] = own.zip_with(pl.Series(~flags[repeated]), feature.stand_ins()[order])
+            known = pl.Series(~flags[repeated])
+            filled[feature.column.name] = own.zip_with(known, feature.stand_ins()[order])
         return replace(self.encode(cells), guesses=(rows, self.encode(filled)))
 
     def warnings(self, cells: Mapping[str, pl.Series]) -> pl.Series:
@@ -126,7 +127,7 @@ def _notes_on_rare_levels(feature: Feature) -> list[str]:
     return [f"{name} has values too rare to learn from: {listed(rare, 4)}."] if rare else []
 
 
-def _is_row_number(column: Column, cells: pl.Series) -> bool:
+def is_row_number(column: Column, cells: pl.Series) -> bool:
     """Require both the name and the values: 1, 2, 3 may as well be doses or days."""
     if column.kind != "number" or cells.null_count() or not _ROW_NUMBER.search(column.name):
         return False
@@ -134,7 +135,7 @@ def _is_row_number(column: Column, cells: pl.Series) -> bool:
     return bool(np.all((steps >= 1) & (steps % 1 == 0)) and np.median(steps) == 1)
 
 
-def _why_unused(column: Column, cells: pl.Series) -> str:
+def why_unused(column: Column, cells: pl.Series) -> str:
     if cells.count() == 0:
         return "it is empty"
     if column.kind == "category" and cells.n_unique() > 1:

@@ -64,7 +64,7 @@ class NumberFeature:
 
     def plain(self, cells: pl.Series) -> pl.Series:
         """Return the cells in the type of the stand-ins."""
-        return pl.Series(cells.name, _as_numbers(cells))
+        return pl.Series(_as_numbers(cells))
 
     def stand_ins(self) -> pl.Series:
         return pl.Series(self.quantiles)
@@ -97,7 +97,7 @@ class NumberFeature:
         if self.log_scale:
             outside |= values < self.low / 2
         message = f"{self.column.name} is outside the training range ({self._range()})"
-        return _messages(cells, pl.Series(outside), message)
+        return _messages(self.column.name, cells, pl.Series(outside), message)
 
     def reading(self) -> str:
         """Say how the column is used."""
@@ -159,7 +159,7 @@ class CategoryFeature:
     def doubts(self, cells: pl.Series) -> pl.Series:
         """Return, for each row, a reason to distrust its prediction, or null."""
         message = f"{self.column.name} has a category that was unseen or rare in training"
-        return _messages(cells, ~self._is_known(_as_labels(cells)), message)
+        return _messages(self.column.name, cells, ~self._is_known(_as_labels(cells)), message)
 
     def reading(self) -> str:
         """Say how the column is used."""
@@ -201,6 +201,6 @@ def _skew(values: Array) -> float:
     return abs(float(np.mean(((values - mean) / spread) ** 3)))
 
 
-def _messages(cells: pl.Series, flagged: pl.Series, message: str) -> pl.Series:
-    missing = pl.when(cells.is_null()).then(pl.lit(f"{cells.name} is missing"))
+def _messages(name: str, cells: pl.Series, flagged: pl.Series, message: str) -> pl.Series:
+    missing = pl.when(cells.is_null()).then(pl.lit(f"{name} is missing"))
     return pl.select(missing.when(flagged).then(pl.lit(message))).to_series()

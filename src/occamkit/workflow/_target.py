@@ -11,6 +11,7 @@ from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column, parse_column, read_column
+from occamkit.tables.text import unnamed
 
 TASKS = ("regression", "classification")
 MAX_CLASSES = 100
@@ -32,7 +33,7 @@ class Target:
 
     def values(self, raw: RawTable) -> Array:
         """Return each row's number, or the index of its class; NaN where the cell is missing."""
-        cells = parse_column(raw, self.column)
+        cells = unnamed(parse_column(raw, self.column))
         if cells.dtype != pl.String:
             return cells.cast(pl.Float64).to_numpy()
         codes = {level: float(code) for code, level in enumerate(self.column.levels)}
@@ -50,7 +51,7 @@ class Target:
 def read_target(raw: RawTable, name: str, task: str | None, notes: list[str]) -> Target:
     """Decide what kind of target this is, and refuse one from which nothing can be learned."""
     column, cells = read_column(raw, name, "number" if task == "regression" else None)
-    cells = cells.drop_nulls()
+    cells = unnamed(cells).drop_nulls()
     _check_learnable(column, cells, raw.source)
     if column.kind == "boolean":
         return Target(column, np.array([False, True]))

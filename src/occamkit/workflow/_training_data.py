@@ -9,6 +9,7 @@ import polars as pl
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column, read_column
+from occamkit.tables.text import unnamed
 from occamkit.workflow._encoder import Design, Encoder
 from occamkit.workflow._target import Target, read_target
 
@@ -68,7 +69,7 @@ def read_training_data(
 
     def read(name: str) -> tuple[Column, pl.Series]:
         column, cells = read_column(raw, name)
-        return column, cells.gather(rows)
+        return column, unnamed(cells).gather(rows)
 
     # One column names the group, as a specimen's number does. Several describe it, so they stay.
     excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
@@ -77,12 +78,12 @@ def read_training_data(
     numbers = {c.name: cells.to_numpy() for c, cells in inputs if c.kind == "number"}
     if target.classes is None:
         numbers[target_name] = y[rows]
-    notes += _notes_on_far_values(raw, rows, numbers)
+    notes += notes_on_far_values(raw, rows, numbers)
     design = encoder.encode({column.name: cells for column, cells in inputs})
 
     group_ranks = time_ranks = None
     if group_names:
-        labels = [read_column(raw, name, "category")[1] for name in group_names]
+        labels = [unnamed(read_column(raw, name, "category")[1]) for name in group_names]
         group_ranks = _group_ranks([cells.gather(rows) for cells in labels])
     elif time_names:
         time_ranks = _time_ranks(raw, *read(time_names[0]), rows)
@@ -105,7 +106,7 @@ def _notes_on_target(target: Target, y: Array, n_missing: int) -> list[str]:
     return notes
 
 
-def _notes_on_far_values(raw: RawTable, rows: Indices, columns: dict[str, Array]) -> list[str]:
+def notes_on_far_values(raw: RawTable, rows: Indices, columns: dict[str, Array]) -> list[str]:
     """Point at what may be a typing slip, or a code such as -9999 for a missing cell."""
     notes = []
     for name, values in columns.items():

@@ -1,0 +1,19 @@
+"""Latent-variable models: a few hidden coordinates that explain many columns."""
+
+from occamkit.latent.bayesian_pca import BayesianPCA
+from occamkit.latent.gplvm import GPLVM
+from occamkit.latent.kernel_pca import KernelPCA
+from occamkit.latent.mixture_ppca import MixturePPCA
+from occamkit.latent.pca import PCA
+from occamkit.latent.ppca_classifier import PPCAClassifier
+from occamkit.latent.probabilistic_pca import ProbabilisticPCA
+
+__all__ = [
+    "GPLVM",
+    "PCA",
+    "BayesianPCA",
+    "KernelPCA",
+    "MixturePPCA",
+    "PPCAClassifier",
+    "ProbabilisticPCA",
+]

@@ -1,0 +1,139 @@
+"""Choose the model that fills a matrix's gaps best, by hiding cells that are known."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from occamkit._types import Array, Mask
+from occamkit.errors import NumericalError, OccamWarning
+from occamkit.latent import BayesianPCA, MixturePPCA, ProbabilisticPCA
+from occamkit.workflow._fitting import Progress
+
+_HIDDEN_SHARE = 0.1
+# Small tables are hidden afresh until this many cells have been, or this many times.
+_ENOUGH_CELLS, _MOST_ROUNDS = 600, 5
+_TRIAL_ROWS, _FIT_ROWS = 2000, 20_000
+_MOST_COMPONENTS = 30
+_CLUSTERS = (2, 4, 8, 16)
+_ROWS_A_CLUSTER = 30
+# A column's own widening counts as much as the pooled one when it rests on this many cells.
+_POOLED_CELLS = 100
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class GapModel:
+    """`build` is None for the model that fills each gap with its column's mean."""
+
+    description: str
+    build: Callable[[], Any] | None
+
+    def fill(self, Z: Array, train: Array) -> tuple[Array, Array]:
+        """Return Z with its gaps filled, and their standard deviations."""
+        if self.build is None:
+            gaps = np.isnan(Z)
+            return np.where(gaps, np.nanmean(train, axis=0), Z), gaps.astype(float)
+        with warnings.catch_warnings(action="ignore", category=OccamWarning):
+            return self.build().fit(train).impute(Z, return_std=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A model's errors and standard deviations on hidden cells, and the column of each cell."""
+
+    model: GapModel
+    errors: Array
+    stds: Array
+    columns: np.ndarray
+
+    @property
+    def rmse(self) -> float:
+        return float(np.sqrt(np.mean(self.errors**2)))
+
+    def widening(self, n_columns: int) -> Array:
+        """Return each column's factor on the standard deviation, for 95% intervals to hold."""
+        ratios = np.abs(self.errors) / self.stds / _Z_95
+
+        def log_factor(values: Array) -> float:
+            level = min(0.95 * (1 + 1 / len(values)), 1)
+            return float(np.log(max(np.quantile(values, level), 1e-3)))
+
+        logs = np.full(n_columns, log_factor(ratios))
+        for column in np.unique(self.columns):
+            own = ratios[self.columns == column]
+            logs[column] += len(own) / (len(own) + _POOLED_CELLS) * (log_factor(own) - logs[column])
+        return np.exp(logs)
+
+
+def fill_gaps(
+    Z: Array, wanted: Mask, rng: np.random.Generator, progress: Progress
+) -> tuple[Array, Array, Trial, Trial]:
+    """Return standardised Z filled, its deviations, the best trial, and that of the plain mean.
+
+    wanted : (d,) the columns whose gaps matter, which alone are scored.
+    """
+    sample = _some_rows(Z, _TRIAL_ROWS, rng)
+    masks = _hidden_cells(sample, wanted, rng)
+    models = list(_models(*sample.shape, seed=int(rng.integers(2**31))))
+    trials: list[Trial] = []
+    for done, model in enumerate(models):
+        progress(done, len(models), "trying models")
+        try:
+            trials.append(_try(model, sample, masks))
+        except NumericalError:
+            continue
+    progress(len(models), len(models), "filling")
+    best = min(trials, key=lambda trial: trial.rmse)
+    filled, stds = best.model.fill(Z, _some_rows(Z, _FIT_ROWS, rng))
+    return filled, stds * best.widening(Z.shape[1]), best, trials[0]
+
+
+def _models(n: int, d: int, seed: int) -> Iterator[GapModel]:
+    def model(description: str, kind: type, size: int, **options: Any) -> GapModel:
+        return GapModel(description, lambda: kind(n_components=size, random_state=seed, **options))
+
+    yield GapModel("each column's mean", None)
+    most = min(d - 1, n - 2, _MOST_COMPONENTS)
+    if most < 1:
+        return
+    yield model("Bayesian PCA", BayesianPCA, most)
+    for size in sorted({1, (most + 1) // 2, most}):
+        yield model(f"probabilistic PCA of dimension {size}", ProbabilisticPCA, size)
+    for clusters in (k for k in _CLUSTERS if n >= _ROWS_A_CLUSTER * k):
+        for size in sorted({min(most, 2), min((most + 1) // 2, 10)}):
+            description = f"a mixture of {clusters} probabilistic PCAs of dimension {size}"
+            yield model(description, MixturePPCA, size, n_clusters=clusters)
+
+
+def _some_rows(Z: Array, size: int, rng: np.random.Generator) -> Array:
+    """Return about `size` random rows, among which every column has two values."""
+    if len(Z) <= size:
+        return Z
+    order = rng.permutation(len(Z))
+    needed = [np.flatnonzero(~np.isnan(column[order]))[:2] for column in Z.T]
+    return Z[order[np.union1d(np.arange(size), np.concatenate(needed))]]
+
+
+def _hidden_cells(Z: Array, wanted: Mask, rng: np.random.Generator) -> list[Mask]:
+    """Return, for each round, a tenth of each wanted column's known cells."""
+    masks: list[Mask] = []
+    while len(masks) < _MOST_ROUNDS and sum(mask.sum() for mask in masks) < _ENOUGH_CELLS:
+        masks.append(np.zeros(Z.shape, dtype=bool))
+        for column in np.flatnonzero(wanted):
+            known = np.flatnonzero(~np.isnan(Z[:, column]))
+            size = max(int(_HIDDEN_SHARE * len(known)), 1)
+            masks[-1][rng.choice(known, size, replace=False), column] = True
+    return masks
+
+
+def _try(model: GapModel, Z: Array, masks: list[Mask]) -> Trial:
+    parts = []
+    for hidden in masks:
+        holed = np.where(hidden, np.nan, Z)
+        filled, stds = model.fill(holed, holed)
+        errors = filled[hidden] - Z[hidden]
+        parts.append((errors, np.maximum(stds[hidden], 1e-12), np.nonzero(hidden)[1]))
+    return Trial(model, *map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,145 @@
+"""A table with the gaps in its numbers filled, and the standard deviation of each."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from occamkit._checks import check_random_state
+from occamkit._numerals import count, percent
+from occamkit._types import Array, Seed
+from occamkit.errors import InputError
+from occamkit.tables import Column, RawTable, append_columns, as_raw_table, find_column, read_column
+from occamkit.tables.text import unnamed
+from occamkit.workflow._encoder import is_row_number, why_unused
+from occamkit.workflow._features import CategoryFeature, NumberFeature, learn_feature
+from occamkit.workflow._fitting import Progress
+from occamkit.workflow._gap_models import fill_gaps
+from occamkit.workflow._training_data import Names, as_names
+
+_MIN_ROWS = 5
+_MAX_COLUMNS = 2000
+# A column of labels informs through its commonest levels only.
+_MAX_LEVELS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Imputation:
+    """The filled table, with a column `<name>_std` for each that had gaps, and what was done."""
+
+    table: pl.DataFrame
+    notes: tuple[str, ...]
+
+
+def impute_table(
+    table: Any, *, ignore: Names = None, random_state: Seed = 0, progress: Progress | None = None
+) -> Imputation:
+    """Fill the missing numbers of any dataframe from its other cells, which stay as they are."""
+    raw, rng = as_raw_table(table), check_random_state(random_state)
+    if raw.cells.height < _MIN_ROWS:
+        raise InputError(f"{raw.source} has under {_MIN_ROWS} rows: too few to learn from.")
+    ignored = {find_column(raw, name) for name in as_names(ignore)}
+    notes: list[str] = []
+    inputs: list[Array] = []
+    gapped: dict[int, NumberFeature] = {}
+    fills: dict[str, tuple[Column, Array, Array]] = {}
+    for name in (name for name in raw.cells.columns if name not in ignored):
+        column, cells = read_column(raw, name)
+        cells = unnamed(cells)
+        feature = None if is_row_number(column, cells) else learn_feature(column, cells)
+        gaps = count(cells.null_count(), "gap")
+        if column.kind == "number" and cells.null_count() and _is_constant(feature):
+            assert isinstance(feature, NumberFeature)
+            stds = np.where(cells.is_null().to_numpy(), 0.0, np.nan)
+            fills[name] = column, np.full(len(cells), feature.median), stds
+            notes.append(f"{name} has only one value, which filled its {gaps} unchecked.")
+        elif feature is None or _is_constant(feature):
+            notes.append(f"{name} was left alone: {why_unused(column, cells)}.")
+        elif column.kind == "number" and isinstance(feature, NumberFeature):
+            if cells.null_count():
+                gapped[len(inputs)] = feature
+                notes.append(f"{name}: {gaps} filled.")
+            inputs += _encode(feature, cells)
+        else:
+            left = f"; its {gaps} stayed, as only numbers are filled" * bool(cells.null_count())
+            notes.append(f"{name} ({column.kind}) informed the numbers{left}.")
+            inputs += _encode(feature, cells)
+
+    if gapped:
+        fills |= _fill_numbers(inputs, gapped, rng, progress or (lambda *_: None), notes)
+    elif not fills:
+        notes.append("No number is missing, so nothing was filled.")
+    names = [name for name in raw.cells.columns if name in fills]
+    cells_by_name = raw.cells.to_dict() | {name: _filled(raw, *fills[name]) for name in names}
+    added = pl.DataFrame(
+        {f"{name}_std": pl.Series(fills[name][2], nan_to_null=True) for name in names}
+    )
+    filled = append_columns(replace(raw, cells=pl.DataFrame(cells_by_name)), added)
+    return Imputation(filled, (*raw.notes, *notes))
+
+
+def _is_constant(feature: NumberFeature | CategoryFeature | None) -> bool:
+    return isinstance(feature, NumberFeature) and not feature.scale[1]
+
+
+def _encode(feature: NumberFeature | CategoryFeature, cells: pl.Series) -> list[Array]:
+    """Return standardised columns, with NaN in the gaps."""
+    if isinstance(feature, NumberFeature):
+        return [(feature.plain(cells).to_numpy() - feature.scale[0]) / feature.scale[1]]
+    labels = feature.plain(cells)
+    # All levels together would be redundant, which the models would take for a lack of noise.
+    levels = [level for level in feature.levels if level is not None]
+    levels = levels[: min(_MAX_LEVELS, labels.drop_nulls().n_unique() - 1)]
+    indicators = [(labels == level).cast(pl.Float64).to_numpy() for level in levels]
+    return [(values - np.nanmean(values)) / np.nanstd(values) for values in indicators]
+
+
+def _fill_numbers(
+    inputs: list[Array],
+    gapped: dict[int, NumberFeature],
+    rng: np.random.Generator,
+    progress: Progress,
+    notes: list[str],
+) -> dict[str, tuple[Column, Array, Array]]:
+    if len(inputs) > _MAX_COLUMNS:
+        raise InputError(
+            f"The table gives {len(inputs):,} columns of numbers, and at most {_MAX_COLUMNS:,} can "
+            "be used. Leave some out with --ignore, or use occamkit.latent.ProbabilisticPCA."
+        )
+    Z = np.column_stack(inputs)
+    wanted = np.isin(np.arange(len(inputs)), list(gapped))
+    filled, stds, best, plain = fill_gaps(Z, wanted, rng, progress)
+    verdict = "no model did better"
+    if best is not plain:
+        verdict = f"its error was {percent(best.rmse / plain.rmse)} of that of the column's mean"
+    notes.append(
+        f"Filled by {best.model.description}. On {count(len(best.errors), 'known cell')} that "
+        f"were hidden, {verdict}. The standard deviations are scaled to those errors."
+    )
+    return {
+        feature.column.name: (
+            feature.column,
+            feature.scale[0] + feature.scale[1] * filled[:, j],
+            np.where(np.isnan(Z[:, j]), feature.scale[1] * stds[:, j], np.nan),
+        )
+        for j, feature in gapped.items()
+    }
+
+
+def _filled(raw: RawTable, column: Column, values: Array, stds: Array) -> pl.Series:
+    """Return the column's cells with values where `stds` is not NaN, in the table's notation."""
+    cells, rows = unnamed(raw.cells[column.name]), np.flatnonzero(~np.isnan(stds))
+    if cells.dtype != pl.String:
+        return cells.cast(pl.Float64).clone().scatter(rows, values[rows])
+    texts = [_as_text(values[row], stds[row], raw.decimal or ".") for row in rows]
+    return cells.clone().scatter(rows, [text + "%" * (column.unit == "%") for text in texts])
+
+
+def _as_text(value: float, std: float, decimal: str) -> str:
+    """Write the digits that the standard deviation warrants, and two more."""
+    places = max(2 - math.floor(math.log10(std)), 0) if std else None
+    text = np.format_float_positional(value, precision=places, trim="-")
+    # A fourth decimal keeps 3,504 from being read as thousands.
+    return (text + "0" * (len(text.partition(".")[2]) == 3)).replace(".", decimal)
