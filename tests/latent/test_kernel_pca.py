@@ -203,6 +203,8 @@ def test_bad_arguments_are_named(options, message):
         KernelPCA(**options).fit(R @ R.T)
 
 
-def test_kernel_without_gradients_points_to_the_learnt_inverse():
-    with pytest.raises(errors.InputError, match="fit_inverse_transform=True"):
-        KernelPCA(3, kernel="cosine").fit(R).inverse_transform(NEW)
+@pytest.mark.parametrize(("kernel", "cause"), [("cosine", "no gradient"), ("sigmoid", "definite")])
+def test_kernels_without_nearest_preimages_point_to_the_learnt_inverse(kernel, cause):
+    model = KernelPCA(3, kernel=kernel).fit(R)
+    with pytest.raises(errors.OccamError, match=f"{cause}.*fit_inverse_transform=True"):
+        model.inverse_transform(model.transform(NEW))

@@ -28,7 +28,7 @@ class Cosine(Kernel):
         return matmul(_unit_rows(X), _unit_rows(Y).T), no_gradients(self)
 
     def diagonal(self, X: Array) -> Array:
-        return X.any(axis=1).astype(np.float64)
+        return np.where(X.any(axis=1), 1.0, 0.0)
 
 
 def given_kernel(

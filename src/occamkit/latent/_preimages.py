@@ -23,18 +23,21 @@ def nearest_preimages(
     The weights are w = mean_coef + coef scores. Up to a constant, the squared distance is
     k(x, x) - 2 sum_i w_i k(x, p_i). Each descent starts at the point p that is nearest.
     """
-    at_mean, along_axes = np.empty(len(points)), np.empty(coef.shape)
+    basis = np.column_stack([mean_coef, coef])
+    own, products = np.empty(len(points)), np.empty(basis.shape)
     for start in range(0, len(points), _BLOCK_ROWS):
         rows = slice(start, start + _BLOCK_ROWS)
-        gram = kernel.forward(points[rows], points)[0]
-        at_mean[rows] = kernel.diagonal(points[rows]) - 2 * matmul(gram, mean_coef)
-        along_axes[rows] = matmul(gram, coef)
+        own[rows] = kernel.diagonal(points[rows])
+        products[rows] = matmul(kernel.forward(points[rows], points)[0], basis)
+    overlaps, targets = matmul(basis.T, products), np.column_stack([np.ones(len(scores)), scores])
     units, found, unfinished = _column_units(kernel, points), [], 0
     for start in range(0, len(scores), _BLOCK_ROWS):
-        block = scores[start : start + _BLOCK_ROWS]
-        nearest = (at_mean - 2 * matmul(block, along_axes.T)).argmin(axis=1)
-        weights = mean_coef + matmul(block, coef.T)
+        block = targets[start : start + _BLOCK_ROWS]
+        nearest = (own - 2 * matmul(block, products.T)).argmin(axis=1)
+        weights = matmul(block, basis.T)
         X, n_moving = _descend(kernel, points, weights, points[nearest], units)
+        values, _, sizes = _distances(kernel, points, weights, X)
+        _refuse_negative(values, np.sum(matmul(block, overlaps) * block, axis=1), sizes)
         found.append(X)
         unfinished += n_moving
     if unfinished:
@@ -45,6 +48,15 @@ def nearest_preimages(
             stacklevel=3,
         )
     return np.vstack(found)
+
+
+def _refuse_negative(values: Array, squared_norms: Array, sizes: Array) -> None:
+    """With an indefinite kernel a squared distance can be negative, and a descent runs away."""
+    if not (values + squared_norms >= -1e-3 * np.abs(squared_norms) - 1e-8 * sizes).all():
+        raise errors.NumericalError(
+            "The kernel is not positive semi-definite, so there is no nearest pre-image. "
+            "Use a valid kernel, such as 'rbf', or fit with fit_inverse_transform=True."
+        )
 
 
 def _column_units(kernel: Kernel, points: Array) -> Array:
