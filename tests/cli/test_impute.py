@@ -64,7 +64,7 @@ def test_a_complete_table_comes_back_unchanged():
     table = pl.DataFrame({"a": [1, 5, 2, 7, 3], "b": list("xyxyx")})
     result = impute_table(table)
     assert result.table.equals(table)
-    assert result.notes[-1] == "No number is missing, so nothing was filled."
+    assert result.notes[-1] == "No number that can be estimated is missing, so nothing was filled."
 
 
 @pytest.mark.parametrize(
@@ -76,3 +76,63 @@ def test_bad_input_gets_one_line(run, line, message):
     result = run(line)
     assert (result.status, result.err.count("\n")) == (2, 1)
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("typed", "filled"),
+    [
+        ("{}.5 kg", "3.5 kg"),
+        ("{},5", "3,5"),
+        ("${}.5", "$3.5"),
+        ("-${}.5", "-3.5 $"),
+        ("{}.5‰", "3.5‰"),
+        ("{},5 €", "3,5 €"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*which a dataframe cannot record")
+def test_a_filled_cell_has_its_columns_notation(run, typed, filled):
+    cells = [*(typed.format(i) for i in range(1, 6)), "n/a"]
+    pl.DataFrame({"a": cells, "same": "0.25"}).write_csv("t.csv")
+    assert run("impute t.csv --out filled.csv").status == 0
+    assert pl.read_csv("filled.csv", infer_schema=False)["a"].to_list() == [*cells[:5], filled]
+    assert abs(ok.read_table("filled.csv")["a"][5]) == 3.5
+
+
+def test_known_cells_keep_their_exact_values():
+    big = [2**60 + 10**15 * i + 1 for i in range(5)]
+    single = pl.Series([0.1, 0.7, 0.2, None, 0.5, 0.3], dtype=pl.Float32)
+    table = impute_table(pl.DataFrame({"big": [*big, None], "single": single})).table
+    assert table["big"][:5].to_list() == big
+    assert table["big"].null_count() == 0
+    assert table["single"].dtype == pl.Float32
+
+
+def test_identifiers_and_tick_boxes_are_not_invented():
+    table = pl.DataFrame(
+        {
+            "customer_id": [907, None, 113, 560, 342, 778],
+            "row": [1, 2, None, 4, 5, 6],
+            "ticked": [1, None, None, 1, None, None],
+        }
+    )
+    assert impute_table(table).table.equals(table)
+
+
+def test_a_code_for_no_value_is_pointed_out():
+    x = np.r_[-9999, np.nan, np.random.default_rng(0).normal(size=40)]
+    assert any(note.startswith("x is -9999") for note in impute_table({"x": x}).notes)
+
+
+def test_copies_of_a_row_do_not_narrow_the_intervals():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(15, 1)) + 0.5 * rng.normal(size=(15, 6))
+    lost = np.arange(15)[:, None] % 7 == np.arange(6)
+    holed = np.repeat(np.where(lost, np.nan, X), 4, axis=0)
+    result = impute_table({f"x{j}": holed[:, j] for j in range(6)}).table.to_numpy()[::4]
+    assert np.mean(np.abs(result[:, :6] - X)[lost] < 1.96 * result[:, 6:][lost]) > 0.8
+
+
+def test_two_known_cells_give_a_wide_interval():
+    # Their spread is 0.5, and Student's t has one degree of freedom.
+    std = impute_table({"x": [1.5, 2.5, None, None, None]}).table["x_std"][2]
+    assert std > 0.5 * 12.7 / 1.96

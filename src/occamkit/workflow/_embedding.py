@@ -237,7 +237,7 @@ def _standardised_inputs(
     for column, cells in read.values():
         if cells.count() == 0:
             notes.append(f"{column.name} was left out: it is empty.")
-        elif _is_identifier(column, cells):
+        elif is_identifier(column, cells):
             notes.append(f"{column.name} was left out: it only identifies the rows.")
         else:
             # Without its gaps, so that being missing does not become an input of its own.
@@ -277,7 +277,7 @@ def _standardised_inputs(
     return np.column_stack(blocks), tuple(names)
 
 
-def _is_identifier(column: Column, cells: pl.Series) -> bool:
+def is_identifier(column: Column, cells: pl.Series) -> bool:
     """Tell numbers such as a customer_id, which need not count up as a row's number does."""
     if column.kind != "number" or not _IDENTIFIER.search(column.name):
         return False

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
-from occamkit._types import Array, Mask
+from occamkit._types import Array, Indices, Mask
 from occamkit.errors import NumericalError, OccamWarning
 from occamkit.latent import BayesianPCA, MixturePPCA, ProbabilisticPCA
 from occamkit.workflow._fitting import Progress
@@ -21,6 +22,7 @@ _CLUSTERS = (2, 4, 8, 16)
 _ROWS_A_CLUSTER = 30
 # A column's own widening counts as much as the pooled one when it rests on this many cells.
 _POOLED_CELLS = 100
+_DISTINCT_ROWS = 10
 _Z_95 = 1.959964
 
 
@@ -77,7 +79,7 @@ def fill_gaps(
     """
     sample = _some_rows(Z, _TRIAL_ROWS, rng)
     masks = _hidden_cells(sample, wanted, rng)
-    models = list(_models(*sample.shape, seed=int(rng.integers(2**31))))
+    models = list(_models(len(sample), Z.shape[1], seed=int(rng.integers(2**31))))
     trials: list[Trial] = []
     for done, model in enumerate(models):
         progress(done, len(models), "trying models")
@@ -88,7 +90,10 @@ def fill_gaps(
     progress(len(models), len(models), "filling")
     best = min(trials, key=lambda trial: trial.rmse)
     filled, stds = best.model.fill(Z, _some_rows(Z, _FIT_ROWS, rng))
-    return filled, stds * best.widening(Z.shape[1]), best, trials[0]
+    # A spread that rests on few cells is itself uncertain, as in Student's interval.
+    freedom = np.maximum(np.sum(~np.isnan(Z[np.unique(_originals(Z))]), axis=0) - 1, 1)
+    factors = best.widening(Z.shape[1]) * stdtrit(freedom, 0.975) / _Z_95
+    return filled, stds * factors, best, trials[0]
 
 
 def _models(n: int, d: int, seed: int) -> Iterator[GapModel]:
@@ -117,15 +122,31 @@ def _some_rows(Z: Array, size: int, rng: np.random.Generator) -> Array:
     return Z[order[np.union1d(np.arange(size), np.concatenate(needed))]]
 
 
+def _originals(Z: Array) -> Indices:
+    """Return for each row the first that it is a copy of, which may be itself."""
+    _, first, group = np.unique(
+        np.nan_to_num(Z, nan=np.inf), axis=0, return_index=True, return_inverse=True
+    )
+    # Where every column has few values, as ratings do, rows are equal by chance.
+    are_copies = _DISTINCT_ROWS <= len(first) < len(Z) and any(
+        2 * len(np.unique(column)) > len(first) for column in Z[first].T
+    )
+    return first[group] if are_copies else np.arange(len(Z))
+
+
 def _hidden_cells(Z: Array, wanted: Mask, rng: np.random.Generator) -> list[Mask]:
-    """Return, for each round, a tenth of each wanted column's known cells."""
+    """Return, for each round, a tenth of each wanted column's known cells.
+
+    A cell is hidden in every copy of its row, or the copies would give it away.
+    """
     masks: list[Mask] = []
+    originals = _originals(Z)
     while len(masks) < _MOST_ROUNDS and sum(mask.sum() for mask in masks) < _ENOUGH_CELLS:
         masks.append(np.zeros(Z.shape, dtype=bool))
         for column in np.flatnonzero(wanted):
-            known = np.flatnonzero(~np.isnan(Z[:, column]))
+            known = np.unique(originals[~np.isnan(Z[:, column])])
             size = max(int(_HIDDEN_SHARE * len(known)), 1)
-            masks[-1][rng.choice(known, size, replace=False), column] = True
+            masks[-1][:, column] = np.isin(originals, rng.choice(known, size, replace=False))
     return masks
 
 

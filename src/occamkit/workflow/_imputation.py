@@ -9,15 +9,25 @@ import polars as pl
 
 from occamkit._checks import check_random_state
 from occamkit._numerals import count, percent
-from occamkit._types import Array, Seed
+from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
-from occamkit.tables import Column, RawTable, append_columns, as_raw_table, find_column, read_column
+from occamkit.tables import (
+    Column,
+    RawTable,
+    append_columns,
+    as_raw_table,
+    find_column,
+    parse_column,
+    read_column,
+)
+from occamkit.tables.numbers import read_digits, split_quantities
 from occamkit.tables.text import unnamed
+from occamkit.workflow._embedding import is_identifier
 from occamkit.workflow._encoder import is_row_number, why_unused
 from occamkit.workflow._features import CategoryFeature, NumberFeature, learn_feature
 from occamkit.workflow._fitting import Progress
 from occamkit.workflow._gap_models import fill_gaps
-from occamkit.workflow._training_data import Names, as_names
+from occamkit.workflow._training_data import Names, as_names, notes_on_far_values
 
 _MIN_ROWS = 5
 _MAX_COLUMNS = 2000
@@ -45,19 +55,29 @@ def impute_table(
     inputs: list[Array] = []
     gapped: dict[int, NumberFeature] = {}
     fills: dict[str, tuple[Column, Array, Array]] = {}
+    numbers: dict[str, Array] = {}
     for name in (name for name in raw.cells.columns if name not in ignored):
         column, cells = read_column(raw, name)
         cells = unnamed(cells)
-        feature = None if is_row_number(column, cells) else learn_feature(column, cells)
+        known = cells.drop_nulls()
+        if len(known) > 1 and (is_identifier(column, known) or is_row_number(column, known)):
+            notes.append(f"{name} was left alone: it only identifies the rows.")
+            continue
+        feature = learn_feature(column, cells)
         gaps = count(cells.null_count(), "gap")
         if column.kind == "number" and cells.null_count() and _is_constant(feature):
             assert isinstance(feature, NumberFeature)
+            # A tick box has one value too, and there a gap means the opposite.
+            if len(known) <= cells.null_count():
+                notes.append(f"{name} was left alone: it has one value, too rare to fill {gaps}.")
+                continue
             stds = np.where(cells.is_null().to_numpy(), 0.0, np.nan)
             fills[name] = column, np.full(len(cells), feature.median), stds
             notes.append(f"{name} has only one value, which filled its {gaps} unchecked.")
         elif feature is None or _is_constant(feature):
             notes.append(f"{name} was left alone: {why_unused(column, cells)}.")
         elif column.kind == "number" and isinstance(feature, NumberFeature):
+            numbers[name] = cells.to_numpy()
             if cells.null_count():
                 gapped[len(inputs)] = feature
                 notes.append(f"{name}: {gaps} filled.")
@@ -68,9 +88,10 @@ def impute_table(
             inputs += _encode(feature, cells)
 
     if gapped:
+        notes += notes_on_far_values(raw, np.arange(raw.cells.height), numbers)
         fills |= _fill_numbers(inputs, gapped, rng, progress or (lambda *_: None), notes)
     elif not fills:
-        notes.append("No number is missing, so nothing was filled.")
+        notes.append("No number that can be estimated is missing, so nothing was filled.")
     names = [name for name in raw.cells.columns if name in fills]
     cells_by_name = raw.cells.to_dict() | {name: _filled(raw, *fills[name]) for name in names}
     added = pl.DataFrame(
@@ -132,9 +153,39 @@ def _filled(raw: RawTable, column: Column, values: Array, stds: Array) -> pl.Ser
     """Return the column's cells with values where `stds` is not NaN, in the table's notation."""
     cells, rows = unnamed(raw.cells[column.name]), np.flatnonzero(~np.isnan(stds))
     if cells.dtype != pl.String:
-        return cells.cast(pl.Float64).clone().scatter(rows, values[rows])
-    texts = [_as_text(values[row], stds[row], raw.decimal or ".") for row in rows]
-    return cells.clone().scatter(rows, [text + "%" * (column.unit == "%") for text in texts])
+        return _filled_numbers(cells, rows, values[rows])
+    mark, before, after = _notation(raw, column)
+    texts = [_as_text(values[row], stds[row], mark) for row in rows]
+    texts = ["-" * text.startswith("-") + before + text.lstrip("-") + after for text in texts]
+    return cells.clone().scatter(rows, texts)
+
+
+def _filled_numbers(cells: pl.Series, rows: Indices, values: Array) -> pl.Series:
+    """Widen the column to doubles, unless that would change how a known cell reads."""
+    doubles = cells.cast(pl.Float64)
+    filled = doubles.clone().scatter(rows, values)
+    if cells.dtype.is_float():
+        return filled.cast(cells.dtype)
+    if doubles.cast(cells.dtype, strict=False).equals(cells):
+        return filled
+    return cells.fill_null(filled.cast(cells.dtype, strict=False))
+
+
+def _notation(raw: RawTable, column: Column) -> tuple[str, str, str]:
+    """Return a column's own decimal mark, and the text before and after its digits."""
+    parts = split_quantities(unnamed(raw.cells[column.name]), column.missing)
+    values = unnamed(parse_column(raw, column))
+    usual = raw.decimal or "."
+    marks = (m for m in (usual, ".", ",") if read_digits(parts.digits, m).equals(values))
+    mark = next(marks, usual)
+    if parts.units is None or column.unit is None:
+        return mark, "", ""
+    examples = ((parts.units == column.unit) & (values >= 0)).arg_true()
+    for row in examples.head(1):
+        before, digits, after = parts.cells[row].partition(parts.digits[row])
+        if digits:
+            return mark, before.replace("+", ""), after
+    return mark, "", f" {column.unit}"
 
 
 def _as_text(value: float, std: float, decimal: str) -> str:
