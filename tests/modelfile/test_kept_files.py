@@ -23,7 +23,7 @@ from occamkit.modelfile import FORMAT_VERSION
 from occamkit.modelfile._tags import TAGS
 
 KEPT = Path(__file__).parent / "kept"
-FAMILIES = (basis, gp, linear, ok.rvm, ok.smoothing, svm)
+FAMILIES = (basis, gp, ok.latent, linear, ok.rvm, ok.smoothing, svm)
 
 # Formulas rather than a random generator, whose stream a later numpy may change.
 STEPS = np.arange(36)
@@ -70,6 +70,7 @@ def estimators():
         "diagonal-discriminant": linear.GaussianDiscriminant("diagonal"),
         "sigmoid-svc": svm.SVC(kernel=kernels.Sigmoid(0.1), probability=True),
         "laplacian-ridge": ok.smoothing.KernelRidge(0.1, kernel="laplacian"),
+        "cosine-pca": ok.latent.KernelPCA(2, kernel="cosine"),
         "pipeline": make_pipeline(basis.Polynomial(), linear.LeastSquares()),
         "averaging-regressor": selection.AveragingRegressor(regressors),
         "averaging-classifier": selection.AveragingClassifier(classifiers),
@@ -77,6 +78,9 @@ def estimators():
             costs=decision.LossMatrix.zero_one(np.unique(LABELS))
         ),
     }
+    # With a component for each column, these would have no noise left to model.
+    for name in ("ProbabilisticPCA", "MixturePPCA", "PPCAClassifier", "GPLVM"):
+        plain[f"latent.{name}"].set_params(n_components=1)
     return {f"{name}-numbers": model for name, model in plain.items()} | {
         "svr-sparse": svm.SVR(),
         "naive-bayes-codes": linear.NaiveBayes(),
