@@ -8,8 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from benchmarks.harness import finish, goal, heading, row
-from occamkit.latent.gplvm import GPLVM
-from occamkit.latent.pca import PCA
+from occamkit.latent import GPLVM, PCA
 
 TABLE = Path(__file__).resolve().parents[2] / "shared" / "data" / "oilflow_train.csv"
 

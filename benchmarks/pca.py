@@ -11,8 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import KernelCenterer, scale
 
 from benchmarks.harness import best_time, goal, heading, row
-from occamkit.latent.kernel_pca import KernelPCA
-from occamkit.latent.pca import PCA
+from occamkit.latent import PCA, KernelPCA
 
 N_COMPONENTS = 10
 

@@ -8,7 +8,7 @@ import ppca_rs
 from scipy.linalg import cho_factor, cho_solve
 
 from benchmarks.harness import best_time, goal, heading, row
-from occamkit.latent.probabilistic_pca import ProbabilisticPCA
+from occamkit.latent import ProbabilisticPCA
 
 N, D, Q, MISSING = 10_000, 100, 10, 0.2
 

@@ -56,7 +56,8 @@ def impute_table(
     gapped: dict[int, NumberFeature] = {}
     fills: dict[str, tuple[Column, Array, Array]] = {}
     numbers: dict[str, Array] = {}
-    for name in (name for name in raw.cells.columns if name not in ignored):
+    # By name, so that the order of the columns does not decide which cells are hidden.
+    for name in sorted(set(raw.cells.columns) - ignored):
         column, cells = read_column(raw, name)
         cells = unnamed(cells)
         known = cells.drop_nulls()
