@@ -8,12 +8,17 @@ from occamkit.kernels import Kernel
 
 # An input with this many values is a measurement, which chance would not often repeat.
 _MEASURED_VALUES = 20
-_COPIED_SHARE = 0.9
+COPIED_SHARE = 0.9
+
+
+def has_measurements(X: Array) -> bool:
+    """Say whether some input is measured, rather than set to one of a few values."""
+    return any(len(np.unique(column)) >= _MEASURED_VALUES for column in X.T)
 
 
 def replicate_groups(X: Array) -> Indices | None:
     """Number the distinct rows, or return None if none repeats or all inputs are mere settings."""
-    if not any(len(np.unique(column)) >= _MEASURED_VALUES for column in X.T):
+    if not has_measurements(X):
         return None
     _, first, groups = np.unique(X, axis=0, return_index=True, return_inverse=True)
     # By first appearance, so that the numbers do not depend on the order of the columns.
@@ -26,7 +31,7 @@ def _copy_groups(X: Array, y: Array) -> Indices | None:
         return None
     pairs, copies = np.unique(np.column_stack([groups, y]), axis=0, return_inverse=True)
     n_targets = np.bincount(pairs[:, 0].astype(int))[np.bincount(groups) > 1]
-    return copies.ravel() if np.mean(n_targets == 1) >= _COPIED_SHARE else None
+    return copies.ravel() if np.mean(n_targets == 1) >= COPIED_SHARE else None
 
 
 def comparable_rows(kernel: Kernel, X: Points) -> Array:

@@ -11,13 +11,11 @@ from occamkit._checks import check_sample_weight
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
 from occamkit.inference.kernel_inputs import Points
+from occamkit.inference.repeats import COPIED_SHARE, has_measurements
 from occamkit.kernels import Kernel
 
 # A block of this many values stays in the second-level cache.
 _BLOCK_DOUBLES = 2**16
-# Inputs with this many values are measurements, which chance would not often repeat.
-_MEASURED_VALUES = 20
-_COPIED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -53,9 +51,8 @@ class Rows:
         first = np.unique(pairs, return_index=True)[1]
         weights = np.bincount(pairs, weights).astype(np.float64)
 
-        measured = any(len(np.unique(column)) >= _MEASURED_VALUES for column in values.T)
-        agree = np.mean(np.bincount(places[first]) == 1) >= _COPIED_SHARE
-        left_out = weights if measured and agree else np.minimum(weights, 1)
+        agree = np.mean(np.bincount(places[first]) == 1) >= COPIED_SHARE
+        left_out = weights if agree and has_measurements(values) else np.minimum(weights, 1)
         return cls(points[first], targets[first], weights, left_out)
 
     def __len__(self) -> int:

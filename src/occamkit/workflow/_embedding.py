@@ -17,7 +17,7 @@ from occamkit.kernels import RBF
 from occamkit.latent import GPLVM, PCA, BayesianPCA, KernelPCA, ProbabilisticPCA
 from occamkit.tables import Column, RawTable, as_raw_table, find_column, read_column
 from occamkit.tables.text import listed, quoted, unnamed
-from occamkit.workflow._encoder import Encoder
+from occamkit.workflow._encoder import Encoder, is_identifier
 from occamkit.workflow._features import CategoryFeature, Feature
 from occamkit.workflow._training_data import Names, as_names, notes_on_far_values
 
@@ -39,7 +39,6 @@ _MOST_ROWS = {"kernel-pca": 10_000, "gplvm": 2_000}
 _LEAST_ROWS, _FILLING_DIMENSIONS, _CLASS_CODES = 3, 10, 10
 # A coordinate whose spread is this share of the widest one's holds only rounding.
 _FLAT = 1e-6
-_IDENTIFIER = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 
 
 @dataclass(frozen=True)
@@ -275,14 +274,6 @@ def _standardised_inputs(
     numbers = {c.name: cells.to_numpy() for c, cells in used if c.kind == "number"}
     notes += notes_on_far_values(raw, np.arange(n_rows), numbers)
     return np.column_stack(blocks), tuple(names)
-
-
-def is_identifier(column: Column, cells: pl.Series) -> bool:
-    """Tell numbers such as a customer_id, which need not count up as a row's number does."""
-    if column.kind != "number" or not _IDENTIFIER.search(column.name):
-        return False
-    values = cells.drop_nulls().to_numpy()
-    return bool(np.all(values % 1 == 0))
 
 
 def _encode(feature: Feature, cells: pl.Series) -> tuple[Array, list[str], str]:

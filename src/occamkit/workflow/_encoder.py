@@ -20,6 +20,7 @@ from occamkit.workflow._features import (
     learn_feature,
 )
 
+_IDENTIFIER = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 _ROW_NUMBER = re.compile(
     r"(^|[\W_])(id|idx|index|row|rowid|rownames|no|nr|#)\.?$|^\W*unnamed|^column.\d+$|^$", re.I
 )
@@ -133,6 +134,14 @@ def is_row_number(column: Column, cells: pl.Series) -> bool:
         return False
     steps = np.diff(np.sort(cells.to_numpy()))
     return bool(np.all((steps >= 1) & (steps % 1 == 0)) and np.median(steps) == 1)
+
+
+def is_identifier(column: Column, cells: pl.Series) -> bool:
+    """Tell numbers such as a customer_id, which need not count up as a row's number does."""
+    if column.kind != "number" or not _IDENTIFIER.search(column.name):
+        return False
+    values = cells.drop_nulls().to_numpy()
+    return bool(np.all(values % 1 == 0))
 
 
 def why_unused(column: Column, cells: pl.Series) -> str:

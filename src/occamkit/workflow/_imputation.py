@@ -22,8 +22,7 @@ from occamkit.tables import (
 )
 from occamkit.tables.numbers import read_digits, split_quantities
 from occamkit.tables.text import unnamed
-from occamkit.workflow._embedding import is_identifier
-from occamkit.workflow._encoder import is_row_number, why_unused
+from occamkit.workflow._encoder import is_identifier, is_row_number, why_unused
 from occamkit.workflow._features import CategoryFeature, NumberFeature, learn_feature
 from occamkit.workflow._fitting import Progress
 from occamkit.workflow._gap_models import fill_gaps
