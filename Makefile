@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format bench accuracy
+.PHONY: demo test lint format bench accuracy reproduce
 
 demo: .venv/.base
 	$(BIN)/occamkit demo
@@ -26,6 +26,9 @@ bench: .venv/.bench
 
 accuracy: .venv/.bench
 	$(BIN)/python -m benchmarks.accuracy $(ONLY)
+
+reproduce: .venv/.bench
+	$(BIN)/python -m benchmarks.reproduce $(ONLY)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "occamkit needs Python 3.11 or newer: try make PYTHON=python3.11")'

@@ -1,9 +1,4 @@
-"""The classes that a model file may hold: dataclasses and scikit-learn style estimators.
-
-Files hold the tag, so a tag never changes and is never reused. The place may change freely.
-"""
-
-from importlib import import_module
+"""The tags of estimators and of their parts."""
 
 TAGS = {
     "bayesian_linear_regression": "occamkit.linear:BayesianLinearRegression",
@@ -108,31 +103,4 @@ TAGS = {
     "averaging_regressor": "occamkit.selection:AveragingRegressor",
     # Not ours, but it holds nothing beyond its steps, and is how a basis meets a model.
     "pipeline": "sklearn.pipeline:Pipeline",
-    "column": "occamkit.tables:Column",
-    "read_options": "occamkit.tables:ReadOptions",
-    "table_model": "occamkit.workflow:TableModel",
-    "table_average": "occamkit.workflow._predictors:Average",
-    "table_candidate_result": "occamkit.workflow:CandidateResult",
-    "table_category_feature": "occamkit.workflow._features:CategoryFeature",
-    "table_encoder": "occamkit.workflow._encoder:Encoder",
-    "table_ensemble": "occamkit.workflow._ensemble:Ensemble",
-    "table_frequencies": "occamkit.workflow._predictors:Frequencies",
-    "table_held_out": "occamkit.workflow:HeldOut",
-    "table_landmark_classifier": "occamkit.workflow._predictors:LandmarkClassifier",
-    "table_link": "occamkit.workflow._ensemble:Link",
-    "table_member": "occamkit.workflow._ensemble:Member",
-    "table_number_feature": "occamkit.workflow._features:NumberFeature",
-    "table_target": "occamkit.workflow._target:Target",
 }
-
-
-def class_of(tag: str) -> type:
-    """Return the class of a registered tag, importing its module only now."""
-    module, name = TAGS[tag].split(":")
-    return getattr(import_module(module), name)
-
-
-def tag_of(cls: type) -> str | None:
-    """Return the tag of exactly this class. A subclass has none: its methods would be lost."""
-    namesakes = (tag for tag, place in TAGS.items() if place.endswith(f":{cls.__name__}"))
-    return next((tag for tag in namesakes if class_of(tag) is cls), None)

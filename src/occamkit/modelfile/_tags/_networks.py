@@ -1,0 +1,3 @@
+"""The tags of neural networks and of their parts."""
+
+TAGS: dict[str, str] = {}

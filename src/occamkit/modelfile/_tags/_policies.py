@@ -1,0 +1,3 @@
+"""The tags of policies and of their parts."""
+
+TAGS: dict[str, str] = {}
