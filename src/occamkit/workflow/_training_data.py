@@ -1,6 +1,6 @@
 """A training table, sorted into target, inputs, groups and time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +23,11 @@ _FAR_SPANS, _ROWS_TO_JUDGE, _MOST_FAR_NOTES = 10, 10, 5
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """The rows that have a target. `groups` and `times` are dense ranks, from 0."""
+    """The rows that have a target. `groups` and `times` are dense ranks, from 0.
+
+    cells : the typed cells of each input that the encoder uses.
+    place : says where a row stands in the user's file, such as "line 12".
+    """
 
     target: Target
     encoder: Encoder
@@ -32,6 +36,8 @@ class TrainingData:
     groups: Indices | None
     times: Indices | None
     notes: list[str]
+    cells: dict[str, pl.Series]
+    place: Callable[[int], str]
 
 
 def as_names(names: Names) -> list[str]:
@@ -79,7 +85,9 @@ def read_training_data(
     if target.classes is None:
         numbers[target_name] = y[rows]
     notes += notes_on_far_values(raw, rows, numbers)
-    design = encoder.encode({column.name: cells for column, cells in inputs})
+    used = {feature.column.name for feature in encoder.features}
+    cells = {column.name: cells for column, cells in inputs if column.name in used}
+    design = encoder.encode(cells)
 
     group_ranks = time_ranks = None
     if group_names:
@@ -88,7 +96,15 @@ def read_training_data(
     elif time_names:
         time_ranks = _time_ranks(raw, *read(time_names[0]), rows)
     return TrainingData(
-        target, encoder, design, y[rows], group_ranks, time_ranks, [*raw.notes, *notes]
+        target,
+        encoder,
+        design,
+        y[rows],
+        group_ranks,
+        time_ranks,
+        [*raw.notes, *notes],
+        cells,
+        lambda row: raw.place(rows[row]),
     )
 
 
