@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from occamkit._numerals import amount, count, percent
@@ -10,6 +10,7 @@ from occamkit._numerals import amount, count, percent
 # Below this gain in log score, the inputs add nothing that is worth the name.
 _NO_GAIN = 0.02
 _ROWS_FOR_A_VERDICT = 5
+_MOST_NAMED = 4
 
 
 def beats_guessing(scores: Mapping[str, float]) -> bool:
@@ -43,31 +44,60 @@ def evaluation_sentences(
     return sentences
 
 
-def summary_text(description: Mapping[str, Any], width: int = 88) -> str:
-    """Lay out `TableModel.describe()` as a few short paragraphs."""
+def importance_sentence(importance: Sequence[Mapping[str, Any]]) -> str:
+    """Name the inputs that matter most, given `describe()["importance"]`."""
+    clear = [one["name"] for one in importance if one["clear"]]
+    if not clear:
+        return "No single input could be shown to matter."
+    if len(clear) == 1:
+        return f"Only {clear[0]} could be shown to matter."
+    first, *others = clear[:_MOST_NAMED]
+    n_more = len(clear) - _MOST_NAMED
+    more = f" {n_more:,} more {'counts' if n_more == 1 else 'count'} too." if n_more > 0 else ""
+    return f"{first} matters most, then {in_words(others)}.{more}"
+
+
+def in_words(items: Sequence[str]) -> str:
+    """Return "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, list[str]]]]:
+    """Return an opening sentence, and titled lists of sentences, for `TableModel.describe()`."""
     scores, n_inputs = description["evaluation"], len(description["inputs"])
     blend = sorted(description["candidates"], key=lambda result: -result["weight"])
     shares = [f"{one['weight']:.0%} {one['name']}" for one in blend if one["weight"] >= 0.005]
     notes = list(description["notes"])
     if description["contains_training_rows"]:
         notes.append("The saved model contains training rows: share it as you would the data.")
+    importance = description.get("importance") if n_inputs > 1 else None
+
+    opening = (
+        f"A model of {description['target']} from {count(n_inputs, 'input')} "
+        f"and {description['rows']:,} rows: {', '.join(shares)}."
+    )
+    sections = [
+        (
+            f"Checked on {scores['rows']:,} unseen rows ({description['check']}):",
+            evaluation_sentences(scores, description["target"], description["unit"]),
+        ),
+        ("Inputs:", [importance_sentence(importance)] if importance else []),
+        ("Notes:", notes),
+    ]
+    return opening, [(title, sentences) for title, sentences in sections if sentences]
+
+
+def summary_text(description: Mapping[str, Any], width: int = 88) -> str:
+    """Lay out `TableModel.describe()` as a few short paragraphs."""
 
     def paragraph(text: str, indent: str = "") -> str:
         hanging = " " * len(indent)
         return textwrap.fill(text, width, initial_indent=indent, subsequent_indent=hanging)
 
-    sentences = evaluation_sentences(scores, description["target"], description["unit"])
-    lines = [
-        paragraph(
-            f"A model of {description['target']} from {count(n_inputs, 'input')} "
-            f"and {description['rows']:,} rows: {', '.join(shares)}."
-        ),
-        "",
-        paragraph(f"Checked on {scores['rows']:,} unseen rows ({description['check']}):"),
-        *(paragraph(sentence, "  - ") for sentence in sentences),
-    ]
-    if notes:
-        lines += ["", "Notes:", *(paragraph(note, "  - ") for note in notes)]
+    opening, sections = summary_parts(description)
+    lines = [paragraph(opening)]
+    for title, sentences in sections:
+        lines += ["", paragraph(title), *(paragraph(sentence, "  - ") for sentence in sentences)]
     return "\n".join(lines)
 
 

@@ -1,0 +1,155 @@
+"""What each input does: accumulated local effects.
+
+The input's range is cut into steps. Rows that lie in a step are moved to its two ends, with their
+other cells kept, and the mean changes in prediction are added up. No row is moved far.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from occamkit._types import Array, Indices
+from occamkit.workflow._ensemble import Ensemble
+from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.insights._associations import Associations, is_ordered, level_codes
+from occamkit.workflow.insights._probing import Checks, expected, expected_by_checks, swapped
+from occamkit.workflow.insights._results import Effect
+
+# Dates get more steps, so that the seasons of several years show.
+_STEPS, _DATE_STEPS, _MOST_LEVELS, _HISTOGRAM_BINS = 10, 36, 12, 30
+_MOST_ROWS_A_STEP = 60
+# The share of rows at each end that is left out, so that a stray value does not set the scale.
+_TAIL = 0.005
+# A refit that lacks under a tenth of the rows differs more by its own randomness than by them.
+_MOST_INFLATION = 9.0
+_ENOUGH_CHECKS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Path:
+    """The points that an input passes through.
+
+    effect : all but the curve itself.
+    donors : (m,) for each point, a row that has its value.
+    steps : the rows that lie between each point and the next.
+    weights : (m,) the share of the rows that is nearest each point.
+    """
+
+    effect: Effect
+    donors: Indices
+    steps: list[Indices]
+    weights: Array
+
+
+def trace_effects(
+    data: TrainingData,
+    checks: Checks,
+    final: Ensemble,
+    names: list[str],
+    associations: Associations,
+    budget: int,
+    rng: np.random.Generator,
+) -> tuple[Effect, ...]:
+    """Return the effects of the first of these inputs, as many as `budget` predicted rows allow."""
+    found = (
+        _ordered_path(data, name)
+        if is_ordered(data.cells[name])
+        else _level_path(data, name, associations)
+        for name in names
+    )
+    paths = [path for path in found if path]
+    if not paths:
+        return ()
+    # A row is predicted at both ends of its step, by the final blend and by one check.
+    n_steps = np.cumsum([len(path.steps) for path in paths])
+    paths = paths[: max(np.sum(4 * _ENOUGH_CHECKS * n_steps <= budget), 1)]
+    n_rows = int(np.clip(budget // (4 * n_steps[len(paths) - 1]), 2, _MOST_ROWS_A_STEP))
+    checks = checks[-n_rows:]
+    n_rows -= n_rows % len(checks)
+
+    swaps = {}
+    for path in paths:
+        drawn = [rng.choice(rows, min(len(rows), n_rows), replace=False) for rows in path.steps]
+        rows = np.concatenate([np.resize(rows, n_rows) for rows in drawn])
+        ends = np.concatenate([path.donors[:-1], path.donors[1:]])
+        swaps[path.effect.name] = np.tile(rows, 2), np.repeat(ends, n_rows)
+    design = swapped(data, swaps)
+    owners = np.arange(len(design)) % len(checks)
+    both = np.stack([expected(final, design), expected_by_checks(checks, design, owners)])
+    blocks = np.split(both, np.cumsum([len(rows) for rows, _ in swaps.values()])[:-1], axis=1)
+    # A fit to m of n rows strays from the fit to all with (n - m) / m times the latter's variance.
+    inflation = np.array([min(len(data.y) / len(rows) - 1, _MOST_INFLATION) for _, rows in checks])
+    return tuple(
+        _accumulate(path, block.reshape(2, 2, len(path.steps), n_rows, -1), inflation)
+        for path, block in zip(paths, blocks, strict=True)
+    )
+
+
+def _accumulate(path: _Path, predictions: Array, inflation: Array) -> Effect:
+    """predictions : (final or check, start or end, step, row, output). Checks take turns by row."""
+    final, refitted = predictions[:, 1] - predictions[:, 0]
+    n_steps, n_rows, n_outputs = final.shape
+    # Turns the steps' changes into a curve whose average over the rows is zero.
+    summing = np.tri(n_steps + 1, n_steps, -1)
+    summing -= path.weights @ summing
+
+    distinct = np.array([min(len(rows), n_rows) for rows in path.steps])
+    from_rows = summing**2 @ (final.var(axis=1) / np.maximum(distinct - 1, 1)[:, None])
+    gaps = (refitted - final).reshape(n_steps, -1, len(inflation), n_outputs).mean(axis=1)
+    from_refits = (inflation[:, None] * np.tensordot(summing, gaps, axes=1) ** 2).mean(axis=1)
+    if len(inflation) < _ENOUGH_CHECKS:
+        # A lone refit crosses the curve somewhere, which is no sign of certainty there.
+        from_refits = np.maximum(from_refits, from_refits.mean(axis=0))
+    change = summing @ final.mean(axis=1)
+    return replace(path.effect, change=change, standard_error=np.sqrt(from_rows + from_refits))
+
+
+def _ordered_path(data: TrainingData, name: str) -> _Path | None:
+    cells = data.cells[name]
+    is_date = cells.dtype.is_temporal()
+    values = (cells.dt.epoch("ms") / 86_400_000 if is_date else cells.cast(pl.Float64)).to_numpy()
+    low, high = np.nanquantile(values, [_TAIL, 1 - _TAIL], method="nearest")
+    if low == high:
+        low, high = np.nanmin(values), np.nanmax(values)
+    if low == high:
+        return None
+    rows = np.flatnonzero((low <= values) & (values <= high))
+    values = values[rows]
+    points, first, counts = np.unique(values, return_index=True, return_counts=True)
+    n_steps = _DATE_STEPS if is_date else _STEPS
+    if len(points) > n_steps + 1:
+        # Halfway between steps of equal width and steps of equally many distinct values.
+        position = (points - low) / (high - low) + np.linspace(0, 1, len(points))
+        kept = np.unique([np.abs(position - at).argmin() for at in np.linspace(0, 2, n_steps + 1)])
+        counts = np.bincount(np.searchsorted((points[kept][1:] + points[kept][:-1]) / 2, values))
+        points, first = points[kept], first[kept]
+    ends = zip(points[:-1], points[1:], strict=True)
+    steps = [rows[(start <= values) & (values <= end)] for start, end in ends]
+    bins = ((values - low) / (high - low) * _HISTOGRAM_BINS).astype(int)
+    histogram = np.bincount(bins.clip(max=_HISTOGRAM_BINS - 1))
+    effect = _bare_effect(data, name, "date" if is_date else "number", points, (), histogram)
+    return _Path(effect, rows[first], steps, counts / counts.sum())
+
+
+def _level_path(data: TrainingData, name: str, associations: Associations) -> _Path | None:
+    levels, codes = level_codes(data.cells[name], _MOST_LEVELS)
+    # A level that is seen once is one that the model has not learned.
+    n_levels = int(np.sum(np.bincount(codes[codes >= 0]) > 1))
+    if n_levels < 2:
+        return None
+    order = associations.alike_in_turn(name, codes, n_levels)
+    members = [np.flatnonzero(codes == code) for code in order]
+    steps = [np.concatenate(pair) for pair in zip(members[:-1], members[1:], strict=True)]
+    counts = np.array([len(rows) for rows in members])
+    names = tuple(levels[code] for code in order)
+    effect = _bare_effect(data, name, "category", np.arange(float(n_levels)), names, counts)
+    return _Path(effect, np.array([rows[0] for rows in members]), steps, counts / counts.sum())
+
+
+def _bare_effect(
+    data: TrainingData, name: str, kind: str, points: Array, levels: tuple[str, ...], counts: Array
+) -> Effect:
+    unit = next(f.column.unit for f in data.encoder.features if f.column.name == name)
+    left_out = len(data.y) - int(counts.sum())
+    return Effect(name, kind, unit, points, levels, np.empty(0), np.empty(0), counts, left_out)

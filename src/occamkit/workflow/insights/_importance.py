@@ -1,0 +1,95 @@
+"""Which inputs matter: what held-out predictions lose when each is shuffled."""
+
+import numpy as np
+from scipy import stats
+
+from occamkit._types import Array, Indices
+from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.insights._associations import Associations
+from occamkit.workflow.insights._probing import (
+    Checks,
+    expected_by_checks,
+    sample_held_out,
+    swapped,
+)
+from occamkit.workflow.insights._results import Importance
+
+_LEAST_ROWS, _MOST_SHUFFLES = 50, 8
+# The share of the inputs called clear that may be so by chance.
+_FALSE_DISCOVERIES = 0.025
+# A loss below this share of the greatest is rounding, or too slight to act on.
+_NEGLIGIBLE = 1e-3
+
+
+def measure_importance(
+    data: TrainingData,
+    checks: Checks,
+    associations: Associations,
+    budget: int,
+    rng: np.random.Generator,
+) -> tuple[tuple[Importance, ...], float, int]:
+    """Return the importances, the measure with nothing shuffled, and the number of rows used.
+
+    budget : how many rows may be predicted.
+    """
+    names = list(data.cells)
+    least_rows = min(_LEAST_ROWS, sum(len(rows) for _, rows in checks))
+    if len(names) > (most := max(budget // least_rows - 1, 1)):
+        names = associations.likeliest(data, most)
+    rows, owners = sample_held_out(checks, max(budget // (len(names) + 1), 2), rng)
+    n = len(rows)
+    n_shuffles = max(min((budget // n - 1) // len(names), _MOST_SHUFFLES, n - 1), 1)
+    # The rows are in random order, so a rotation is a shuffle in which none keeps its own cell.
+    donors = np.concatenate([np.roll(rows, turn + 1) for turn in range(n_shuffles)])
+    design = swapped(data, dict.fromkeys(names, (np.tile(rows, n_shuffles), donors)))
+    shuffled = expected_by_checks(checks, design, np.tile(owners, len(names) * n_shuffles))
+    before = _row_scores(data, rows, expected_by_checks(checks, data.design.take(rows), owners))
+    after = _row_scores(data, rows, shuffled.reshape(len(names), n_shuffles, n, -1)).mean(axis=1)
+
+    if data.target.classes is None:
+        unshuffled = float(np.sqrt(before.mean()))
+        # sqrt(a) - sqrt(b) = (a - b) / (sqrt(a) + sqrt(b)) gives each row's part in the rise.
+        roots = (np.sqrt(after.mean(axis=1, keepdims=True)) + unshuffled).clip(1e-300)
+        parts = (after - before) / roots
+        # The delta method: a row also moves the two roots.
+        influence = _halved_ratio(after) - _halved_ratio(before)
+    else:
+        unshuffled, parts = float(before.mean()), before - after
+        influence = parts
+    units = rows if data.groups is None else data.groups[rows]
+    losses, errors = parts.mean(axis=1), _standard_errors(influence, units)
+    clear = _beyond_chance(parts, units, len(data.cells)) & (losses > _NEGLIGIBLE * losses.max())
+    importances = (
+        Importance(name, float(loss), float(error), bool(flag), associations.tied_to(name))
+        for name, loss, error, flag in zip(names, losses, errors, clear, strict=True)
+    )
+    return tuple(sorted(importances, key=lambda one: -one.loss)), unshuffled, n
+
+
+def _row_scores(data: TrainingData, rows: Indices, predictions: Array) -> Array:
+    """Return each row's squared error, or the probability of its class, given (..., n, k)."""
+    if data.target.classes is None:
+        return (predictions[..., 0] - data.y[rows]) ** 2
+    return predictions[..., np.arange(len(rows)), data.y[rows].astype(int)]
+
+
+def _halved_ratio(squares: Array) -> Array:
+    return squares / (2 * np.sqrt(squares.mean(axis=-1, keepdims=True))).clip(1e-300)
+
+
+def _standard_errors(values: Array, units: Indices) -> Array:
+    """Return that of the mean of each row of `values` (m, n). A unit's values go together."""
+    labels = np.unique(units, return_inverse=True)[1]
+    n_units = labels.max() + 1
+    sums = np.array([np.bincount(labels, row - row.mean()) for row in values])
+    return np.linalg.norm(sums, axis=1) * np.sqrt(n_units / max(n_units - 1, 1)) / len(units)
+
+
+def _beyond_chance(parts: Array, units: Indices, n_inputs: int) -> Array:
+    """Test each mean against zero. Inputs that were screened out count as tests too."""
+    n_units = len(np.unique(units))
+    t = parts.mean(axis=1) / _standard_errors(parts, units).clip(1e-150)
+    chances = np.ones(n_inputs)
+    if n_units > 1:
+        chances[: len(t)] = stats.t.sf(t, n_units - 1)
+    return stats.false_discovery_control(chances)[: len(t)] <= _FALSE_DISCOVERIES

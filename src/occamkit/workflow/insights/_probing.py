@@ -1,0 +1,53 @@
+"""Ask a blend about rows of the table in which one cell has been swapped."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from occamkit._types import Array, Indices
+from occamkit.distributions import Categorical
+from occamkit.workflow._encoder import Design
+from occamkit.workflow._ensemble import Ensemble
+from occamkit.workflow._training_data import TrainingData
+
+# A blend, and rows that took no part in fitting it.
+Checks = Sequence[tuple[Ensemble, Indices]]
+
+
+def sample_held_out(checks: Checks, most: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """Return held-out rows in random order, and the index of the check that holds each."""
+    rows = np.concatenate([rows for _, rows in checks])
+    owners = np.repeat(np.arange(len(checks)), [len(rows) for _, rows in checks])
+    kept = rng.permutation(len(rows))[:most]
+    return rows[kept], owners[kept]
+
+
+def swapped(data: TrainingData, swaps: Mapping[str, tuple[Indices, Indices]]) -> Design:
+    """Encode, for each input in turn, its `rows` with that input's cell taken from `donors`.
+
+    swaps : input -> (rows, donors)
+    """
+
+    def sources(name: str) -> Indices:
+        return np.concatenate([pair[key == name] for key, pair in swaps.items()])
+
+    own = np.concatenate([rows for rows, _ in swaps.values()])
+    return data.encoder.encode(
+        {
+            name: cells.gather(sources(name) if name in swaps else own)
+            for name, cells in data.cells.items()
+        }
+    )
+
+
+def expected(blend: Ensemble, design: Design) -> Array:
+    """Return each row's mean (n, 1), or its probability of each class (n, n_classes)."""
+    dist = blend.predict_dist(design)
+    return dist.probs if isinstance(dist, Categorical) else dist.mean()[:, None]
+
+
+def expected_by_checks(checks: Checks, design: Design, owners: Indices) -> Array:
+    """Return `expected`, with each row predicted by the check that `owners` names."""
+    shares = {k: np.flatnonzero(owners == k) for k in np.unique(owners)}
+    parts = [expected(checks[k][0], design.take(rows)) for k, rows in shares.items()]
+    return np.concatenate(parts)[np.concatenate(list(shares.values())).argsort()]

@@ -1,0 +1,83 @@
+"""The findings, as plain values that a model file can hold."""
+
+from dataclasses import dataclass
+
+from occamkit._types import Array
+
+
+@dataclass(frozen=True)
+class Importance:
+    """What held-out predictions lose when one input is shuffled among the rows.
+
+    loss : the rise in root mean square error, in the target's unit; for classes, the fall in the
+        mean probability given to the true class.
+    clear : whether the loss can be told from zero, allowing for the number of inputs.
+    tied_to : another input that is strongly correlated with this one, if any.
+    """
+
+    name: str
+    loss: float
+    standard_error: float
+    clear: bool
+    tied_to: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """How the prediction moves with one input: its accumulated local effect.
+
+    kind : "number", "date" or "category".
+    points : (m,) numbers, days since 1970, or indices of `levels`.
+    change : (m, 1) the prediction less its average; for classes (m, n_classes), in probability.
+    standard_error : of `change`, in the same shape.
+    counts : training rows at each level, or in equal bins from the first point to the last.
+    n_left_out : training rows beyond the points, of other levels, or with no value.
+    """
+
+    name: str
+    kind: str
+    unit: str | None
+    points: Array
+    levels: tuple[str, ...]
+    change: Array
+    standard_error: Array
+    counts: Array
+    n_left_out: int
+
+
+@dataclass(frozen=True)
+class OddRow:
+    """A held-out row that surprised the model.
+
+    place : where it stands in the user's file, such as "line 12".
+    observed, expected : numbers, or the names of classes.
+    interval : the 95% interval of a number.
+    probability : of a value so far out, on either side; for classes, that of the observed one.
+    """
+
+    place: str
+    observed: float | str
+    expected: float | str
+    interval: tuple[float, float] | None
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Insights:
+    """The findings, and how much was examined to reach them.
+
+    importances : greatest loss first. Of very many inputs, only the likeliest are shuffled.
+    unshuffled : the measure behind `Importance.loss` with nothing shuffled.
+    effects : of the inputs that matter most.
+    odd_rows : the most surprising of the `n_odd_rows` that are beyond chance.
+    next_rows : the most surprising of the others.
+    """
+
+    importances: tuple[Importance, ...]
+    unshuffled: float
+    n_rows_shuffled: int
+    effects: tuple[Effect, ...]
+    odd_rows: tuple[OddRow, ...]
+    next_rows: tuple[OddRow, ...]
+    n_odd_rows: int
+    n_rows_checked: int
