@@ -21,6 +21,8 @@ class Simulator(ABC):
         Where an episode is cut off. The cut is not a terminal state.
     low, high : array
         For each state variable, the range that matters.
+    action_range : (low, high) or None
+        Set only where an action is a number in this range, and not an index.
     """
 
     n_actions: int
@@ -28,6 +30,7 @@ class Simulator(ABC):
     max_steps: int
     low: Array
     high: Array
+    action_range: tuple[float, float] | None = None
 
     @abstractmethod
     def start(self, n: int, rng: np.random.Generator) -> Array:

@@ -1,0 +1,101 @@
+"""What LSTD, LSTDQ and LSPI share: setting up the equations, and reading off the values."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from occamkit._checks import check_fitted, check_non_negative
+from occamkit._types import Array, Indices
+from occamkit.errors import DataWarning, InputError
+from occamkit.rl.batch._coverage import candidates, greedy
+from occamkit.rl.batch._default_basis import default_basis
+from occamkit.rl.batch._features import features_of, fitted_basis
+from occamkit.rl.batch._fixed_point import RIDGE
+from occamkit.rl.batch._samples import Samples
+from occamkit.rl.batch._system import BlockSystem, action_values
+from occamkit.rl.experience import Transitions, as_states
+
+_BLOCK_ROWS = 8192
+
+
+class LinearValues(BaseEstimator):
+    """Values that are linear in the features of a state."""
+
+    basis: Any
+    discount: float
+    ridge: float | None
+    coef_: Array
+
+    def _set_up(self, log: Transitions, *, ignore_actions: bool = False) -> BlockSystem:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        check_non_negative(discount=self.discount, ridge=self.ridge or 0)
+        if self.discount > 1:
+            raise InputError(f"discount must be from 0 to 1, not {self.discount}.")
+        samples = Samples(log, ignore_actions=ignore_actions)
+        if self.basis is None:
+            basis, ridge = default_basis(samples.preview, samples.n_actions)
+        else:
+            basis, ridge = fitted_basis(self.basis, samples.preview.states), RIDGE
+        samples.use(basis, self.discount)
+        ridge = ridge if self.ridge is None else self.ridge
+        return BlockSystem(samples, ridge, centered=self.basis is None)
+
+    def _keep(self, system: BlockSystem, coef: Array) -> None:
+        self.basis_, self.coverage_ = system.samples.basis, system.coverage
+        self.coef_, self.intercept_ = coef, system.offset
+        self.n_features_in_ = system.samples.preview.states.shape[1]
+
+    def _by_blocks(self, states: Any, function: Callable[[Any, slice], Any]) -> Any:
+        """Join function(features, rows) over blocks of the states, so that memory is bounded."""
+        check_fitted(self)
+        states = as_states(states, width=self.n_features_in_)
+        if not len(states):
+            raise InputError("states has no rows. At least one is needed.")
+        blocks = [slice(i, i + _BLOCK_ROWS) for i in range(0, len(states), _BLOCK_ROWS)]
+        return np.concatenate([function(features_of(self.basis_, states[b]), b) for b in blocks])
+
+
+class LinearQ(LinearValues):
+    """Action values, and the policy that is greedy in them."""
+
+    def q_values(self, states: Any) -> Array:
+        """Return Q (n, n_actions). It means nothing where the `support` is near 0."""
+        return self._by_blocks(states, lambda f, _: self.intercept_ + action_values(f, self.coef_))
+
+    def support(self, states: Any) -> Array:
+        """Return about how many of the log's steps bear on each Q, (n, n_actions)."""
+        return self._by_blocks(states, lambda features, _: self.coverage_.support(features))
+
+    def predict(self, states: Any, available: Any = None) -> Indices:
+        """Return the best of the actions that the log supports, and that `available` allows."""
+        check_fitted(self)
+        if available is not None:
+            available = np.atleast_2d(np.asarray(available, dtype=bool))
+            shape = len(as_states(states, width=self.n_features_in_)), len(self.coef_)
+            if available.shape != shape or not available.any(axis=1).all():
+                raise InputError(f"available must have shape {shape}, and a True in each row.")
+
+        def choose(features: Any, rows: slice) -> Indices:
+            allowed = None if available is None else available[rows]
+            supported = candidates(self.coverage_.support(features), allowed)
+            return greedy(action_values(features, self.coef_), supported)
+
+        return self._by_blocks(states, choose)
+
+    def _warn_of_gaps(self, system: BlockSystem) -> None:
+        """Name the actions that the log never takes, or lacks in many of the states it reaches."""
+        counts, gaps = system.coverage.counts, system.gaps()
+        for action in np.flatnonzero((counts == 0) | (gaps > 0.01)):
+            where = (
+                f"in {gaps[action]:.0%} of the states it reaches" if counts[action] else "at all"
+            )
+            warnings.warn(
+                f"The log does not cover action {action} {where}. The policy takes an action only "
+                "where the log covers it; log some steps with it, if it may be better.",
+                DataWarning,
+                stacklevel=3,
+            )
