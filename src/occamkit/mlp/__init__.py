@@ -1,0 +1,6 @@
+"""Multilayer perceptrons for tables, by explicit backpropagation, with error bars."""
+
+from occamkit.mlp.classifier import MLPClassifier
+from occamkit.mlp.regressor import MLPRegressor
+
+__all__ = ["MLPClassifier", "MLPRegressor"]

@@ -1,0 +1,214 @@
+"""What the regressor and the classifier share: arguments, training, and passes in blocks."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+
+from occamkit._checks import (
+    check_choice,
+    check_count,
+    check_fitted,
+    check_new_inputs,
+    check_non_negative,
+    check_positive,
+    check_sample_weight,
+    warn_iteration_cap,
+)
+from occamkit._memory import check_memory
+from occamkit._types import Array, Seed
+from occamkit.errors import InputError
+from occamkit.mlp._losses import Loss
+from occamkit.mlp._network import ACTIVATIONS, Network, count_parameters
+from occamkit.mlp._plan import Plan
+from occamkit.mlp._rows import Rows, Scaling, blocks, distinct_rows, hold_out
+from occamkit.mlp._training import LBFGS_ITERATIONS, History, descend, run_lbfgs
+
+# Rows enough to estimate the last layer's Hessian.
+LAPLACE_ROWS = 20_000
+
+
+def last_layers(network: Network, rows: Rows) -> tuple[Array, Array]:
+    """Return the last hidden layer (n, h) and the outputs (n, k) at these rows."""
+    features, outputs = (np.empty((len(rows), size)) for size in network.sizes[-2:])
+    for place, block in blocks(rows.X, rows.index):
+        features[place], outputs[place] = network.forward(block)[0][-2:]
+    return features, outputs
+
+
+class BaseMLP(BaseEstimator):
+    """A multilayer perceptron. docs/mlp.md describes the arguments."""
+
+    network_: Network
+    input_scaling_: Scaling
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Sequence[int] | int = (128, 128),
+        activation: str = "silu",
+        *,
+        solver: str = "adam",
+        alpha: float = 0.0,
+        shrinkage: float = 1.0,
+        batch_size: int | str = "auto",
+        learning_rate: str = "cosine",
+        learning_rate_init: float | str = "auto",
+        power_t: float = 0.5,
+        max_iter: int | None = None,
+        max_steps: int | None = None,
+        shuffle: bool = True,
+        random_state: Seed = None,
+        tol: float = 0.0,
+        verbose: bool = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = True,
+        validation_fraction: float | None = None,
+        beta_1: float = 0.9,
+        beta_2: float = 0.99,
+        epsilon: float = 1e-8,
+        n_iter_no_change: int | None = None,
+        max_fun: int = 15_000,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.shrinkage = shrinkage
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.learning_rate_init = learning_rate_init
+        self.power_t = power_t
+        self.max_iter = max_iter
+        self.max_steps = max_steps
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.tol = tol
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.momentum = momentum
+        self.nesterovs_momentum = nesterovs_momentum
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.beta_1 = beta_1
+        self.beta_2 = beta_2
+        self.epsilon = epsilon
+        self.n_iter_no_change = n_iter_no_change
+        self.max_fun = max_fun
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def coefs_(self) -> list[Any]:
+        """Each layer's weights (n_in, n_out), between scaled inputs and scaled outputs."""
+        check_fitted(self)
+        return [weights for weights, _ in self.network_.layers]
+
+    @property
+    def intercepts_(self) -> list[Any]:
+        """Each layer's biases (n_out,)."""
+        check_fitted(self)
+        return [bias for _, bias in self.network_.layers]
+
+    @property
+    def _resumes(self) -> bool:
+        return self.warm_start and hasattr(self, "network_")
+
+    def _hidden_sizes(self) -> tuple[int, ...]:
+        given: Any = self.hidden_layer_sizes
+        sizes = tuple(given) if np.iterable(given) else (given,)
+        if not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
+            raise InputError(
+                f"hidden_layer_sizes must be whole numbers from 1 up, as (64, 64), not {given!r}."
+            )
+        return tuple(map(int, sizes))
+
+    def _check_arguments(self) -> None:
+        check_choice("activation", self.activation, tuple(ACTIVATIONS))
+        check_choice("solver", self.solver, ("adam", "sgd", "lbfgs"))
+        schedules = ("cosine", "constant", "invscaling", "adaptive")
+        check_choice("learning_rate", self.learning_rate, schedules)
+        for name in ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping"):
+            check_choice(name, getattr(self, name), (True, False))
+        check_non_negative(
+            alpha=self.alpha, shrinkage=self.shrinkage, tol=self.tol, power_t=self.power_t
+        )
+        check_positive(epsilon=self.epsilon)
+        check_count(max_fun=self.max_fun)
+        if self.batch_size != "auto":
+            check_count(batch_size=self.batch_size)
+        if self.learning_rate_init != "auto":
+            check_positive(learning_rate_init=self.learning_rate_init)
+        for name in ("max_iter", "max_steps", "n_iter_no_change"):
+            if (value := getattr(self, name)) is not None:
+                check_count(**{name: value})
+        shares = {"momentum": self.momentum, "beta_1": self.beta_1, "beta_2": self.beta_2}
+        if self.validation_fraction is not None:
+            shares["validation_fraction"] = self.validation_fraction
+        check_non_negative(**shares)
+        for name, value in shares.items():
+            if value >= 1:
+                raise InputError(f"{name} must be below 1, not {value!r}.")
+
+    def _prepare(
+        self,
+        X: Any,
+        y: NDArray[Any],
+        sample_weight: ArrayLike | None,
+        rng: np.random.Generator,
+    ) -> tuple[tuple[Rows, Rows], Scaling]:
+        """Return the training and held-out rows, stratified if y holds codes, and X's scaling."""
+        weights = check_sample_weight(sample_weight, len(y))
+        scaling = self.input_scaling_ if self._resumes else None
+        rows, scaling, are_counts = distinct_rows(X, y, weights, scaling, in_order=not self.shuffle)
+        strata = rows.y if y.dtype.kind == "i" else np.zeros(len(rows), np.intp)
+        return hold_out(rows, self.validation_fraction, strata, are_counts, rng), scaling
+
+    def _start(self, output_bias: Array, rng: np.random.Generator) -> Network:
+        """Return the network that training starts from."""
+        sizes = (self.n_features_in_, *self._hidden_sizes(), len(output_bias))
+        if self._resumes:
+            if (sizes, self.activation) != (self.network_.sizes, self.network_.activation):
+                raise InputError("warm_start cannot change the layers. Set warm_start=False.")
+            return self.network_
+        needed = 5 * count_parameters(sizes) + (2 * LAPLACE_ROWS + 3 * sizes[-2]) * sizes[-2]
+        check_memory(needed, f"A network of layers {sizes}", "Lower hidden_layer_sizes.")
+        network = Network.random(sizes, self.activation, rng)
+        network.layers[-1][1][:] = output_bias
+        return network
+
+    def _minimize(
+        self,
+        start: Network,
+        loss: Loss,
+        rows: tuple[Rows, Rows],
+        effort: float,
+        rng: np.random.Generator,
+    ) -> tuple[Network, History]:
+        if self.solver == "lbfgs":
+            network, history = run_lbfgs(self, start, loss, rows[0])
+        else:
+            plan = Plan.choose(self, start, rows[0].epoch_size, effort)
+            network, history = descend(self, plan, start, loss, rows, rng)
+        if history.hit_cap:
+            warn_iteration_cap("The network's training", self.max_iter or LBFGS_ITERATIONS)
+        return network, history
+
+    def _store(self, network: Network, scaling: Scaling, history: History) -> None:
+        self.network_, self.input_scaling_ = network, scaling
+        self.loss_curve_, self.validation_loss_curve_ = history.training, history.held_out
+        self.loss_, self.n_iter_ = history.training[-1], len(history.training)
+        self.n_steps_, self.n_layers_ = history.n_steps, len(network.sizes)
+
+    def _passes(self, X: ArrayLike) -> Iterator[list[Any]]:
+        """Yield every layer's values, for one block of new rows after another."""
+        X = check_new_inputs(self, X, accept_sparse="csr")
+        for _, block in blocks(X):
+            yield self.network_.forward(self.input_scaling_(block))[0]

@@ -1,0 +1,61 @@
+"""How long and how fast to train: the user's choices, with the rest from the table's size."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+from occamkit.mlp._network import Network
+
+# A network of this many parameters sees this many rows in all, when the table has a million.
+_USUAL_PARAMETERS, _VISITS_PER_MILLION = 20_000, 9e6
+_MIN_EPOCHS, _MAX_EPOCHS, _MIN_STEPS = 5, 400, 1000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`n_steps` batches of `batch_size`, unless `patience` epochs pass without a gain.
+
+    is_capped : whether reaching the last step means that `max_iter` cut the training short.
+    """
+
+    batch_size: int
+    steps_per_epoch: int
+    n_steps: int
+    rate: float
+    patience: int
+    is_capped: bool
+
+    @classmethod
+    def choose(cls, options: Any, network: Network, n_rows: int, effort: float) -> Self:
+        """Fill in what the estimator `options` leaves open. `effort` scales the usual length."""
+        batch_size = options.batch_size
+        if batch_size == "auto":
+            batch_size = min(max(2 ** round(math.log2(n_rows) / 2), 32), 512)
+        batch_size = min(batch_size, n_rows)
+        steps_per_epoch = math.ceil(n_rows / batch_size)
+
+        visits = effort * _VISITS_PER_MILLION * (n_rows / 1e6) ** 0.35
+        visits *= min(_USUAL_PARAMETERS / len(network.parameters), 1)
+        epochs = min(max(visits / n_rows, _MIN_EPOCHS), _MAX_EPOCHS)
+        usual = math.ceil(max(epochs, _MIN_STEPS / steps_per_epoch)) * steps_per_epoch
+        asked = usual if options.max_iter is None else options.max_iter * steps_per_epoch
+        n_steps = min(asked, options.max_steps or asked)
+        is_short = asked < usual or options.learning_rate != "cosine"
+
+        rate = options.learning_rate_init
+        if rate == "auto":
+            rate = 0.01 if options.solver == "adam" else 0.02
+        patience = options.n_iter_no_change or max(10, n_steps // steps_per_epoch // 3)
+        is_capped = options.max_iter is not None and n_steps == asked and is_short
+        return cls(batch_size, steps_per_epoch, n_steps, rate, patience, is_capped)
+
+    def rate_at(self, step: int, schedule: str, power_t: float) -> float:
+        """Return the learning rate of the step that follows `step` others."""
+        if schedule == "cosine":
+            warm_up = min((step + 1) / (0.02 * self.n_steps), 1)
+            return self.rate * warm_up * (1 + math.cos(math.pi * step / self.n_steps)) / 2
+        if schedule == "invscaling":
+            return (
+                self.rate / ((step - step % self.steps_per_epoch) * self.batch_size + 1) ** power_t
+            )
+        return self.rate

@@ -1,0 +1,72 @@
+"""Classification by a multilayer perceptron."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+
+from occamkit._checks import check_classification_data, check_random_state
+from occamkit._types import Array
+from occamkit.distributions import Categorical
+from occamkit.errors import InputError
+from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, last_layers
+from occamkit.mlp._last_layer import ClassLayer
+from occamkit.mlp._losses import cross_entropy
+
+# A label tells less than a number does, so there is less to gain from long training.
+_EFFORT = 0.5
+
+
+class MLPClassifier(ClassifierMixin, BaseMLP):
+    """A neural network with a softmax output, whose probabilities are calibrated.
+
+    It scales the inputs itself, and holds rows out to stop early and to set a temperature.
+    The arguments are scikit-learn's, with `max_steps` and `shrinkage`; see docs/mlp.md.
+    """
+
+    classes_: NDArray[Any]
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the network. A sample weight of k counts as k copies of the row."""
+        self._check_arguments()
+        rng = check_random_state(self.random_state)
+        X, classes, codes = check_classification_data(
+            self, X, y, reset=not self._resumes, accept_sparse="csr"
+        )
+        if len(classes) < 2:
+            raise InputError(f"y holds only one class, {classes.tolist()[0]!r}. Give two or more.")
+        if self._resumes and not np.array_equal(classes, self.classes_):
+            raise InputError(
+                f"warm_start needs the classes {self.classes_.tolist()} again, "
+                f"but y has {classes.tolist()}. Set warm_start=False."
+            )
+        rows, scaling = self._prepare(X, codes, sample_weight, rng)
+        totals = np.bincount(rows[0].targets, rows[0].weights, len(classes))
+        start = self._start(np.log(totals / totals.max() + 1e-12), rng)
+        network, history = self._minimize(start, cross_entropy, rows, _EFFORT, rng)
+
+        samples = (part.at_most(LAPLACE_ROWS, rng) for part in rows)
+        training, held = ((*last_layers(network, s), s.targets, s.weights) for s in samples)
+        self.last_layer_ = ClassLayer.fit(training, held, network.layers[-1][0])
+        self.classes_ = classes
+        self._store(network, scaling, history)
+        return self
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """Return the log of `predict_proba`."""
+        passes = self._passes(X)
+        return np.vstack([self.last_layer_.log_probabilities(*values[-2:]) for values in passes])
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return the probability (n, k) of each class, averaged over the last layer's posterior."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_dist(self, X: ArrayLike) -> Categorical:
+        """Return the distribution of the label at each row."""
+        return Categorical(self.predict_proba(X), self.classes_)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the class of highest `predict_proba` in each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
