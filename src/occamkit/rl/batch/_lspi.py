@@ -81,9 +81,9 @@ def iterate_policies(
     """Return each policy's weights, the index of the best, and the period at the end (or 0)."""
     path: list[Array] = []
     errors: list[float] = []
-    equations = system.equations(partial(_greedy_next, np.zeros(system.shape)))
+    matrix, target, _ = system.equations(partial(_greedy_next, np.zeros(system.shape)))
     for _ in range(max_iter):
-        coef = system.solve(*equations)
+        coef = system.solve(matrix, target)
         reach = tol * system.size(coef)
         for period, earlier in enumerate(reversed(path), start=1):
             if system.size(coef - earlier) <= reach:
@@ -91,8 +91,8 @@ def iterate_policies(
                 best = len(path) if period == 1 else first + int(np.argmin(errors[first:]))
                 return [*path, coef], best, period
         path.append(coef)
-        equations = system.equations(partial(_greedy_next, coef))
-        errors.append(system.residual(*equations, coef))
+        matrix, target, _ = system.equations(partial(_greedy_next, coef))
+        errors.append(system.residual(matrix, target, coef))
     return path, int(np.argmin(errors)), 0
 
 

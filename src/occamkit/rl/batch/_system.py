@@ -53,10 +53,11 @@ class BlockSystem:
             grams = [self.gram[i : i + k, i : i + k] for i in range(0, n_actions * k, k)]
             self.coverage = Coverage.of_grams(sums.counts, grams, sizes, 0.0)
 
-    def equations(self, next_actions: NextActions) -> tuple[Any, Array]:
-        """Return A and b for the policy that takes these actions in the next states."""
+    def equations(self, next_actions: NextActions) -> tuple[Any, Array, int]:
+        """Return A and b for a policy, and how many of its next actions have no support."""
         sums = self.samples.sum(partial(_policy_sums, self.coverage, next_actions))
-        return self.gram - sums.cross, self.target + (self.average - self.offset) * sums.unknown
+        target = self.target + (self.average - self.offset) * sums.unknown
+        return self.gram - sums.cross, target, sums.n_unknown
 
     def gaps(self) -> Array:
         """Return, for each action, the share of the next states that allow it but lack support."""
@@ -123,6 +124,7 @@ def _policy_sums(coverage: Coverage, next_actions: NextActions, chunk: Chunk) ->
     return Sums(
         cross=_block_inner(chunk, chunk.next_features, chosen, chunk.discounts - lost, n_actions),
         unknown=_block_totals(chunk.features, chunk.actions, lost, n_actions) if lost.any() else 0,
+        n_unknown=np.count_nonzero(lost),
     )
 
 

@@ -1,0 +1,86 @@
+"""The values of a fixed policy, from a log."""
+
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from occamkit._types import Array, Indices, Mask
+from occamkit.errors import DataWarning
+from occamkit.rl.batch._linear_q import LinearQ, LinearValues
+from occamkit.rl.batch._samples import Chunk
+from occamkit.rl.batch._system import action_values
+from occamkit.rl.experience import Transitions, as_function, check_actions
+
+
+class LSTD(LinearValues):
+    """The state values of the policy that made a log, by least-squares temporal differences.
+
+    The parameters are `LSPI`'s. V(s) = intercept_ + basis_(s) @ coef_.
+    """
+
+    def __init__(
+        self, basis: Any = None, discount: float = 0.95, *, ridge: float | None = None
+    ) -> None:
+        self.basis = basis
+        self.discount = discount
+        self.ridge = ridge
+
+    def fit(self, transitions: Transitions) -> Self:
+        """Learn from a log. Its actions are ignored."""
+        system = self._set_up(transitions, ignore_actions=True)
+        matrix, target, _ = system.equations(_only_action)
+        self._keep(system, system.solve(matrix, target)[0])
+        return self
+
+    def values(self, states: Any) -> Array:
+        """Return V (n,)."""
+        parts = self._by_blocks(states, lambda f, _: action_values(f, self.coef_[None]))
+        return self.intercept_ + parts[:, 0]
+
+    predict = values
+
+
+class LSTDQ(LinearQ):
+    """The action values of any policy, from a log that another may have made.
+
+    The parameters and attributes are `LSPI`'s. `predict` is the improved, greedy policy.
+    """
+
+    def __init__(
+        self, basis: Any = None, discount: float = 0.95, *, ridge: float | None = None
+    ) -> None:
+        self.basis = basis
+        self.discount = discount
+        self.ridge = ridge
+
+    def fit(self, transitions: Transitions, policy: Any) -> Self:
+        """Evaluate an agent, a function of the states, or an action for each numbered state."""
+        act = as_function(policy)
+        system = self._set_up(transitions)
+        matrix, target, guessed = system.equations(partial(_followed, act))
+        self._keep(system, system.solve(matrix, target))
+        if guessed:
+            warnings.warn(
+                f"After {guessed:,} of {system.n:,.0f} steps the policy takes an action that the "
+                "log does not cover there. The log's average value stands in for it; log some "
+                "steps with this policy.",
+                DataWarning,
+                stacklevel=2,
+            )
+        return self
+
+
+def _only_action(chunk: Chunk, _: Mask) -> Indices:
+    return chunk.actions
+
+
+def _followed(act: Any, chunk: Chunk, candidates: Mask) -> Indices:
+    chosen = np.zeros(len(chunk.actions), dtype=np.intp)
+    if (going_on := chunk.discounts > 0).any():
+        states = chunk.next_states[going_on]
+        available = None if chunk.next_available is None else chunk.next_available[going_on]
+        actions = act(states, available)
+        chosen[going_on] = check_actions(actions, states, candidates.shape[1], available)
+    return chosen
