@@ -21,9 +21,8 @@ from occamkit._checks import (
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
-from occamkit.mlp._losses import Loss
 from occamkit.mlp._network import ACTIVATIONS, Network, count_parameters
-from occamkit.mlp._plan import Plan
+from occamkit.mlp._plan import Plan, Task
 from occamkit.mlp._rows import Rows, Scaling, blocks, distinct_rows, hold_out
 from occamkit.mlp._training import LBFGS_ITERATIONS, History, descend, run_lbfgs
 
@@ -52,7 +51,7 @@ class BaseMLP(BaseEstimator):
         *,
         solver: str = "adam",
         alpha: float = 0.0,
-        shrinkage: float = 1.0,
+        shrinkage: float | str = "auto",
         batch_size: int | str = "auto",
         learning_rate: str = "cosine",
         learning_rate_init: float | str = "auto",
@@ -137,9 +136,9 @@ class BaseMLP(BaseEstimator):
         check_choice("learning_rate", self.learning_rate, schedules)
         for name in ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping"):
             check_choice(name, getattr(self, name), (True, False))
-        check_non_negative(
-            alpha=self.alpha, shrinkage=self.shrinkage, tol=self.tol, power_t=self.power_t
-        )
+        check_non_negative(alpha=self.alpha, tol=self.tol, power_t=self.power_t)
+        if self.shrinkage != "auto":
+            check_non_negative(shrinkage=self.shrinkage)
         check_positive(epsilon=self.epsilon)
         check_count(max_fun=self.max_fun)
         if self.batch_size != "auto":
@@ -185,18 +184,13 @@ class BaseMLP(BaseEstimator):
         return network
 
     def _minimize(
-        self,
-        start: Network,
-        loss: Loss,
-        rows: tuple[Rows, Rows],
-        effort: float,
-        rng: np.random.Generator,
+        self, start: Network, task: Task, rows: tuple[Rows, Rows], rng: np.random.Generator
     ) -> tuple[Network, History]:
         if self.solver == "lbfgs":
-            network, history = run_lbfgs(self, start, loss, rows[0])
+            network, history = run_lbfgs(self, start, task.loss, rows[0])
         else:
-            plan = Plan.choose(self, start, rows[0].epoch_size, effort)
-            network, history = descend(self, plan, start, loss, rows, rng)
+            plan = Plan.choose(self, start, rows[0].epoch_size, task)
+            network, history = descend(self, plan, start, task.loss, rows, rng)
         if history.hit_cap:
             warn_iteration_cap("The network's training", self.max_iter or LBFGS_ITERATIONS)
         return network, history
@@ -206,6 +200,7 @@ class BaseMLP(BaseEstimator):
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.held_out
         self.loss_, self.n_iter_ = history.training[-1], len(history.training)
         self.n_steps_, self.n_layers_ = history.n_steps, len(network.sizes)
+        self.shrinkage_ = history.shrinkage
 
     def _passes(self, X: ArrayLike) -> Iterator[list[Any]]:
         """Yield every layer's values, for one block of new rows after another."""

@@ -4,17 +4,30 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
+from occamkit.mlp._losses import Loss
 from occamkit.mlp._network import Network
 
 # A network of this many parameters sees this many rows in all, when the table has a million.
 _USUAL_PARAMETERS, _VISITS_PER_MILLION = 20_000, 9e6
 _MIN_EPOCHS, _MAX_EPOCHS, _MIN_STEPS = 5, 400, 1000
+# Rows times parameters, up to which several runs take only seconds.
+_CHEAP_EPOCH = 6e7
+
+
+@dataclass(frozen=True)
+class Task:
+    """A loss, with the length of training and the shrinkage that suit it; 1 is usual for each."""
+
+    loss: Loss
+    effort: float = 1.0
+    shrinkage: float = 1.0
 
 
 @dataclass(frozen=True)
 class Plan:
     """`n_steps` batches of `batch_size`, unless `patience` epochs pass without a gain.
 
+    shrinkages : the strengths to try, each in a run of its own.
     is_capped : whether reaching the last step means that `max_iter` cut the training short.
     """
 
@@ -23,18 +36,19 @@ class Plan:
     n_steps: int
     rate: float
     patience: int
+    shrinkages: tuple[float, ...]
     is_capped: bool
 
     @classmethod
-    def choose(cls, options: Any, network: Network, n_rows: int, effort: float) -> Self:
-        """Fill in what the estimator `options` leaves open. `effort` scales the usual length."""
+    def choose(cls, options: Any, network: Network, n_rows: int, task: Task) -> Self:
+        """Fill in what the estimator `options` leaves open."""
         batch_size = options.batch_size
         if batch_size == "auto":
             batch_size = min(max(2 ** round(math.log2(n_rows) / 2), 32), 512)
         batch_size = min(batch_size, n_rows)
         steps_per_epoch = math.ceil(n_rows / batch_size)
 
-        visits = effort * _VISITS_PER_MILLION * (n_rows / 1e6) ** 0.35
+        visits = task.effort * _VISITS_PER_MILLION * (n_rows / 1e6) ** 0.35
         visits *= min(_USUAL_PARAMETERS / len(network.parameters), 1)
         epochs = min(max(visits / n_rows, _MIN_EPOCHS), _MAX_EPOCHS)
         usual = math.ceil(max(epochs, _MIN_STEPS / steps_per_epoch)) * steps_per_epoch
@@ -46,8 +60,13 @@ class Plan:
         if rate == "auto":
             rate = 0.01 if options.solver == "adam" else 0.02
         patience = options.n_iter_no_change or max(10, n_steps // steps_per_epoch // 3)
+        shrinkages = (options.shrinkage,)
+        if options.shrinkage == "auto":
+            is_cheap = n_rows * max(len(network.parameters), _USUAL_PARAMETERS) <= _CHEAP_EPOCH
+            searches = is_cheap and options.solver == "adam" and options.max_steps is None
+            shrinkages = tuple(task.shrinkage * k for k in ((1, 0.25, 2) if searches else (1,)))
         is_capped = options.max_iter is not None and n_steps == asked and is_short
-        return cls(batch_size, steps_per_epoch, n_steps, rate, patience, is_capped)
+        return cls(batch_size, steps_per_epoch, n_steps, rate, patience, shrinkages, is_capped)
 
     def rate_at(self, step: int, schedule: str, power_t: float) -> float:
         """Return the learning rate of the step that follows `step` others."""

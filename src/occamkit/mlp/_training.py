@@ -16,7 +16,9 @@ from occamkit.mlp._rows import Rows, blocks
 from occamkit.mlp._updates import adam_step, momentum_step, move_average, shrink_rows
 
 LBFGS_ITERATIONS = 200
-_GROUP, _DECAY = 0.3, 0.3
+# At shrinkage 1, the pull on an input's weights, in standard errors of their gradient, and the
+# decay of each later weight.
+_INPUT_PULL, _DECAY = 0.3, 0.5
 
 
 @dataclass
@@ -27,6 +29,7 @@ class History:
     held_out: list[float] = field(default_factory=list)
     n_steps: int = 0
     hit_cap: bool = False
+    shrinkage: float = 0.0
 
 
 def mean_loss(network: Network, loss: Loss, rows: Rows, gradient: Network | None = None) -> float:
@@ -46,14 +49,16 @@ def mean_loss(network: Network, loss: Loss, rows: Rows, gradient: Network | None
 class Descent:
     """Mini-batch steps that change `network` in place, and a running average of its path."""
 
-    def __init__(self, options: Any, plan: Plan, network: Network, loss: Loss, rows: Rows) -> None:
+    def __init__(
+        self, options: Any, plan: Plan, network: Network, loss: Loss, rows: Rows, shrinkage: float
+    ) -> None:
         self.options, self.plan, self.loss, self.rows = options, plan, loss, rows
         self.network, self.average = network, network.astype(np.float32)
         self.gradient = network.astype(np.float32)
         self.velocity, self.square = np.zeros((2, len(network.parameters)), np.float32)
         self.n_steps, self.slowdown = 0, 1.0
-        # Adam divides by the noise of a batch's gradient. This is the whole table's, beside it.
-        self.standard_error = math.sqrt(plan.batch_size / rows.epoch_size)
+        # Adam divides by the noise of a batch's gradient; the whole table's is this much smaller.
+        self.pull = shrinkage * math.sqrt(plan.batch_size / rows.epoch_size)
 
     def run_epoch(self, order: Indices) -> float:
         """Step through the rows `order`, or until the plan ends; return their mean loss."""
@@ -88,9 +93,9 @@ class Descent:
         unbiased = rate * math.sqrt(1 - beta_2**self.n_steps) / (1 - beta_1**self.n_steps)
         constants = map(np.float32, (unbiased, beta_1, beta_2, options.epsilon))
         adam_step(*state, self.square, *constants)
-        if amount := rate * options.shrinkage * self.standard_error:
+        if amount := rate * self.pull:
             first = self.network.layers[0][0]
-            shrink_rows(first, np.float32(_GROUP * amount))
+            shrink_rows(first, np.float32(_INPUT_PULL * amount))
             parameters[first.size : self.network.n_weights] *= math.exp(-_DECAY * amount)
 
 
@@ -102,11 +107,23 @@ def descend(
     rows: tuple[Rows, Rows],
     rng: np.random.Generator,
 ) -> tuple[Network, History]:
-    """Train on the first rows. With early stopping, return the best network on the second."""
+    """Train on the first rows at each of the plan's shrinkages; return the best on the second."""
     training, held = rows
-    descent, history = Descent(options, plan, start.astype(np.float32), loss, training), History()
+    runs = []
+    for shrinkage in plan.shrinkages[: 1 if held is training else None]:
+        descent = Descent(options, plan, start.astype(np.float32), loss, training, shrinkage)
+        network, history = _run_epochs(descent, held, rng)
+        history.shrinkage = shrinkage if options.solver == "adam" else 0.0
+        runs.append((network, history))
+    return min(runs, key=lambda run: mean_loss(run[0], loss, held))
+
+
+def _run_epochs(descent: Descent, held: Rows, rng: np.random.Generator) -> tuple[Network, History]:
+    """Return the last average of the path; with early stopping, its best on the held-out rows."""
+    options, plan, loss, training = descent.options, descent.plan, descent.loss, descent.rows
+    history, best = History(), descent.average.astype(np.float64)
     validates = options.early_stopping and held is not training
-    best, least = start, mean_loss(start.astype(np.float32), loss, held) if validates else np.inf
+    least = mean_loss(descent.average, loss, held) if validates else np.inf
     to_beat, stalled = np.inf, 0
     while descent.n_steps < plan.n_steps and stalled <= plan.patience:
         order = training.draw(training.epoch_size, rng)
@@ -133,7 +150,7 @@ def descend(
             descent.slowdown, stalled = descent.slowdown / 5, 0
     history.n_steps = descent.n_steps
     history.hit_cap = plan.is_capped and stalled <= plan.patience
-    return best.astype(np.float64), history
+    return best, history
 
 
 def run_lbfgs(options: Any, start: Network, loss: Loss, rows: Rows) -> tuple[Network, History]:

@@ -13,9 +13,10 @@ from occamkit.errors import InputError
 from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, last_layers
 from occamkit.mlp._last_layer import ClassLayer
 from occamkit.mlp._losses import cross_entropy
+from occamkit.mlp._plan import Task
 
-# A label tells less than a number does, so there is less to gain from long training.
-_EFFORT = 0.5
+# A label tells less than a number does, so it supports less training and needs more shrinkage.
+_CLASSES = Task(cross_entropy, effort=0.5, shrinkage=2.0)
 
 
 class MLPClassifier(ClassifierMixin, BaseMLP):
@@ -44,7 +45,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         rows, scaling = self._prepare(X, codes, sample_weight, rng)
         totals = np.bincount(rows[0].targets, rows[0].weights, len(classes))
         start = self._start(np.log(totals / totals.max() + 1e-12), rng)
-        network, history = self._minimize(start, cross_entropy, rows, _EFFORT, rng)
+        network, history = self._minimize(start, _CLASSES, rows, rng)
 
         samples = (part.at_most(LAPLACE_ROWS, rng) for part in rows)
         training, held = ((*last_layers(network, s), s.targets, s.weights) for s in samples)

@@ -15,10 +15,11 @@ from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, last_layers
 from occamkit.mlp._last_layer import RegressionLayer, calibrate_variances, mean_square
 from occamkit.mlp._losses import error_size, squared_error
 from occamkit.mlp._network import Floats, Network
+from occamkit.mlp._plan import Task
 from occamkit.mlp._rows import Rows, Scaling, blocks
 from occamkit.mlp._training import mean_loss
 
-_NOISE_LAYERS, _NOISE_EFFORT = (32, 32), 0.2
+_NOISE_LAYERS, _NOISE = (32, 32), Task(error_size, effort=0.2, shrinkage=2.0)
 _NATS_TO_VARY = 2.0
 # Far from the data, the noise stays between a hundredth and fifty times its typical size.
 _LOG_SIZE_RANGE = (-4.6, 3.9)
@@ -44,7 +45,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         noise: str = "constant",
         solver: str = "adam",
         alpha: float = 0.0,
-        shrinkage: float = 1.0,
+        shrinkage: float | str = "auto",
         batch_size: int | str = "auto",
         learning_rate: str = "cosine",
         learning_rate_init: float | str = "auto",
@@ -109,7 +110,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         rows = _with_targets(rows, (rows[0].y - mean) / (scale or np.inf))
 
         start = self._start(np.zeros(1), rng)
-        network, history = self._minimize(start, squared_error, rows, 1.0, rng)
+        network, history = self._minimize(start, Task(squared_error), rows, rng)
         varies = self.noise == "varying"
         self.noise_network_ = self._learn_noise(network, rows, rng) if varies else None
         self._calibrate(network, *(part.at_most(LAPLACE_ROWS, rng) for part in rows))
@@ -133,7 +134,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         relative[held.index] = sizes[held.index] / typical[1]
         rows = _with_targets(rows, relative)
         start = Network.random((self.n_features_in_, *_NOISE_LAYERS, 1), "silu", rng)
-        learned, _ = self._minimize(start, error_size, rows, _NOISE_EFFORT, rng)
+        learned, _ = self._minimize(start, _NOISE, rows, rng)
         gain = mean_loss(start, error_size, rows[1]) - mean_loss(learned, error_size, rows[1])
         return learned if gain * len(held) > _NATS_TO_VARY else None
 
@@ -151,6 +152,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         )
         features, outputs = last_layers(network, held)
         errors = held.targets - outputs[:, 0]
+        if held is training:
+            # Training errors flatter, so add two rows that miss by the target's whole spread.
+            errors = np.hypot(errors, np.sqrt(2 / (len(held) + 2)))
         level = mean_square(errors, noise, held.weights)
         precisions = training.weights / (level * training_noise)
         self.last_layer_ = RegressionLayer.fit(
