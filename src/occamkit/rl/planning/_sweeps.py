@@ -1,0 +1,133 @@
+"""The compiled loops over a sparse table of transitions.
+
+A table is CSR's (indptr, indices, data). Unsigned indices spare a check on every read.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
+
+from occamkit._types import Array, Indices, Mask
+
+Table: TypeAlias = tuple[NDArray[Any], NDArray[Any], Array]
+
+_compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+
+def as_table(matrix: csr_array | csc_array) -> Table:
+    """Return a matrix's arrays, with unsigned indices."""
+    signed = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
+    unsigned = np.uint32 if signed is np.int32 else np.uint64
+    indptr = matrix.indptr.astype(signed, copy=False).view(unsigned)
+    return indptr, matrix.indices.astype(signed, copy=False).view(unsigned), matrix.data
+
+
+@_compiled
+def back_up(
+    table: Table, rewards: Array, first: Indices, discount: float, values: Array
+) -> tuple[Array, Indices]:
+    """Return max (r + discount P values) over each state's rows, and the first row to reach it."""
+    indptr, indices, data = table
+    backed, choice = np.empty(len(values)), np.empty(len(values), dtype=np.intp)
+    for state in range(len(values)):
+        best, best_row = -np.inf, first[state]
+        for row in range(first[state], first[state + 1]):
+            total = 0.0
+            for entry in range(indptr[row], indptr[row + 1]):
+                total += data[entry] * values[indices[entry]]
+            total = rewards[row] + discount * total
+            if total > best:
+                best, best_row = total, row
+        backed[state], choice[state] = best, best_row
+    return backed, choice
+
+
+@_compiled
+def sweep_in_place(
+    table: Table,
+    rewards: Array,
+    first: Indices,
+    discount: float,
+    values: Array,
+    choice: Indices,
+    order: Indices,
+) -> None:
+    """Improve the states of `order` in turn, each from the newest values of the others."""
+    indptr, indices, data = table
+    for state in order:
+        best = -np.inf
+        for row in range(first[state], first[state + 1]):
+            total, stays = 0.0, 0.0
+            for entry in range(indptr[row], indptr[row + 1]):
+                if indices[entry] == state:
+                    stays += data[entry]
+                else:
+                    total += data[entry] * values[indices[entry]]
+            # Solving for the state's own value settles a loop in one sweep.
+            if discount * stays < 1:
+                total = (rewards[row] + discount * total) / (1 - discount * stays)
+                if total > best:
+                    best, choice[state], values[state] = total, row, total
+
+
+@_compiled
+def evaluate_in_place(
+    table: Table, rewards: Array, discount: float, values: Array, order: Indices, sweeps: int
+) -> None:
+    """Make Gauss-Seidel sweeps over the states of `order`, for which the table has a row each."""
+    indptr, indices, data = table
+    for _ in range(sweeps):
+        for row in range(len(order)):
+            total = 0.0
+            for entry in range(indptr[row], indptr[row + 1]):
+                total += data[entry] * values[indices[entry]]
+            values[order[row]] = rewards[row] + discount * total
+
+
+@_compiled
+def advantages(
+    table: Table, rewards: Array, first: Indices, discount: float, values: Array
+) -> tuple[Array, Array]:
+    """Return each row's r + discount P v - v, and the sum of the sizes of its terms.
+
+    It is taken as r - (1 - discount) v + discount P (v' - v), in which the part that the values
+    have in common causes no rounding, and neither does a row's sum being a little off one.
+    """
+    indptr, indices, data = table
+    gains, sizes = np.full(len(rewards), -np.inf), np.zeros(len(rewards))
+    for state in range(len(values)):
+        for row in range(first[state], first[state + 1]):
+            if rewards[row] == -np.inf:
+                continue
+            total, size = 0.0, 0.0
+            for entry in range(indptr[row], indptr[row + 1]):
+                term = data[entry] * (values[indices[entry]] - values[state])
+                total += term
+                size += abs(term)
+            lost = values[state] * (1.0 if indptr[row] == indptr[row + 1] else 1 - discount)
+            gains[row] = rewards[row] - lost + discount * total
+            sizes[row] = abs(rewards[row]) + abs(lost) + size
+    return gains, sizes
+
+
+@_compiled
+def prune(incoming: Table, owner: Indices, kept: Mask, counts: Indices) -> None:
+    """Drop each kept row that can lead to a state with none, until no such row remains.
+
+    incoming : for each state, the rows that can lead to it.
+    counts : the number of kept rows of each state.
+    """
+    indptr, rows, _ = incoming
+    emptied = [state for state in range(len(counts)) if counts[state] == 0]
+    while emptied:
+        state = emptied.pop()
+        for entry in range(indptr[state], indptr[state + 1]):
+            row = rows[entry]
+            if kept[row]:
+                kept[row] = False
+                counts[owner[row]] -= 1
+                if counts[owner[row]] == 0:
+                    emptied.append(owner[row])
