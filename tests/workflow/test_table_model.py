@@ -11,6 +11,7 @@ from scipy import special, stats
 import occamkit as ok
 from occamkit import errors, metrics
 from occamkit.workflow import _candidates
+from occamkit.workflow._candidate import EFFORTS
 
 
 def curve(n, seed=0):
@@ -258,8 +259,8 @@ def test_five_rows_on_a_line_are_enough():
 @pytest.mark.parametrize("limit", ["time", "memory"])
 def test_the_gp_never_gets_more_rows_than_time_and_memory_allow(limit, monkeypatch):
     if limit == "time":
-        effort = replace(_candidates.EFFORTS["quick"], gp_rows=100)
-        monkeypatch.setitem(_candidates.EFFORTS, "quick", effort)
+        effort = replace(EFFORTS["quick"], gp_rows=100)
+        monkeypatch.setitem(EFFORTS, "quick", effort)
     else:
         monkeypatch.setattr(_candidates, "available_bytes", lambda: 96 * 100**2)
     fitted = ok.TableModel(effort="quick").fit(curve(3000), "y")

@@ -22,7 +22,7 @@ _CHUNK_VALUES = 2**21
 class GPPosterior(GaussianPosterior):
     """f | y, for y = f(X) + noise and f ~ GP(prior_mean, kernel).
 
-    `dual` is C^-1 (y - prior_mean), with C = K + (noise_variance + jitter) I.
+    `dual` is C^-1 (y - prior_mean), with C = K + diag(noise_variance * noise_factors + jitter).
     """
 
     kernel: Kernel
@@ -33,15 +33,24 @@ class GPPosterior(GaussianPosterior):
     y: Array
     dual: Array
     log_evidence: float
+    noise_factors: float | Array = 1.0
 
     @classmethod
     def condition(
-        cls, kernel: Kernel, noise_variance: float, prior_mean: float, X: Array, y: Array
+        cls,
+        kernel: Kernel,
+        noise_variance: float,
+        prior_mean: float,
+        X: Array,
+        y: Array,
+        noise_factors: float | Array = 1.0,
     ) -> "GPPosterior":
         """Return the posterior, which keeps X and y without copying them."""
-        cholesky, jitter = factor_covariance(kernel, noise_variance, X)
+        cholesky, jitter = factor_covariance(kernel, noise_variance * noise_factors, X)
         log_evidence, dual = gaussian_log_density(cholesky, y - prior_mean)
-        posterior = cls(kernel, noise_variance, jitter, prior_mean, X, y, dual, log_evidence)
+        posterior = cls(
+            kernel, noise_variance, jitter, prior_mean, X, y, dual, log_evidence, noise_factors
+        )
         vars(posterior)["cholesky"] = cholesky
         return posterior
 
@@ -50,7 +59,11 @@ class GPPosterior(GaussianPosterior):
         """C's lower factor. Not a field: a model file is n times smaller for rebuilding it."""
         n = len(self.X)
         check_memory(n * n, f"A Gaussian process on {n:,} rows", "Use a larger machine.")
-        return factor_covariance(self.kernel, self.noise_variance, self.X)[0]
+        return factor_covariance(self.kernel, self.noise_variance * self.noise_factors, self.X)[0]
+
+    def release(self) -> None:
+        """Free the factor. It is rebuilt when next needed."""
+        vars(self).pop("cholesky", None)
 
     def mean(self, X: Array) -> Array:
         """Return E[f(x)] = prior_mean + k^T dual, shape (m,)."""

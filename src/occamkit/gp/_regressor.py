@@ -91,10 +91,14 @@ class GPRegressor(BaseGPRegressor):
         self.hyperparameter_draws = hyperparameter_draws
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Tune the hyperparameters, then condition on X (n, d) and y (n,)."""
+    def fit(self, X: Any, y: ArrayLike, *, noise_factors: ArrayLike | None = None) -> Self:
+        """Tune the hyperparameters, then condition on X (n, d) and y (n,).
+
+        noise_factors : (n,) how many times `noise_variance` each row's noise is. New rows have 1.
+        """
         given = self._check_parameters()
         X, y = check_regression_points(self, given, X, y)
+        factors = _check_noise_factors(noise_factors, len(y))
         self._check_size(len(y))
         prior = ScaledPrior.of(given, X, y, normalize=self.normalize, optimize=self.optimize)
         kernel, noise_variance, n_iter, draws = prior.kernel, self.noise_variance or 0.0, 0, []
@@ -102,7 +106,12 @@ class GPRegressor(BaseGPRegressor):
             rng = _checks.check_random_state(self.random_state)
             rows = self._tuning_rows(X, y, rng)
             search = HyperparameterSearch(
-                kernel, X[rows], y[rows] - prior.mean, prior.spread, prior.variance
+                kernel,
+                X[rows],
+                y[rows] - prior.mean,
+                prior.spread,
+                prior.variance,
+                factors if isinstance(factors, float) else factors[rows],
             )
             tuned = search.run(
                 self.noise_variance,
@@ -121,10 +130,10 @@ class GPRegressor(BaseGPRegressor):
             noise_variance = prior.variance
 
         X, y = np.array(X, order="C"), np.array(y)
-        best = GPPosterior.condition(kernel, float(noise_variance), prior.mean, X, y)
+        best = GPPosterior.condition(kernel, float(noise_variance), prior.mean, X, y, factors)
         self.posterior_: GPPosterior | AveragedPosterior = best
         if self.hyperparameter_draws:
-            parts = tuple(GPPosterior.condition(*draw, prior.mean, X, y) for draw in draws)
+            parts = tuple(GPPosterior.condition(*draw, prior.mean, X, y, factors) for draw in draws)
             self.posterior_ = AveragedPosterior(parts or (best,))
         self.kernel_, self.noise_variance_ = kernel, best.noise_variance
         self.jitter_, self.log_evidence_ = best.jitter, best.log_evidence
@@ -168,3 +177,13 @@ class GPRegressor(BaseGPRegressor):
         if self.max_tuning_rows is not None and len(rows) > self.max_tuning_rows:
             rows = rng.choice(rows, self.max_tuning_rows, replace=False)
         return rows
+
+
+def _check_noise_factors(factors: ArrayLike | None, n: int) -> float | Array:
+    if factors is None:
+        return 1.0
+    with _checks.as_input_errors():
+        values = np.array(factors, dtype=np.float64)
+    if values.shape != (n,) or not np.all(np.isfinite(values) & (values > 0)):
+        raise InputError(f"noise_factors must hold a positive, finite number for each of {n} rows.")
+    return values

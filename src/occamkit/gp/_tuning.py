@@ -153,9 +153,17 @@ class HyperparameterSearch:
     `spread` and `variance` describe the whole data, of which X and y may be a subset.
     """
 
-    def __init__(self, kernel: Kernel, X: Array, y: Array, spread: Array, variance: float) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        X: Array,
+        y: Array,
+        spread: Array,
+        variance: float,
+        noise_factors: float | Array = 1.0,
+    ) -> None:
         self.prior = Hyperprior(kernel, X, spread, variance)
-        self._evidence = GPEvidence(X, y)
+        self._evidence = GPEvidence(X, y, noise_factors)
         self._kernel, self._variance = self.prior.kernel, variance
 
     def log_posterior(self, z: Array) -> tuple[float, Array]:

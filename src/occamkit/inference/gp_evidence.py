@@ -41,7 +41,7 @@ def pull_lower(slope: Array, pullbacks: Iterable[RawPullback]) -> Array:
 
 def factor_covariance(
     kernel: Kernel,
-    noise_variance: float,
+    noise_variance: float | Array,
     X: Array,
     out: Array | None = None,
     pullbacks: dict[int, RawPullback] | None = None,
@@ -77,16 +77,18 @@ class GPEvidence:
     """L = log N(y | 0, K + noise_variance * I) as a function of the kernel and the noise.
 
     One n x n array is reused throughout. Beside it, a gradient keeps half a matrix for an RBF
-    kernel and a whole one for the other stationary kernels.
+    kernel and a whole one for the other stationary kernels. `noise_factors` multiply each row's
+    noise variance.
     """
 
-    def __init__(self, X: Array, y: Array) -> None:
-        self.X, self.y = np.ascontiguousarray(X), y
+    def __init__(self, X: Array, y: Array, noise_factors: float | Array = 1.0) -> None:
+        self.X, self.y, self.noise_factors = np.ascontiguousarray(X), y, noise_factors
         self._matrix = np.zeros((len(y), len(y)), order="F")
 
     def best_rescaling(self, kernel: Kernel, noise_variance: float) -> tuple[float, float]:
         """Return the largest L over a common factor on kernel and noise, and that factor."""
-        cholesky, _ = factor_covariance(kernel, noise_variance, self.X, self._matrix)
+        noise = noise_variance * self.noise_factors
+        cholesky, _ = factor_covariance(kernel, noise, self.X, self._matrix)
         value, dual = gaussian_log_density(cholesky, self.y)
         n = len(dual)
         factor = max(float(np.mean(self.y * dual)), np.finfo(float).tiny)
@@ -98,13 +100,14 @@ class GPEvidence:
         dL/dC = (a a^T - C^-1) / 2, with a = C^-1 y, goes through the pullbacks tile by tile.
         """
         pullbacks: dict[int, RawPullback] = {}
-        cholesky, _ = factor_covariance(kernel, noise_variance, self.X, self._matrix, pullbacks)
+        noise = noise_variance * self.noise_factors
+        cholesky, _ = factor_covariance(kernel, noise, self.X, self._matrix, pullbacks)
         value, dual = gaussian_log_density(cholesky, self.y)
         inverse, _ = lapack.dpotri(cholesky, lower=True, overwrite_c=True)
 
         slope = blas.dsyr(-1.0, dual, a=inverse, lower=True, overwrite_a=True)
         for_theta = -pull_lower(slope, pullbacks.values())
-        for_noise = -noise_variance * slope.trace()
+        for_noise = -np.sum(noise * slope.diagonal())
         return value, np.append(for_theta, for_noise)
 
 

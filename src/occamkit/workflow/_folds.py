@@ -1,5 +1,6 @@
-"""Which rows are held out to check the model."""
+"""Which rows are held out to weigh the candidates, and which to check the result."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -11,27 +12,44 @@ from occamkit.inference.repeats import replicate_groups
 from occamkit.workflow._training_data import TrainingData
 
 _FOLDS = 5
-# With this few rows, losing a fifth of them would noticeably weaken the model being checked.
-_FEW_ROWS, _FOLDS_FOR_FEW_ROWS = 100, 10
+# From this many rows, two of the other folds are enough to weigh the candidates for a check.
+_ROWS_FOR_NEIGHBOURS = 300
 _LARGEST_FOLD = 5000
 _REPLICATE_SEARCH_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Folds:
-    """Pairs of training and held-out rows.
+class Check:
+    """Rows to score, and the predictions that calibrate and weigh the candidates for them.
 
-    parts : for the held-out rows, fold after fold, a label. Each part is scored with weights
-        and calibrations that were chosen on the other parts.
+    No fit behind either saw the scored rows. Both are positions in `Folds.held_out`.
+
+    split : whose fits predict the scored rows.
     """
 
-    splits: list[tuple[Indices, Indices]]
-    parts: Indices
+    split: int
+    scored: Indices
+    weighing: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """The rows that each fit predicts, and those that it must not see.
+
+    tests, hidden : for each split, its held-out rows, and those with any others that it skips.
+    weighing : the positions in `held_out` that calibrate and weigh the final model.
+    """
+
+    n_rows: int
+    tests: list[Indices]
+    hidden: list[Indices]
+    checks: list[Check]
+    weighing: Indices
     method: str
 
     @property
     def held_out(self) -> Indices:
-        return np.concatenate([test for _, test in self.splits])
+        return np.concatenate(self.tests)
 
 
 def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -> Folds:
@@ -53,34 +71,63 @@ def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -
     if n_units < 3:
         raise InputError(f"There are only {n_units} groups, and a check needs at least 3.")
 
-    n_folds = _FOLDS_FOR_FEW_ROWS if n <= _FEW_ROWS else max(_FOLDS, n // _LARGEST_FOLD)
-    n_folds = min(n_folds, n_units)
+    n_folds = min(max(_FOLDS, n // _LARGEST_FOLD), n_units)
     fold = turn % n_folds
     n_used = int(np.searchsorted(np.bincount(fold).cumsum(), enough_rows)) + 1
     if n_units < _FOLDS * n_folds:
         n_used = max(n_used, _FOLDS)  # A fold of one or two groups says little alone.
-    used = range(min(n_used, n_folds))
-    splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in used]
-    held_out = np.concatenate([test for _, test in splits])
-    parts = fold[held_out] if len(splits) > 1 else turn[held_out] // n_folds % _FOLDS
-    return Folds(splits, parts, method)
+    if n_used > 1:
+        return _nested_folds(fold, min(n_used, n_folds), method)
+    # One fit predicts the fold, and each part of the fold is weighed by the other parts.
+    test = np.flatnonzero(fold == 0)
+    parts = turn[test] // n_folds % _FOLDS
+    checks = [
+        Check(0, np.flatnonzero(parts == k), np.flatnonzero(parts != k)) for k in range(_FOLDS)
+    ]
+    return Folds(n, [test], [test], checks, np.arange(len(test)), method)
+
+
+def _nested_folds(fold: Indices, n_used: int, method: str) -> Folds:
+    """Hold out single folds and pairs. The fit without a pair weighs for each of the two."""
+    pairs = list(itertools.combinations(range(n_used), 2))
+    if len(fold) >= _ROWS_FOR_NEIGHBOURS:
+        pairs = [(i, j) for i, j in pairs if j - i in (1, n_used - 1)]
+    omitted = [*((k,) for k in range(n_used)), *pairs]
+    tests = [np.flatnonzero(np.isin(fold, folds)) for folds in omitted]
+    split, own = _split_numbers(tests), fold[np.concatenate(tests)]
+    checks = []
+    for k in range(n_used):
+        blind = np.array([k in folds for folds in omitted])[split]
+        checks.append(Check(k, np.flatnonzero(split == k), np.flatnonzero(blind & (own != k))))
+    return Folds(len(fold), tests, tests, checks, np.flatnonzero(split < n_used), method)
 
 
 def _forward_folds(times: Indices, enough_rows: int) -> Folds:
-    """Predict the later half in blocks, each from everything before it."""
+    """Predict the later half in blocks, each from everything before it, weights included."""
     ordered = np.sort(times)
     n = len(times)
-    first = n - min(n // 2, max(enough_rows, min(n // _FOLDS, _LARGEST_FOLD)))
-    cuts = np.unique(ordered[np.linspace(first, n, _FOLDS, endpoint=False).astype(int)])
+    n_scored = min(n // 2, max(enough_rows, min(n // _FOLDS, _LARGEST_FOLD)))
+    # The first block is not scored: it only weighs the candidates for the next.
+    starts = np.linspace(n - n_scored, n, _FOLDS, endpoint=False).astype(int)
+    cuts = np.unique(ordered[[starts[0] - max(2 * n_scored // _FOLDS, 1), *starts]])
     cuts = cuts[cuts > ordered[1]]
     if len(cuts) < 2:
         raise InputError("The time column has too few different values to check forward in time.")
-    splits = [
-        (np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < end)))
-        for start, end in zip(cuts, [*cuts[1:], math.inf], strict=True)
+    tests = [
+        np.flatnonzero((times >= start) & (times < end))
+        for start, end in itertools.pairwise([*cuts, math.inf])
     ]
-    parts = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-    return Folds(splits, parts, "later rows were predicted from earlier ones")
+    split = _split_numbers(tests)
+    checks = [
+        Check(k, np.flatnonzero(split == k), np.flatnonzero(split < k)) for k in range(1, len(cuts))
+    ]
+    hidden = [np.flatnonzero(times >= start) for start in cuts]
+    method = "later rows were predicted from earlier ones"
+    return Folds(n, tests, hidden, checks, np.arange(len(split)), method)
+
+
+def _split_numbers(tests: list[Indices]) -> Indices:
+    return np.repeat(np.arange(len(tests)), [len(test) for test in tests])
 
 
 def _replicates(data: TrainingData) -> Indices | None:

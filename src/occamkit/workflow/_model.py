@@ -1,6 +1,6 @@
 """TableModel: the model behind the command line."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.utils import estimator_html_repr
 
 from occamkit import _checks
 from occamkit._types import Array, Seed
@@ -15,14 +16,19 @@ from occamkit.decision import adjust_priors, decide
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
 from occamkit.tables import as_raw_table
-from occamkit.workflow._candidates import EFFORTS, plan_candidates
+from occamkit.workflow._candidate import EFFORTS
+from occamkit.workflow._candidates import plan_candidates
 from occamkit.workflow._decisions import spelled_costs, spelled_priors
 from occamkit.workflow._evaluation import evaluate
-from occamkit.workflow._fitting import Progress, combine, run_trials
+from occamkit.workflow._fitting import fit_and_check
 from occamkit.workflow._folds import plan_folds
+from occamkit.workflow._notebook import summary_html
+from occamkit.workflow._plan import Plan
 from occamkit.workflow._summary import beats_guessing, summary_text
 from occamkit.workflow._target import TASKS
 from occamkit.workflow._training_data import Names, as_names, read_training_data
+from occamkit.workflow._trials import Progress
+from occamkit.workflow.insights import Insights, explain
 
 
 class TableModel(BaseEstimator):
@@ -36,6 +42,9 @@ class TableModel(BaseEstimator):
         The candidates to try, by name. By default, those that suit the table.
     effort : "quick", "normal" or "thorough"
     random_state : int or numpy generator, optional
+    n_jobs : int, optional
+        How many processes fit the candidates; -1 for one a core. By default the size of the job
+        decides, or joblib's `parallel_config`, which can name a Dask cluster.
 
     Attributes
     ----------
@@ -46,6 +55,10 @@ class TableModel(BaseEstimator):
         Held-out scores, with the keys that `evaluate` returns.
     candidates_ : tuple of CandidateResult
     held_out_ : HeldOut
+    insights_ : Insights
+        Which inputs matter, what they do, and which rows look wrong.
+    plan_ : tuple of str
+        What was fitted, and how often.
     notes_ : tuple of str
         What was assumed, left out or worth a look.
     """
@@ -57,11 +70,13 @@ class TableModel(BaseEstimator):
         models: Names = None,
         effort: str = "normal",
         random_state: Seed = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.task = task
         self.models = models
         self.effort = effort
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(
         self,
@@ -72,6 +87,7 @@ class TableModel(BaseEstimator):
         time: str | None = None,
         ignore: Names = None,
         progress: Progress | None = None,
+        announce: Callable[[str], None] | None = None,
     ) -> Self:
         """Learn to predict the column `target` of any dataframe from its other columns.
 
@@ -80,9 +96,12 @@ class TableModel(BaseEstimator):
         time : a column by which later rows are held out and predicted from earlier ones.
         ignore : columns that are not inputs.
         progress : called with the fits done, the fits in all, and a label.
+        announce : called with the plan, in words, before the fits start.
         """
         _checks.check_choice("task", self.task, (None, *TASKS))
         _checks.check_choice("effort", self.effort, tuple(EFFORTS))
+        if self.n_jobs not in (None, -1):
+            _checks.check_count(n_jobs=self.n_jobs)
         if not isinstance(target, str | int):
             raise InputError("target must be the name of a column of the table, not its values.")
         rng, effort = _checks.check_random_state(self.random_state), EFFORTS[self.effort]
@@ -91,8 +110,14 @@ class TableModel(BaseEstimator):
         data = read_training_data(as_raw_table(table), target, self.task, groups, time, ignore)
         folds = plan_folds(data, effort.held_out_rows, rng)
         candidates = plan_candidates(data, effort, names, seed=int(rng.integers(2**31)))
-        trials = run_trials(data, candidates, folds, rng, progress or (lambda *_: None))
-        outcome = combine(data, trials, folds, rng, with_baseline=not names)
+        plan = Plan.make(candidates, folds, data.design.plain.shape[1], self.n_jobs)
+        if announce is not None:
+            announce(" ".join([*plan.sentences(), plan.forecast()]))
+        outcome = fit_and_check(
+            data, plan, rng, progress or (lambda *_: None), with_baseline=not names
+        )
+        self.insights_: Insights | None = explain(data, outcome.checks, outcome.ensemble, rng)
+        self.plan_ = plan.sentences()
 
         n_rows = len(data.y)
         for result in outcome.candidates:
@@ -225,6 +250,10 @@ class TableModel(BaseEstimator):
             "evaluation": dict(self.evaluation_),
             "beats_guessing": beats_guessing(self.evaluation_),
             "candidates": [asdict(result) for result in self.candidates_],
+            "importance": [asdict(one) for one in self.insights_.importances]
+            if self.insights_
+            else [],
+            "plan": list(self.plan_),
             "notes": list(self.notes_),
             "contains_training_rows": any(member.keeps_rows for member in self.ensemble_.members),
         }
@@ -232,6 +261,15 @@ class TableModel(BaseEstimator):
     def summary(self) -> str:
         """Return a short account of the model in plain words."""
         return summary_text(self.describe())
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """Show a fitted model's summary in a notebook."""
+        text = self.summary() if hasattr(self, "evaluation_") else repr(self)
+        return {"text/plain": text, "text/html": self._repr_html_()}
+
+    def _repr_html_(self) -> str:
+        fitted = hasattr(self, "evaluation_")
+        return summary_html(self.describe()) if fitted else estimator_html_repr(self)
 
     def _parse(self, table: Any) -> dict[str, pl.Series]:
         _checks.check_fitted(self)

@@ -1,7 +1,4 @@
-"""How each kind of candidate is fitted.
-
-Each function takes X, y and the same candidate's fit on other rows, or None, as a start.
-"""
+"""How each kind of candidate is fitted. Each function takes X and y."""
 
 import math
 from typing import Any
@@ -9,67 +6,92 @@ from typing import Any
 import numpy as np
 
 from occamkit import linear
-from occamkit._types import Array
+from occamkit._types import Array, Indices
 from occamkit.gp import GPClassifier, GPRegressor, SparseGPRegressor
-from occamkit.kernels import Kernel, Matern
+from occamkit.kernels import RBF, Kernel, Matern
+from occamkit.workflow._noise import row_variances
 from occamkit.workflow._predictors import Average, Frequencies, LandmarkClassifier
 
+_REWEIGHTINGS = 3
+# Rows' variances whose logarithms differ by less than this, root mean square, count as the same.
+_SETTLED = 0.3
+_LEAST_NOISE_FACTOR = 0.05
 
-def fit_defaults(X: Array, y: Array, previous: Any, *, model: type, **options: Any) -> Any:
+
+def fit_defaults(X: Array, y: Array, *, model: type, **options: Any) -> Any:
     return model(**options).fit(X, y)
 
 
-def fit_frequencies(X: Array, y: Array, previous: Any, *, n_classes: int) -> Frequencies:
+def fit_frequencies(X: Array, y: Array, *, n_classes: int) -> Frequencies:
     """Count the classes, with half a row more of each so that none is impossible."""
     counts = np.bincount(y.astype(int), minlength=n_classes) + 0.5
     return Frequencies(counts / counts.sum())
 
 
-def fit_average(X: Array, y: Array, previous: Any) -> Average:
+def fit_average(X: Array, y: Array) -> Average:
     return Average(float(y.mean()), float(y.std(ddof=1)) * math.sqrt(1 + 1 / len(y)))
 
 
 # The encoder has scaled the columns, and rescaling would inflate the indicators of rare levels.
-def fit_linear(X: Array, y: Array, previous: Any) -> linear.BayesianLinearRegression:
+def fit_linear(X: Array, y: Array) -> linear.BayesianLinearRegression:
     return linear.BayesianLinearRegression(normalize=False).fit(X, y)
 
 
-def fit_logistic(X: Array, y: Array, previous: Any) -> linear.BayesianLogisticRegression:
+def fit_logistic(X: Array, y: Array) -> linear.BayesianLogisticRegression:
     return linear.BayesianLogisticRegression(normalize=False).fit(X, y)
 
 
-def fit_gp(X: Array, y: Array, previous: Any, *, ard: bool, **options: Any) -> GPRegressor:
-    kernel, noise = _start(X, previous, ard)
-    return GPRegressor(kernel, noise, n_starts=1, tol=0.05, **options).fit(X, y)
+def fit_gp(X: Array, y: Array, *, ard: bool, **options: Any) -> GPRegressor:
+    return GPRegressor(_matern(X, ard), n_starts=1, tol=0.05, **options).fit(X, y)
 
 
-def fit_sparse_gp(
-    X: Array, y: Array, previous: Any, *, ard: bool, **options: Any
-) -> SparseGPRegressor:
-    return SparseGPRegressor(*_start(X, previous, ard), **options).fit(X, y)
+def fit_two_scale_gp(X: Array, y: Array, **options: Any) -> GPRegressor:
+    """Fit a smooth trend plus rough detail, each with its own length scale for each input."""
+    return GPRegressor(RBF() + Matern(nu=1.5), n_starts=1, tol=0.05, **options).fit(X, y)
 
 
-def fit_gp_classifier(
-    X: Array, y: Array, previous: Any, *, ard: bool, **options: Any
-) -> GPClassifier:
-    return GPClassifier(_start(X, previous, ard)[0], tol=0.1, **options).fit(X, y)
+def fit_robust_gp(
+    X: Array, y: Array, model: Any = None, *, owners: Indices, **options: Any
+) -> GPRegressor:
+    """Refit a GP with more noise in the rows whose leave-one-out errors call for it."""
+    if not isinstance(model, GPRegressor):
+        model = fit_gp(X, y, **options)
+    options.pop("ard")
+    factors = np.ones(len(y))
+    for _ in range(_REWEIGHTINGS):
+        others = model.leave_one_out()
+        # Each error is judged as if its row had the usual noise, or an outlier would hide.
+        usual = np.maximum(others.variance() / model.noise_variance_ - factors, 0) + 1
+        errors = (y - others.mean()) / np.sqrt(usual * model.noise_variance_)
+        variances = row_variances(X, owners, others.mean(), errors)
+        typical = float(np.median(variances))
+        previous, factors = factors, np.maximum(variances / typical, _LEAST_NOISE_FACTOR)
+        if np.sqrt(np.mean(np.log(factors / previous) ** 2)) < _SETTLED:
+            break
+        model = GPRegressor(
+            model.kernel_, typical * model.noise_variance_, n_starts=1, tol=0.5, **options
+        ).fit(X, y, noise_factors=factors)
+    return model
+
+
+def fit_sparse_gp(X: Array, y: Array, *, ard: bool, **options: Any) -> SparseGPRegressor:
+    return SparseGPRegressor(_matern(X, ard), **options).fit(X, y)
+
+
+def fit_gp_classifier(X: Array, y: Array, *, ard: bool, **options: Any) -> GPClassifier:
+    return GPClassifier(_matern(X, ard), tol=0.1, **options).fit(X, y)
 
 
 def fit_landmarks(
-    X: Array, y: Array, previous: Any, *, width: float, n_landmarks: int, seed: int
+    X: Array, y: Array, *, width: float, n_landmarks: int, seed: int
 ) -> LandmarkClassifier:
     distinct = X[np.sort(np.unique(X, axis=0, return_index=True)[1])]
     chosen = np.random.default_rng(seed).permutation(len(distinct))[:n_landmarks]
     return LandmarkClassifier.fit(X, y, Matern(width * _typical_distance(X)), distinct[chosen])
 
 
-def _start(X: Array, previous: Any, ard: bool) -> tuple[Kernel, float | None]:
-    """Return the kernel and the noise to start from."""
-    kernel = getattr(previous, "kernel_", None)
-    # An input that was constant in the earlier rows was switched off for good.
-    if kernel is None or np.nanmax(kernel.theta - kernel.typical_log_lengths(X.std(axis=0))) > 50:
-        return Matern(None if ard else _typical_distance(X)), None
-    return kernel, getattr(previous, "noise_variance_", None)
+def _matern(X: Array, ard: bool) -> Kernel:
+    return Matern(None if ard else _typical_distance(X))
 
 
 def _typical_distance(X: Array) -> float:

@@ -1,0 +1,152 @@
+"""Fit the candidates without each fold and on all rows, through joblib."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from occamkit._types import Array, Indices
+from occamkit.errors import NumericalError, OccamError, OccamWarning, TooLargeError
+from occamkit.workflow._candidate import Candidate
+from occamkit.workflow._encoder import Design
+from occamkit.workflow._ensemble import Member
+from occamkit.workflow._plan import Plan
+from occamkit.workflow._predictors import Average
+from occamkit.workflow._recipes import fit_frequencies
+from occamkit.workflow._training_data import TrainingData
+
+# Called with the fits done, the fits in all, and the name of the candidate last fitted.
+Progress = Callable[[int, int, str], None]
+_Fit = tuple[Member, Array] | OccamError
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A candidate, its fit for each split, and their outputs on all held-out rows in turn."""
+
+    candidate: Candidate
+    members: list[Member]
+    outputs: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What a worker needs of the table. `priority` ranks the rows for a model that takes few."""
+
+    design: Design
+    y: Array
+    n_classes: int
+    priority: Array
+
+
+class Trials:
+    """Runs a plan's fits, and reports how far they are."""
+
+    def __init__(
+        self, data: TrainingData, plan: Plan, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        n_classes = len(data.target.column.levels)
+        self._rows = Rows(data.design, data.y, n_classes, rng.random(len(data.y)))
+        self._plan, self._progress, self._notes = plan, progress, data.notes
+        self._done, self._total = 0, len(plan.candidates) * (len(plan.folds.tests) + 1)
+
+    def on_folds(self) -> list[Trial]:
+        """Try every candidate. One that cannot be fitted is dropped with a note, unless all are."""
+        folds, candidates = self._plan.folds, self._plan.candidates
+        fits = self._run(candidates, list(zip(folds.hidden, folds.tests, strict=True)))
+        trials, errors = [], []
+        for candidate in candidates:
+            found = fits[candidate.name]
+            good = [fit for fit in found if not isinstance(fit, OccamError)]
+            if len(good) == len(found):
+                members, outputs = zip(*good, strict=True)
+                trials.append(Trial(candidate, list(members), np.concatenate(outputs)))
+            else:
+                errors.append(next(fit for fit in found if isinstance(fit, OccamError)))
+                self._notes.append(f"The model {candidate.name} was skipped. {errors[-1]}")
+        if len(trials) == 1:
+            raise errors[-1]
+        return trials
+
+    def on_all_rows(self, trials: Sequence[Trial]) -> dict[str, Member]:
+        """Return each candidate's fit by name. If it fails, a fit from the check stands in."""
+        none = np.empty(0, dtype=np.intp)
+        fits, members = self._run([trial.candidate for trial in trials], [(none, none)]), {}
+        for trial in trials:
+            name = trial.candidate.name
+            (fit,) = fits[name]
+            if isinstance(fit, OccamError):
+                self._notes.append(f"The model {name} could not be fitted to all rows. {fit}")
+                members[name] = max(trial.members, key=lambda member: member.n_rows)
+            else:
+                members[name] = fit[0]
+        self._progress(self._total, self._total, "explaining")
+        return members
+
+    def _run(
+        self, candidates: Sequence[Candidate], splits: list[tuple[Indices, Indices]]
+    ) -> dict[str, list[_Fit]]:
+        shape = self._rows.design.plain.shape
+        # The longest jobs go first, so that no worker is left with one at the end.
+        chains = sorted(
+            _chains(candidates), key=lambda chain: -sum(c.cost(*shape).seconds for c in chain)
+        )
+        jobs = [(chain, *split) for chain in chains for split in splits]
+        fits: dict[str, list[_Fit]] = {candidate.name: [] for candidate in candidates}
+        self._progress(self._done, self._total, chains[0][0].name)
+        parallel = Parallel(self._plan.n_jobs, return_as="generator", batch_size=1)
+        for results in parallel(delayed(_fit_chain)(self._rows, *job) for job in jobs):
+            for name, fit in results.items():
+                fits[name].append(fit)
+                self._done += 1
+                self._progress(self._done, self._total, name)
+        return fits
+
+
+def _chains(candidates: Sequence[Candidate]) -> Iterator[list[Candidate]]:
+    """Yield each candidate with those that refine its fit."""
+    names = {candidate.name for candidate in candidates}
+    for first in candidates:
+        if first.refines not in names:
+            yield [first, *(other for other in candidates if other.refines == first.name)]
+
+
+def _fit_chain(
+    rows: Rows, chain: list[Candidate], hidden: Indices, test: Indices
+) -> dict[str, _Fit]:
+    train, fits = np.delete(np.arange(len(rows.y)), hidden), dict[str, _Fit]()
+    members: list[Member] = []
+    # The held-out score says what a fit is worth, whatever its solver feared.
+    with warnings.catch_warnings(action="ignore", category=OccamWarning):
+        for candidate in chain:
+            try:
+                members.append(_fit(candidate, rows, train, [m.model for m in members[:1]]))
+                outputs = members[-1].outputs(rows.design.take(test)) if len(test) else np.empty(0)
+                fits[candidate.name] = members[-1], outputs
+            except (NumericalError, TooLargeError) as error:
+                fits[candidate.name] = error
+    for member in members:
+        member.release()
+    return fits
+
+
+def _fit(candidate: Candidate, rows: Rows, train: Indices, refined: list[object]) -> Member:
+    if candidate.rows_of(len(train)) < len(train):
+        train = train[rows.priority[train].argsort()[: candidate.max_rows]]
+    X = rows.design.view(logs=candidate.logs)
+    X = X if len(train) == len(X) == candidate.rows_of(len(X)) else X[train]
+    warp = np.asarray if candidate.warp is None else candidate.warp.forward
+    y = warp(rows.y[train])
+    model: object
+    if np.ptp(y):
+        model = candidate.fit(X, y, *refined)
+    elif rows.n_classes:
+        model = fit_frequencies(X, y, n_classes=rows.n_classes)
+    else:
+        # This fold has lost every row that differs; only the size of a difference is borrowed.
+        model = Average(float(y[0]), float(warp(rows.y).std()))
+    return Member(
+        candidate.name, model, candidate.logs, rows.n_classes, len(train), candidate.keeps_rows
+    )
