@@ -185,7 +185,7 @@ def test_training_settles_a_lone_doubtful_cell(column_file, training, new, expec
         (["10%", "20%"], "0.15", "fitted on percentages"),
         (["1", "5000"], "3,504", "--decimal"),
         (["2024-01-31"], "01/02/2024", "--date-order"),
-        (["2024-01-31"], "45306", "not a date"),
+        (["2024-01-31"], "2024", "not a date"),
         (["true", "false"], "perhaps", "not true or false"),
     ],
 )

@@ -1,6 +1,7 @@
 """occamkit predict"""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,9 @@ from occamkit.cli._output import tell
 from occamkit.errors import InputError
 
 if TYPE_CHECKING:
-    from occamkit.tables import ReadOptions
+    import polars as pl
+
+    from occamkit.tables import RawTable, ReadOptions
 
 # A class's name may hold commas and equals signs, so a pair ends only after its number.
 _PRIOR = re.compile(r"(.+?)=\s*(\d*\.?\d+(?:[eE]-?\d+)?)\s*(%?)\s*(?:,|$)")
@@ -49,31 +52,38 @@ def predict(
         ReadOptions,
         append_columns,
         check_table_path,
+        open_batches,
         open_table,
-        write_table,
+        write_batches,
     )
 
     if out is not None:
         check_apart(out, "output", model=model, table=table, costs=costs or table)
         check_table_path(out)
     fitted = load_table_model(model)
-    raw = open_table(table, reading)
-    added = fitted.predict_table(
-        raw,
-        level,
-        # The other options describe the layout of one file, and so only that of the table.
-        costs=costs and open_table(costs, ReadOptions(decimal=reading.decimal)),
-        refer_cost=refer_cost,
-        priors=None if priors is None else _parse_priors(priors),
-    )
-    write_table(append_columns(raw, added), out, like=raw)
+    # The other options describe the layout of one file, and so only that of the table.
+    cost_table = costs and open_table(costs, ReadOptions(decimal=reading.decimal))
+    shares = None if priors is None else _parse_priors(priors)
+    n_rows, doubtful, notes = 0, 0, []
 
-    for note in raw.notes:
+    def results() -> Iterator[tuple["pl.DataFrame", "RawTable"]]:
+        nonlocal n_rows, doubtful, notes
+        for raw in open_batches(table, reading):
+            added = fitted.predict_table(
+                raw, level, costs=cost_table, refer_cost=refer_cost, priors=shares
+            )
+            n_rows, doubtful = n_rows + added.height, doubtful + added["warning"].count()
+            notes = raw.notes
+            yield append_columns(raw, added), raw
+
+    write_batches(results(), out)
+
+    for note in notes:
         tell(f"Note: {note}")
-    if doubtful := added["warning"].count():
-        tell(f"Warning: see the warning column in {doubtful:,} of {count(added.height, 'row')}.")
+    if doubtful:
+        tell(f"Warning: see the warning column in {doubtful:,} of {count(n_rows, 'row')}.")
     if out is not None:
-        tell(f"Wrote {count(added.height, 'row')} to {out}.")
+        tell(f"Wrote {count(n_rows, 'row')} to {out}.")
 
 
 def _parse_priors(text: str) -> dict[str, float]:

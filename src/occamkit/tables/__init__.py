@@ -4,8 +4,8 @@ from occamkit.tables.columns import Column, Kind, infer_column, parse_column, re
 from occamkit.tables.frames import as_raw_table
 from occamkit.tables.options import ReadOptions
 from occamkit.tables.raw import RawTable, find_column
-from occamkit.tables.reading import open_table, read_table
-from occamkit.tables.writing import append_columns, check_table_path, write_table
+from occamkit.tables.reading import open_batches, open_table, read_table
+from occamkit.tables.writing import append_columns, check_table_path, write_batches, write_table
 
 __all__ = [
     "Column",
@@ -17,9 +17,11 @@ __all__ = [
     "check_table_path",
     "find_column",
     "infer_column",
+    "open_batches",
     "open_table",
     "parse_column",
     "read_column",
     "read_table",
+    "write_batches",
     "write_table",
 ]

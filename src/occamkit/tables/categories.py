@@ -41,18 +41,23 @@ def find_levels(labels: pl.Series) -> tuple[str, ...]:
     return tuple(levels.sort())
 
 
-def match_levels(labels: pl.Series, levels: tuple[str, ...], *, from_numbers: bool) -> pl.Series:
+def match_levels(
+    labels: pl.Series, levels: tuple[str, ...], *, from_numbers: bool, mark: str | None = None
+) -> pl.Series:
     """Return each label in its level's spelling. Labels of no level are kept as they are.
 
     from_numbers : the cells were numbers, so any leading zeros are already lost.
+    mark : the table's decimal mark, for labels such as 1,500. By default, that of the levels.
     """
     known = pl.Series(levels, dtype=pl.String)
     distinct = labels.drop_nulls().unique()
     new = distinct.filter(~distinct.is_in(known.implode()))
     if new.is_empty():
         return labels
-    by_case = _look_up(new.str.to_lowercase(), known.str.to_lowercase(), known)
-    new_numbers, known_numbers = _as_numbers(new), _as_numbers(known)
+    by_case = _look_up(new.str.to_lowercase(), tidy(known).str.to_lowercase(), known)
+    mark = mark or decimal_mark_shown([known]) or "."
+    new_numbers = read_digits(new, mark).fill_null(read_digits(new, "," if mark == "." else "."))
+    known_numbers = _as_numbers(known)
     if not from_numbers:
         new_numbers = blank_out(new_numbers, _is_padded(new))
         known_numbers = blank_out(known_numbers, _is_padded(known))
@@ -81,7 +86,7 @@ def _without_missing(labels: pl.Series, company: pl.Series) -> pl.Series:
 
 
 def _as_numbers(labels: pl.Series) -> pl.Series:
-    return read_digits(labels, decimal_mark_shown(labels) or ".")
+    return read_digits(labels, decimal_mark_shown([labels]) or ".")
 
 
 def _is_padded(labels: pl.Series) -> pl.Series:

@@ -10,6 +10,7 @@ from occamkit._checks import check_choice
 from occamkit.errors import TableError
 from occamkit.tables import units
 from occamkit.tables.categories import as_labels, find_levels, match_levels
+from occamkit.tables.clocks import check_one_form, is_clock_column, to_seconds
 from occamkit.tables.dates import is_date_column, plainest_dates, to_dates
 from occamkit.tables.numbers import (
     Quantities,
@@ -42,6 +43,7 @@ class Column:
         lone 3,504 in a later table is a fraction.
     date_order : the order of day and month, for a later table that does not show its own.
     missing : the user's further spellings of a missing cell.
+    clock : the numbers are seconds, and were written as times such as 13:45.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Column:
     span: tuple[float, float] | None = None
     date_order: str | None = None
     missing: tuple[str, ...] = ()
+    clock: bool = False
 
 
 def infer_column(raw: RawTable, name: str, kind: Kind | None = None) -> Column:
@@ -64,15 +67,22 @@ def parse_column(raw: RawTable, column: Column) -> pl.Series:
     name = find_column(raw, column.name)
     cells = _cells(raw, name)
     missing = (*column.missing, *(raw.options.missing or ()))
-    if column.kind == "number":
-        values = _numbers(raw, name, cells, missing, trained=column)[0]
+    # In a dataframe, numbers are seconds. In a file they may as well be hours or parts of a day.
+    if column.clock and not (cells.dtype.is_numeric() and raw.lines is None):
+        values = to_seconds(raw, name, _text(cells, missing))
+    elif column.kind == "number":
+        values, unit = _numbers(raw, name, cells, missing, trained=column)
+        if column.unit == "%" and unit is None:
+            _check_percent_scale(raw, name, values, missing, column)
     elif column.kind == "date":
         values = _dates(raw, name, cells, missing, column.date_order)[0]
     elif column.kind == "boolean":
         values = _booleans(raw, name, cells, missing)
     else:
         labels = without(as_labels(cells), missing)
-        values = match_levels(labels, column.levels, from_numbers=cells.dtype.is_numeric())
+        from_numbers = cells.dtype.is_numeric()
+        mark = "." if from_numbers else raw.decimal
+        values = match_levels(labels, column.levels, from_numbers=from_numbers, mark=mark)
     return values.alias(column.name)
 
 
@@ -84,12 +94,17 @@ def read_column(raw: RawTable, name: str, kind: Kind | None = None) -> tuple[Col
     quantities = None
     if kind is not None:
         check_choice("kind", kind, get_args(Kind))
-    elif cells.dtype == pl.String:
-        quantities = split_quantities(cells, missing)
+    if kind in (None, "number") and cells.dtype in (pl.String, pl.Time):
+        quantities = split_quantities(
+            _text(cells, ()) if cells.dtype == pl.Time else cells, missing
+        )
+        if quantities.plain is None and is_clock_column(quantities.cells):
+            return _read_clock(raw, name, quantities.cells, missing)
+    if kind is None and quantities is not None:
         kind = _kind_of_text(quantities)
         if kind == "category":
             _note_numbers_as_labels(raw, name, quantities)
-    else:
+    elif kind is None:
         kind = _kind_of_typed(cells)
 
     column = Column(name, kind, missing=missing)
@@ -109,6 +124,23 @@ def read_column(raw: RawTable, name: str, kind: Kind | None = None) -> tuple[Col
         values = match_levels(labels, column.levels, from_numbers=False)
         _note_respelling(raw, name, labels, values)
     return column, values.alias(name)
+
+
+def _read_clock(
+    raw: RawTable, name: str, text: pl.Series, missing: tuple[str, ...]
+) -> tuple[Column, pl.Series]:
+    check_one_form(raw, name, text)
+    values = to_seconds(raw, name, text)
+    row = first_true(values != 0) or first_true(values.is_not_null()) or 0
+    raw.note(f"Read column {quoted(name)} as seconds: {quoted(text[row])} is {values[row]:.10g}.")
+    column = Column(name, "number", unit="s", span=_span(values), missing=missing, clock=True)
+    return column, values.alias(name)
+
+
+def _text(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    if cells.dtype == pl.Time:
+        return cells.dt.to_string("%H:%M:%S%.f")
+    return without(as_labels(cells), MISSING_SPELLINGS + missing)
 
 
 def _cells(raw: RawTable, name: str) -> pl.Series:
@@ -150,10 +182,12 @@ def _numbers(
 ) -> tuple[pl.Series, str | None]:
     unit = None
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        values = cells.cast(pl.Float64).fill_nan(None)
+        values = cells.cast(pl.Float64)
+        if np.isnan(values.to_numpy()).any():
+            values = values.fill_nan(None)
     else:
         quantities = quantities or split_quantities(cells.cast(pl.String), missing)
-        values, unit = to_numbers(raw, name, quantities, trained.span if trained else None)
+        values, unit = to_numbers(raw, name, quantities, missing, trained.span if trained else None)
         if trained and unit and quantities.units is not None:
             _check_unit(raw, name, quantities.units, unit, trained)
     if missing:
@@ -163,8 +197,6 @@ def _numbers(
     infinite = np.isinf(values.to_numpy())
     if infinite.any():
         raise stray_error(raw, name, int(infinite.argmax()), "a finite number")
-    if trained and trained.unit == "%" and unit is None:
-        _check_percent_scale(raw, name, values, trained)
     return values, unit
 
 
@@ -182,10 +214,22 @@ def _check_unit(
     raise raw.cell_error(name, first_true(cell_units.is_not_null()) or 0, problem)
 
 
-def _check_percent_scale(raw: RawTable, name: str, values: pl.Series, trained: Column) -> None:
+def _check_percent_scale(
+    raw: RawTable, name: str, values: pl.Series, missing: tuple[str, ...], trained: Column
+) -> None:
     """Refuse fractions in place of percentages: a sheet stores the cell 12% as 0.12."""
-    span = _span(values)
-    if span and trained.span and span[1] <= 1 and span[1] < trained.span[0]:
+
+    def are_small(numbers: pl.Series) -> bool:
+        greatest = (_span(numbers) or (0, 0))[1]
+        return greatest <= 1 and trained.span is not None and greatest < trained.span[0]
+
+    def all_small() -> bool:
+        return all(
+            are_small(_numbers(part, name, _cells(part, name), missing, trained=trained)[0])
+            for part in raw.parts(name)
+        )
+
+    if _span(values) and are_small(values) and raw.settle(("small", trained), all_small):
         raise raw.cell_error(
             name,
             first_true(values != 0) or 0,
@@ -208,18 +252,14 @@ def _dates(
 ) -> tuple[pl.Series, str | None]:
     if cells.dtype in (pl.Date, pl.Datetime):
         return plainest_dates(cells), None
-    text = without(as_labels(cells), MISSING_SPELLINGS + missing)
-    times, order = to_dates(raw, name, text, usual_order)
-    stray = first_true(text.is_not_null() & times.is_null())
-    if stray is not None:
-        raise stray_error(raw, name, stray, f"a date in {order} order" if order else "a date")
+    times, order = to_dates(raw, name, missing, usual_order)
     return plainest_dates(times), order
 
 
 def _booleans(raw: RawTable, name: str, cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     if cells.dtype == pl.Boolean:
         return cells
-    text = without(as_labels(cells), MISSING_SPELLINGS + missing)
+    text = _text(cells, missing)
     words = text.str.to_lowercase().str.replace("^([01])[.,]0+$", "$1")
     values = words.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
     stray = first_true(text.is_not_null() & values.is_null())

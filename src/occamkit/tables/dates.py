@@ -1,10 +1,15 @@
 """Text to dates and times, in any of the local orders."""
 
+import datetime
+from collections.abc import Iterable
+
 import polars as pl
 
+from occamkit.tables.categories import as_labels
 from occamkit.tables.notation import date_order_shown
+from occamkit.tables.numbers import stray_error
 from occamkit.tables.raw import RawTable
-from occamkit.tables.text import first_true
+from occamkit.tables.text import MISSING_SPELLINGS, first_true, quoted, unnamed, without
 
 _ORDERS = ("dmy", "mdy", "ymd")
 
@@ -42,6 +47,7 @@ _FORMS = tuple(
     f"^{_WEEKDAY}{form}{_TIME}$"
     for form in (
         "(?P<year>[0-9]{4})[-/.](?P<month>[0-9]{1,2})[-/.](?P<day>[0-9]{1,2})",
+        "(?P<year>[0-9]{4})[年년] ?(?P<month>[0-9]{1,2})[月월] ?(?P<day>[0-9]{1,2})[日일]",
         f"(?P<first>[0-9]{{1,2}})[-/](?P<middle>[0-9]{{1,2}})[-/]{_YEAR}",
         r"(?P<first>[0-9]{1,2})\. ?(?P<middle>[0-9]{1,2})\. ?(?P<year>[0-9]{4})",
         # Stricter than the others, to leave out version numbers such as 1.2.10.
@@ -53,6 +59,11 @@ _FORMS = tuple(
         rf"(?P<month>{_MONTH})\.?[- ](?P<year>[0-9]{{4}})",
     )
 )
+# The part of a cell whose meaning depends on the date order.
+_NUMERIC_DAY = rf"(?i)^{_WEEKDAY}([0-9]{{1,2}}[-/.] ?[0-9]{{1,2}}[-/.] ?(?:[0-9]{{4}}|[0-9]{{2}}))"
+# A sheet counts days from the end of 1899. Five digits are 1927 to 2091; fewer may be a year.
+_SERIAL, _SERIAL_ORIGIN = r"^[1-6][0-9]{4}(?:[.,][0-9]+)?$", datetime.datetime(1899, 12, 30)
+_COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$"
 _FIELDS = (
     *("year", "month", "day", "first", "middle"),
     *("hour", "minute", "second", "half", "zone_hours", "zone_minutes"),
@@ -74,21 +85,41 @@ def is_date_column(cells: pl.Series) -> bool:
 
 
 def to_dates(
-    raw: RawTable, name: str, cells: pl.Series, usual_order: str | None = None
+    raw: RawTable, name: str, missing: tuple[str, ...], usual_order: str | None = None
 ) -> tuple[pl.Series, str | None]:
-    """Return tidy cells as times, null where one is not a date, and the order that was needed.
+    """Return a column of text or numbers as times, and the date order that was needed.
 
     usual_order : the order in training, used when this table does not show its own.
     """
+
+    def text(part: RawTable) -> pl.Series:
+        return without(as_labels(unnamed(part.cells[name])), MISSING_SPELLINGS + missing)
+
+    cells = text(raw)
     distinct = cells.drop_nulls().unique(maintain_order=True)
-    fields = _split_fields(distinct)
-    order = None
-    if fields["first"].count():
-        order = raw.options.date_order or _date_order(raw, name, cells, fields, usual_order)
-    times = _assemble(fields, order or "dmy")
     if distinct.is_empty():
-        return cells.cast(times.dtype, strict=False), None
-    return cells.replace_strict(distinct, times, default=None), order
+        return cells.cast(pl.Datetime("us"), strict=False), None
+    fields = _split_fields(distinct.str.replace(_COMPACT, "$1-$2-$3"))
+    order = raw.options.date_order if fields["first"].count() else None
+    if fields["first"].count() and not order:
+        parts = map(text, raw.parts(name)) if raw.whole else [distinct]
+        orders = raw.settle(
+            ("order", name, missing, usual_order), lambda: _date_orders(raw, parts, usual_order)
+        )
+        order = orders[0] if len(orders) == 1 else _any_order(raw, name, cells, fields, orders)
+    times = _assemble(fields, order or "dmy").fill_null(_from_serials(distinct))
+    times = cells.replace_strict(distinct, times, default=None)
+    if (row := first_true(cells.is_not_null() & times.is_null())) is not None:
+        raise stray_error(raw, name, row, f"a date in {order} order" if order else "a date")
+    if distinct.str.contains(_SERIAL).any():
+        raw.note(f"Read the numbers in column {quoted(name)} as a spreadsheet's count of days.")
+    return times, order
+
+
+def _from_serials(cells: pl.Series) -> pl.Series:
+    days = cells.str.extract(_SERIAL, 0).str.replace(",", ".").cast(pl.Float64)
+    seconds = (86_400 * days).round().cast(pl.Int64)
+    return pl.select(pl.lit(_SERIAL_ORIGIN) + pl.duration(seconds=pl.lit(seconds))).to_series()
 
 
 def plainest_dates(times: pl.Series) -> pl.Series:
@@ -143,10 +174,12 @@ def _assemble(fields: pl.DataFrame, order: str) -> pl.Series:
     return fields.select(pl.when(hour <= 24).then(time)).to_series()
 
 
-def _date_order(
-    raw: RawTable, name: str, cells: pl.Series, fields: pl.DataFrame, usual_order: str | None
-) -> str | None:
-    """Return the order in which most cells are dates, or else the one that is known otherwise."""
+def _date_orders(raw: RawTable, parts: Iterable[pl.Series], usual_order: str | None) -> list[str]:
+    """Return the orders in which most cells are dates, or the one of them that is known."""
+    cells = pl.Series(dtype=pl.String)
+    for part in parts:
+        cells = cells.append(part.str.extract(_NUMERIC_DAY).drop_nulls()).unique()
+    fields = _split_fields(cells)
     # With slashes or points, a two-digit year comes last almost everywhere.
     year_may_lead = cells.str.contains(r"^[0-9]{2}-[0-9]{2}-[0-9]{2}\b").all()
     orders = _ORDERS if year_may_lead or usual_order == "ymd" else _ORDERS[:2]
@@ -154,15 +187,22 @@ def _date_order(
     most = max(times.count() for times in readings.values())
     possible = [order for order in orders if readings[order].count() == most]
     if len(possible) == 1:
-        return possible[0]
+        return possible
     # A column cannot vouch for itself: a leading 24 may be a year as well as a day.
-    neighbours = None if date_order_shown(cells) else raw.date_order
+    neighbours = None if date_order_shown([cells]) else raw.date_order
     # Nobody puts the month first between points.
     dotted = "dmy" if cells.str.contains(r"^[0-9]{1,2}\.").all() else None
     for known in (neighbours, dotted, usual_order):
         if known in possible:
-            return known
-    one, other = (readings[order] for order in possible[:2])
+            return [known]
+    return possible
+
+
+def _any_order(
+    raw: RawTable, name: str, cells: pl.Series, fields: pl.DataFrame, possible: list[str]
+) -> str | None:
+    """Refuse the first cell whose date depends on the order. Without one, any order will do."""
+    one, other = (_assemble(fields, order) for order in possible[:2])
     doubtful = first_true(one != other)
     if doubtful is None:
         return None if "dmy" in possible else possible[0]

@@ -4,39 +4,58 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
 
+from occamkit._types import Indices
 from occamkit.errors import TableError
-from occamkit.tables.grid import Grid, check_width
+from occamkit.tables.grid import Grid, Pages, check_width
 from occamkit.tables.notation import digits_pattern, looks_like_value
 from occamkit.tables.options import ReadOptions
 
 # The comma is last, so that it loses a tie: it is also a decimal mark and punctuation.
 _SEPARATORS = "\t;|,"
-_SAMPLE_LINES = 200
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 2_000_000
 
 
-def split_text(text: bytes, options: ReadOptions, source: str) -> Grid:
-    """Split UTF-8 text into rows and fields, keeping every cell as it was typed."""
+class _IrregularError(Exception):
+    """The text has quoting that only the csv module reads."""
+
+
+def split_text(
+    read: Callable[[], Iterator[str]], options: ReadOptions, source: str, *, on_disk: bool
+) -> Pages:
+    """Split text into rows and fields, keeping every cell as it was typed.
+
+    read : starts the text afresh, in blocks of whole lines.
+    """
     # Excel lets a first line such as "sep=;" name the separator.
-    hint = re.match(rb'"?sep=([ -~\t])"?[;,\t]*(?=\n)', text, re.IGNORECASE)
-    if hint:
-        text = text[hint.end() :]
+    hint = re.match(r'"?sep=([ -~\t])"?[;,\t]*(?=\n)', next(read(), ""), re.IGNORECASE)
+
+    def blocks() -> Iterator[str]:
+        rest = read()
+        return chain([next(rest)[hint.end() :]], rest) if hint else rest
+
     separator = options.separator or (
-        hint[1].decode() if hint else _find_separator(text, options.header_line or 1)
+        hint[1] if hint else _find_separator(blocks(), options.header_line or 1)
     )
-    grid = None if separator == " " else _split_regular(text, separator, source)
-    return _split_irregular(text.decode(), separator, source) if grid is None else grid
+    if separator != " ":
+        with suppress(_IrregularError):
+            return Pages.collect(_split_regular(blocks(), separator, source), on_disk=on_disk)
+    return Pages.collect(_split_irregular(blocks(), separator, source), on_disk=on_disk)
 
 
-def _find_separator(text: bytes, first_line: int) -> str:
+def _find_separator(blocks: Iterable[str], first_line: int) -> str:
     """Return the separator that gives the most lines the same number of fields."""
-    start = min(first_line - 1, len(text))
-    sample = [line.decode() for line in islice(io.BytesIO(text), start, start + _SAMPLE_LINES)]
+    start = min(first_line - 1, 2**31)
+    all_lines = (line[0] for block in blocks for line in re.finditer(r".*\n|.+", block))
+    # A few lines tell as much as many do if they are very long.
+    sample = list(islice(all_lines, start, start + _SAMPLE_LINES))
+    sample = sample[: max(20, _SAMPLE_CHARACTERS // max(map(len, sample), default=1))]
     lines = [line for line in sample if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
     if not lines:
@@ -73,57 +92,80 @@ def _agreement(rows: list[list[str]]) -> float:
     return max(widths.values()) / len(rows) if widths else 0.0
 
 
-def _split_regular(text: bytes, separator: str, source: str) -> Grid | None:
+def _split_regular(blocks: Iterable[str], separator: str, source: str) -> Iterator[Grid]:
     """Split with polars, which is fast, if each line is one row and all quoting is standard."""
-    widths = _count_fields(text, separator)
-    if widths is None:
-        return None
-    width = int(widths.max())
-    check_width(width, source)
-    # polars takes its width from the first line, which may be a short title.
-    names = separator.join(f'"{position}"' for position in range(width)).encode()
-    cells = pl.read_csv(names + b"\n" + text, separator=separator, infer_schema=False)
-    if cells.height != len(widths):
-        return None
-    return Grid(cells, np.arange(1, len(widths) + 1), widths, separator)
+    first_line = 1
+    for block in blocks:
+        widths = _count_fields(block, separator)
+        width = int(widths.max())
+        check_width(width, source)
+        # polars takes its width from the first line, which may be a short title.
+        names = separator.join(f'"{position}"' for position in range(width))
+        text = f"{names}\n{block}".encode()
+        cells = pl.read_csv(text, separator=separator, infer_schema=False).rechunk()
+        if cells.height != len(widths):
+            raise _IrregularError
+        yield Grid(cells, first_line + np.arange(len(widths)), widths, separator)
+        first_line += len(widths)
 
 
-def _count_fields(text: bytes, separator: str) -> np.ndarray | None:
-    mark = rf"\x{ord(separator):02x}"
-    quoted = '"(?:[^"]|"")*"'
-    field = f'(?:{quoted}|[^"{mark}]*)'
-    file = io.BytesIO(text)
-    counts = []
-    while block := file.read(1 << 24) + file.readline():
-        lines = pl.Series(block.decode().removesuffix("\n").split("\n"))
-        if b'"' in block:
-            if not lines.str.contains(f"^{field}(?:{mark}{field})*$").all():
-                return None
-            lines = lines.str.replace_all(quoted, "")
-        counts.append(lines.str.count_matches(separator, literal=True).to_numpy())
-    return np.concatenate(counts).astype(np.intp) + 1
+def _count_fields(block: str, separator: str) -> Indices:
+    lines = pl.Series(block.removesuffix("\n").split("\n"))
+    if '"' in block:
+        mark, quoted = rf"\x{ord(separator):02x}", '"(?:[^"]|"")*"'
+        field = f'(?:{quoted}|[^"{mark}]*)'
+        if not lines.str.contains(f"^{field}(?:{mark}{field})*$").all():
+            raise _IrregularError
+        lines = lines.str.replace_all(quoted, "")
+    return lines.str.count_matches(separator, literal=True).to_numpy().astype(np.intp) + 1
 
 
-def _split_irregular(text: str, separator: str, source: str) -> Grid:
+def _split_irregular(blocks: Iterable[str], separator: str, source: str) -> Iterator[Grid]:
     """Split with the csv module, which allows line breaks in cells and quotes inside words."""
-    lines = list(io.StringIO(text))
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    rows, starts = [], []
-    while (start := reader.line_num) < len(lines):
-        try:
-            rows.append(next(reader))
-        except csv.Error as error:
-            if reader.line_num > start + 1 or "expected after" not in str(error):
-                raise _unclosed_quote(start + 1, source) from None
-            # Text after a closing quote does no harm as long as the row ends with its line.
-            rows.append(_sample_rows([lines[start]], separator)[0])
-            if rows[-1][-1].endswith("\n"):
-                raise _unclosed_quote(start + 1, source) from None
-        starts.append(start + 1)
-        if _swallows_rows(lines[start : reader.line_num], len(rows[-1]), separator):
-            raise _unclosed_quote(start + 1, source)
+    taken: list[str] = []
+    blocks_done = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal blocks_done
+        for block in blocks:
+            for line in io.StringIO(block):
+                taken.append(line.replace("\t", " ").strip() + "\n" if separator == " " else line)
+                yield taken[-1]
+            blocks_done += 1
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, starts, start = [], [], 1
+    while (row := _next_row(reader, taken, separator, start, source)) is not None:
+        rows.append(row)
+        starts.append(start)
+        start += len(taken)
+        taken.clear()
+        if blocks_done:
+            yield _as_grid(rows, starts, separator, source)
+            rows, starts, blocks_done = [], [], 0
+    if rows:
+        yield _as_grid(rows, starts, separator, source)
+
+
+def _next_row(
+    reader: Iterator[list[str]], taken: list[str], separator: str, line: int, source: str
+) -> list[str] | None:
+    """Return the row that starts at `line`. The reader adds the lines that it uses to `taken`."""
+    try:
+        row = next(reader, None)
+    except csv.Error as error:
+        if len(taken) > 1 or "expected after" not in str(error):
+            raise _unclosed_quote(line, source) from None
+        # Text after a closing quote does no harm as long as the row ends with its line.
+        row = _sample_rows(taken, separator)[0]
+        if row[-1].endswith("\n"):
+            raise _unclosed_quote(line, source) from None
+    if row and _swallows_rows(taken, len(row), separator):
+        raise _unclosed_quote(line, source)
+    return row
+
+
+def _as_grid(rows: list[list[str]], starts: list[int], separator: str, source: str) -> Grid:
     widths = np.array([len(row) for row in rows], dtype=np.intp)
     check_width(int(widths.max()), source)
     columns = {

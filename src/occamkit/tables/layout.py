@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,10 @@ import polars as pl
 from occamkit._types import Indices, Mask
 from occamkit.errors import TableError
 from occamkit.tables import units
-from occamkit.tables.grid import Grid
+from occamkit.tables.grid import Grid, Pages
 from occamkit.tables.notation import looks_like_value
 from occamkit.tables.options import ReadOptions
-from occamkit.tables.raw import RawTable, check_distinct_names
+from occamkit.tables.raw import check_distinct_names
 from occamkit.tables.text import MISSING_SPELLINGS, quoted, tidy_name
 from occamkit.tables.totals import without_totals
 
@@ -23,37 +24,35 @@ _FOOTNOTE = re.compile(
 )
 
 
-def find_table(grid: Grid, source: str, options: ReadOptions, notes: list[str]) -> RawTable:
-    """Return the grid's data under its names. Every row that is left out gets a note."""
-    all_lines = grid.lines
-    grid = _without_blank_rows(grid)
-    if len(grid) == 0:
+def find_table(
+    everything: Pages, source: str, options: ReadOptions, notes: list[str]
+) -> tuple[Pages, dict[str, int]]:
+    """Return the rows of data, and each column's position. Each row left out gets a note."""
+    filled = everything.without(_is_blank)[0]
+    if len(filled) == 0:
         raise TableError(f"{source} is empty. It needs a row of column names, then the data.")
-    header = _header_row(grid, source, options.header_line)
-    if header:
-        more = f" and {header - 1} more" if header > 1 else ""
-        title = quoted(next((cell for cell in _row(grid, 0) if cell), ""))
-        notes.append(f"Skipped {title}{more} above the names at {grid.place(header)}.")
-    names = _row(grid, header)
-    body = grid.keep(slice(header + 1, None))
-    body = _without_repeated_header(body, names, notes)
-    body = _without_comments(body, int(grid.widths[header]), notes)
+    line = _header_line(filled, source, options.header_line)
+    header = filled.between(line, line).head(1)
+    names, header_width = _row(header, 0), int(header.widths[0])
+    body = filled.between(line + 1)
+    if above := len(filled) - len(body) - 1:
+        more = f" and {above - 1} more" if above > 1 else ""
+        title = quoted(next((cell for cell in _row(filled.head(1), 0) if cell), ""))
+        notes.append(f"Skipped {title}{more} above the names at {header.place(0)}.")
+    body = _drop(body, lambda page: _repeats(page, names), None, "the repeated names", notes)
+    body = _drop(body, lambda page: _is_comment(page, header_width), [0], "the comment", notes)
     body = _without_units_row(body, notes)
     body = _without_footnotes(body, names, notes)
-    body = without_totals(body, notes)
     if len(body) == 0:
         raise TableError(
-            f"{source} has column names at {grid.place(header)} but no rows under them. "
-            "Add the data."
+            f"{source} has column names at {header.place(0)} but no rows under them. Add the data."
         )
-    _check_widths(body, names, int(grid.widths[header]), source)
-    inside = [
-        np.ptp(np.searchsorted(lines, body.lines[[0, -1]])) for lines in (all_lines, grid.lines)
-    ]
-    if blanks := inside[0] - inside[1]:
+    body = without_totals(body, notes)
+    _check_widths(body, names, header_width, source)
+    ends = body.head(1).lines[0], body.tail(1).lines[0]
+    if blanks := len(everything.between(*ends)) - len(filled.between(*ends)):
         notes.append(f"Skipped {blanks} blank row{'s' * int(blanks > 1)} among the data.")
-    cells = _named_columns(body, names, source, notes)
-    return RawTable(cells, source, options, notes, grid.separator, body.lines)
+    return body, _named_columns(body, names, source, notes)
 
 
 def _row(grid: Grid, row: int) -> list[str]:
@@ -64,36 +63,38 @@ def _is_filled(cells: pl.Series) -> pl.Series:
     return cells.str.contains(r"\S").fill_null(False)
 
 
-def _without_blank_rows(grid: Grid) -> Grid:
+def _is_blank(grid: Grid) -> Mask:
     if grid.cells.width == 1 and grid.separator:
         # In a single column, "" is the only way to write a missing cell.
         cells = grid.cells.to_series()
-        return grid.keep((_is_filled(cells) | (cells == "").fill_null(False)).to_numpy())
-    filled = np.zeros(len(grid), dtype=bool)
+        return ~(_is_filled(cells) | (cells == "").fill_null(False)).to_numpy()
+    blank = np.ones(len(grid), dtype=bool)
     for cells in grid.cells:
-        filled |= _is_filled(cells).to_numpy()
-        if filled.all():
-            return grid
-    return grid.keep(filled)
+        rows = np.flatnonzero(blank)
+        if rows.size == 0:
+            break
+        if cells.count():
+            blank[rows] = ~_is_filled(cells[rows]).to_numpy()
+    return blank
 
 
-def _header_row(grid: Grid, source: str, header_line: int | None) -> int:
+def _header_line(filled: Pages, source: str, header_line: int | None) -> int:
     if header_line is not None:
-        if header_line not in grid.lines:
+        if not any(header_line in page.lines for page in filled.read(())):
             raise TableError(
                 f"--header-line is {header_line}, but {source} has no names there. "
                 "Count lines from 1, blank ones included."
             )
-        return int(np.searchsorted(grid.lines, header_line))
-    sample = min(len(grid), _SAMPLE_ROWS, max(10, 50_000 // grid.cells.width))
-    rows = [_row(grid, row) for row in range(sample)]
-    header = _skip_titles(rows, grid.widths[:sample], grid.lines[:sample])
+        return header_line
+    grid = filled.head(min(_SAMPLE_ROWS, max(10, 50_000 // filled.width)))
+    rows = [_row(grid, row) for row in range(len(grid))]
+    header = _skip_titles(rows, grid.widths, grid.lines)
     if _is_data(rows[header], rows[header + 1 :]):
         raise TableError(
             f"{source} seems to have no column names: {grid.place(header)} looks like data. "
             f"Add a row of names, or give --header-line {grid.lines[header]} if these are names."
         )
-    return header
+    return int(grid.lines[header])
 
 
 def _skip_titles(rows: list[list[str]], widths: Indices, lines: Indices) -> int:
@@ -154,102 +155,116 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     )
 
 
-def _drop(body: Grid, rows: Mask, what: str, notes: list[str]) -> Grid:
-    found = np.flatnonzero(rows)
-    if found.size == 0:
-        return body
-    more = f" and {found.size - 1} more" if found.size > 1 else ""
-    notes.append(f"Skipped {what} at {body.place(found[0])}{more}.")
-    return body.keep(~rows)
+def _drop(
+    body: Pages,
+    flag: Callable[[Grid], Mask],
+    positions: Sequence[int] | None,
+    what: str,
+    notes: list[str],
+) -> Pages:
+    rest, first = body.without(flag, positions)
+    if first:
+        others = len(body) - len(rest) - 1
+        notes.append(f"Skipped {what} at {first}{f' and {others} more' if others else ''}.")
+    return rest
 
 
-def _without_repeated_header(body: Grid, names: list[str], notes: list[str]) -> Grid:
-    """Drop the names where they recur, as they do when files are joined end to end."""
-    repeats = np.full(len(body), sum(map(bool, names)) > 1)
-    for cells, name in zip(body.cells, names, strict=True):
+def _repeats(page: Grid, names: list[str]) -> Mask:
+    """Flag the names where they recur, as they do when files are joined end to end."""
+    repeats = np.full(len(page), sum(map(bool, names)) > 1)
+    for cells, name in zip(page.cells, names, strict=True):
         if not repeats.any() or looks_like_value(name):
-            return body
+            return np.zeros_like(repeats)
         repeats &= (cells.fill_null("").str.strip_chars(" \t\ufeff") == name).to_numpy()
-    return _drop(body, repeats, "the repeated names", notes)
+    return repeats
 
 
-def _without_comments(body: Grid, header_width: int, notes: list[str]) -> Grid:
-    is_remark = body.cells.to_series().str.contains(r"^#\s*\pL.*\s|^# ").fill_null(False).to_numpy()
-    return _drop(body, is_remark & (body.widths < header_width), "the comment", notes)
+def _is_comment(page: Grid, header_width: int) -> Mask:
+    is_remark = page.cells.to_series().str.contains(r"^#\s*\pL.*\s|^# ").fill_null(False).to_numpy()
+    return is_remark & (page.widths < header_width)
 
 
-def _without_units_row(body: Grid, notes: list[str]) -> Grid:
+def _without_units_row(body: Pages, notes: list[str]) -> Pages:
     """Drop a first row that has only units, each on top of numbers."""
     if len(body) < 2:
         return body
-    cells = _row(body, 0)
+    head = body.head(50)
+    cells = _row(head, 0)
     stated = {i: cell for i, cell in enumerate(cells) if cell.lower() not in MISSING_SPELLINGS}
     if not stated or not all(
         (re.fullmatch(r"\(\D.*\)|\[.+\]", cell) or units.is_common_unit(cell))
-        and _holds_values([tidy_name(below) for below in body.cells[1:50, position]])
+        and _holds_values([tidy_name(below) for below in head.cells[1:, position]])
         for position, cell in stated.items()
     ):
         return body
-    return _drop(body, np.arange(len(body)) == 0, "the row of units", notes)
+    return _drop(body, lambda page: page.lines == head.lines[0], (), "the row of units", notes)
 
 
-def _without_footnotes(body: Grid, names: list[str], notes: list[str]) -> Grid:
+def _without_footnotes(body: Pages, names: list[str], notes: list[str]) -> Pages:
     """Drop last rows that hold one remark each. A lone name or number may be data, and stays."""
     if sum(map(bool, names)) < 2:
         return body
     first_column = next(position for position, name in enumerate(names) if name)
-    end = start = len(body)
-    while start > max(1, len(body) - 30):
-        cells = _row(body, start - 1)
+    tail = body.tail(31)
+    end = start = len(tail)
+    while start > 1:
+        cells = _row(tail, start - 1)
         in_one_cell = sum(map(bool, cells)) == 1 and any(cells[: first_column + 1])
-        remark = next(filter(None, cells))
-        is_split_by_commas = body.widths[start - 1] < len(names) and _FOOTNOTE.fullmatch(remark)
+        remark = next(filter(None, cells), "")
+        is_split_by_commas = tail.widths[start - 1] < len(names) and _FOOTNOTE.fullmatch(remark)
         if not (in_one_cell or is_split_by_commas) or looks_like_value(remark):
             break
         start -= 1
-        is_set_apart = body.lines[start] > body.lines[start - 1] + 1 or body.widths[start] == 1
-        above = [tidy_name(cell) for cell in body.cells[: min(start, 50), first_column]]
+        is_set_apart = tail.lines[start] > tail.lines[start - 1] + 1 or tail.widths[start] == 1
+        head = body.head(min(len(body) - len(tail) + start, 50))
+        above = [tidy_name(cell) for cell in head.cells[:, first_column]]
         if _FOOTNOTE.fullmatch(remark) or (
             " " in remark and remark not in above and (is_set_apart or _holds_values(above))
         ):
             end = start
-    return _drop(body, np.arange(len(body)) >= end, "the note", notes)
+    return _drop(body, lambda page: np.isin(page.lines, tail.lines[end:]), (), "the note", notes)
 
 
-def _check_widths(body: Grid, names: list[str], header_width: int, source: str) -> None:
+def _check_widths(body: Pages, names: list[str], header_width: int, source: str) -> None:
     """Require a field for each name in each row, and beyond them only empty fields."""
     named = max((position for position, name in enumerate(names, start=1) if name), default=1)
-    wrong = body.widths < named
-    for cells in body.cells[:, header_width:]:
-        wrong |= _is_filled(cells).to_numpy()
-    if np.ptp(body.widths) and not _is_filled(body.cells[:, named - 1]).all():
+    counts = sum(np.bincount(page.widths, minlength=body.width + 1) for page in body.read(()))
+    widest = body.width
+    if np.count_nonzero(counts) > 1 and not all(
+        _is_filled(c).all() for c in body.column(named - 1)
+    ):
         # A last cell that can be empty would hide a row that an unquoted separator has shifted.
-        wrong |= body.widths > max(header_width, int(np.median(body.widths)))
-    if wrong.any():
+        widest = max(header_width, int(np.searchsorted(np.cumsum(counts), len(body) / 2)))
+    for page in body.read(range(header_width, body.width)):
+        wrong = (page.widths < named) | (page.widths > widest)
+        for cells in page.cells:
+            wrong |= _is_filled(cells).to_numpy()
+        if not wrong.any():
+            continue
         row = int(wrong.argmax())
-        fields = int(body.widths[row])
+        fields = int(page.widths[row])
         remedy = (
             "Keep a separator for each empty cell"
             if fields < named
             else f"Put quotes around cells that contain {body.separator!r}"
         )
         raise TableError(
-            f"The header of {source} has {named} name{'s' * (named != 1)}, but {body.place(row)} "
+            f"The header of {source} has {named} name{'s' * (named != 1)}, but {page.place(row)} "
             f"has {fields} field{'s' * (fields != 1)}. {remedy}, or give --separator or "
             "--header-line if the header was misread."
         )
 
 
-def _named_columns(body: Grid, names: list[str], source: str, notes: list[str]) -> pl.DataFrame:
+def _named_columns(body: Pages, names: list[str], source: str, notes: list[str]) -> dict[str, int]:
     columns = []
-    for position, (cells, name) in enumerate(zip(body.cells, names, strict=True), start=1):
+    for position, name in enumerate(names):
         if not name:
-            if not _is_filled(cells).any():
+            if not any(_is_filled(cells).any() for cells in body.column(position)):
                 continue
-            name = f"column_{position}"
+            name = f"column_{position + 1}"
             while name in names:
                 name += "_"
-            notes.append(f"Column {position} has no name, so it is called {name!r}.")
-        columns.append(cells.alias(name))
-    check_distinct_names([cells.name for cells in columns], source)
-    return pl.DataFrame(columns)
+            notes.append(f"Column {position + 1} has no name, so it is called {name!r}.")
+        columns.append((name, position))
+    check_distinct_names([name for name, _ in columns], source)
+    return dict(columns)

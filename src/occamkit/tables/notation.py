@@ -1,8 +1,11 @@
 """How numbers and dates are written, and what a column's cells reveal of their convention."""
 
 import re
+from collections.abc import Iterable
 
 import polars as pl
+
+from occamkit.tables.text import narrow
 
 SIGN = "[-+−–]"
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY)"
@@ -19,21 +22,28 @@ QUANTITY_PARTS = (
 # 3,504 and 3.504 are each a whole number in one convention and a fraction in the other.
 TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
+_TELLING_CELLS = 5_000
+
 NUMERIC_DATE = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?(?:[0-9]{4}|[0-9]{2})\b"
 
 
 def digits_pattern(mark: str) -> str:
     """Return the regular expression of a number's digits, given its decimal mark."""
-    point, group = (r"\.", "[,'’ ]") if mark == "." else (",", "[.'’ ]")
+    point, group = (r"\.", ",") if mark == "." else (",", r"\.")
+    # One kind of separator a number, so that 1 234,567 has only one reading.
+    grouped = "|".join(rf"[1-9][0-9]{{0,2}}(?:{g}[0-9]{{3}})+" for g in (group, "['’ ]"))
     # Groups of two are the Indian convention: 12,34,567.
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+"
-    grouped += rf"{group}[0-9]{{3}}"
+    grouped += rf"|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
     return rf"(?:(?:[0-9]+|{grouped})(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}?"
 
 
-def decimal_mark_shown(cells: pl.Series) -> str | None:
+def decimal_mark_shown(parts: Iterable[pl.Series]) -> str | None:
     """Return the decimal mark that a column of mostly numbers proves, if it proves just one."""
-    marked = cells.filter(cells.str.contains("[.,]")).head(5_000)
+    marked = pl.Series(dtype=pl.String)
+    for cells in (p.slice(i, 50_000) for p in parts for i in range(0, len(p), 50_000)):
+        marked = marked.append(cells.filter(cells.str.contains("[.,]"))).head(_TELLING_CELLS)
+        if len(marked) == _TELLING_CELLS:
+            break
     if marked.is_empty():
         return None
     marked = marked.str.replace_all(r"\s+", " ").str.strip_chars()
@@ -46,18 +56,21 @@ def decimal_mark_shown(cells: pl.Series) -> str | None:
     return _only({".": (point & ~comma).any(), ",": (comma & ~point).any()})
 
 
-def date_order_shown(cells: pl.Series) -> str | None:
+def date_order_shown(parts: Iterable[pl.Series]) -> str | None:
     """Return the order that a column's dates prove by a day above 12, if they prove just one."""
-    dates = cells.filter(cells.str.contains(NUMERIC_DATE))
-    if 2 * len(dates) <= cells.count():
-        return None
-    first, second = (dates.str.extract(NUMERIC_DATE, group).cast(pl.Int32) for group in (1, 2))
-    return _only({"dmy": (first > 12).any(), "mdy": (second > 12).any()})
+    proven, excess_dates = {"dmy": False, "mdy": False}, 0
+    for cells in parts:
+        dates = cells.filter(cells.str.contains(NUMERIC_DATE))
+        excess_dates += 2 * len(dates) - cells.count()
+        for group, order in enumerate(proven if len(dates) else (), start=1):
+            proven[order] |= (dates.str.extract(NUMERIC_DATE, group).cast(pl.Int32) > 12).any()
+    return _only(proven) if excess_dates > 0 else None
 
 
 def looks_like_value(cell: str) -> bool:
     """Tell a bare number or a date from a name."""
-    return re.fullmatch(rf"{BEFORE_DIGITS}{_DIGITS} ?%?|\d+[-/]\d+[-/]\d+.*", cell) is not None
+    pattern = rf"{BEFORE_DIGITS}{_DIGITS} ?%?|\d+[-/]\d+[-/]\d+.*"
+    return re.fullmatch(pattern, narrow(cell)) is not None
 
 
 def _only(proven: dict[str, bool]) -> str | None:

@@ -1,6 +1,8 @@
 """Text to numbers: decimal marks, thousands separators, signs and units."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +11,16 @@ import polars as pl
 from occamkit.errors import TableError
 from occamkit.tables import notation, units
 from occamkit.tables.raw import RawTable
-from occamkit.tables.text import MISSING_SPELLINGS, blank_out, first_true, quoted, tidy, without
+from occamkit.tables.text import (
+    MISSING_SPELLINGS,
+    any_match,
+    blank_out,
+    first_true,
+    quoted,
+    tidy,
+    unnamed,
+    without,
+)
 
 Span = tuple[float, float]
 
@@ -43,7 +54,7 @@ def split_quantities(cells: pl.Series, missing: tuple[str, ...] = ()) -> Quantit
         cells = without(tidy(cells), MISSING_SPELLINGS + missing)
         plain = _as_plain(cells)
     if plain is not None:
-        return Quantities(cells, cells, plain=plain)
+        return plain
     is_bare = cells.str.contains(r"^-?[0-9]+(?:[.,][0-9]+)*$")
     needs_parts = cells.str.contains(notation.QUANTITY) & ~is_bare
     digits = blank_out(cells, ~is_bare)
@@ -63,17 +74,23 @@ def split_quantities(cells: pl.Series, missing: tuple[str, ...] = ()) -> Quantit
     return Quantities(cells, digits.fill_null(signed), unit if unit.count() else None)
 
 
-def _as_plain(cells: pl.Series) -> pl.Series | None:
+def _as_plain(cells: pl.Series) -> Quantities | None:
+    """Take the short way if every cell is missing, or a number as a program would write it."""
     values = cells.cast(pl.Float64, strict=False)
-    return (
-        values if np.isfinite(values.to_numpy()).sum() == len(cells) - cells.null_count() else None
-    )
+    gaps = np.flatnonzero(~np.isfinite(values.to_numpy()))
+    if gaps.size > cells.null_count():
+        for rows in (gaps[:20], gaps):
+            if any(cell and cell.lower() not in MISSING_SPELLINGS for cell in cells[rows].unique()):
+                return None
+        cells = cells.clone().scatter(gaps, None)
+        values = values.scatter(gaps, None)
+    return Quantities(cells, cells, plain=values)
 
 
 def is_number_column(quantities: Quantities) -> bool:
     """Tell numbers, perhaps with stray cells among them, from labels that contain digits."""
     cells = quantities.cells
-    if cells.str.contains(_LEADING_ZERO).any() and not cells.str.contains("[.,]").any():
+    if are_padded_codes([cells]):
         return False
     if quantities.plain is not None:
         return True
@@ -90,6 +107,16 @@ def is_number_column(quantities: Quantities) -> bool:
     is_measured = numbers.n_unique() > 10 or numbers.str.contains("[0-9][.,][0-9]").any()
     few_words = others.n_unique() <= min(10, numbers.n_unique())
     return others.is_empty() or (is_measured and few_words and len(numbers) > len(others))
+
+
+def are_padded_codes(parts: Iterable[pl.Series]) -> bool:
+    """Tell whether a column has leading zeros, as 01234 has, and no fraction."""
+    padded = False
+    for cells in parts:
+        if any_match(cells, "[.,]"):
+            return False
+        padded = padded or any_match(cells, _LEADING_ZERO)
+    return padded
 
 
 def _is_valid(digits: pl.Series, mark: str) -> pl.Series:
@@ -113,15 +140,32 @@ def _has_label_suffix(quantities: Quantities) -> pl.Series:
 
 
 def to_numbers(
-    raw: RawTable, name: str, quantities: Quantities, span: Span | None = None
+    raw: RawTable, name: str, quantities: Quantities, missing: tuple[str, ...], span: Span | None
 ) -> tuple[pl.Series, str | None]:
     """Return the values of a column of text, and their unit.
 
     span : the least and greatest size that the column had in training, which can settle 3,504.
     """
-    mark = _decimal_mark(raw, name, quantities.digits, span)
+
+    def parts() -> Iterable[Quantities]:
+        if raw.whole is None:
+            return [quantities]
+        columns = (unnamed(part.cells[name]).cast(pl.String) for part in raw.parts(name))
+        return (split_quantities(cells, missing) for cells in columns)
+
+    mark = raw.options.decimal or raw.settle(
+        ("mark", name, missing, span), lambda: _decimal_mark(raw, parts(), span)
+    )
+    if mark is None:
+        _refuse_two_readings(raw, name, quantities.digits)
+    values = _values(raw, name, quantities, mark or ".")
+    counts = raw.settle(("units", name, missing), lambda: _count_units(parts()))
+    return values, _shared_unit(raw, name, quantities, values, counts)
+
+
+def _values(raw: RawTable, name: str, quantities: Quantities, mark: str) -> pl.Series:
     if mark == "." and quantities.plain is not None:
-        return quantities.plain, None
+        return quantities.plain
     values = read_digits(quantities.digits, mark)
     stray = first_true(quantities.cells.is_not_null() & ~values.is_finite().fill_null(False))
     if stray is not None:
@@ -134,7 +178,7 @@ def to_numbers(
                 "Use one mark throughout, or give --decimal.",
             )
         raise stray_error(raw, name, stray, "a number")
-    return values, _shared_unit(raw, name, quantities, values)
+    return values
 
 
 def read_digits(digits: pl.Series, mark: str) -> pl.Series:
@@ -156,37 +200,44 @@ def stray_error(raw: RawTable, name: str, row: int, expected: str) -> TableError
     )
 
 
-def _decimal_mark(raw: RawTable, name: str, digits: pl.Series, span: Span | None) -> str:
-    """Settle the mark by the option, the column, the other columns, then the training sizes."""
-    if raw.options.decimal:
-        return raw.options.decimal
-    # Most columns tell in their first cells, which spares passes over the rest.
-    opening = [cell for cell in digits.head(20).to_list() if cell]
-    fitting = [mark for mark in ".," if all(re.match(_SIGNED[mark], cell) for cell in opening)]
-    if len(fitting) == 1:
-        return fitting[0]
-    is_marked = digits.str.contains("[.,]")
-    if not is_marked.any():
+def _decimal_mark(raw: RawTable, parts: Iterable[Quantities], span: Span | None) -> str | None:
+    """Settle the mark by the column, the other columns, then the training sizes, if they can."""
+    low, high = (span[0] / 3, span[1] * 3) if span else (0, np.inf)
+    plausible, in_doubt, only_points = [".", ","], False, True
+    for digits in (part.digits for part in parts):
+        if not any_match(digits, "[.,]"):
+            continue
+        # Most columns tell in their first cells, which spares passes over the rest.
+        opening = [cell for cell in digits[:20].to_list() if cell]
+        fitting = [m for m in ".," if all(re.match(_SIGNED[m], cell) for cell in opening)]
+        if len(fitting) == 1:
+            return fitting[0]
+        is_doubtful = digits.str.contains(notation.TWO_READINGS)
+        telling = digits.filter(digits.str.contains("[.,]") & ~is_doubtful).head(5_000)
+        points, commas = (_is_valid(telling, mark).sum() for mark in ".,")
+        if points or commas:
+            return "," if commas > points else "."
+        doubtful = digits.filter(is_doubtful)
+        in_doubt |= len(doubtful) > 0
+        only_points &= not doubtful.str.contains(",", literal=True).any()
+        plausible = [
+            m for m in plausible if read_digits(doubtful, m).abs().is_between(low, high).all()
+        ]
+    if not in_doubt:
         return "."
-    is_doubtful = digits.str.contains(notation.TWO_READINGS)
-    telling = digits.filter(is_marked & ~is_doubtful).head(5_000)
-    points, commas = (_is_valid(telling, mark).sum() for mark in ".,")
-    row = first_true(is_doubtful)
-    if points or commas or row is None:
-        return "," if commas > points else "."
     if raw.decimal:
         return raw.decimal
-    only_points = not digits.str.contains(",", literal=True).any()
     if only_points and raw.separator == ",":
         return "."
-    if span is not None:
-        doubtful = digits.filter(is_doubtful)
-        low, high = span[0] / 3, span[1] * 3
-        plausible = [m for m in ".," if read_digits(doubtful, m).abs().is_between(low, high).all()]
-        if len(plausible) == 1:
-            return plausible[0]
-    if only_points and raw.separator != ";":
-        return "."
+    if len(plausible) == 1:
+        return plausible[0]
+    return "." if only_points and raw.separator != ";" else None
+
+
+def _refuse_two_readings(raw: RawTable, name: str, digits: pl.Series) -> None:
+    row = first_true(digits.str.contains(notation.TWO_READINGS))
+    if row is None:
+        return
     point, comma = (read_digits(digits[row : row + 1], mark)[0] for mark in ".,")
     raise raw.cell_error(
         name,
@@ -196,20 +247,38 @@ def _decimal_mark(raw: RawTable, name: str, digits: pl.Series, span: Span | None
     )
 
 
-def _shared_unit(raw: RawTable, name: str, quantities: Quantities, values: pl.Series) -> str | None:
-    if quantities.units is None:
+def _count_units(parts: Iterable[Quantities]) -> Counter[str | None]:
+    """Count the cells in each unit and, under None, the bare numbers other than zero."""
+    counts: Counter[str | None] = Counter()
+    for part in parts:
+        if part.plain is not None:
+            counts[None] += int(np.count_nonzero(np.abs(part.plain.to_numpy()) > 0))
+            continue
+        is_bare = part.digits.str.contains("^[^eE]*[1-9]")
+        if part.units is not None:
+            is_bare &= part.units.is_null()
+            counts.update(dict(part.units.drop_nulls().alias("unit").value_counts().rows()))
+        counts[None] += int(is_bare.sum())
+    return counts
+
+
+def _shared_unit(
+    raw: RawTable, name: str, quantities: Quantities, values: pl.Series, counts: Counter[str | None]
+) -> str | None:
+    spellings = [one for one in counts if one]
+    if not spellings:
         return None
-    unit = quantities.units.drop_nulls().mode().sort()[0]
-    # Zero is zero in any unit.
-    is_bare = quantities.units.is_null() & (values != 0)
-    if is_bare.sum() > quantities.units.count():
-        row = first_true(quantities.units.is_not_null())
-        assert row is not None
-        if not units.is_named_in(unit, name) or units.changes_scale(unit):
+    unit = min(spellings, key=lambda one: (-counts[one], one))
+    stated = quantities.cells.clear(len(values)) if quantities.units is None else quantities.units
+    mostly_bare = 2 * counts[None] > counts.total()
+    if mostly_bare and (not units.is_named_in(unit, name) or units.changes_scale(unit)):
+        if (row := first_true(stated.is_not_null())) is not None:
             raise stray_error(raw, name, row, "a bare number like the others")
-    spellings = quantities.units.drop_nulls().unique()
+        return unit
+    # Zero is zero in any unit.
+    is_bare = stated.is_null() & (values != 0)
     others = [one for one in spellings if units.unit_key(one) != units.unit_key(unit)]
-    differs = quantities.units.is_in(others) if others else is_bare & False
+    differs = stated.is_in(others) if others else is_bare & False
     row = first_true(differs | is_bare if units.changes_scale(unit) else differs)
     if row is not None:
         raise raw.cell_error(

@@ -1,10 +1,10 @@
 """A table whose names and rows are found, but whose cells are not yet interpreted."""
 
 import difflib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -12,9 +12,24 @@ from occamkit._types import Indices
 from occamkit.errors import TableError
 from occamkit.tables.notation import date_order_shown, decimal_mark_shown
 from occamkit.tables.options import ReadOptions
-from occamkit.tables.text import listed, quoted, tidy_name, unnamed
+from occamkit.tables.text import listed, narrow, quoted, tidy_name, unnamed
 
 _VOTING_COLUMNS = 200
+
+_Answer = TypeVar("_Answer")
+
+
+@dataclass(frozen=True, eq=False)
+class WholeFile:
+    """The file that a batch of rows came from.
+
+    read : goes over the file again, and yields one named column of each batch.
+    answers : what has been settled from whole columns, for every batch to use.
+    """
+
+    schema: pl.Schema
+    read: Callable[[str], Iterator["RawTable"]]
+    answers: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +41,8 @@ class RawTable:
     notes : short sentences on what the reader did. Inferring a column may add to them.
     separator : the separator of a text file.
     lines : (n,) each row's line in a text file or row in a sheet, counted from 1.
+    rows_before : the rows of earlier batches, which place a row where there are no `lines`.
+    whole : the file, if this is one of several batches of it.
     """
 
     cells: pl.DataFrame
@@ -34,10 +51,27 @@ class RawTable:
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
     lines: Indices | None = None
+    rows_before: int = 0
+    whole: WholeFile | None = None
+
+    def parts(self, name: str) -> Iterable["RawTable"]:
+        """Return tables that together hold all of the file's column, even if this is a batch."""
+        return self.whole.read(name) if self.whole else [self]
+
+    def settle(self, question: Hashable, answer: Callable[[], _Answer]) -> _Answer:
+        """Answer a question about the whole file, only once for all its batches."""
+        answers = self.whole.answers if self.whole else {}
+        if question not in answers:
+            answers[question] = answer()
+        return answers[question]
+
+    def without_cells(self) -> "RawTable":
+        """Return a table that still places rows, but lets the memory of the cells go."""
+        return replace(self, cells=pl.DataFrame(schema=self.cells.schema))
 
     def place(self, row: int) -> str:
         """Say where the user finds a row of `cells`: "line 17" or "row 17"."""
-        number = row + 1 if self.lines is None else self.lines[row]
+        number = self.rows_before + row + 1 if self.lines is None else self.lines[row]
         return f"{'line' if self.separator else 'row'} {number}"
 
     def note(self, sentence: str) -> None:
@@ -55,25 +89,35 @@ class RawTable:
     @cached_property
     def decimal(self) -> str | None:
         """The decimal mark that was given, or else that all the columns with a say agree on."""
-        return self.options.decimal or _agreed(
-            [decimal_mark_shown(cells) for cells in self._text_columns()]
-        )
+        return self.options.decimal or self._agreed(decimal_mark_shown)
 
     @cached_property
     def date_order(self) -> str | None:
         """The date order that was given, or else that all the columns with a say agree on."""
-        return self.options.date_order or _agreed(
-            [date_order_shown(cells) for cells in self._text_columns()]
-        )
+        return self.options.date_order or self._agreed(date_order_shown)
 
-    def _text_columns(self) -> list[pl.Series]:
-        columns = (unnamed(cells) for cells in self.cells if cells.dtype == pl.String)
-        return list(islice(columns, _VOTING_COLUMNS))
+    def _agreed(self, shown: Callable[[Iterable[pl.Series]], str | None]) -> str | None:
+        def vote() -> str | None:
+            schema = self.whole.schema if self.whole else self.cells.schema
+            names = [name for name, dtype in schema.items() if dtype == pl.String]
+            votes = {
+                shown(unnamed(part.cells[name]) for part in self.parts(name))
+                for name in names[:_VOTING_COLUMNS]
+            } - {None}
+            return votes.pop() if len(votes) == 1 else None
+
+        return self.settle(shown, vote)
+
+    @cached_property
+    def _names_by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.cells.columns:
+            names.setdefault(_name_key(name), []).append(name)
+        return names
 
 
-def _agreed(votes: list[str | None]) -> str | None:
-    cast = set(votes) - {None}
-    return cast.pop() if len(cast) == 1 else None
+def _name_key(name: str) -> str:
+    return narrow(tidy_name(name)).casefold()
 
 
 def check_distinct_names(names: Sequence[str], source: str) -> None:
@@ -90,23 +134,22 @@ def check_distinct_names(names: Sequence[str], source: str) -> None:
 def find_column(raw: RawTable, name: str) -> str:
     """Return the table's own spelling of a name, which may differ in letter case and spaces."""
     name = str(name)
-    if name in raw.cells:
+    if raw.cells.get_column(name, default=None) is not None:
         return name
-    names = raw.cells.columns
-    keys = [tidy_name(one).casefold() for one in names]
-    wanted = tidy_name(name).casefold()
-    matches = [one for one, key in zip(names, keys, strict=True) if key == wanted]
+    wanted = _name_key(name)
+    matches = raw._names_by_key.get(wanted, [])
     if len(matches) == 1:
         return matches[0]
     if matches:
         raise TableError(
             f"{quoted(name)} could mean {listed(matches)} in {raw.source}. Spell it exactly."
         )
+    names, keys = raw.cells.columns, list(raw._names_by_key)
     nearest = difflib.get_close_matches(wanted, keys, n=1) or [
         key for key in keys if len(wanted) > 2 and wanted in key
     ]
     if nearest:
-        hint = f"Did you mean {quoted(names[keys.index(nearest[0])])}?"
+        hint = f"Did you mean {quoted(raw._names_by_key[nearest[0]][0])}?"
     elif len(names) == 1 and raw.separator:
         hint = f"Its only column is {listed(names)}; if that is several, give --separator."
     else:

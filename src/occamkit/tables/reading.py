@@ -1,61 +1,86 @@
 """Opening a file as a table. The content decides the format, not the extension."""
 
-import gzip
-import io
 import os
 import warnings
-import zlib
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import IO
 
 import polars as pl
 
 from occamkit._files import PathLike
-from occamkit._memory import check_memory
-from occamkit.errors import DataWarning, InputTypeError, TableError
+from occamkit.errors import DataWarning, TableError
 from occamkit.tables.categories import as_labels, may_be_label
 from occamkit.tables.columns import read_column
-from occamkit.tables.decoding import to_utf8
+from occamkit.tables.decoding import find_encoding, text_blocks
 from occamkit.tables.delimited import split_text
-from occamkit.tables.grid import check_width
+from occamkit.tables.files import opened
 from occamkit.tables.layout import find_table
 from occamkit.tables.options import ReadOptions
-from occamkit.tables.raw import RawTable
+from occamkit.tables.parquet import parquet_batches, read_parquet
+from occamkit.tables.raw import RawTable, WholeFile
 from occamkit.tables.sheets import read_sheet
 from occamkit.tables.text import blank_out, unnamed, without
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_OTHER_SIGNATURES = (
-    b"%pdf",
-    b"<?xml",
-    b"<!doctype",
-    b"<html",
-    b"<table",
-    b'{"',
-    b"[{",
-    b"{\n",
-    b"[\n",
-)
+_OTHER_SIGNATURES = ("%pdf", "<?xml", "<!doctype", "<html", "<table", '{"', "[{", "{\n", "[\n")
+BATCH_ROWS = 20_000
 
 
 def open_table(path: PathLike, options: ReadOptions | None = None) -> RawTable:
     """Find the names and rows of a CSV, TSV, Parquet or Excel file, without interpreting cells."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputTypeError(f"A table's path must be text or a Path, not {type(path).__name__}.")
-    options = options or ReadOptions()
-    source = os.fspath(path)
-    data = _read_bytes(source)
-    if data.startswith(b"PAR1") and b"\0" in data:
-        return RawTable(_read_parquet(data, source), source, options)
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        return read_sheet(data, options, source)
+    (raw,) = _open(path, options or ReadOptions(), in_batches=False)
+    return raw
+
+
+def open_batches(path: PathLike, options: ReadOptions | None = None) -> Iterator[RawTable]:
+    """Yield the rows of `open_table` a batch at a time, in memory that does not grow with the file.
+
+    `parse_column` gives each batch the values that it has in the whole table. The batches share
+    one list of notes. A workbook is read whole, and is one batch.
+    """
+    return _open(path, options or ReadOptions(), in_batches=True)
+
+
+def _open(path: PathLike, options: ReadOptions, *, in_batches: bool) -> Iterator[RawTable]:
+    with opened(path, whole=not in_batches) as file:
+        source, start = os.fspath(path), file.read(4096)
+        file.seek(0)
+        if start.startswith(b"PAR1") and b"\0" in start:
+            if in_batches:
+                yield from parquet_batches(file, source, options, BATCH_ROWS)
+            else:
+                yield read_parquet(file, source, options)
+        elif start.startswith(_WORKBOOK_SIGNATURES):
+            yield read_sheet(file.read(), options, source)
+        else:
+            yield from _text_tables(file, source, options, in_batches=in_batches)
+
+
+def _text_tables(
+    file: IO[bytes], source: str, options: ReadOptions, *, in_batches: bool
+) -> Iterator[RawTable]:
     notes: list[str] = []
-    data = to_utf8(data, options.encoding, source, notes)
-    if not data or data.isspace():
-        raise TableError(f"{source} is empty. It needs a row of column names, then the data.")
-    if data[:100].lstrip().lower().startswith(_OTHER_SIGNATURES):
+    read = partial(text_blocks, file, find_encoding(file, options.encoding, source, notes), source)
+    if next(read(), "")[:100].lstrip().lower().startswith(_OTHER_SIGNATURES):
         raise TableError(f"{source} is JSON, HTML, XML or PDF. Save the table as CSV or xlsx.")
-    return find_table(split_text(data, options, source), source, options, notes)
+    body, positions = find_table(
+        split_text(read, options, source, on_disk=in_batches), source, options, notes
+    )
+
+    def tables(*names: str) -> Iterator[RawTable]:
+        for page in body.read([positions[name] for name in names]):
+            cells = pl.DataFrame(dict(zip(names, page.cells, strict=True)))
+            yield RawTable(cells, source, options, notes, page.separator, page.lines, whole=whole)
+
+    is_split = in_batches and (len(body.stored) > 1 or len(body) > BATCH_ROWS)
+    whole = WholeFile(pl.Schema(dict.fromkeys(positions, pl.String)), tables) if is_split else None
+    size = BATCH_ROWS if is_split else len(body)
+    for raw in tables(*positions):
+        assert raw.lines is not None
+        for start in range(0, raw.cells.height, size):
+            yield replace(raw, cells=raw.cells.slice(start, size), lines=raw.lines[start:][:size])
 
 
 def read_table(
@@ -85,7 +110,7 @@ def _typed(raw: RawTable, name: str) -> pl.Series:
         return cells
     column, values = read_column(raw, name)
     values = unnamed(values)
-    if column.unit:
+    if column.unit and not column.clock:
         warnings.warn(
             f"Column {name!r} is in {column.unit!r}, which a dataframe cannot record. For a model "
             "to check the units of new files, give it occamkit.tables.open_table(path) instead.",
@@ -110,42 +135,3 @@ def _typed(raw: RawTable, name: str) -> pl.Series:
     if (integers.is_not_null() | values.is_null()).all():
         return blank_out(integers, values.is_null())
     return values
-
-
-def _read_bytes(source: str) -> bytes:
-    path = Path(os.path.expanduser(source))
-    if os.path.isfile(path):
-        _check_size(path.stat().st_size, source)
-    try:
-        data = path.read_bytes()
-    except FileNotFoundError:
-        raise TableError(f"There is no file {source}. Check its name and folder.") from None
-    except (OSError, ValueError) as error:
-        if os.path.isdir(path):
-            raise TableError(f"{source} is a folder. Name a file in it.") from None
-        reason = getattr(error, "strerror", None) or error
-        raise TableError(f"Cannot read {source}: {reason}.") from error
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    try:
-        data = gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise TableError(f"{source} is a damaged gzip file. Copy or export it again.") from error
-    _check_size(len(data), source)
-    return data
-
-
-def _check_size(size: int, source: str) -> None:
-    # The text, a copy of it, and 16 bytes for each of its short cells.
-    check_memory(5 * size / 8, f"Reading {source}", "Use fewer rows or columns.")
-
-
-def _read_parquet(data: bytes, source: str) -> pl.DataFrame:
-    try:
-        cells = pl.read_parquet(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise TableError(f"{source} is a damaged Parquet file. Copy or export it again.") from error
-    if cells.is_empty():
-        raise TableError(f"{source} has no rows. Add the data.")
-    check_width(cells.width, source)
-    return cells

@@ -1,13 +1,14 @@
 """One sheet of a workbook (xlsx, xlsb, xls or ods) as a raw table."""
 
-from dataclasses import replace
+import datetime
 
 import fastexcel
 import numpy as np
 import polars as pl
 
 from occamkit.errors import TableError
-from occamkit.tables.grid import Grid
+from occamkit.tables.error_cells import note_error_cells
+from occamkit.tables.grid import Grid, Pages
 from occamkit.tables.layout import find_table
 from occamkit.tables.notation import TWO_READINGS
 from occamkit.tables.options import ReadOptions
@@ -18,6 +19,9 @@ from occamkit.tables.text import listed, quoted, unnamed
 # turns to numbers is parsed, so a sheet is loaded three ways to learn what each cell holds.
 _LOADS = ("string", "float", "boolean")
 _SHEET_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
+# A sheet keeps a time of day or a duration as a moment soon after its day zero.
+_DAY_ZERO, _BEFORE_DATES = datetime.datetime(1899, 12, 31), "1900-03"
+_TIME_FORMAT = "%Y-%m-%d %H:%M:%S%.f"
 
 
 def read_sheet(data: bytes, options: ReadOptions, source: str) -> RawTable:
@@ -35,10 +39,14 @@ def read_sheet(data: bytes, options: ReadOptions, source: str) -> RawTable:
             f"{source} is damaged, protected by a password, or not a workbook. "
             "Save it again as xlsx or CSV."
         ) from error
+    note_error_cells(data, sheet, notes)
     cells = pl.DataFrame([_exact_text(*loads) for loads in zip(text, numbers, flags, strict=True)])
     lines = np.arange(1, cells.height + 1)
-    raw = find_table(Grid(cells, lines, np.full(cells.height, cells.width)), source, options, notes)
-    return replace(raw, cells=pl.DataFrame({c.name: _native(unnamed(c)) for c in raw.cells}))
+    grid = Grid(cells, lines, np.full(cells.height, cells.width))
+    pages, positions = find_table(Pages.collect([grid]), source, options, notes)
+    body = pages.head(len(pages))
+    columns = {name: _native(unnamed(body.cells.to_series(i))) for name, i in positions.items()}
+    return RawTable(pl.DataFrame(columns), source, options, notes, lines=body.lines)
 
 
 def _choose_sheet(
@@ -85,8 +93,11 @@ def _native(cells: pl.Series) -> pl.Series:
         return cells
     if cells.is_in(["true", "false"]).all():
         return cells == "true"
-    if cells.str.contains(_SHEET_TIME).all():
-        times = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    is_time = cells.str.contains(_SHEET_TIME)
+    if is_time.any() and (cells.filter(is_time) < _BEFORE_DATES).all():
+        return _as_clock(cells).fill_null(cells)
+    if is_time.all():
+        times = cells.str.to_datetime(_TIME_FORMAT, time_unit="us", strict=False)
         if times.count() == cells.count():
             return times.dt.date() if (times == times.dt.truncate("1d")).all() else times
     if cells.str.contains(r"^-?(0|[1-9][0-9]{0,17})$").all():
@@ -95,3 +106,9 @@ def _native(cells: pl.Series) -> pl.Series:
     if (is_plain & ~cells.str.contains(TWO_READINGS)).all():
         return cells.cast(pl.Float64)
     return cells
+
+
+def _as_clock(cells: pl.Series) -> pl.Series:
+    """Return times as the sheet shows them, in hours:minutes:seconds."""
+    times = cells.str.to_datetime(_TIME_FORMAT, time_unit="us", strict=False)
+    return (times - _DAY_ZERO).dt.total_hours().cast(pl.String) + times.dt.to_string(":%M:%S%.f")

@@ -13,14 +13,19 @@ MISSING_SPELLINGS = (
     *("not available", "no data", "-", "--", "---", "–", "—", ".", ".."),
 )
 
+_FEW_CELLS = 300
 _INVISIBLE = "\u200b\u2060\ufeff"
 _FORMULA_GUARD = r"^'(\s*[=+\-@])"
-_UNTIDY = rf"^[ ']| $|  |[\s&&[^ ]]|[{_INVISIBLE}]|\p{{M}}"
+# The full-width and half-width forms of East Asian keyboards, and their one-character units.
+_WIDE = "[\uff01-\uffee\u2103\u2109\u3380-\u33df]"
+_UNTIDY = rf"^[ ']| $|  |[\s&&[^ ]]|[{_INVISIBLE}]|\p{{M}}|{_WIDE}"
 
 
 def tidy(cells: pl.Series) -> pl.Series:
-    """Trim and collapse spaces, compose accents, drop a formula guard, and make blanks null."""
+    """Even out spaces, accents and widths, drop a formula guard, and make blanks null."""
     if cells.str.contains(_UNTIDY).any():
+        if (is_wide := cells.str.contains(_WIDE).fill_null(False)).any():
+            cells = cells.str.normalize("NFKC").zip_with(is_wide, cells)
         cells = (
             cells.str.replace_all(f"[{_INVISIBLE}]", "")
             .str.replace(_FORMULA_GUARD, "$1")
@@ -32,9 +37,14 @@ def tidy(cells: pl.Series) -> pl.Series:
 
 
 def tidy_name(name: str | None) -> str:
-    """Do to one string what `tidy` does to a column, with "" for a blank."""
+    """Do to one string what `tidy` does to a column, but keep its widths. A blank gives ""."""
     visible = re.sub(f"[{_INVISIBLE}]", "", name or "")
     return unicodedata.normalize("NFC", " ".join(re.sub(_FORMULA_GUARD, r"\1", visible).split()))
+
+
+def narrow(text: str) -> str:
+    """Return text with full-width letters and digits as plain ones."""
+    return unicodedata.normalize("NFKC", text) if re.search(_WIDE, text) else text
 
 
 def unnamed(cells: pl.Series) -> pl.Series:
@@ -52,6 +62,15 @@ def without(cells: pl.Series, spellings: Iterable[str]) -> pl.Series:
     """Return tidy cells with null in place of the given spellings, in any letter case."""
     lowered = [spelling.lower() for spelling in spellings]
     return blank_out(cells, cells.str.to_lowercase().is_in(lowered)) if lowered else cells
+
+
+def any_match(cells: pl.Series, pattern: str) -> bool:
+    """Tell whether any cell has a match of a pattern that Python and polars read alike."""
+    # Each call of polars has a fixed cost, which adds up over thousands of short columns.
+    opening = [cell for cell in cells[:_FEW_CELLS].to_list() if cell]
+    if any(map(re.compile(pattern).search, opening)):
+        return True
+    return len(cells) > _FEW_CELLS and cells.str.contains(pattern).any()
 
 
 def first_true(mask: pl.Series) -> int | None:

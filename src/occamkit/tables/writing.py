@@ -3,19 +3,23 @@
 import datetime
 import io
 import sys
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
 from occamkit._files import PathLike, atomic_write, check_writable
 from occamkit.errors import InputError, OutputError, TableError
 from occamkit.tables.columns import read_column
 from occamkit.tables.notation import TWO_READINGS, digits_pattern
+from occamkit.tables.numbers import are_padded_codes
+from occamkit.tables.parquet import write_parquet
 from occamkit.tables.raw import RawTable
-from occamkit.tables.text import quoted, unnamed
+from occamkit.tables.text import quoted, tidy, unnamed
 
 _FORMATS = {".tsv": "tsv", ".tab": "tsv", ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
 # A CSV file under one of these names would mislead the program that opens it.
@@ -54,19 +58,29 @@ def write_table(frame: pl.DataFrame, path: PathLike | None, like: RawTable | Non
 
     like : the table whose cells `frame` repeats. If it has decimal commas, so has the output.
     """
+    write_batches([(frame, like)], path)
+
+
+def write_batches(
+    batches: Iterable[tuple[pl.DataFrame, RawTable | None]], path: PathLike | None
+) -> None:
+    """Write as one table each frame, given with its `like`, holding one at a time.
+
+    A file appears only once every batch is written.
+    """
     if path is None:
-        text = io.BytesIO()
-        _write_text(frame, text, "csv", like)
-        _print_utf8(text.getvalue())
+        for number, (frame, like) in enumerate(batches):
+            _print_utf8(_as_delimited(frame, "csv", like, with_names=number == 0))
         return
     file_format = _format_of(path)
     with atomic_write(path) as file:
         if file_format == "parquet":
-            _with_numbers(frame, like).write_parquet(file)
+            write_parquet((_with_numbers(*batch) for batch in batches), file)
         elif file_format == "xlsx":
-            _write_sheet(_with_numbers(frame, like), file, path)
+            _write_sheet((_with_numbers(*batch) for batch in batches), file, path)
         else:
-            _write_text(frame, file, file_format, like)
+            for number, (frame, like) in enumerate(batches):
+                file.write(_as_delimited(frame, file_format, like, with_names=number == 0))
 
 
 def _format_of(path: PathLike) -> str:
@@ -86,18 +100,21 @@ def _print_utf8(text: bytes) -> None:
     sys.stdout.flush()
 
 
-def _write_text(
-    frame: pl.DataFrame, file: BinaryIO, file_format: str, like: RawTable | None
-) -> None:
+def _as_delimited(
+    frame: pl.DataFrame, file_format: str, like: RawTable | None, *, with_names: bool
+) -> bytes:
     decimal_comma = like is not None and like.decimal == ","
     separator = "\t" if file_format == "tsv" else ";" if decimal_comma else ","
-    names = _guarded(pl.Series(frame.columns, dtype=pl.String))
-    header = pl.DataFrame([names], orient="col").transpose()
-    header.write_csv(file, include_header=False, separator=separator)
+    file = io.BytesIO()
+    if with_names:
+        names = _guarded(pl.Series(frame.columns, dtype=pl.String))
+        header = pl.DataFrame([names], orient="col").transpose()
+        header.write_csv(file, include_header=False, separator=separator)
     cells = pl.DataFrame({cells.name: _csv_cells(unnamed(cells), decimal_comma) for cells in frame})
     # A blank line would not read back as a row.
     null = '""' if frame.width == 1 else ""
     cells.write_csv(file, include_header=False, separator=separator, null_value=null)
+    return file.getvalue()
 
 
 def _csv_cells(cells: pl.Series, decimal_comma: bool) -> pl.Series:
@@ -139,30 +156,43 @@ def _with_numbers(frame: pl.DataFrame, like: RawTable | None) -> pl.DataFrame:
     )
     columns = {cells.name: cells for cells in frame}
     for name in repeated:
-        # A column that is not all numbers is passed on as it was typed.
-        with suppress(TableError):
-            column, values = read_column(raw, name)
-            values = unnamed(values)
-            # Doubles would round long identifiers.
-            if (
-                column.kind == "number"
-                and not column.unit
-                and column.span
-                and column.span[1] < 1e15
-            ):
-                is_whole = (values == values.round()).all()
-                columns[name] = values.cast(pl.Int64) if is_whole else values
+        if dtype := raw.settle(("type", name), partial(_number_type, raw, name)):
+            columns[name] = unnamed(read_column(raw, name, "number")[1]).cast(dtype)
     return pl.DataFrame(columns)
 
 
-def _write_sheet(frame: pl.DataFrame, file: BinaryIO, path: PathLike) -> None:
+def _number_type(raw: RawTable, name: str) -> type[pl.DataType] | None:
+    """Return the type that holds all of a column's cells, or None unless they are bare numbers."""
+    greatest, is_whole = 0.0, True
+    for part in raw.parts(name):
+        try:
+            column, values = read_column(replace(part, notes=[]), name, "number")
+        except TableError:
+            return None
+        if column.unit:
+            return None
+        greatest = max(greatest, column.span[1] if column.span else 0)
+        is_whole &= not np.any(values.to_numpy() % 1 > 0)
+    # Doubles would round long identifiers.
+    if not 0 < greatest < 1e15 or are_padded_codes(
+        tidy(unnamed(part.cells[name])) for part in raw.parts(name)
+    ):
+        return None
+    return pl.Int64 if is_whole else pl.Float64
+
+
+def _write_sheet(frames: Iterable[pl.DataFrame], file: BinaryIO, path: PathLike) -> None:
     import xlsxwriter
 
-    if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
-        raise OutputError(
-            f"Cannot write {path}: a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} "
-            "columns. Write CSV or Parquet instead."
-        )
+    held: list[pl.DataFrame] = []
+    for frame in frames:
+        held.append(frame)
+        if sum(one.height for one in held) > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+            raise OutputError(
+                f"Cannot write {path}: a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} "
+                "columns. Write CSV or Parquet instead."
+            )
+    frame = pl.concat(held)
     columns = {cells.name: _sheet_cells(unnamed(cells), cells.name, path) for cells in frame}
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
         sheet = workbook.add_worksheet()
