@@ -1,0 +1,163 @@
+"""What the learners share: stages, learning curves, and the step size."""
+
+import math
+import warnings
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from occamkit._checks import check_choice, check_count, check_fitted, check_non_negative
+from occamkit._types import Array, Seed
+from occamkit.errors import DataWarning, InputError
+from occamkit.rl.experience import as_states
+from occamkit.rl.online._progress import Progress, Stage
+from occamkit.rl.online._schedules import Harmonic, Packed, Schedule, pack
+from occamkit.rl.online._steps import Memory, Rule
+from occamkit.rl.online._task import StateIndex, Task
+from occamkit.rl.online._values import Nonlinear, Regressed, Weighted, first_values
+
+# The fractions of the budget after which the curves gain a point, or the regressors are refitted.
+_CHECKPOINTS = np.geomspace(1e-3, 1, 19)
+_REFITS = np.linspace(0, 1, 9)[1:]
+
+
+class Learner(BaseEstimator):
+    """Learns a value function in stages, and reads it at the start states after each."""
+
+    discount: float | None
+    episodes: int | None
+    steps: int | None
+    max_steps: int | None
+    random_state: Seed
+    value_function_: Any
+
+    def _task(self, domain: Any) -> Task:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        for name in ("episodes", "steps", "n_sweeps"):
+            if getattr(self, name, None) is not None:
+                check_count(**{name: getattr(self, name)})
+        return Task(domain, self.discount, self.max_steps, self.random_state)
+
+    def _first_values(self, task: Task, n_columns: int) -> Any:
+        initial = getattr(self, "initial_value", 0.0)
+        if not (isinstance(initial, Real) and math.isfinite(initial)):
+            raise InputError(f"initial_value must be a finite number, not {initial!r}.")
+        basis, regressor = getattr(self, "basis", None), getattr(self, "regressor", None)
+        return first_values(task, basis, regressor, n_columns, float(initial))
+
+    def _run(self, task: Task, values: Any, stage: Stage, *, fast: bool) -> None:
+        """Run stages until the budget is spent, and keep the results."""
+        regressed = isinstance(values, Regressed)
+        usual = 10_000 if regressed else 1_000_000 if fast else 100_000
+        steps = usual if self.steps is None and self.episodes is None else self.steps
+        first = values(np.vstack([task.starts, task.probes[:100]]))
+        allowed = task.available(task.starts) if first.shape[1] > 1 else np.True_
+        progress, curve = Progress(task, np.abs(first).max(), self._remedy(regressed)), {}
+        for fraction in [1.0] if task.is_log else _REFITS if regressed else _CHECKPOINTS:
+            if self.episodes is not None:
+                progress.episode_goal = math.ceil(fraction * self.episodes)
+            if steps is not None:
+                progress.step_goal = math.ceil(fraction * steps)
+            stage(progress, fraction == 1)
+            at_starts = np.where(allowed, values(task.starts), -np.inf).max(axis=1)
+            progress.check(at_starts)
+            curve[progress.episodes] = at_starts.mean()
+        self.value_function_, self.n_features_in_ = values, len(task.low)
+        self.returns_, self.lengths_ = map(np.concatenate, (progress.returns, progress.lengths))
+        self.checkpoints_, self.start_values_ = np.array([*curve]), np.array([*curve.values()])
+
+    def _remedy(self, regressed: bool) -> str:
+        if regressed:
+            return "Use a regressor that averages its targets, such as trees or nearest neighbours."
+        if hasattr(self, "learning_rate"):
+            return (
+                "Lower learning_rate, use local features such as rl.TileCoding(), or solve for "
+                "the weights with rl.LSPI or rl.LSTD."
+            )
+        return "Lower the discount, or raise max_steps so that fewer episodes are cut off."
+
+    def _n_sweeps(self, task: Task) -> int:
+        """Return the refits a stage. Together the stages look ahead five horizons."""
+        total = 5 * task.horizon(task.max_steps)
+        default = math.ceil(total if task.is_log else total / len(_REFITS))
+        return getattr(self, "n_sweeps", None) or default
+
+    def _table(self, name: str) -> Array:
+        """Return a table's weights or counts."""
+        check_fitted(self)
+        if not isinstance(getattr(self.value_function_, "basis", None), StateIndex):
+            raise AttributeError("Only a learner that fitted a table has this attribute.")
+        return getattr(self.value_function_, name)
+
+    def _states(self, states: Any) -> Array:
+        """Return checked states, and warn of those about which a table knows nothing."""
+        check_fitted(self)
+        states = as_states(states, width=self.n_features_in_)
+        if not len(states):
+            raise InputError("states has no rows. At least one is needed.")
+        index = getattr(self.value_function_, "basis", None)
+        if isinstance(index, StateIndex):
+            seen = self.value_function_.counts[index(states)].any(axis=1)
+            if not seen.all():
+                warnings.warn(
+                    "Learning never took a step from some of these states, so their values are "
+                    "the initial ones. visits_ shows which. Learn for longer, or from more starts.",
+                    DataWarning,
+                    stacklevel=3,
+                )
+        return states
+
+
+def without_visits(schedule: Packed) -> Packed:
+    """Return the schedule by steps instead, for value functions that cannot count visits."""
+    return (*schedule[:4], schedule[4] or 1.0)
+
+
+def start_learning(
+    task: Task,
+    values: Weighted | Nonlinear,
+    learning_rate: Schedule | None,
+    trace_decay: float,
+    traces: str,
+) -> tuple[Memory, Rule]:
+    """Return a view of the weights for the compiled updates, and the rule for those."""
+    check_choice("traces", traces, ("auto", "accumulating", "replacing"))
+    binary = isinstance(values, Weighted) and values.is_binary
+    if traces == "replacing" and not binary:
+        raise InputError("Replacing traces need a table or TileCoding. Leave out traces.")
+    decay = task.discount * checked_trace_decay(trace_decay)
+    if learning_rate is None:
+        learning_rate = _usual_rate(task, values, decay)
+    rate = pack("learning_rate", learning_rate)
+    if not rate[0]:
+        raise InputError("learning_rate is 0, so nothing would be learned. Make it positive.")
+    if isinstance(values, Nonlinear):
+        rate = without_visits(rate)
+    size = values.weights.size
+    flat = values.weights.reshape(-1), values.counts.reshape(-1)
+    memory = Memory(*flat, np.zeros(size), np.zeros(size, np.intp), np.zeros(3, np.intp))
+    return memory, Rule(task.discount, decay, binary and traces != "accumulating", rate)
+
+
+def checked_trace_decay(trace_decay: float) -> float:
+    check_non_negative(trace_decay=trace_decay)
+    if trace_decay > 1:
+        raise InputError(f"trace_decay is λ, from 0 to 1, and cannot be {trace_decay!r}.")
+    return float(trace_decay)
+
+
+def _usual_rate(task: Task, values: Weighted | Nonlinear, decay: float) -> Harmonic:
+    if isinstance(values, Weighted) and isinstance(values.basis, StateIndex):
+        # With a rate of h / n, the first values fade as n^(-h (1 - discount)), and the noise
+        # grows with h. Without a discount, the horizon is unknown.
+        horizon = 10.0 if task.discount == 1 else task.horizon(50)
+        return Harmonic(1.0, 1 + 1.5 * horizon * (1 - decay) ** 0.5)
+    if isinstance(values, Weighted) and values.is_binary:
+        return Harmonic(0.5 / values.basis.n_tilings, 200)
+    # A step moves a value by the rate times |gradient|², summed along the trace.
+    slopes = [values.at(state[None]).gradient(0)[1] for state in task.probes[:200]]
+    largest = max(slope @ slope for slope in slopes) or 1.0
+    return Harmonic(min(0.2, max(1 - decay, 1 / task.max_steps)) / largest, 2000)

@@ -1,0 +1,202 @@
+"""The values of a fixed policy: ADP, Monte Carlo and TD(λ)."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from occamkit._checks import check_choice
+from occamkit._types import Array, Indices, Seed
+from occamkit.errors import InputError
+from occamkit.rl.online._base import Learner, checked_trace_decay, start_learning
+from occamkit.rl.online._estimates import (
+    Update,
+    count_and_solve,
+    fit_returns,
+    follow_differences,
+    regress_returns,
+)
+from occamkit.rl.online._progress import Progress
+from occamkit.rl.online._schedules import Schedule
+from occamkit.rl.online._task import Task
+from occamkit.rl.online._values import Nonlinear, Regressed
+
+
+class _Prediction(Learner, ABC):
+    start_anywhere: bool | None
+
+    def fit(self, domain: Any, policy: Any = None) -> Self:
+        """Follow a policy in a simulator or a Gymnasium environment, or read a log of one.
+
+        policy : an agent, a function of the states, or an action for each numbered state.
+            None takes random actions.
+        """
+        task = self._task(domain)
+        check_choice("start_anywhere", self.start_anywhere, (None, True, False))
+        if task.is_log and policy is not None:
+            raise InputError(
+                "A log shows the values of the policy that made it. Leave out policy, or use "
+                "rl.LSTDQ to evaluate another."
+            )
+        if self.start_anywhere and not task.is_simulator:
+            raise InputError("Only a simulator can start anywhere. Leave out start_anywhere.")
+        finite = task.is_simulator and task.index is not None
+        anywhere = finite if self.start_anywhere is None else self.start_anywhere
+        values = self._first_values(task, 1)
+        update = self._update(task, values)
+
+        def stage(progress: Progress, last: bool) -> None:
+            update(list(progress.logs(policy, anywhere)), progress, last)
+
+        self._run(task, values, stage, fast=finite and not isinstance(values, Nonlinear))
+        return self
+
+    @abstractmethod
+    def _update(self, task: Task, values: Any) -> Update: ...
+
+    def predict(self, states: Any) -> Array:
+        """Return the policy's value (n,) in each state."""
+        states = self._states(states)
+        return self.value_function_(states)[:, 0]
+
+    @property
+    def values_(self) -> Array:
+        return self._table("weights")[:, 0]
+
+    @property
+    def visits_(self) -> Indices:
+        return self._table("counts")[:, 0].astype(np.intp)
+
+
+class ADP(_Prediction):
+    """Adaptive dynamic programming: counts transitions, averages rewards, and solves that model.
+
+    It makes the most of each step, and needs discrete states. Parameters and attributes are as
+    for `TD`.
+    """
+
+    def __init__(
+        self,
+        *,
+        discount: float | None = None,
+        episodes: int | None = None,
+        steps: int | None = None,
+        max_steps: int | None = None,
+        start_anywhere: bool | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.discount = discount
+        self.episodes = episodes
+        self.steps = steps
+        self.max_steps = max_steps
+        self.start_anywhere = start_anywhere
+        self.random_state = random_state
+
+    def _update(self, task: Task, values: Any) -> Update:
+        if task.index is None:
+            raise InputError(
+                "ADP needs discrete states, few enough for a table. Use rl.TD or rl.LSTD."
+            )
+        return count_and_solve(task, values)
+
+
+class MonteCarlo(_Prediction):
+    """Direct utility estimation: fits the return that followed every visit to a state.
+
+    A table takes their mean, a basis their least squares, and a regressor its own fit. Where an
+    episode was cut off, the estimated value of its last state stands in for the rest. Parameters
+    and attributes are as for `TD`.
+    """
+
+    def __init__(
+        self,
+        basis: Any = None,
+        *,
+        regressor: Any = None,
+        discount: float | None = None,
+        episodes: int | None = None,
+        steps: int | None = None,
+        max_steps: int | None = None,
+        start_anywhere: bool | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.basis = basis
+        self.regressor = regressor
+        self.discount = discount
+        self.episodes = episodes
+        self.steps = steps
+        self.max_steps = max_steps
+        self.start_anywhere = start_anywhere
+        self.random_state = random_state
+
+    def _update(self, task: Task, values: Any) -> Update:
+        if isinstance(values, Nonlinear):
+            raise InputError("For a Differentiable, use TD with trace_decay=1.")
+        if isinstance(values, Regressed):
+            return regress_returns(task, values, self.regressor, 1.0, self._n_sweeps(task))
+        return fit_returns(task, values)
+
+
+class TD(_Prediction):
+    """Temporal-difference learning, TD(λ).
+
+        V(s) += rate * (r + discount * V(s') - V(s))
+
+    The next value is 0 after a terminal step, and is kept after a time limit.
+
+    Parameters
+    ----------
+    start_anywhere : whether episodes start uniformly over all states, so that those that the
+        policy avoids get values too. None does so in a finite simulator.
+    trace_decay : λ. A regressor is fitted to the λ-returns.
+    The others are those of `QLearning`. A log is read once, in its order.
+
+    Attributes
+    ----------
+    returns_, lengths_ : the undiscounted return and the steps of each episode.
+    checkpoints_, start_values_ : numbers of episodes, and the value of the start after each.
+    values_, visits_ : (states,), for a table.
+    value_function_ : what predictions use.
+    """
+
+    def __init__(
+        self,
+        basis: Any = None,
+        *,
+        regressor: Any = None,
+        discount: float | None = None,
+        episodes: int | None = None,
+        steps: int | None = None,
+        max_steps: int | None = None,
+        start_anywhere: bool | None = None,
+        initial_value: float = 0.0,
+        learning_rate: Schedule | None = None,
+        trace_decay: float = 0.0,
+        traces: str = "auto",
+        n_sweeps: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.basis = basis
+        self.regressor = regressor
+        self.discount = discount
+        self.episodes = episodes
+        self.steps = steps
+        self.max_steps = max_steps
+        self.start_anywhere = start_anywhere
+        self.initial_value = initial_value
+        self.learning_rate = learning_rate
+        self.trace_decay = trace_decay
+        self.traces = traces
+        self.n_sweeps = n_sweeps
+        self.random_state = random_state
+
+    def _update(self, task: Task, values: Any) -> Update:
+        if not isinstance(values, Regressed):
+            steps = start_learning(task, values, self.learning_rate, self.trace_decay, self.traces)
+            return follow_differences(values, *steps)
+        if self.learning_rate is not None:
+            raise InputError(
+                "A regressor is refitted, and takes no steps. Leave out learning_rate."
+            )
+        decay = checked_trace_decay(self.trace_decay)
+        return regress_returns(task, values, self.regressor, decay, self._n_sweeps(task))
