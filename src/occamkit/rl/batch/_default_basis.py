@@ -11,10 +11,18 @@ from scipy.spatial.distance import cdist
 
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array
+from occamkit.basis._centers import cover, mean_spacing
 from occamkit.rl.batch._fixed_point import RIDGE
+from occamkit.rl.batch._iteration import iterate_values
+from occamkit.rl.batch._samples import Samples
+from occamkit.rl.batch._system import BlockSystem, action_values
 from occamkit.rl.experience import Transitions
 
-P = dict(m=200, per=20, width=1.0, ridge=1e-2, norm=False, lin=True)
+_BUMP_RIDGE = 0.1
+_MAX_BUMPS, _STEPS_PER_WEIGHT, _WIDTH_IN_SPACINGS = 100, 15, 2.0
+_PILOT_STEPS, _PILOT_FITS = 10_000, 3
+# A variable that moves Q by less than this share of what the strongest does is turned down.
+_RELEVANT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,29 +43,72 @@ class StateTable:
 
 @dataclass(frozen=True, eq=False)
 class Bumps:
+    """1, z and exp(-|z * sharpness - center|² / 2), for z = (state - mean) / scale."""
+
     mean: Array
     scale: Array
+    sharpness: Array
     centers: Array
 
     def __call__(self, states: Array) -> Array:
         z = (states - self.mean) / self.scale
-        d = cdist(z, self.centers, "sqeuclidean")
-        if P["norm"]:
-            f = np.exp(-0.5 * (d - d.min(axis=1, keepdims=True)))
-            return f / f.sum(axis=1, keepdims=True)
-        return np.column_stack([np.ones(len(z)), np.exp(-0.5 * d)] + [z] * P["lin"])
+        bumps = np.exp(-0.5 * cdist(z * self.sharpness, self.centers, "sqeuclidean"))
+        return np.column_stack([np.ones(len(z)), z, bumps])
 
 
-def default_basis(log: Transitions, n_actions: int) -> tuple[Any, float]:
-    """Return a basis and its ridge term."""
-    distinct, visits = np.unique(log.states, axis=0, return_counts=True)
+def default_basis(log: Transitions, n_actions: int, discount: float) -> tuple[Any, float]:
+    """Return a basis and its ridge term. Neither depends on the units of the states."""
+    low, high = log.states.min(axis=0), log.states.max(axis=0)
     mean, spread = column_mean_and_spread(log.states)
-    spread = np.where(spread > 0, spread, np.inf)
-    if np.sum(visits == 1) <= 0.05 * len(log):
-        return StateTable(distinct, spread), RIDGE
-    from occamkit.basis._centers import cover, mean_spacing
+    # A rare flag has a small deviation, which would put its rows out of every bump's reach.
+    is_flag = np.all((log.states == low) | (log.states == high), axis=0)
+    scale = np.where(spread > 0, np.where(is_flag, (high - low) / 2, spread), np.inf)
+    distinct, numbers = np.unique(log.states, axis=0, return_inverse=True)
+    if _suits_a_table(log, numbers, n_actions):
+        return StateTable(distinct, scale), RIDGE
 
-    m = int(np.clip(len(log) / n_actions / P["per"], 4, P["m"]))
-    centers, reach = cover((log.states - mean) / spread, m)
-    width = P["width"] * max(mean_spacing(centers), reach)
-    return Bumps(mean, spread * width, centers / width), P["ridge"]
+    def bumps(steps: Transitions, relevance: Array) -> Bumps:
+        size = np.clip(len(steps) // (n_actions * _STEPS_PER_WEIGHT), 3, _MAX_BUMPS)
+        centers, reach = cover((steps.states - mean) / scale * relevance, int(size))
+        width = _WIDTH_IN_SPACINGS * max(mean_spacing(centers), reach) or 1.0
+        return Bumps(mean, scale, relevance / width, centers / width)
+
+    pilot = log[np.random.default_rng(0).permutation(len(log))[:_PILOT_STEPS]]
+    relevance = np.ones(len(scale))
+    for _ in range(_PILOT_FITS if len(scale) > 1 else 0):
+        before, relevance = relevance, _relevance(pilot, bumps(pilot, relevance), discount)
+        if np.allclose(relevance, before, atol=0.05):
+            break
+    return bumps(log, relevance), _BUMP_RIDGE
+
+
+def _suits_a_table(log: Transitions, numbers: Any, n_actions: int) -> bool:
+    """Whether states recur, and either often enough to average out the noise, or without any."""
+    seen_once = np.mean(np.bincount(numbers)[numbers] == 1)
+    keys = numbers * n_actions + log.actions
+    _, first, pairs, repeats = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    if np.array_equal(log.next_states, log.next_states[first[pairs]]) and np.array_equal(
+        log.rewards, log.rewards[first[pairs]]
+    ):
+        return bool(seen_once <= 0.25 or len(log) < _STEPS_PER_WEIGHT)
+    return bool(seen_once <= 0.05 and np.median(repeats[pairs]) >= 10)
+
+
+def _relevance(log: Transitions, basis: Bumps, discount: float) -> Array:
+    """Return a factor up to 1 for each variable, from how much it moves a rough Q."""
+    if discount == 1 and log.discounts is None:
+        # These steps may hold no terminal one.
+        discount = 0.99
+    samples = Samples(log)
+    samples.use(basis, discount)
+    coef = iterate_values(BlockSystem(samples, _BUMP_RIDGE, centered=True), 4, 1e-2).best
+    states = log.states[:1000]
+    features = basis(states)
+    nudges = np.diag(np.where(np.isfinite(basis.scale), 0.1 * basis.scale, 0.0))
+    changes = [action_values(basis(states + nudge) - features, coef) for nudge in nudges]
+    effects = np.sqrt(np.mean(np.square(changes), axis=(1, 2)))
+    if not effects.any():
+        return np.ones(len(effects))
+    return np.minimum(1, effects / (_RELEVANT * effects.max())) ** 2

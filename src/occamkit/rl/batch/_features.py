@@ -31,7 +31,8 @@ def features_of(basis: Any, states: Array) -> Any:
     """Return finite features (n, k), as float64 or a CSR array."""
     given = basis.transform(states) if hasattr(basis, "transform") else basis(states)
     is_sparse = sparse.issparse(given)
-    features: Any = (sparse.csr_array if is_sparse else np.asarray)(given, dtype=np.float64)
+    convert: Any = sparse.csr_array if is_sparse else np.ascontiguousarray
+    features = convert(given, dtype=np.float64)
     if features.ndim != 2 or features.shape[0] != len(states) or not features.shape[1]:
         raise InputError(
             f"The basis returned shape {features.shape} for {len(states)} states. "

@@ -1,5 +1,6 @@
 """The linear system that all the least-squares methods solve."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from occamkit._types import Array
 from occamkit.errors import NumericalError
 
 RIDGE = 1e-6
+_SINGULAR = (
+    "The features are linearly dependent or overflow, so the values have no solution. "
+    "Raise ridge, or rescale the features."
+)
 
 
 def lstd_weights(
@@ -27,7 +32,7 @@ def lstd_weights(
 
         (A + ridge S) w = b,  A = Σ φ (φ - discount φ')^T,  b = Σ φ r
 
-    S holds each feature's mean square, so that its units do not matter.
+    S is diagonal, and 1 for features of ordinary size: see `feature_sizes`.
 
     features, next_features : (n, k), dense or sparse: φ(s, a) and φ(s', a').
     discounts : one number, or (n,) with 0 at the terminal steps.
@@ -38,12 +43,17 @@ def lstd_weights(
     gram = inner(weighted, features)
     cross = inner(weighted, scale_rows(next_features, np.broadcast_to(discounts, n)))
     sizes = feature_sizes(gram.diagonal(), weights.sum())
-    return solve_system(gram - cross, weighted.T @ rewards, sizes, ridge)
+    return solver(gram - cross, sizes, ridge)(weighted.T @ rewards)
 
 
 def feature_sizes(squares: Array, n: float) -> Array:
-    """Return each feature's root mean square, or 1 if it is always 0."""
-    return np.where(squares > 0, np.sqrt(squares / n), 1.0)
+    """Return each feature's root mean square, but at least 1, or the largest if that is less.
+
+    A ridge term that grows with these is not lost in the rounding of huge features, and still
+    keeps a feature that is nearly 0 over the whole log from getting a wild weight.
+    """
+    sizes = np.sqrt(squares / n)
+    return np.maximum(sizes, min(1.0, sizes.max()) or 1.0)
 
 
 def scale_rows(matrix: Any, factors: Array) -> Any:
@@ -59,21 +69,25 @@ def inner(left: Any, right: Any) -> Any:
     return matmul(left.T, right)
 
 
-def solve_system(matrix: Any, target: Array, sizes: Array, ridge: float) -> Array:
-    """Solve (matrix + ridge diag(sizes²)) w = target, in units that make each size 1."""
+def solver(matrix: Any, sizes: Array, ridge: float) -> Callable[[Array], Array]:
+    """Return the function that solves (matrix + ridge diag(sizes²)) w = target for w."""
     scaled = scale_rows(scale_rows(matrix, 1 / sizes).T, 1 / sizes).T
     if sparse.issparse(scaled):
         try:
-            factor = splu(sparse.csc_array(scaled + ridge * sparse.eye_array(len(sizes))))
-            solution, failed = factor.solve(target / sizes), False
-        except RuntimeError:
-            solution, failed = target, True
+            inverse = splu(sparse.csc_array(scaled + ridge * sparse.eye_array(len(sizes)))).solve
+        except RuntimeError as error:
+            raise NumericalError(_SINGULAR) from error
     else:
         scaled[np.diag_indices_from(scaled)] += ridge
-        *_, solution, failed = lapack.dgesv(scaled, target / sizes, overwrite_a=True)
-    if failed or not np.isfinite(solution).all():
-        raise NumericalError(
-            "The features are linearly dependent or overflow, so the values have no solution. "
-            "Raise ridge, or rescale the features."
-        )
-    return solution / sizes
+        lu, pivots, _ = lapack.dgetrf(scaled, overwrite_a=True)
+
+        def inverse(target: Array) -> Array:
+            return lapack.dgetrs(lu, pivots, target)[0]
+
+    def solve(target: Array) -> Array:
+        solution = inverse(target / sizes) / sizes
+        if not np.isfinite(solution).all():
+            raise NumericalError(_SINGULAR)
+        return solution
+
+    return solve

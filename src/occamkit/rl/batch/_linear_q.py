@@ -37,12 +37,20 @@ class LinearValues(BaseEstimator):
             raise InputError(f"discount must be from 0 to 1, not {self.discount}.")
         samples = Samples(log, ignore_actions=ignore_actions)
         if self.basis is None:
-            basis, ridge = default_basis(samples.preview, samples.n_actions)
+            basis, ridge = default_basis(samples.preview, samples.n_actions, self.discount)
         else:
             basis, ridge = fitted_basis(self.basis, samples.preview.states), RIDGE
         samples.use(basis, self.discount)
         ridge = ridge if self.ridge is None else self.ridge
-        return BlockSystem(samples, ridge, centered=self.basis is None)
+        system = BlockSystem(samples, ridge, centered=self.basis is None)
+        if ridge and system.n_faint > samples.n_features / 4:
+            warnings.warn(
+                f"{system.n_faint} of {samples.n_features} features are so small over the log, "
+                "beside the others, that they hardly count. Scale them to a size near 1.",
+                DataWarning,
+                stacklevel=3,
+            )
+        return system
 
     def _keep(self, system: BlockSystem, coef: Array) -> None:
         self.basis_, self.coverage_ = system.samples.basis, system.coverage

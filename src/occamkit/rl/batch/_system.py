@@ -1,7 +1,7 @@
 """LSTDQ's sums, for features that fill the block of their action and are 0 elsewhere."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +13,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.rl.batch._coverage import NO_SUPPORT, Coverage, candidates
-from occamkit.rl.batch._fixed_point import feature_sizes, inner, scale_rows, solve_system
+from occamkit.rl.batch._fixed_point import RIDGE, feature_sizes, inner, scale_rows, solver
 from occamkit.rl.batch._samples import Chunk, Samples, Sums
 
 # From a chunk and the candidates in its next states to the actions taken there.
@@ -25,6 +25,8 @@ class BlockSystem:
 
     average : the best constant Q. A next state that the log never acts in is given this value.
     offset : the average if `centered`, so that the ridge term shrinks towards it; otherwise 0.
+    bounds : the least and greatest values that the log's rewards could add up to.
+    n_faint : how many features are so small over the log that the ridge term outweighs them.
     """
 
     def __init__(self, samples: Samples, ridge: float, *, centered: bool) -> None:
@@ -43,15 +45,18 @@ class BlockSystem:
             )
         self.gram, self.n = sums.gram, sums.counts.sum()
         self.average = float(sums.reward / sums.leak)
+        self.bounds = min(sums.extremes), max(sums.extremes)
         self.offset = self.average if centered else 0.0
         self.target = sums.target - self.offset * sums.leak_target
-        sizes = feature_sizes(self.gram.diagonal().reshape(self.shape).sum(axis=0), self.n)
+        squares = self.gram.diagonal().reshape(self.shape).sum(axis=0)
+        sizes = feature_sizes(squares, self.n)
+        self.n_faint = np.count_nonzero((squares > 0) & (squares < 10 * RIDGE * sizes**2))
         self.sizes = np.tile(sizes, n_actions)
         if samples.is_sparse:
             self.coverage = Coverage(sums.counts, sums.activity.reshape(self.shape))
         else:
             grams = [self.gram[i : i + k, i : i + k] for i in range(0, n_actions * k, k)]
-            self.coverage = Coverage.of_grams(sums.counts, grams, sizes, 0.0)
+            self.coverage = Coverage.of_grams(sums.counts, grams, sizes, ridge)
 
     def equations(self, next_actions: NextActions) -> tuple[Any, Array, int]:
         """Return A and b for a policy, and how many of its next actions have no support."""
@@ -66,7 +71,17 @@ class BlockSystem:
 
     def solve(self, matrix: Any, target: Array) -> Array:
         """Return coef (n_actions, k)."""
-        return solve_system(matrix, target, self.sizes, self.ridge).reshape(self.shape)
+        return solver(matrix, self.sizes, self.ridge)(target).reshape(self.shape)
+
+    @cached_property
+    def _project(self) -> Callable[[Array], Array]:
+        return solver(self.gram, self.sizes, self.ridge)
+
+    def backup(self, coef: Array) -> Array:
+        """Return the coef that best fits r + discount max Q(s', ·), with that max in `bounds`."""
+        limits = (value - self.offset for value in (self.average, *self.bounds))
+        sums = self.samples.sum(partial(_backup_sums, self.coverage, coef, *limits))
+        return self._project(self.target + sums.ahead).reshape(self.shape)
 
     def size(self, coef: Array) -> float:
         """Return the root mean square of φ(s) · coef[a] over the log."""
@@ -76,7 +91,7 @@ class BlockSystem:
         """Return the root mean square of the Bellman error's projection on the features."""
         w = coef.ravel()
         error = target - _times(matrix, w) - self.ridge * self.sizes**2 * w
-        return self.size(self.solve(self.gram, error))
+        return self.size(self._project(error))
 
 
 def action_values(features: Any, coef: Array) -> Array:
@@ -91,14 +106,18 @@ def _times(matrix: Any, other: Array) -> Array:
 def _fixed_sums(n_actions: int, chunk: Chunk) -> Sums:
     features, actions, leaks = chunk.features, chunk.actions, 1 - chunk.discounts
     is_sparse = sparse.issparse(features)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for_ever = (chunk.rewards / leaks)[(leaks > 0) | (chunk.rewards != 0)]
     return Sums(
         gram=_block_inner(chunk, features, actions, np.ones(len(actions)), n_actions),
         target=_block_totals(features, actions, chunk.rewards, n_actions),
         leak_target=_block_totals(features, actions, leaks, n_actions),
-        activity=is_sparse and _block_totals(features != 0, actions, 1 + 0 * leaks, n_actions),
+        activity=is_sparse
+        and _block_totals(features != 0, actions, np.ones_like(leaks), n_actions),
         counts=np.bincount(actions, minlength=n_actions).astype(np.float64),
         reward=chunk.rewards.sum(),
         leak=leaks.sum(),
+        extremes=[for_ever.min(), for_ever.max()] if len(for_ever) else [],
     )
 
 
@@ -106,7 +125,8 @@ def _covered(coverage: Coverage, chunk: Chunk) -> tuple[Mask, Mask]:
     """Return the candidates in the next states, and the actions that have no support there."""
     if chunk.covered is None:
         support = coverage.support(chunk.next_features)
-        chunk.covered = candidates(support, chunk.next_available), support < NO_SUPPORT
+        allowed = np.asfortranarray(candidates(support, chunk.next_available))
+        chunk.covered = allowed, np.asfortranarray(support < NO_SUPPORT)
     return chunk.covered
 
 
@@ -128,11 +148,19 @@ def _policy_sums(coverage: Coverage, next_actions: NextActions, chunk: Chunk) ->
     )
 
 
+def _backup_sums(
+    coverage: Coverage, coef: Array, average: float, low: float, high: float, chunk: Chunk
+) -> Sums:
+    allowed, unknown = _covered(coverage, chunk)
+    q_values = np.where(unknown, average, action_values(chunk.next_features, coef))
+    ahead = chunk.discounts * np.clip(np.where(allowed, q_values, -np.inf).max(axis=1), low, high)
+    return Sums(ahead=_block_totals(chunk.features, chunk.actions, ahead, len(coef)))
+
+
 def _block_totals(features: Any, actions: Indices, factors: Array, n_actions: int) -> Array:
-    """Return Σ factor φ(s, a)."""
-    spread = np.zeros((len(actions), n_actions))
-    spread[np.arange(len(actions)), actions] = factors
-    return inner(features, spread).T.ravel()
+    """Return Σ factor φ(s, a) over steps that are sorted by action."""
+    edges = np.searchsorted(actions, np.arange(n_actions + 1))
+    return np.concatenate([_times(features[i:j].T, factors[i:j]) for i, j in pairwise(edges)])
 
 
 def _block_inner(
