@@ -1,7 +1,8 @@
 """One input column, turned into columns of numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -20,16 +21,18 @@ _DAYS_A_YEAR = 365.2425
 _RANGE_MARGIN = 0.05
 # Positive values whose greatest is this many times their least may suit a log scale.
 _WIDE_RATIO = 20
+# Levels that take part in the joint density of the inputs.
+_JOINT_LEVELS, _JOINT_SHARE = 8, 0.03
 
 
 @dataclass(frozen=True)
 class NumberFeature:
-    """A standardised number, or a date in days. A missing cell takes the median.
+    """A standardised number, or a date in days.
 
     log_scale : the mean and spread of the logarithm, if the column suits one.
     seasonal : add the sine and cosine of the time of year.
-    n_missing : missing cells in training. If there were any, a further column marks them.
-    quantiles : stand in for a missing cell if there were none.
+    n_missing : missing cells in training. A further column marks them, unless `unmarked`.
+    median, quantiles : stand in for a missing cell if the encoder has no `Plausibility`.
     """
 
     column: Column
@@ -41,11 +44,12 @@ class NumberFeature:
     seasonal: bool
     n_missing: int
     quantiles: tuple[float, ...]
+    unmarked: bool = False
 
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "NumberFeature | None":
         """Return None if the cells say nothing."""
-        values = _as_numbers(cells.drop_nulls())
+        values = _as_numbers(cells.drop_nulls() if cells.null_count() else cells)
         if not len(values):
             return None
         low, high, scale = float(values.min()), float(values.max()), _scale_of(values)
@@ -56,48 +60,77 @@ class NumberFeature:
             logs = np.log(values)
             log_scale = _scale_of(logs) if _skew(logs) < _skew(values) - 0.1 else None
         seasonal = is_date and high - low > 1.5 * _DAYS_A_YEAR
-        median = float(np.median(values))
-        n_missing, quantiles = cells.null_count(), np.quantile(values, _STAND_IN_LEVELS).tolist()
-        return cls(
-            column, low, high, median, scale, log_scale, seasonal, n_missing, tuple(quantiles)
-        )
+        ordered = np.sort(values)
+        spots = (len(values) - 1) * np.append(0.5, _STAND_IN_LEVELS)
+        below, above = ordered[spots.astype(int)], ordered[np.ceil(spots).astype(int)]
+        median, *quantiles = (below + spots % 1 * (above - below)).tolist()
+        n_missing = cells.null_count()
+        unmarked = bool(scale[1]) and not _gaps_are_common(cells)
+        rest = (scale, log_scale, seasonal, n_missing, tuple(quantiles), unmarked)
+        return cls(column, low, high, median, *rest)
+
+    @property
+    def marks_gaps(self) -> bool:
+        return self.n_missing > 0 and not self.unmarked
+
+    @property
+    def width(self) -> int:
+        return self.n_coordinates + 2 * self.seasonal + self.marks_gaps
+
+    @property
+    def n_coordinates(self) -> int:
+        return int(self.scale[1] > 0)
 
     def plain(self, cells: pl.Series) -> pl.Series:
-        """Return the cells in the type of the stand-ins."""
+        """Return the cells as numbers, and dates as days."""
         return pl.Series(_as_numbers(cells))
 
-    def stand_ins(self) -> pl.Series:
-        return pl.Series(self.quantiles)
+    def values(self, cells: pl.Series) -> Array:
+        """Return the numbers, with NaN for a missing cell."""
+        return _as_numbers(cells)
 
-    def unknown(self, cells: pl.Series) -> Mask:
-        return cells.is_null().to_numpy() & (self.n_missing == 0)
+    def stand_ins(self) -> Array:
+        return np.array(self.quantiles)
 
-    def encode(self, cells: pl.Series, *, logs: bool) -> list[Array]:
-        values = _as_numbers(cells)
-        missing = np.isnan(values)
-        values = np.where(missing, self.median, values)
-        reach = _FARTHEST * self.scale[1] or np.inf
-        values = np.clip(values, self.low - reach, self.high + reach)
-        shown, (mean, spread) = values, self.scale
+    def block(self, values: Array, missing: Mask, fills: Array | None, *, logs: bool) -> Array:
+        """Return the encoded columns. `fills`, or else the median, replace NaN."""
+        values = values.copy()
+        values[np.isnan(values)] = self.median if fills is None else fills
+        encoded = [self.coordinates(values, logs=logs)]
+        if self.seasonal:
+            angle = 2 * np.pi * values[:, None] / _DAYS_A_YEAR
+            encoded += [np.sin(angle), np.cos(angle)]
+        return np.hstack([*encoded, missing[:, None]] if self.marks_gaps else encoded)
+
+    def coordinates(self, values: Array, *, logs: bool) -> Array:
+        """Return the standardised values, (n, 1), or (n, 0) if they never vary."""
+        mean, spread = self.scale
+        if not spread:
+            return np.empty((len(values), 0))
+        reach = _FARTHEST * spread
+        values = np.minimum(np.maximum(values, self.low - reach), self.high + reach)
         if logs and self.log_scale:
             # Below the training data the logarithm levels off gently, so zero stays finite.
             shortfall = np.minimum(values - self.low, 0) / self.low
-            shown = np.log(np.maximum(values, self.low)) + np.arcsinh(shortfall)
+            values = np.log(np.maximum(values, self.low)) + np.arcsinh(shortfall)
             mean, spread = self.log_scale
-        encoded = [(shown - mean) / spread] if spread else []
-        if self.seasonal:
-            angle = 2 * np.pi * values / _DAYS_A_YEAR
-            encoded += [np.sin(angle), np.cos(angle)]
-        return [*encoded, missing.astype(float)] if self.n_missing else encoded
+        return ((values - mean) / spread)[:, None]
 
-    def doubts(self, cells: pl.Series) -> pl.Series:
-        """Return, for each row, a reason to distrust its prediction, or null."""
-        values, margin = _as_numbers(cells), _RANGE_MARGIN * (self.high - self.low)
+    def from_coordinates(self, coordinates: Array, *, logs: bool) -> Array:
+        """Return the values, held within the training range."""
+        shown = coordinates.sum(axis=1)
+        if logs and self.log_scale:
+            mean, spread = self.log_scale
+            return np.exp(np.clip(mean + spread * shown, np.log(self.low), np.log(self.high)))
+        return np.clip(self.scale[0] + self.scale[1] * shown, self.low, self.high)
+
+    def doubts(self, values: Array) -> tuple[Mask, str]:
+        """Return the values that training has no answer to, and what to say of them."""
+        margin = _RANGE_MARGIN * (self.high - self.low)
         outside = (values < self.low - margin) | (values > self.high + margin)
         if self.log_scale:
             outside |= values < self.low / 2
-        message = f"{self.column.name} is outside the training range ({self._range()})"
-        return _messages(self.column.name, cells, pl.Series(outside), message)
+        return outside, f"{self.column.name} is outside the training range ({self._range()})"
 
     def reading(self) -> str:
         """Say how the column is used."""
@@ -116,13 +149,15 @@ class NumberFeature:
 class CategoryFeature:
     """An indicator for each common level, less its share, so that any other level is average.
 
-    A missing cell is a level of its own if training had some. Of two levels, one is enough.
+    Of two levels, one is enough. Missing cells are either a level of their own, None, or unknown;
+    then a further column marks them if `marks_gaps`.
     """
 
     column: Column
     levels: tuple[str | None, ...]
     shares: tuple[float, ...]
     n_missing: int
+    marks_gaps: bool = False
 
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "CategoryFeature | None":
@@ -135,31 +170,77 @@ class CategoryFeature:
         shares = common["count"] / len(cells)
         return cls(column, tuple(common["level"]), tuple(shares), cells.null_count())
 
+    def with_unknown_gaps(self, cells: pl.Series) -> "CategoryFeature":
+        """Take a missing cell for an unknown level, unless blank is the usual answer."""
+        if not 0 < self.n_missing <= len(cells) / 2:
+            return self
+        known = self.learn(self.column, cells.drop_nulls())
+        if known is None or len(known.levels) < 2:
+            return self
+        return replace(known, n_missing=self.n_missing, marks_gaps=_gaps_are_common(cells))
+
+    @cached_property
+    def n_indicators(self) -> int:
+        return 1 if len(self.levels) == 2 and sum(self.shares) > 1 - 1e-12 else len(self.levels)
+
+    @property
+    def width(self) -> int:
+        return self.n_indicators + self.marks_gaps
+
+    @cached_property
+    def n_coordinates(self) -> int:
+        common = sum(share >= _JOINT_SHARE for share in self.shares[:_JOINT_LEVELS])
+        return min(common, self.n_indicators)
+
     def plain(self, cells: pl.Series) -> pl.Series:
-        """Return the cells in the type of the stand-ins."""
+        """Return the cells in the type of the levels."""
         return _as_labels(cells)
 
-    def stand_ins(self) -> pl.Series:
+    def values(self, cells: pl.Series) -> Array:
+        """Return each cell's index in `levels`, or NaN."""
+        named = [level for level in self.levels if level is not None]
+        spots = _as_labels(cells).cast(pl.Enum(named), strict=False).to_physical()
+        codes = np.array([i for i, level in enumerate(self.levels) if level is not None] + [np.nan])
+        values = codes[spots.cast(pl.Int64).fill_null(-1).to_numpy()]
+        if None in self.levels:
+            values[cells.is_null().to_numpy()] = self.levels.index(None)
+        return values
+
+    def stand_ins(self) -> Array:
         """Return known levels, each about as often as in training."""
-        picks = np.searchsorted(np.cumsum(self.shares), _STAND_IN_LEVELS * sum(self.shares))
-        return pl.Series(self.levels, dtype=pl.String)[picks]
+        return 1.0 * np.searchsorted(np.cumsum(self.shares), _STAND_IN_LEVELS * sum(self.shares))
 
-    def unknown(self, cells: pl.Series) -> Mask:
-        return ~self._is_known(_as_labels(cells)).to_numpy()
+    def block(self, values: Array, missing: Mask, fills: Array | None, *, logs: bool) -> Array:
+        """Return the encoded columns. The chances `fills`, or else the shares, replace NaN."""
+        m = self.n_indicators
+        shares = np.array(self.shares[:m])
+        encoded = (values[:, None] == np.arange(m)) - shares
+        encoded[np.isnan(values)] = 0 if fills is None else fills[:, :m] - shares
+        return np.hstack([encoded, missing[:, None]]) if self.marks_gaps else encoded
 
-    def encode(self, cells: pl.Series, *, logs: bool) -> list[Array]:
-        labels = _as_labels(cells)
-        known = self._is_known(labels).to_numpy()
-        encoded = [
-            np.where(known, labels.eq_missing(level).to_numpy() - share, 0.0)
-            for level, share in zip(self.levels, self.shares, strict=True)
-        ]
-        return encoded[:1] if len(encoded) == 2 and sum(self.shares) > 1 - 1e-12 else encoded
+    def coordinates(self, values: Array, *, logs: bool) -> Array:
+        """Return standardised indicators of the commonest levels; NaN for any other level."""
+        shares, spreads = self._joint_scale()
+        coordinates = ((values[:, None] == np.arange(len(shares))) - shares) / spreads
+        if self.n_indicators == len(self.levels):
+            values = np.where(values < len(shares), values, np.nan)
+        coordinates[np.isnan(values)] = np.nan
+        return coordinates
 
-    def doubts(self, cells: pl.Series) -> pl.Series:
-        """Return, for each row, a reason to distrust its prediction, or null."""
+    def from_coordinates(self, coordinates: Array, *, logs: bool) -> Array:
+        """Return the chance of each level, given the expected coordinates."""
+        shares, spreads = self._joint_scale()
+        chances = np.tile(self.shares, (len(coordinates), 1))
+        chances[:, : len(shares)] = np.clip(shares + spreads * coordinates, 0, 1)
+        if self.n_indicators < len(self.levels):
+            chances[:, 1] = 1 - chances[:, 0]
+        chances += 1e-9
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    def doubts(self, values: Array) -> tuple[Mask, str]:
+        """Return the values that training has no answer to, and what to say of them."""
         message = f"{self.column.name} has a category that was unseen or rare in training"
-        return _messages(self.column.name, cells, ~self._is_known(_as_labels(cells)), message)
+        return np.isnan(values), message
 
     def reading(self) -> str:
         """Say how the column is used."""
@@ -167,9 +248,9 @@ class CategoryFeature:
         more = f" and {len(levels) - 6:,} more" if len(levels) > 6 else ""
         return ", ".join(levels[:6]) + more
 
-    def _is_known(self, labels: pl.Series) -> pl.Series:
-        named = [level for level in self.levels if level is not None]
-        return labels.is_in(named).fill_null(None in self.levels)
+    def _joint_scale(self) -> tuple[Array, Array]:
+        shares = np.array(self.shares[: self.n_coordinates])
+        return shares, np.sqrt(shares * (1 - shares))
 
 
 Feature = NumberFeature | CategoryFeature
@@ -184,7 +265,7 @@ def learn_feature(column: Column, cells: pl.Series) -> Feature | None:
 def _as_numbers(cells: pl.Series) -> Array:
     if cells.dtype.is_temporal():
         cells = cells.dt.epoch("ms") / 86_400_000
-    return cells.cast(pl.Float64).to_numpy()
+    return (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()
 
 
 def _as_labels(cells: pl.Series) -> pl.Series:
@@ -198,9 +279,11 @@ def _scale_of(values: Array) -> tuple[float, float]:
 
 def _skew(values: Array) -> float:
     mean, spread = _scale_of(values)
-    return abs(float(np.mean(((values - mean) / spread) ** 3)))
+    scores = (values - mean) / spread
+    return abs(float(np.mean(scores * scores * scores)))
 
 
-def _messages(name: str, cells: pl.Series, flagged: pl.Series, message: str) -> pl.Series:
-    missing = pl.when(cells.is_null()).then(pl.lit(f"{name} is missing"))
-    return pl.select(missing.when(flagged).then(pl.lit(message))).to_series()
+def _gaps_are_common(cells: pl.Series) -> bool:
+    """Say whether there are enough gaps to learn what a gap itself means."""
+    n = len(cells)
+    return cells.null_count() >= min(max(10, n / 100), max(n / 5, 3), 100)

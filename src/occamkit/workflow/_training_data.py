@@ -1,6 +1,6 @@
 """A training table, sorted into target, inputs, groups and time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +8,23 @@ import polars as pl
 
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
-from occamkit.tables import Column, RawTable, find_column, read_column
+from occamkit.tables import Column, Kind, RawTable, find_column, read_column
 from occamkit.tables.text import unnamed
+from occamkit.workflow._duplicates import notes_on_duplicates
 from occamkit.workflow._encoder import Design, Encoder
+from occamkit.workflow._identifiers import (
+    has_identifier_name,
+    is_identifier,
+    repeats,
+    suits_labels,
+)
+from occamkit.workflow._leaks import as_argument, notes_on_leaks
 from occamkit.workflow._target import Target, read_target
 
 Names = str | Sequence[str] | None
 
+# The rows that are searched for leaks, and that show how the inputs go together.
+_SAMPLE_ROWS = 3000
 _FEW_ROWS = 30
 _FEW_OF_A_CLASS = 5
 # A value is far out when it lies this many spans beyond the middle 90% of its column.
@@ -72,39 +82,57 @@ def read_training_data(
     y = target.values(raw)
     rows = np.flatnonzero(~np.isnan(y))
     notes += _notes_on_target(target, y[rows], len(y) - len(rows))
+    y, all_kept = y[rows], len(rows) == len(y)
 
-    def read(name: str) -> tuple[Column, pl.Series]:
-        column, cells = read_column(raw, name)
-        return column, unnamed(cells).gather(rows)
+    def read(name: str, kind: Kind | None = None) -> tuple[Column, pl.Series]:
+        column, cells = read_column(raw, name, kind)
+        return column, unnamed(cells) if all_kept else unnamed(cells).gather(rows)
+
+    def place(row: int) -> str:
+        return raw.place(rows[row])
+
+    group_ranks = time_ranks = None
+    if group_names:
+        group_ranks = _group_ranks([read(name, "category")[1] for name in group_names])
+    elif time_names:
+        time_ranks = _time_ranks(raw, *read(time_names[0]), rows)
 
     # One column names the group, as a specimen's number does. Several describe it, so they stay.
     excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
     inputs = [read(name) for name in raw.cells.columns if name not in excluded]
+    hints = []
+    for i, (column, own) in enumerate(inputs):
+        if not has_identifier_name(column) or not repeats(own):
+            continue
+        is_id = is_identifier(column, own)
+        if (is_id or column.kind == "category") and not (group_names or time_names):
+            hints.append(_hint_at_groups(column, own))
+        if is_id and suits_labels(own):
+            inputs[i] = read(column.name, "category")
+            notes.append(f"{column.name} was read as labels, not as an amount.")
     encoder = Encoder.learn(inputs, notes)
-    numbers = {c.name: cells.to_numpy() for c, cells in inputs if c.kind == "number"}
-    if target.classes is None:
-        numbers[target_name] = y[rows]
-    notes += notes_on_far_values(raw, rows, numbers)
     used = {feature.column.name for feature in encoder.features}
-    cells = {column.name: cells for column, cells in inputs if column.name in used}
-    design = encoder.encode(cells)
+    cells = {column.name: own for column, own in inputs if column.name in used}
+    numbers = {c.name: own for c, own in inputs if c.kind == "number" and c.name in used}
+    if target.classes is None:
+        numbers[target_name] = pl.Series(y)
+    notes += notes_on_far_values(raw, rows, numbers)
 
-    group_ranks = time_ranks = None
-    if group_names:
-        labels = [unnamed(read_column(raw, name, "category")[1]) for name in group_names]
-        group_ranks = _group_ranks([cells.gather(rows) for cells in labels])
-    elif time_names:
-        time_ranks = _time_ranks(raw, *read(time_names[0]), rows)
-    return TrainingData(
-        target,
-        encoder,
-        design,
-        y[rows],
-        group_ranks,
-        time_ranks,
-        [*raw.notes, *notes],
-        cells,
-        lambda row: raw.place(rows[row]),
+    sample = np.random.default_rng(0).choice(len(y), min(len(y), _SAMPLE_ROWS), replace=False)
+    values, is_class = encoder.values(cells, sample), target.classes is not None
+    notes += hints + notes_on_duplicates(list(cells.values()), y, target_name, place)
+    notes += notes_on_leaks(encoder.features, values, y[sample], target_name, classes=is_class)
+    encoder = encoder.with_plausibility(cells, sample, group_ranks)
+    design, notes = encoder.encode(cells), [*raw.notes, *notes]
+    return TrainingData(target, encoder, design, y, group_ranks, time_ranks, notes, cells, place)
+
+
+def _hint_at_groups(column: Column, cells: pl.Series) -> str:
+    name = column.name
+    return (
+        f"Warning: {name} has {cells.drop_nulls().n_unique():,} values in {len(cells):,} rows. "
+        f"If you will predict for a new {name}, the scores may be too good: "
+        f"use --groups {as_argument(name)}."
     )
 
 
@@ -122,19 +150,24 @@ def _notes_on_target(target: Target, y: Array, n_missing: int) -> list[str]:
     return notes
 
 
-def notes_on_far_values(raw: RawTable, rows: Indices, columns: dict[str, Array]) -> list[str]:
+def notes_on_far_values(
+    raw: RawTable, rows: Indices, columns: Mapping[str, Array | pl.Series]
+) -> list[str]:
     """Point at what may be a typing slip, or a code such as -9999 for a missing cell."""
     notes = []
-    for name, values in columns.items():
+    for name, cells in columns.items():
+        values = cells.to_numpy() if isinstance(cells, pl.Series) else cells
         ordered = np.sort(values[~np.isnan(values)])
         trimmed = max(len(ordered) // 20, 1)
         if len(ordered) < _ROWS_TO_JUDGE or ordered[trimmed] == ordered[-1 - trimmed]:
             continue
         low, high = ordered[trimmed], ordered[-1 - trimmed]
+        if max(low - ordered[0], ordered[-1] - high) <= _FAR_SPANS * (high - low):
+            continue
         beyond = np.maximum(low - values, values - high) / (high - low)
         farthest = np.nanmax(beyond)
         # A long tail has values all the way out; a slip stands alone.
-        if farthest > _FAR_SPANS and not np.any((beyond > farthest / 10) & (beyond < farthest / 2)):
+        if not np.any((beyond > farthest / 10) & (beyond < farthest / 2)):
             row = int(np.nanargmax(beyond))
             notes.append(
                 f"{name} is {values[row]:.10g} at {raw.place(rows[row])}, but mostly between "
@@ -148,9 +181,12 @@ def notes_on_far_values(raw: RawTable, rows: Indices, columns: dict[str, Array])
 
 def _group_ranks(labels: list[pl.Series]) -> Indices:
     """Number the combinations of labels. A row with no label at all is a group of its own."""
-    ranks = np.column_stack([cells.rank("dense").fill_null(0).to_numpy() for cells in labels])
-    loners = np.where(ranks.any(axis=1), -1, np.arange(len(ranks)))
-    return np.unique(np.column_stack([ranks, loners]), axis=0, return_inverse=True)[1]
+    ranks = np.zeros(len(labels[0]), dtype=np.int64)
+    for cells in labels:
+        own = cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+        ranks = np.unique(ranks * (own.max() + 1) + own, return_inverse=True)[1]
+    loners = np.all([cells.is_null().to_numpy() for cells in labels], axis=0)
+    return np.unique(np.where(loners, np.arange(-len(ranks), 0), ranks), return_inverse=True)[1]
 
 
 def _time_ranks(raw: RawTable, column: Column, cells: pl.Series, rows: Indices) -> Indices:

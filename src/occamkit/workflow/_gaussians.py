@@ -1,0 +1,236 @@
+"""A mixture of Gaussians for standardised rows with gaps: its fit, distances and conditionals."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from occamkit._types import Array, Indices
+
+_EM_STEPS, _K_MEANS_STEPS = 20, 3
+# A cluster of fewer rows would amount to a copy of them.
+_LEAST_ROWS = 4
+# Each cluster has seen a few imaginary rows with this share of the whole table's covariance.
+_PRIOR_SHARE = 0.1
+_SHRINKAGES = (1.0, 0.6, 0.3, 0.1, 0.02, 0.0)
+_RANKS = (0, 1, 2, 4, 8, 16, 32)
+_MOST_DENSE_COLUMNS = 200
+
+
+class Gaussian(NamedTuple):
+    """N(mean, S), with S^-1 = (I - F F^T) / noise and F = `factor`, of shape (d, q)."""
+
+    mean: Array
+    factor: Array
+    noise: float
+    log_det: float
+
+    @classmethod
+    def from_axes(cls, mean: Array, axes: Array, variances: Array, noise: float) -> "Gaussian":
+        """`noise` is the variance across the axes, and no more than that along any."""
+        variances = np.maximum(variances, noise)
+        log_det = np.log(variances).sum() + (len(mean) - len(variances)) * np.log(noise)
+        return cls(mean, axes * np.sqrt(1 - noise / variances), float(noise), float(log_det))
+
+    @classmethod
+    def from_covariance(cls, mean: Array, cov: Array) -> "Gaussian":
+        variances, axes = np.linalg.eigh(cov)
+        return cls.from_axes(mean, axes, variances, variances[0])
+
+    def pull(self, offsets: Array) -> Array:
+        """Return S^-1 r for each row r."""
+        return (offsets - offsets @ self.factor @ self.factor.T) / self.noise
+
+    def given(self, X: Array, gaps: "Gaps") -> tuple[Array, Array]:
+        """Return the offsets from the mean, with gaps at their expectation, and the log
+        determinant of each row's covariance of its gaps."""
+        offsets, log_det = X - self.mean, np.zeros(len(X))
+        for rows, columns in gaps:
+            offsets[rows[:, None], columns] = 0
+            F = self.factor[columns]
+            fill = F @ (offsets[rows] @ self.factor)[..., None]
+            m, q = F.shape[1:]
+            system = np.eye(min(m, q)) - (F @ F.mT if m <= q else F.mT @ F)
+            if m <= q:
+                fill = np.linalg.solve(system, fill)
+            else:  # Woodbury's identity keeps the system small.
+                fill += F @ np.linalg.solve(system, F.mT @ fill)
+            offsets[rows[:, None], columns] = fill[..., 0]
+            log_det[rows] = m * np.log(self.noise) - np.linalg.slogdet(system)[1]
+        return offsets, log_det
+
+    def scatter(self, columns: Indices, normals: Array) -> Array:
+        """Turn standard normals (m, s) into draws (r, m, s) of the gaps about their expectation."""
+        F = self.factor[columns]
+        m, q = F.shape[1:]
+        if m <= q:
+            root = np.linalg.cholesky(np.eye(m) - F @ F.mT)
+            return np.sqrt(self.noise) * np.linalg.inv(root).mT @ normals
+        # (I - F F^T)^-1/2 = I + F V diag(1 / (s + s^2)) V^T F^T, where I - F^T F = V s^2 V^T.
+        squares, V = np.linalg.eigh(np.eye(q) - F.mT @ F)
+        FV = F @ V
+        scaled = FV / (np.sqrt(squares) + squares)[:, None]
+        return np.sqrt(self.noise) * (normals + scaled @ (FV.mT @ normals))
+
+
+class Mixture(NamedTuple):
+    weights: Array
+    parts: list[Gaussian]
+
+    def explain(self, X: Array) -> "Explanation":
+        gaps = list(_gaps(X))
+        given = [part.given(X, gaps) for part in self.parts]
+        log_peaks = np.log(self.weights) - np.array([part.log_det for part in self.parts]) / 2
+        distances = [
+            np.einsum("nd,nd->n", offsets, part.pull(offsets))
+            for part, (offsets, _) in zip(self.parts, given, strict=True)
+        ]
+        log_filled = log_peaks[:, None] - np.array(distances) / 2
+        log_known = log_filled + np.array([log_det for _, log_det in given]) / 2
+        return Explanation(self, gaps, [offsets for offsets, _ in given], log_filled, log_known)
+
+
+class Explanation(NamedTuple):
+    """Rows as each cluster sees them.
+
+    log_filled, log_known : (k, n) log densities, weights included, of the rows as the cluster
+        fills them, and of their known cells alone.
+    """
+
+    mixture: Mixture
+    gaps: "Gaps"
+    offsets: list[Array]
+    log_filled: Array
+    log_known: Array
+
+    def log_density(self) -> Array:
+        return np.logaddexp.reduce(self.log_known, axis=0)
+
+    def surprise(self) -> Array:
+        """Return minus the log density, with each gap as surprising as an average cell."""
+        surprise = -np.logaddexp.reduce(self.log_filled, axis=0)
+        for rows, columns in self.gaps:
+            surprise[rows] += columns.shape[1] / 2
+        return surprise
+
+    def blame(self) -> Array:
+        """Return how far each row's surprise would fall if one cell could change, (n, d)."""
+        best = np.full(self.offsets[0].shape, -np.inf)
+        for part, offsets, level in zip(
+            self.mixture.parts, self.offsets, self.log_filled, strict=True
+        ):
+            precision = (1 - np.sum(part.factor**2, axis=1)) / part.noise
+            best = np.maximum(best, level[:, None] + part.pull(offsets) ** 2 / precision / 2)
+        return best - self.log_filled.max(axis=0)[:, None]
+
+    def shares(self) -> Array:
+        shares = np.exp(self.log_known - self.log_known.max(axis=0))
+        return shares / shares.sum(axis=0)
+
+    def expected(self) -> Array:
+        """Return the rows, with each gap at its conditional expectation."""
+        each = zip(self.shares(), self.mixture.parts, self.offsets, strict=True)
+        return np.sum([share[:, None] * (part.mean + r) for share, part, r in each], axis=0)
+
+    def draws(self, count: int) -> Array:
+        """Return `count` versions of each row, (n, d, count). Equal rows get equal versions."""
+        draws = np.repeat(self.expected()[..., None], count, axis=2)
+        edges = self.shares().cumsum(axis=0)[:-1]
+        cluster = np.sum(edges[..., None] < (np.arange(count) + 0.5) / count, axis=0)
+        for rows, columns in self.gaps:
+            normals = _balanced_normals(columns.shape[1], count)
+            picked = np.empty((*columns.shape, count))
+            for k, part in enumerate(self.mixture.parts):
+                chosen = cluster[rows] == k
+                some = np.flatnonzero(chosen.any(axis=1))
+                centre = part.mean[columns[some]] + self.offsets[k][rows[some, None], columns[some]]
+                own = centre[..., None] + part.scatter(columns[some], normals)
+                picked[some] = np.where(chosen[some, None], own, picked[some])
+            draws[rows[:, None], columns] = picked
+        return draws
+
+
+# Rows with equally many gaps, (r,), and the columns of those, (r, m).
+Gaps = list[tuple[Indices, Indices]]
+
+
+def _gaps(X: Array) -> Iterator[tuple[Indices, Indices]]:
+    missing = np.isnan(X)
+    counts = missing.sum(axis=1)
+    for count in np.unique(counts[counts > 0]):
+        rows = np.flatnonzero(counts == count)
+        yield rows, np.nonzero(missing[rows])[1].reshape(len(rows), count)
+
+
+@cache
+def _normal_block(index: int, count: int) -> Array:
+    """Return count - 1 rows of normal scores with mean 0, variance 1 and no correlation."""
+    scores = np.tile(ndtri((np.arange(count) + 0.5) / count), (count, 1))
+    scores = np.random.default_rng(index).permuted(scores, axis=1)
+    scores[0] = 1
+    return np.sqrt(count) * np.linalg.qr(scores.T)[0].T[1:]
+
+
+def _balanced_normals(m: int, count: int) -> Array:
+    return np.vstack([_normal_block(i, count) for i in range(m // (count - 1) + 1)])[:m]
+
+
+def is_dense(n: int, d: int) -> bool:
+    """Say whether n rows can give a full covariance of d columns."""
+    return d <= _MOST_DENSE_COLUMNS and n > 1.5 * d + 2
+
+
+def fit_singles(X: Array, blur: Array, *, dense: bool) -> list[Mixture]:
+    """Return single Gaussians, from independent columns to the closest fit.
+
+    blur : (d,) variance added to each column.
+    """
+    (n, d), mean = X.shape, X.mean(axis=0)
+    centred = X - mean
+    if dense:
+        cov = centred.T @ centred / n
+        parts = [
+            Gaussian.from_covariance(mean, (1 - s) * cov + np.diag(s + blur)) for s in _SHRINKAGES
+        ]
+    else:
+        squares, vectors = np.linalg.eigh(centred @ centred.T)
+        top = min(_RANKS[-1], n // 4, d // 2)
+        squares, vectors = np.maximum(squares[::-1], 1e-9), vectors[:, ::-1][:, :top]
+        axes, parts = centred.T @ vectors / np.sqrt(squares[:top]), []
+        for q in np.minimum(_RANKS, top):
+            noise = squares[q:].sum() / (max(n - q - 1, 1) * (d - q)) + blur.mean()
+            parts.append(Gaussian.from_axes(mean, axes[:, :q], squares[:q] / n, noise))
+    return [Mixture(np.ones(1), [part]) for part in parts]
+
+
+def fit_clusters(X: Array, blur: Array, k: int, rng: np.random.Generator) -> Mixture:
+    """Fit up to k Gaussians by a fixed number of EM steps, from a rough k-means."""
+    n, d = X.shape
+    means = X[rng.choice(n, k, replace=False)]
+    for _ in range(_K_MEANS_STEPS):
+        nearest = np.argmin(np.sum(means**2, axis=1) - 2 * X @ means.T, axis=1)
+        shares = 1.0 * (nearest == np.unique(nearest)[:, None])
+        means = shares @ X / shares.sum(axis=1, keepdims=True)
+    # Both steps are linear in the products x x^T of the rows (1, x), so each is one matmul.
+    padded = np.column_stack([np.ones(n), X])
+    products = (padded[:, :, None] * padded[:, None]).reshape(n, -1)
+    prior_rows = d / 2 + 1
+    prior = prior_rows * _PRIOR_SHARE * np.atleast_2d(np.cov(X.T))
+    for _ in range(_EM_STEPS):
+        sums = (shares @ products).reshape(-1, d + 1, d + 1)
+        sums = sums[sums[:, 0, 0] >= _LEAST_ROWS]
+        counts = sums[:, :1, :1]
+        centres = sums[:, 1:, :1] / counts
+        scatter = sums[:, 1:, 1:] - counts * centres * centres.mT
+        covs = (scatter + prior) / (counts + prior_rows) + np.diag(blur)
+        shift = np.concatenate([-centres, np.broadcast_to(np.eye(d), covs.shape)], axis=2)
+        forms = (shift.mT @ np.linalg.solve(covs, shift)).reshape(len(covs), -1)
+        log_peaks = np.log(counts.ravel()) - np.linalg.slogdet(covs)[1] / 2
+        log_joint = log_peaks[:, None] - forms @ products.T / 2
+        # The floor keeps clear of subnormal numbers, which are slow.
+        shares = np.exp(np.maximum(log_joint - log_joint.max(axis=0), -50))
+        shares /= shares.sum(axis=0)
+    parts = list(map(Gaussian.from_covariance, centres[..., 0], covs))
+    return Mixture(counts.ravel() / counts.sum(), parts)

@@ -1,0 +1,154 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from occamkit.tables import as_raw_table
+from occamkit.workflow import impute_table
+from occamkit.workflow._training_data import read_training_data
+
+
+def read(table, target="y", groups=None):
+    return read_training_data(as_raw_table(table), target, None, groups, None, None)
+
+
+def leaks(table, target="y"):
+    return [note for note in read(table, target).notes if "--ignore" in note]
+
+
+def ordinary(n=200, seed=0):
+    a, b, noise = np.random.default_rng(seed).normal(size=(3, n))
+    return pl.DataFrame({"a": a, "b": b, "y": 20 + 2 * a + b + 0.5 * noise})
+
+
+def mismatched(values):
+    values = np.array(values)
+    values[:4] = values[4:8]
+    return values
+
+
+NOISE = np.random.default_rng(1).normal(size=200)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda y: y,
+        lambda y: 145 * y - 32,
+        lambda y: np.exp(-y),
+        np.round,
+        lambda y: -np.round(y, 1),
+        lambda y: y + 0.03 * y.std() * NOISE,
+        mismatched,
+        lambda y: y > 21,
+        lambda y: 1.0 * (y > 22.5),
+        lambda y: np.array(["low", "mid", "high"])[np.digitize(y, [19, 21])],
+        lambda y: mismatched(np.digitize(y, [18, 20, 22])),
+        lambda y: np.where(y > 21, np.nan, NOISE),
+    ],
+)
+def test_a_leak_of_a_number_is_named_and_kept(make):
+    table = ordinary()
+    data = read(table.with_columns(late=pl.Series(make(table["y"].to_numpy()))))
+    (note,) = data.notes
+    assert note.startswith("Warning: ")
+    assert note.endswith("--ignore late.")
+    assert "late" in data.cells
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda code, y: np.array(["r", "p", "q"])[code],
+        lambda code, y: mismatched(np.array([7, 1, 4])[code]),
+        lambda code, y: y,
+        lambda code, y: code + 0.1 * NOISE,
+        lambda code, y: np.where(code == 1, np.nan, NOISE),
+    ],
+)
+def test_a_leak_of_a_class_is_named(make):
+    table = ordinary()
+    y = table["y"].to_numpy()
+    code = np.digitize(y, [19, 21])
+    table = table.with_columns(y=pl.Series(list("abc"))[code], late=pl.Series(make(code, y)))
+    (note,) = leaks(table)
+    assert note.endswith("--ignore late.")
+
+
+@pytest.mark.parametrize(("n", "d"), [(200, 6), (60, 300)])
+def test_a_target_that_is_a_sum_names_its_terms(n, d):
+    X = np.random.default_rng(0).normal(size=(d, n))
+    table = {f"x{j}": x for j, x in enumerate(X)} | {"y": X[1] + X[2] - X[4]}
+    table["x2"][0] = np.nan
+    (note,) = leaks(table)
+    assert "sum of x1, x2, x4." in note
+
+
+def test_strong_effects_are_no_leaks():
+    dose = np.arange(200) % 4
+    assert not leaks({"dose": dose, "y": 10 * dose + NOISE})
+    assert not leaks({"x": np.arange(200.0), "y": np.arange(200) + 12 * NOISE})
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_chance_makes_no_leak_in_a_wide_table(classes):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(500, 20)), rng.integers(2, size=(500, 20))])
+    y = np.arange(20) % 2 if classes else rng.normal(size=20)
+    assert not leaks({f"x{j}": x for j, x in enumerate(X)} | {"y": y})
+
+
+@pytest.mark.parametrize("name", ["yacht", "energy", "penguins", "pima_train_missing", "faithful"])
+def test_ordinary_tables_get_no_warning(shared_data, name):
+    table = pl.read_csv(shared_data / f"{name}.csv", infer_schema_length=None, null_values="NA")
+    assert not read(table, table.columns[-1]).notes
+
+
+def test_copies_are_counted_and_told_from_replicates():
+    table = ordinary(50)
+    replicates = table[:4].with_columns(pl.col("y") + 0.1)
+    assert not read(pl.concat([table, replicates])).notes
+    (note,) = read(pl.concat([table, replicates, table[6:9]])).notes
+    assert note.startswith("3 rows are exact copies")
+    assert "row 55 repeats row 7" in note
+    assert "(4 here)" in note
+    assert read(pl.concat([table, table])).notes[0].startswith("Warning: 50 rows")
+
+
+def test_repeats_of_a_few_settings_are_natural():
+    a, b, c = np.random.default_rng(0).integers(4, size=(3, 300))
+    assert not read({"a": a, "b": b, "y": np.where(a + c > 3, "p", "q")}).notes
+    assert not read({"a": a, "b": b, "c": c, "y": np.sin(a + 4 * b + 16 * c)}).notes
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("row", np.arange(200)),
+        ("customer_id", np.arange(200) ** 2),
+        ("Serial No.", 90_000 + 7 * np.arange(200)),
+        ("remark", [f"text {i % 180}" for i in range(200)]),
+    ],
+)
+def test_identifiers_are_left_out_by_fit_and_impute(name, values):
+    table = ordinary().with_columns(pl.Series(name, values))
+    data = read(table)
+    assert list(data.cells) == ["a", "b"]
+    assert data.notes[0].startswith(f"{name} was left out")
+    assert f"{name} was left alone: it only identifies the rows." in impute_table(table).notes
+
+
+@pytest.mark.parametrize("name", ["day", "acid", "reynolds_number", "pipe_id"])
+def test_measurements_are_no_identifiers(name):
+    values = np.arange(200) / (8 if name == "pipe_id" else 1)
+    assert name in read(ordinary().with_columns(pl.Series(name, values))).cells
+
+
+@pytest.mark.parametrize(("n_ids", "n_columns"), [(10, 12), (100, 2)])
+def test_a_repeated_id_hints_at_groups_and_is_no_amount(n_ids, n_columns):
+    table = ordinary().with_columns(batch_id=np.arange(200) % n_ids)
+    data = read(table)
+    assert data.notes[-1].endswith("use --groups batch_id.")
+    assert data.design.plain.shape[1] == n_columns
+    assert data.encoder.indicators().sum() == n_columns - 2
+    assert data.encoder.encode(data.encoder.parse(as_raw_table(table))).guesses is None
+    assert not read(table, groups="batch_id").notes
