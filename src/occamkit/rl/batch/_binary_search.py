@@ -12,6 +12,9 @@ from occamkit.rl.batch._lspi import LSPI
 from occamkit.rl.batch._samples import check_log
 from occamkit.rl.experience import Transitions, as_states
 
+# Near the root the midpoint takes few values, which makes its features nearly dependent.
+_RIDGE = 1e-2
+
 
 class BinaryActionSearch(BaseEstimator):
     """LSPI for continuous actions: choose the lower or upper half of the range, again and again.
@@ -24,7 +27,7 @@ class BinaryActionSearch(BaseEstimator):
         None picks one.
     n_bits : each dimension has 2 ** n_bits evenly spaced values, the ends of its range among them.
     action_range : (low, high), numbers or one for each dimension. None takes the log's.
-    discount, ridge, max_iter, tol : as for `LSPI`.
+    discount, ridge, max_iter, tol : as for `LSPI`, but with a given basis the ridge term is 0.01.
 
     Attributes
     ----------
@@ -64,7 +67,8 @@ class BinaryActionSearch(BaseEstimator):
         low, high = _range_of(actions, self.action_range)
         leaves = np.rint((actions - low) / (high - low) * (2**self.n_bits - 1)).astype(np.intp)
         log = _binary_steps(transitions, leaves, _Tree(low, high, self.n_bits), self.discount)
-        options = {"ridge": self.ridge, "max_iter": self.max_iter, "tol": self.tol}
+        ridge = _RIDGE if self.ridge is None and self.basis is not None else self.ridge
+        options = {"ridge": ridge, "max_iter": self.max_iter, "tol": self.tol}
         self.agent_ = LSPI(self.basis, self.discount, **options).fit(log)
         self.low_, self.high_ = low, high
         self.n_features_in_ = transitions.states.shape[1]

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from occamkit._linalg import column_mean_and_spread
-from occamkit._types import Array
+from occamkit._types import Array, Mask
 from occamkit.basis._centers import cover, mean_spacing
 from occamkit.rl.batch._fixed_point import RIDGE
 from occamkit.rl.batch._iteration import iterate_values
@@ -23,6 +23,8 @@ _MAX_BUMPS, _STEPS_PER_WEIGHT, _WIDTH_IN_SPACINGS = 100, 15, 2.0
 _PILOT_STEPS, _PILOT_FITS = 10_000, 3
 # A variable that moves Q by less than this share of what the strongest does is turned down.
 _RELEVANT = 0.25
+# A slope of this many standard errors is no accident.
+_CLEAR = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,10 @@ class StateTable:
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(self.states / self.scale)
+
+    def holds(self, states: Array) -> Mask:
+        """Return which of the states have a feature of their own."""
+        return self._tree.query(states / self.scale)[0] < 1e-9
 
     def __call__(self, states: Array) -> Any:
         n, nearest = len(states), self._tree.query(states / self.scale)[1]
@@ -75,8 +81,11 @@ def default_basis(log: Transitions, n_actions: int, discount: float) -> tuple[An
 
     pilot = log[np.random.default_rng(0).permutation(len(log))[:_PILOT_STEPS]]
     relevance = np.ones(len(scale))
-    for _ in range(_PILOT_FITS if len(scale) > 1 else 0):
-        before, relevance = relevance, _relevance(pilot, bumps(pilot, relevance), discount)
+    # Along a variable that it steers, a policy could leave the log; full bumps hold it back.
+    steered = _steered(pilot, scale, n_actions)
+    for _ in range(0 if len(scale) == 1 or steered.all() else _PILOT_FITS):
+        found = np.maximum(steered, _relevance(pilot, bumps(pilot, relevance), discount))
+        before, relevance = relevance, found
         if np.allclose(relevance, before, atol=0.05):
             break
     return bumps(log, relevance), _BUMP_RIDGE
@@ -94,6 +103,21 @@ def _suits_a_table(log: Transitions, numbers: Any, n_actions: int) -> bool:
     ):
         return bool(seen_once <= 0.25 or len(log) < _STEPS_PER_WEIGHT)
     return bool(seen_once <= 0.05 and np.median(repeats[pairs]) >= 10)
+
+
+def _steered(log: Transitions, scale: Array, n_actions: int) -> Mask:
+    """Return the variables whose next values depend on the action, directly or through others."""
+    log = log[~log.terminal] if not log.terminal.all() else log
+    causes = np.hstack([log.actions[:, None] == np.arange(1, n_actions), log.states / scale])
+    causes, effects = (v - v.mean(axis=0) for v in (causes, log.next_states / scale))
+    inverse = np.linalg.pinv(causes.T @ causes, rtol=1e-10, hermitian=True)
+    slopes = inverse @ (causes.T @ effects)
+    noise = np.mean((effects - causes @ slopes) ** 2, axis=0) + 1e-12
+    links = slopes**2 > _CLEAR**2 * np.outer(inverse.diagonal(), noise) + 1e-20
+    steered = links[: n_actions - 1].any(axis=0)
+    for _ in scale:
+        steered = steered | links[n_actions - 1 :][steered].any(axis=0)
+    return steered
 
 
 def _relevance(log: Transitions, basis: Bumps, discount: float) -> Array:

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from occamkit._checks import check_fitted, check_non_negative
-from occamkit._types import Array, Indices
+from occamkit._types import Array, Indices, Mask
 from occamkit.errors import DataWarning, InputError
-from occamkit.rl.batch._coverage import candidates, greedy
-from occamkit.rl.batch._default_basis import default_basis
+from occamkit.rl.batch._coverage import NO_SUPPORT, candidates, greedy
+from occamkit.rl.batch._default_basis import StateTable, default_basis
 from occamkit.rl.batch._features import features_of, fitted_basis
 from occamkit.rl.batch._fixed_point import RIDGE
 from occamkit.rl.batch._samples import Samples
@@ -19,6 +19,8 @@ from occamkit.rl.batch._system import BlockSystem, action_values
 from occamkit.rl.experience import Transitions, as_states
 
 _BLOCK_ROWS = 8192
+# Values of this many rewards are held back by the ridge term alone.
+_ENDLESS = 1e5
 
 
 class LinearValues(BaseEstimator):
@@ -53,6 +55,12 @@ class LinearValues(BaseEstimator):
         return system
 
     def _keep(self, system: BlockSystem, coef: Array) -> None:
+        largest = np.abs(system.samples.preview.rewards).max()
+        if np.isinf(system.bounds).any() and system.size(coef) > _ENDLESS * largest:
+            raise InputError(
+                "With a discount of 1, the values are unbounded: from some state, the policy "
+                "collects rewards and never reaches a terminal step. Lower the discount."
+            )
         self.basis_, self.coverage_ = system.samples.basis, system.coverage
         self.coef_, self.intercept_ = coef, system.offset
         self.n_features_in_ = system.samples.preview.states.shape[1]
@@ -76,7 +84,15 @@ class LinearQ(LinearValues):
 
     def support(self, states: Any) -> Array:
         """Return about how many of the log's steps bear on each Q, (n, n_actions)."""
-        return self._by_blocks(states, lambda features, _: self.coverage_.support(features))
+        support = self._by_blocks(states, lambda features, _: self.coverage_.support(features))
+        if isinstance(self.basis_, StateTable):
+            support[~self.basis_.holds(as_states(states, width=self.n_features_in_))] = 0
+        return support
+
+    def covers(self, states: Any) -> Mask:
+        """Return which actions have enough support for their Q to count, (n, n_actions)."""
+        support = self._by_blocks(states, lambda features, _: self.coverage_.support(features))
+        return candidates(support, None) & (support >= NO_SUPPORT)
 
     def predict(self, states: Any, available: Any = None) -> Indices:
         """Return the best of the actions that the log supports, and that `available` allows."""
@@ -96,11 +112,10 @@ class LinearQ(LinearValues):
 
     def _warn_of_gaps(self, system: BlockSystem) -> None:
         """Name the actions that the log never takes, or lacks in many of the states it reaches."""
-        counts, gaps = system.coverage.counts, system.gaps()
-        for action in np.flatnonzero((counts == 0) | (gaps > 0.01)):
-            where = (
-                f"in {gaps[action]:.0%} of the states it reaches" if counts[action] else "at all"
-            )
+        never = system.coverage.counts == 0
+        self.uncovered_ = gaps = np.where(never, 1.0, system.gaps())
+        for action in np.flatnonzero(gaps > 0.01):
+            where = "at all" if never[action] else f"in {gaps[action]:.0%} of the states it reaches"
             warnings.warn(
                 f"The log does not cover action {action} {where}. The policy takes an action only "
                 "where the log covers it; log some steps with it, if it may be better.",

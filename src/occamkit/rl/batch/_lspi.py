@@ -32,6 +32,7 @@ class LSPI(LinearQ):
     n_iter_, converged_ : the number of policies evaluated, and whether the last was a fixed point.
     cycle_length_ : how many policies the iteration went round in, or 0. Without a fixed point,
         the result is the Q whose projected Bellman error is least.
+    uncovered_ : (n_actions,) the share of the log's next states in which each lacks support.
     coef_path_ : (n_iter_, n_actions, k) the weights after each evaluation.
     """
 

@@ -1,0 +1,67 @@
+"""occamkit policy"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from occamkit._files import check_writable
+from occamkit.cli._fit import _TABLE_SUFFIXES, _default_model_path
+from occamkit.cli._options import Json, TablePath, check_apart, reads_tables, split_names
+from occamkit.cli._output import print_json
+from occamkit.errors import InputError
+
+if TYPE_CHECKING:
+    from occamkit.tables import ReadOptions
+
+
+@reads_tables
+def policy(
+    table: TablePath,
+    state: Annotated[
+        list[str], typer.Option(metavar="COLS", help="What was known at each decision: a,b.")
+    ],
+    action: Annotated[str, typer.Option(metavar="COL", help="What was done.")],
+    reward: Annotated[str, typer.Option(metavar="COL", help="What it earned. Costs are negative.")],
+    episode: Annotated[str, typer.Option(metavar="COL", help="Whose history the row is in.")],
+    discount: Annotated[
+        float, typer.Option(metavar="X", min=0, max=1, help="The worth of a reward a step later.")
+    ],
+    time: Annotated[
+        str | None, typer.Option(metavar="COL", help="Orders an episode's rows.")
+    ] = None,
+    terminal: Annotated[
+        str | None, typer.Option(metavar="COL", help="True where an episode ended for good.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="By default, the table's name as .occam.")
+    ] = None,
+    as_json: Json = False,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Learn which action to take where, from a log of past decisions."""
+    from occamkit.modelfile import save
+    from occamkit.tables import open_table
+    from occamkit.workflow.policy import TablePolicy
+
+    raw = open_table(table, reading)
+    out = out or _default_model_path(table)
+    check_writable(out)
+    check_apart(out, "model", table=table)
+    if out.suffix.lower() in _TABLE_SUFFIXES:
+        raise InputError(f"{out} is named like a table. A model's name ends in .occam.")
+    learned = TablePolicy(discount).fit(
+        raw,
+        state=split_names(state, raw.cells.columns),
+        action=action,
+        reward=reward,
+        episode=episode,
+        time=time,
+        terminal=terminal,
+    )
+    save(learned, out)
+    if as_json:
+        print_json({**learned.describe(), "model": str(out)})
+    else:
+        print(f"{learned.summary()}\n\nModel: {out}")

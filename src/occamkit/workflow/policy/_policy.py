@@ -1,0 +1,173 @@
+"""A policy that knows its columns and actions by name."""
+
+import textwrap
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator
+
+from occamkit._checks import check_fitted
+from occamkit._numerals import count, percent
+from occamkit.errors import ConvergenceWarning, DataWarning
+from occamkit.rl.batch import LSPI
+from occamkit.tables import as_raw_table
+from occamkit.tables.text import quoted
+from occamkit.workflow.policy._log import DecisionLog, read_log
+from occamkit.workflow.policy._rules import find_rules
+from occamkit.workflow.policy._states import encode_states
+
+_FEW_STEPS = 5
+
+
+class TablePolicy(BaseEstimator):
+    """Learn, from a table of past decisions, the actions that earn most in the long run.
+
+    Parameters
+    ----------
+    discount : what a reward is worth if it comes one step later, from 0 to 1.
+
+    Attributes
+    ----------
+    actions_, columns_ : the actions' names, and the state columns.
+    agent_ : the `rl.LSPI` of the encoded states.
+    rules_ : which action is taken where, and how much of the log lies there.
+    notes_ : what was assumed or left out.
+    """
+
+    def __init__(self, discount: float = 0.95) -> None:
+        self.discount = discount
+
+    def fit(
+        self,
+        table: Any,
+        *,
+        state: str | Sequence[str],
+        action: str,
+        reward: str,
+        episode: str,
+        time: str | None = None,
+        terminal: str | None = None,
+    ) -> Self:
+        """Learn from any dataframe. `read_log` describes the columns."""
+        roles = {"action": action, "reward": reward, "episode": episode}
+        return self.fit_log(read_log(table, state=state, **roles, time=time, terminal=terminal))
+
+    def fit_log(self, log: DecisionLog) -> Self:
+        """Learn from steps that `read_log` has read."""
+        steps = log.transitions
+        # The agent's warnings name numbers and arguments; they are given below in the log's terms.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The log does not cover", DataWarning)
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            agent = LSPI(discount=self.discount, max_iter=200).fit(steps)
+        chosen = agent.predict(steps.states)
+        backing = agent.support(steps.states)[np.arange(len(steps)), chosen]
+        self.agent_, self.columns_, self.actions_ = agent, log.columns, log.actions
+        self.rules_ = find_rules(log.columns, log.actions, steps.states, steps.actions, chosen)
+        self.n_steps_, self.n_episodes_ = len(steps), len(np.unique(steps.episodes))
+        self.same_as_log_ = float(np.mean(chosen == steps.actions))
+        self.well_supported_ = float(np.mean(backing >= _FEW_STEPS))
+        doubts = [
+            f"The log does not cover {quoted(name)} in {percent(share)} of the states that it "
+            "reaches, so the policy does not choose it there."
+            for name, share in zip(log.actions, agent.uncovered_, strict=True)
+            if share > 0.01
+        ]
+        if not agent.converged_:
+            doubts.append("The values did not settle. Lower the discount, or log more steps.")
+        if not np.ptp(steps.rewards) and not steps.terminal.any():
+            doubts.append("Every reward is the same, so no action is better than another.")
+        for doubt in doubts:
+            warnings.warn(doubt, DataWarning, stacklevel=2)
+        self.notes_ = (*log.notes, *doubts)
+        return self
+
+    def predict(self, table: Any) -> np.ndarray:
+        """Return each row's action by name; None if a state cell is missing or an unknown label."""
+        return np.array(self.predict_table(table)["predicted"].to_list(), dtype=object)
+
+    def predict_table(self, table: Any) -> pl.DataFrame:
+        """Return `predicted`, a `value_<action>` each, `support` and `warning` for each row.
+
+        A value is the discounted reward to expect from taking the action and then following the
+        policy; it is empty where the log does not cover the action. The support is about how many
+        logged steps took the predicted action in such a state.
+        """
+        check_fitted(self)
+        raw = as_raw_table(table)
+        cells = [column.parse(raw) for column in self.columns_]
+        states = encode_states(self.columns_, cells)
+        n, known = len(states), np.isfinite(states).all(axis=1)
+        values, support = np.full((n, len(self.actions_)), np.nan), np.zeros(n)
+        names = np.full(n, None)
+        if len(usable := states[known]):
+            agent, chosen = self.agent_, self.agent_.predict(usable)
+            values[known] = np.where(agent.covers(usable), agent.q_values(usable), np.nan)
+            support[known] = agent.support(usable)[np.arange(len(usable)), chosen]
+            names[known] = np.array(self.actions_, dtype=object)[chosen]
+        doubts = [column.doubts(own) for column, own in zip(self.columns_, cells, strict=True)]
+        thin = np.where(
+            support < 0.5, "the log has no step like this", "few logged steps back this"
+        )
+        doubts.append(np.where(known & (support < _FEW_STEPS), thin, "").tolist())
+        texts = ["; ".join(filter(None, row)) or None for row in zip(*doubts, strict=True)]
+        return pl.DataFrame(
+            {
+                "predicted": pl.Series(names.tolist(), dtype=pl.String),
+                **{
+                    f"value_{name}": pl.Series(own, nan_to_null=True)
+                    for name, own in zip(self.actions_, values.T, strict=True)
+                },
+                "support": np.rint(support).astype(np.int64),
+                "warning": pl.Series(texts, dtype=pl.String),
+            }
+        )
+
+    def describe(self) -> dict[str, Any]:
+        """Return the inputs, the actions, the rules and their support as plain values."""
+        check_fitted(self)
+        return {
+            "task": "policy",
+            "discount": float(self.agent_.discount),
+            "steps": self.n_steps_,
+            "episodes": self.n_episodes_,
+            "inputs": [
+                {"name": c.column.name, "kind": c.column.kind, "values": c.values()}
+                for c in self.columns_
+            ],
+            "actions": list(self.actions_),
+            "rules": [asdict(rule) | {"untried": list(rule.untried)} for rule in self.rules_],
+            "same_as_log": self.same_as_log_,
+            "well_supported": self.well_supported_,
+            "notes": list(self.notes_),
+        }
+
+    def summary(self) -> str:
+        """Say in words which action is taken where, and how much of the log supports that."""
+        check_fitted(self)
+        lines = [
+            f"Learned from {count(self.n_steps_, 'step')} in {count(self.n_episodes_, 'episode')},"
+            f" with a discount of {self.agent_.discount:g} a step.",
+            "",
+        ]
+        for rule in self.rules_:
+            where = "Always" if rule.where == "always" else f"When {rule.where}"
+            mostly = f" (in {percent(rule.agreement)} of these states)" * (rule.agreement < 1)
+            untried = f" It never tried {' or '.join(rule.untried)}." * bool(rule.untried)
+            lines += [
+                f"{where}: {rule.action}{mostly}.",
+                f"    The log did this in {rule.steps_with_action:,} of its "
+                f"{count(rule.steps, 'step')} there.{untried}",
+            ]
+        closing = (
+            f"The policy agrees with {percent(self.same_as_log_)} of the logged decisions. In "
+            f"{percent(self.well_supported_)} of the logged states, its choice rests on at least "
+            f"{_FEW_STEPS} like steps. It assumes that the state columns hold everything on which "
+            "both the past decisions and their outcomes depended."
+        )
+        notes = [f"Note: {note}" for note in self.notes_]
+        return "\n".join([*lines, "", textwrap.fill(closing, 100), *notes])
