@@ -17,13 +17,15 @@ from occamkit.cli._evaluate import evaluate
 from occamkit.cli._fit import fit
 from occamkit.cli._impute import impute
 from occamkit.cli._output import tell
+from occamkit.cli._policy import policy
 from occamkit.cli._predict import predict
+from occamkit.cli._solve import solve
 from occamkit.errors import OccamError
 
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, evaluate, describe, embed, impute, demo):
+for command in (fit, predict, evaluate, describe, embed, impute, solve, policy, demo):
     app.command()(command)
 
 

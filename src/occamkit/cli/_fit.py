@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from occamkit.cli._cluster import on_cluster
 from occamkit.cli._options import Json, TablePath, check_apart, reads_tables, split_names
-from occamkit.cli._output import print_json, progress_bar
+from occamkit.cli._output import print_json, progress_bar, tell
 from occamkit.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,6 +49,13 @@ def fit(
         str, typer.Option(metavar="quick|normal|thorough", help="How much work to spend.")
     ] = "normal",
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides the held-out rows.")] = 0,
+    jobs: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Processes to use. By default, as the job needs."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")
+    ] = None,
     as_json: Json = False,
     *,
     reading: "ReadOptions",
@@ -70,11 +78,15 @@ def fit(
         if path.suffix.lower() in _TABLE_SUFFIXES:
             raise InputError(f"{path} is named like a table, which fit does not write. {kind}.")
 
-    with progress_bar() as progress:
+    with on_cluster(scheduler), progress_bar() as progress:
         from occamkit.workflow import TableModel
 
         model = TableModel(
-            task=task, models=split_names(models) or None, effort=effort, random_state=seed
+            task=task,
+            models=split_names(models) or None,
+            effort=effort,
+            random_state=seed,
+            n_jobs=jobs,
         )
         model.fit(
             raw,
@@ -83,6 +95,7 @@ def fit(
             time=time,
             ignore=split_names(ignore, raw.cells.columns),
             progress=progress,
+            announce=lambda plan: tell(f"Plan: {plan}"),
         )
         write_model_and_report(model, out, report, table.name)
     if as_json:

@@ -1,0 +1,56 @@
+"""Send joblib's work to a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from occamkit._version import __version__
+from occamkit.errors import InputError
+
+_PATIENCE_SECONDS = 15
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Run the block's parallel work on the scheduler at `address`, or here if there is none."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. In occamkit's folder, run: pip install '.[dask]'"
+        ) from None
+    from joblib import parallel_config
+
+    try:
+        client = Client(address, timeout=_PATIENCE_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answered at {address}: {error}. Check the address, which looks "
+            "like tcp://host:8786, or leave out --scheduler."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                f"The Dask scheduler at {address} has no workers. Start one."
+            ) from None
+        _check_workers(client)
+        with parallel_config(backend="dask"):
+            yield
+
+
+def _check_workers(client: Any) -> None:
+    # A nested function travels by value, so a worker without occamkit can still answer.
+    def installed() -> str | None:
+        from importlib import metadata
+
+        return next((found.version for found in metadata.distributions(name="occamkit")), None)
+
+    for worker, version in client.run(installed).items():
+        if version != __version__:
+            found = "no occamkit" if version is None else f"occamkit {version}"
+            raise InputError(f"The worker {worker} has {found}. Install {__version__} there.")
