@@ -17,7 +17,9 @@ import pytest
 import occamkit as ok
 from occamkit.errors import InputError, NotFittedError, OutputError
 from occamkit.report import render_report, write_report
+from occamkit.report._findings import effect_sentence
 from occamkit.workflow import HeldOut
+from occamkit.workflow.insights import Effect, OddRow
 
 AWKWARD = [
     "<script>x()</script>",
@@ -107,7 +109,9 @@ def awkward_html(classifier):
 
 def test_sections_come_in_order(regression_page):
     order = [section.get("id") for section in regression_page.root.iter("section")]
-    assert " ".join(order) == "quality notes predictions calibration candidates inputs usage"
+    assert " ".join(order) == (
+        "notes quality predictions calibration importance effects odd-rows candidates inputs usage"
+    )
 
 
 def test_the_headline_is_the_held_out_error_beside_the_baseline(regressor, regression_page):
@@ -163,7 +167,7 @@ def test_five_rows_of_noise(models, keeps_rows):
     ],
 )
 def test_the_verdict_on_error_bars(regressor, pit, verdict):
-    model = changed(regressor, held_out_=replace(regressor.held_out_, pit=pit))
+    model = changed(regressor, held_out_=replace(regressor.held_out_, pit=pit), insights_=None)
     assert Page(render_report(model)).all("calibration", "p")[0].startswith(verdict)
 
 
@@ -182,12 +186,100 @@ def test_a_hundred_classes_and_two_thousand_inputs(classifier):
     # Each class but the last is predicted once as itself and twice as its neighbour.
     observed = np.repeat(np.arange(99), 3)
     held_out = HeldOut(observed, probs=np.eye(100)[observed + np.tile([0, 1, 1], 99)])
-    page = Page(render_report(changed(classifier, describe=description.copy, held_out_=held_out)))
+    model = changed(classifier, describe=description.copy, held_out_=held_out, insights_=None)
+    page = Page(render_report(model))
 
     assert page.rows("predictions")[-2:] == [["c98", "3", "33%", "c99"], ["c99", "0", "–", "–"]]
     assert set(classes) <= set(page.all("predictions", "figure//text"))
     assert "too sure of itself" in page.text("calibration")
     assert len(page.rows("inputs")) == 2000
+
+
+def test_warnings_come_before_everything(regressor):
+    notes = ("same was left out.", "Warning: x gives y away.")
+    page = Page(render_report(changed(regressor, notes_=notes)))
+    assert next(page.root.iter("section")).get("id") == "warnings"
+    assert page.all("warnings", "ul/li") == [notes[1]]
+    assert page.all("notes", "ul/li") == [notes[0]]
+    assert "may be too good" in page.text("quality")
+
+
+def test_the_input_that_matters_is_named_and_drawn(regression_page):
+    assert regression_page.all("importance", "p")[0] == "Only x could be shown to matter."
+    rows = regression_page.rows("importance")
+    assert [(row[0] == "x", "zero" in row[1]) for row in rows] == [(1, 0), (0, 1), (0, 1)]
+    said = re.fullmatch(
+        r"x: from (\S+) to (\S+), the prediction rises by (\d+)\.",
+        regression_page.all("effects", "p")[0],
+    )
+    start, end, rise = map(number, said.groups())
+    assert rise == pytest.approx(30 * (end - start), rel=0.08)
+    assert regression_page.all("odd-rows", "p")[0].startswith("None of the 60 rows")
+
+
+def test_what_was_not_examined_is_said(regressor):
+    odd = OddRow("line 9", -1234.5, 3.14159, (1.0, 5.26), 1e-9)
+    found = regressor.insights_
+    found = replace(found, importances=found.importances[:1], effects=found.effects[:1])
+    found = replace(found, odd_rows=(odd,), n_odd_rows=1, n_rows_checked=40)
+    page = Page(render_report(changed(regressor, insights_=found)))
+    assert "Only 1 of the 3 inputs" in page.text("importance")
+    assert "One of the 40 rows checked" in page.text("odd-rows")
+    assert "The other 20 rows were not checked" in page.text("odd-rows")
+    assert page.rows("odd-rows")[0] == [
+        "line 9",
+        "−1234.5",
+        "3.1 (1.0 to 5.3)",
+        "under 1 in a million",
+    ]
+
+
+def test_a_model_saved_without_insights(regressor):
+    page = Page(render_report(changed(regressor, insights_=None)))
+    assert "Fit it again" in page.text("importance")
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "sentence"),
+    [
+        ([0, 1, 2, 3, 4], 0.1, "from 0 h to 4 h, the prediction rises by 4 kg."),
+        (
+            [0, 4, 6, 3, 2],
+            0.1,
+            "from 0 h to 2 h, the prediction rises by 6 kg, then falls by 4 kg up to 4 h.",
+        ),
+        (
+            [3, 1, 0, 3, 6],
+            0.1,
+            "from 0 h to 2 h, the prediction falls by 3 kg, then rises by 6 kg up to 4 h.",
+        ),
+        (
+            [0, 5, 1, 6, 0],
+            0.1,
+            "the prediction goes up and down, by 6 kg in all, and peaks at 3 h.",
+        ),
+        ([0, 1, 2, 3, 4], 2.0, "no change that stands out from the band."),
+    ],
+)
+def test_a_curve_in_words(change, error, sentence):
+    change = np.array(change, dtype=float)[:, None]
+    effect = Effect("t", "number", "h", np.arange(5.0), (), change, 0 * change + error, [1], 0)
+    assert effect_sentence(effect, "kg", None) == sentence
+
+
+def test_the_referral_table_counts_the_rows(classifier):
+    sureness = np.repeat([0.6, 0.75, 0.99], [10, 10, 30])
+    probs = np.column_stack([sureness, *[(1 - sureness) / 8] * 8])
+    observed = np.zeros(50)
+    observed[[0, 1, 2, 10]] = 1
+    model = changed(classifier, held_out_=HeldOut(observed, probs=probs), insights_=None)
+    page = Page(render_report(model))
+    assert page.rows("referral")[:3] == [
+        ["Refer none", "0%", "4 of 50"],
+        ["70%", "20%", "1 of 40"],
+        ["80%", "40%", "0 of 30"],
+    ]
+    assert "least sure 20% of the rows would have caught 3 of its 4" in page.text("referral")
 
 
 def test_users_text_stays_text(awkward_html):
@@ -274,4 +366,6 @@ def test_a_browser_reads_the_page_as_it_was_written(awkward_html, tmp_path):
     seen, written = Page(result.stdout), Page(awkward_html)
     assert [e.tag for e in seen.root.iter()] == [e.tag for e in written.root.iter()]
     assert seen.all("notes", "ul/li") == AWKWARD
+    assert set(seen.all("importance", "table//th/bdi")) == set(AWKWARD)
+    assert len(seen.all("effects", "div//svg")) >= 3
     assert seen.all("predictions", "figure//text") == written.all("predictions", "figure//text")

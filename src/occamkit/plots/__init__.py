@@ -1,18 +1,27 @@
-"""Figures of predictions and rows. Each takes arrays and an optional `ax`, and returns the axes.
+"""Figures of predictions and rows. Each takes an optional `ax`, and returns the axes.
 
+The functions take arrays; `ModelPlots` draws the same figures from a fitted `TableModel`.
 Only a call without `ax` uses pyplot, to make a new figure.
 """
 
 from occamkit.plots._confusion import confusion_matrix
 from occamkit.plots._coverage import interval_coverage
+from occamkit.plots._effect import effect_curve
 from occamkit.plots._embedding import embedding_scatter
+from occamkit.plots._importance import input_importance
+from occamkit.plots._model_plots import ModelPlots
 from occamkit.plots._predictions import predicted_against_observed
+from occamkit.plots._referral import referral
 from occamkit.plots._reliability import reliability
 
 __all__ = [
+    "ModelPlots",
     "confusion_matrix",
+    "effect_curve",
     "embedding_scatter",
+    "input_importance",
     "interval_coverage",
     "predicted_against_observed",
+    "referral",
     "reliability",
 ]

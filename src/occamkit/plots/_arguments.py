@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._types import Array, Indices
+from occamkit.distributions import Categorical
 from occamkit.errors import InputError
 
 
@@ -36,3 +37,11 @@ def as_class_indices(
     if labels.dtype.kind not in "biuf" or not np.isin(labels, np.arange(n_classes)).all():
         raise InputError(f"{name} must hold indices of classes, from 0 to {n_classes - 1}.")
     return as_numbers(labels, name, rows=rows).astype(np.intp)
+
+
+def as_class_predictions(observed: ArrayLike, probs: ArrayLike) -> tuple[Categorical, Indices]:
+    table = as_probabilities(probs, "probs", ndim=2)
+    truth = as_class_indices(observed, "observed", table.shape[1])
+    if len(truth) != len(table):
+        raise InputError(f"probs has {len(table)} rows, but observed has {len(truth)}.")
+    return Categorical(table), truth

@@ -10,7 +10,15 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
 from occamkit.plots._arguments import as_class_indices
-from occamkit.plots._style import BLUE, ORANGE, display_width, label_axes, styled_axes, wrapped
+from occamkit.plots._style import (
+    BLUE,
+    LITERAL,
+    ORANGE,
+    display_width,
+    label_axes,
+    styled_axes,
+    wrapped,
+)
 
 _CORNERS = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)]) / 2
 # Names wider than this are cut short on the axes, and spelled out below them.
@@ -71,7 +79,7 @@ def _name_classes(ax: Axes, names: list[str], size: int) -> None:
             name = f"{name[: (_LONG_NAME - 6) * len(name) // display_width(name)]}… {mark}"
         ticks.append(name)
     fits = len(ticks) * (max(map(display_width, ticks)) + 1) <= _CHARACTERS
-    literal: dict[str, Any] = {"parse_math": False, "usetex": False, "size": size}
+    literal = LITERAL | {"size": size}
     upright: dict[str, Any] = {
         "rotation": 90,
         "rotation_mode": "anchor",

@@ -13,14 +13,16 @@ from numpy.typing import ArrayLike
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.plots._arguments import as_numbers
-from occamkit.plots._style import BLUE, GREY, ORANGE, label_axes, styled_axes, wrapped
-
-# Shapes repeat what the colours say, for grey printers and colour-blind readers.
-_COLOURS = (
-    *(BLUE, ORANGE, "#1b9e77", "#8e5bb5", "#d9a400"),
-    *("#56b4e9", "#d6589f", "#7a4a21", "#7f9a1d", "#1b242d"),
+from occamkit.plots._style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    MARKERS,
+    label_axes,
+    styled_axes,
+    wrapped,
 )
-_MARKERS = "o^sDvP<X>p"
+
 _OTHER = "#a9b2bc"
 _LONGEST_LABEL = 60
 
@@ -102,7 +104,7 @@ def _label_points(
     ax: Axes, xy: Array, labels: list[str], style: dict[str, Any]
 ) -> list[tuple[Any, str]]:
     counts = Counter(labels)
-    shown = sorted((label for label, _ in counts.most_common(len(_COLOURS))), key=_natural_order)
+    shown = sorted((label for label, _ in counts.most_common(len(COLOURS))), key=_natural_order)
     places = {label: place for place, label in enumerate(shown)}
     codes = np.array([places.get(label, -1) for label in labels])
     entries = []
@@ -110,7 +112,7 @@ def _label_points(
         x, y = xy[codes == code].T
         # Small groups lie on top of large ones.
         layer = 3 - counts[label] / len(labels)
-        drawn = ax.scatter(x, y, color=_COLOURS[code], marker=_MARKERS[code], zorder=layer, **style)
+        drawn = ax.scatter(x, y, color=COLOURS[code], marker=MARKERS[code], zorder=layer, **style)
         entries.append((drawn, f"{_fitted(label, 24)} ({counts[label]:,})"))
     if others := len(counts) - len(shown):
         x, y = xy[codes < 0].T

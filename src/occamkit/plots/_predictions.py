@@ -2,13 +2,20 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.plots._arguments import as_numbers
-from occamkit.plots._style import BLUE, GREY, ORANGE, add_legend, label_axes, styled_axes
+from occamkit.plots._style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    add_legend,
+    label_axes,
+    number_ticks,
+    styled_axes,
+)
 
 
 def predicted_against_observed(
@@ -60,14 +67,8 @@ def predicted_against_observed(
     else:
         ax.scatter(x, y, size, BLUE, linewidths=0, zorder=3)
 
-    longest = max(len(_tick_text(tick)) for tick in MaxNLocator(5).tick_values(*limits))
-    for axis in (ax.xaxis, ax.yaxis):
-        if not log:
-            axis.set_major_locator(MaxNLocator(5 if longest <= 7 else 3, steps=[1, 2, 5, 10]))
-        elif limits[1] > 100 * limits[0]:
-            axis.set_minor_locator(NullLocator())
-        # Whole values on every tick: a common factor in the corner is easily overlooked.
-        axis.set_major_formatter(FuncFormatter(lambda tick, _: _tick_text(tick)))
+    number_ticks(ax.xaxis)
+    number_ticks(ax.yaxis)
     label_axes(ax, f"Observed {name}", f"Predicted {name}")
     return ax
 
@@ -81,12 +82,3 @@ def _limits(points: Array, ends: list[Array], *, log: bool) -> tuple[float, floa
     low = max(reach.min(), points.min() - span / 4) - span / 25
     high = min(reach.max(), points.max() + span / 4) + span / 25
     return (np.exp(low), np.exp(high)) if log else (low, high)
-
-
-def _tick_text(value: float) -> str:
-    plain = f"{value:,.14g}"
-    if value == 0 or 1e-4 <= abs(value) < 1e7:
-        return plain
-    scientific = np.format_float_scientific(value, precision=13, trim="-", exp_digits=1)
-    digits, exponent = scientific.split("e")
-    return min(plain, f"{float(digits):.14g}e{int(exponent)}", key=len)

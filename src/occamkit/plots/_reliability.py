@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_count
+from occamkit.calibration import reliability_curve
 from occamkit.errors import InputError
-from occamkit.plots._arguments import as_class_indices, as_probabilities
+from occamkit.plots._arguments import as_class_predictions
 from occamkit.plots._chance import chance_range
 from occamkit.plots._style import (
     BLUE,
@@ -39,27 +38,20 @@ def reliability(
     classes : the classes' names.
     n_bins : equal ranges of probability; by default 5, or 10 from 500 rows.
     """
-    table = as_probabilities(probs, "probs", ndim=2)
-    n, n_classes = table.shape
-    truth = as_class_indices(observed, "observed", n_classes)
-    if len(truth) != n:
-        raise InputError(f"probs has {n} rows, but observed has {len(truth)}.")
+    dist, truth = as_class_predictions(observed, probs)
+    n, n_classes = dist.probs.shape
     names = [f"class {i}" for i in range(n_classes)] if classes is None else list(classes)
     if len(names) != n_classes:
         raise InputError(f"classes has {len(names)} names, but probs has {n_classes} columns.")
     if n_bins is None:
         n_bins = 5 if n < 500 else 10
-    check_count(n_bins=n_bins)
+    curve = reliability_curve(dist, truth, n_bins=n_bins)
+    x, y, rows = curve.stated, curve.observed, curve.weight.astype(int)
 
     if n_classes == 2:
-        stated, came_true = table[:, 1], truth == 1
         labels = f"Stated probability of “{names[1]}”", f"How often it was “{names[1]}”"
     else:
-        stated, came_true = table.max(axis=1), truth == table.argmax(axis=1)
         labels = "Stated probability of the predicted class", "How often that class was right"
-    ranges = np.minimum((stated * n_bins).astype(int), n_bins - 1)
-    _, group, rows = np.unique(ranges, return_inverse=True, return_counts=True)
-    x, y = np.bincount(group, stated) / rows, np.bincount(group, came_true) / rows
 
     ax = styled_axes(ax)
     ax.plot(x, y, "o", color=BLUE, zorder=3, label="This model (with the number of rows)")

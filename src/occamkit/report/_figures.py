@@ -1,43 +1,35 @@
 """The figures of a model's held-out predictions, and the numbers that stand beside them."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from occamkit import plots
-from occamkit._types import Array
+from occamkit._types import Mask
+from occamkit.plots import ModelPlots
 from occamkit.report._svg import inline_svg
-from occamkit.report._verdicts import intervals_verdict, probabilities_verdict
+from occamkit.report._verdicts import intervals_verdict, probabilities_verdict, referral_verdict
 from occamkit.workflow import HeldOut
 
 _LEVELS = (0.5, 0.8, 0.95)
+_LEAST_PROBABILITIES = (0.7, 0.8, 0.9, 0.95)
 
 
-def regression_figures(held_out: HeldOut, name: str) -> dict[str, Any]:
-    observed, predicted, lower, upper, pit = (
-        np.asarray(getattr(held_out, field))
-        for field in ("observed", "predicted", "lower", "upper", "pit")
-    )
-    log = _suits_log_axes(observed, predicted)
-    draw = partial(
-        plots.predicted_against_observed, observed, predicted, (lower, upper), name=name, log=log
-    )
+def regression_figures(held_out: HeldOut, plots: ModelPlots) -> dict[str, Any]:
+    lower, upper, pit = map(np.asarray, (held_out.lower, held_out.upper, held_out.pit))
     coverage = [(level, float(np.mean(np.abs(2 * pit - 1) <= level))) for level in _LEVELS]
     return {
-        "rows": len(observed),
-        "log": log,
+        "rows": len(pit),
         "interval_width": float(np.median(upper - lower)),
         "coverage": coverage,
-        "verdict": intervals_verdict(coverage, len(observed)),
-        "predictions": inline_svg(draw, "Predicted against observed values"),
-        "calibration": inline_svg(
-            partial(plots.interval_coverage, pit), "Stated against achieved coverage"
-        ),
+        "verdict": intervals_verdict(coverage, len(pit)),
+        "predictions": inline_svg(plots.predictions, "Predicted against observed values"),
+        "calibration": inline_svg(plots.calibration, "Stated against achieved coverage"),
     }
 
 
-def classification_figures(held_out: HeldOut, classes: list[str]) -> dict[str, Any]:
+def classification_figures(
+    held_out: HeldOut, plots: ModelPlots, classes: list[str]
+) -> dict[str, Any]:
     assert held_out.probs is not None
     observed, predicted = held_out.observed.astype(int), held_out.probs.argmax(axis=1)
     by_class = []
@@ -47,25 +39,28 @@ def classification_figures(held_out: HeldOut, classes: list[str]) -> dict[str, A
         given[index] = 0
         mistake = classes[given.argmax()] if given.any() else None
         by_class.append({"name": name, "rows": rows, "right": right, "mistake": mistake})
-    k = len(classes)
+    k, wrong, sureness = len(classes), observed != predicted, held_out.probs.max(axis=1)
+    rules = [_rule(least, sureness > least, wrong) for least in (0, *_LEAST_PROBABILITIES)]
     return {
         "rows": len(observed),
         "by_class": by_class,
         "verdict": probabilities_verdict(observed, held_out.probs),
         "predictions": inline_svg(
-            partial(plots.confusion_matrix, observed, predicted, classes),
-            "Confusion matrix",
-            inches=max(2.8, min(0.3 * k, 6.0), 0.125 * k),
+            plots.predictions, "Confusion matrix", inches=max(2.8, min(0.3 * k, 6.0), 0.125 * k)
         ),
         "calibration": inline_svg(
-            partial(plots.reliability, observed, held_out.probs, classes),
-            "Stated probability against observed frequency",
+            plots.calibration, "Stated probability against observed frequency"
         ),
+        "referral": inline_svg(plots.referral, "Mistakes against the share of rows referred"),
+        "referral_rules": rules,
+        "referral_verdict": referral_verdict(sureness, wrong),
     }
 
 
-def _suits_log_axes(observed: Array, predicted: Array) -> bool:
-    """Tell whether plain axes would crowd half of the rows into a corner."""
-    low, high = observed.min(), observed.max()
-    crowded = np.median(observed) - low < 0.1 * (high - low)
-    return bool(low > 0 and predicted.min() > 0 and high > 100 * low and crowded)
+def _rule(least: float, kept: Mask, wrong: Mask) -> dict[str, Any]:
+    return {
+        "least": least,
+        "referred": 1 - kept.mean(),
+        "kept": kept.sum(),
+        "mistakes": wrong[kept].sum(),
+    }

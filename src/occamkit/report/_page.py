@@ -6,9 +6,13 @@ from pathlib import PurePath
 
 from occamkit._files import PathLike, atomic_write
 from occamkit.errors import InputTypeError
+from occamkit.plots import ModelPlots
 from occamkit.report._figures import classification_figures, regression_figures
+from occamkit.report._findings import findings
 from occamkit.report._templates import fill_template
-from occamkit.workflow import TableModel, evaluation_sentences
+from occamkit.report._verdicts import quality_verdict
+from occamkit.workflow import TableModel
+from occamkit.workflow._summary import split_notes
 
 
 def render_report(
@@ -22,20 +26,23 @@ def render_report(
     if not isinstance(model, TableModel):
         raise InputTypeError(f"A report needs a fitted TableModel, not a {type(model).__name__}.")
     about = model.describe()
-    target, unit = about["target"], about["unit"]
-    is_regression = about["task"] == "regression"
+    plots, is_regression = ModelPlots(model), about["task"] == "regression"
     if is_regression:
-        figures = regression_figures(model.held_out_, f"{target} ({unit})" if unit else target)
+        figures = regression_figures(model.held_out_, plots)
     else:
-        figures = classification_figures(model.held_out_, about["classes"])
-    sentences = evaluation_sentences(about["evaluation"], target, unit)
+        figures = classification_figures(model.held_out_, plots, about["classes"])
+    insights = getattr(model, "insights_", None)
+    warnings, remarks = split_notes(about["notes"])
     source = os.fspath(source) if source else None
     return fill_template(
         "page.html",
         about,
         is_regression=is_regression,
         figures=figures,
-        sentences=sentences,
+        quality=quality_verdict(about),
+        found=insights and findings(insights, about, plots),
+        warnings=warnings,
+        remarks=remarks,
         source=source,
         model_file=_shell_word(model_file or f"{PurePath(source or '').stem or 'model'}.occam"),
     )

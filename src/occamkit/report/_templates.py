@@ -27,8 +27,17 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         amount=_numerals.amount,
+        chance=_chance,
         counted=_numerals.count,
         percent=_numerals.percent,
         score=_numerals.score,
     )
     return environment
+
+
+def _chance(probability: float) -> str:
+    if probability >= 0.02:
+        return _numerals.percent(probability)
+    if probability < 1e-6:
+        return "under 1 in a million"
+    return f"1 in {float(f'{1 / probability:.2g}'):,.0f}"

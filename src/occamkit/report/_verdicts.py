@@ -1,15 +1,32 @@
-"""Short answers to the question of whether the stated uncertainty can be trusted."""
+"""Short answers to the questions of how good a model is, and whether its uncertainty is honest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from occamkit._numerals import percent
-from occamkit._types import Array, Indices
+import numpy as np
+
+from occamkit._numerals import amount, count, percent
+from occamkit._types import Array, Indices, Mask
+from occamkit.workflow._summary import in_words
 
 _FEW_ROWS = 30
 # A gap must exceed both chance, in standard deviations, and a size that could matter.
 _CHANCE, _LEAST_GAP = 2.5, 0.015
+_SHARE_REFERRED = 0.2
 _TOO_FEW = "There are too few rows to tell."
+
+
+def quality_verdict(about: Mapping[str, Any]) -> str:
+    """about : `TableModel.describe()`."""
+    scores, unit = about["evaluation"], about["unit"]
+    if about["task"] == "regression":
+        ours, theirs = amount(scores["rmse"], unit), amount(scores["baseline_rmse"], unit)
+        facts = f"typically off by {ours}, where guessing the average is off by {theirs}"
+    else:
+        ours, theirs = percent(scores["accuracy"]), percent(scores["baseline_accuracy"])
+        facts = f"right {ours} of the time, where guessing the commonest class gets {theirs}"
+    return f"{'It is' if about['beats_guessing'] else 'No better than guessing: it is'} {facts}."
 
 
 def intervals_verdict(coverage: Sequence[tuple[float, float]], rows: int) -> str:
@@ -20,7 +37,7 @@ def intervals_verdict(coverage: Sequence[tuple[float, float]], rows: int) -> str
             fault = "too narrow" if achieved < level else "wider than they need be"
             faults.setdefault(fault, []).append(percent(level))
     if faults:
-        clauses = (f"the {_listed(levels)} intervals were {f}" for f, levels in faults.items())
+        clauses = (f"the {in_words(levels)} intervals were {f}" for f, levels in faults.items())
         return f"With care: {', and '.join(clauses)}."
     if rows < _FEW_ROWS:
         return _TOO_FEW
@@ -41,9 +58,20 @@ def probabilities_verdict(observed: Indices, probs: Array) -> str:
     return _TOO_FEW if rows < _FEW_ROWS else f"Yes, on the whole: the model {facts}."
 
 
+def referral_verdict(sureness: Array, wrong: Mask) -> str:
+    """Say how many of the mistakes lie in the least sure fifth of the rows."""
+    if not wrong.any():
+        return "It made no mistake on these rows, so there was nothing to gain."
+    # Rows that are equally sure cannot be parted.
+    referred = sureness < np.quantile(sureness, _SHARE_REFERRED)
+    if not referred.any():
+        return "No: it is about equally sure of every row."
+    caught = f"{wrong[referred].sum():,} of its {count(wrong.sum(), 'mistake')}"
+    return (
+        f"Referring the least sure {percent(referred.mean())} of the rows would have caught "
+        f"{caught if wrong[~referred].any() else 'every mistake'}."
+    )
+
+
 def _is_real_gap(gap: float, row_variance: float, rows: int) -> bool:
     return abs(gap) > max(_CHANCE * math.sqrt(max(row_variance, 0) / rows), _LEAST_GAP)
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -52,9 +52,15 @@ def importance_sentence(importance: Sequence[Mapping[str, Any]]) -> str:
     if len(clear) == 1:
         return f"Only {clear[0]} could be shown to matter."
     first, *others = clear[:_MOST_NAMED]
-    n_more = len(clear) - _MOST_NAMED
-    more = f" {n_more:,} more {'counts' if n_more == 1 else 'count'} too." if n_more > 0 else ""
+    n_more = len(clear[_MOST_NAMED:])
+    more = {0: "", 1: " One other matters too."}.get(n_more, f" {n_more:,} others matter too.")
     return f"{first} matters most, then {in_words(others)}.{more}"
+
+
+def split_notes(notes: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return the warnings, which put the scores in doubt, and the other notes."""
+    warnings = [note for note in notes if note.startswith("Warning:")]
+    return warnings, [note for note in notes if note not in warnings]
 
 
 def in_words(items: Sequence[str]) -> str:
@@ -67,7 +73,7 @@ def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, 
     scores, n_inputs = description["evaluation"], len(description["inputs"])
     blend = sorted(description["candidates"], key=lambda result: -result["weight"])
     shares = [f"{one['weight']:.0%} {one['name']}" for one in blend if one["weight"] >= 0.005]
-    notes = list(description["notes"])
+    warnings, notes = split_notes(description["notes"])
     if description["contains_training_rows"]:
         notes.append("The saved model contains training rows: share it as you would the data.")
     importance = description.get("importance") if n_inputs > 1 else None
@@ -77,6 +83,7 @@ def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, 
         f"and {description['rows']:,} rows: {', '.join(shares)}."
     )
     sections = [
+        ("Read this first:", warnings),
         (
             f"Checked on {scores['rows']:,} unseen rows ({description['check']}):",
             evaluation_sentences(scores, description["target"], description["unit"]),

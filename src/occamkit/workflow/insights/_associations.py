@@ -1,6 +1,7 @@
 """How the inputs go with each other and with the target, judged without a model."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from occamkit._types import Array, Indices
 from occamkit.workflow._training_data import TrainingData
 
 _MOST_ROWS, _MOST_CELLS, _MOST_LEVELS = 5000, 2_000_000, 12
+_MOST_MATCHED, _NEIGHBOURS = 200, 8
 _STRONG = 0.7
 # In standard errors: among thousands of inputs, a few rows show strong correlations by chance.
 _BEYOND_CHANCE = 4.0
@@ -61,6 +63,27 @@ class Associations:
         means[:, self.inputs == self.names.index(name)] = 0
         means -= means.mean(axis=0)
         return np.argsort(np.linalg.eigh(means @ means.T)[1][:, -1], kind="stable")
+
+    def overlaps(self, name: str, members: list[Indices]) -> list[Indices]:
+        """Return, for each level and the next, the rows that could belong to either.
+
+        Such a row has one of the other level among its nearest neighbours in the other inputs.
+        Where there are none, all rows of the two levels must do.
+
+        members : the rows of each level.
+        """
+        others, found = self.inputs != self.names.index(name), []
+        for pair in pairwise(members):
+            sides = [np.flatnonzero(np.isin(self.rows, rows))[:_MOST_MATCHED] for rows in pair]
+            both, is_second = np.concatenate(sides), np.repeat([0, 1], list(map(len, sides)))
+            points = self.matrix[both][:, others]
+            distances = (points**2).sum(axis=1) - 2 * points @ points.T
+            # Ties count, so that rows which are alike in every way are all neighbours.
+            ordered = np.sort(distances, axis=1)[:, : _NEIGHBOURS + 1]
+            near = distances <= ordered[:, -1:] + 1e-12
+            mixed = (near & (is_second[:, None] != is_second)).any(axis=1)
+            found.append(self.rows[both[mixed]] if mixed.sum() > 1 else np.concatenate(pair))
+        return found
 
 
 def is_ordered(cells: pl.Series) -> bool:

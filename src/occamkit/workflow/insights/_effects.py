@@ -5,6 +5,7 @@ other cells kept, and the mean changes in prediction are added up. No row is mov
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,7 @@ _TAIL = 0.005
 # A refit that lacks under a tenth of the rows differs more by its own randomness than by them.
 _MOST_INFLATION = 9.0
 _ENOUGH_CHECKS = 3
+_WIDE_RATIO = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +55,7 @@ def trace_effects(
 ) -> tuple[Effect, ...]:
     """Return the effects of the first of these inputs, as many as `budget` predicted rows allow."""
     found = (
-        _ordered_path(data, name)
-        if is_ordered(data.cells[name])
-        else _level_path(data, name, associations)
+        (_ordered_path if is_ordered(data.cells[name]) else _level_path)(data, name, associations)
         for name in names
     )
     paths = [path for path in found if path]
@@ -65,6 +65,7 @@ def trace_effects(
     n_steps = np.cumsum([len(path.steps) for path in paths])
     paths = paths[: max(np.sum(4 * _ENOUGH_CHECKS * n_steps <= budget), 1)]
     n_rows = int(np.clip(budget // (4 * n_steps[len(paths) - 1]), 2, _MOST_ROWS_A_STEP))
+    are_folds = sum(len(rows) for _, rows in checks) == len(data.y) and n_rows >= _ENOUGH_CHECKS
     checks = checks[-n_rows:]
     n_rows -= n_rows % len(checks)
 
@@ -78,16 +79,26 @@ def trace_effects(
     owners = np.arange(len(design)) % len(checks)
     both = np.stack([expected(final, design), expected_by_checks(checks, design, owners)])
     blocks = np.split(both, np.cumsum([len(rows) for rows, _ in swaps.values()])[:-1], axis=1)
-    # A fit to m of n rows strays from the fit to all with (n - m) / m times the latter's variance.
-    inflation = np.array([min(len(data.y) / len(rows) - 1, _MOST_INFLATION) for _, rows in checks])
+    inflation = np.array([_inflation(data, rows) for _, rows in checks])
     return tuple(
-        _accumulate(path, block.reshape(2, 2, len(path.steps), n_rows, -1), inflation)
+        _accumulate(path, block.reshape(2, 2, len(path.steps), n_rows, -1), inflation, are_folds)
         for path, block in zip(paths, blocks, strict=True)
     )
 
 
-def _accumulate(path: _Path, predictions: Array, inflation: Array) -> Effect:
-    """predictions : (final or check, start or end, step, row, output). Checks take turns by row."""
+def _inflation(data: TrainingData, held_out: Indices) -> float:
+    """Return m / (n - m): a fit's variance, over that of its gap from a refit to m of n rows."""
+    n = len(data.y)
+    m = n - len(held_out) if data.times is None else np.sum(data.times < data.times[held_out].min())
+    return min(float(m / (n - m)), _MOST_INFLATION)
+
+
+def _accumulate(path: _Path, predictions: Array, inflation: Array, are_folds: bool) -> Effect:
+    """Add up the steps, and estimate the curve's standard error.
+
+    predictions : (final or check, start or end, step, row, output). Checks take turns by row.
+    are_folds : the checks share out all rows, so that each is a different refit.
+    """
     final, refitted = predictions[:, 1] - predictions[:, 0]
     n_steps, n_rows, n_outputs = final.shape
     # Turns the steps' changes into a curve whose average over the rows is zero.
@@ -96,16 +107,27 @@ def _accumulate(path: _Path, predictions: Array, inflation: Array) -> Effect:
 
     distinct = np.array([min(len(rows), n_rows) for rows in path.steps])
     from_rows = summing**2 @ (final.var(axis=1) / np.maximum(distinct - 1, 1)[:, None])
-    gaps = (refitted - final).reshape(n_steps, -1, len(inflation), n_outputs).mean(axis=1)
-    from_refits = (inflation[:, None] * np.tensordot(summing, gaps, axes=1) ** 2).mean(axis=1)
-    if len(inflation) < _ENOUGH_CHECKS:
-        # A lone refit crosses the curve somewhere, which is no sign of certainty there.
-        from_refits = np.maximum(from_refits, from_refits.mean(axis=0))
+    gaps = (refitted - final).reshape(n_steps, -1, len(inflation), n_outputs)
+    from_refits = _refit_variance(gaps, summing, inflation, are_folds)
     change = summing @ final.mean(axis=1)
     return replace(path.effect, change=change, standard_error=np.sqrt(from_rows + from_refits))
 
 
-def _ordered_path(data: TrainingData, name: str) -> _Path | None:
+def _refit_variance(gaps: Array, summing: Array, inflation: Array, are_folds: bool) -> Array:
+    """gaps : (step, row, check, output), a check's change less the final blend's."""
+    strays = np.tensordot(summing, gaps.mean(axis=1), axes=1)
+    if not are_folds:
+        variance = (inflation[:, None] * strays**2).mean(axis=1)
+        # What may be a lone refit crosses the curve somewhere, which is no sign of certainty there.
+        return np.maximum(variance, variance.mean(axis=0))
+    # As in the jackknife, only the folds' spread is scaled up. Part of it is due to their rows.
+    spread, n_rows = strays.var(axis=1), gaps.shape[1]
+    of_rows = summing**2 @ gaps.var(axis=1).mean(axis=1) / max(n_rows - 1, 1)
+    of_fits = spread - of_rows * (1 - 1 / len(inflation))
+    return strays.mean(axis=1) ** 2 + np.maximum(inflation.mean() * of_fits, spread)
+
+
+def _ordered_path(data: TrainingData, name: str, associations: Associations) -> _Path | None:
     cells = data.cells[name]
     is_date = cells.dtype.is_temporal()
     values = (cells.dt.epoch("ms") / 86_400_000 if is_date else cells.cast(pl.Float64)).to_numpy()
@@ -117,19 +139,26 @@ def _ordered_path(data: TrainingData, name: str) -> _Path | None:
     rows = np.flatnonzero((low <= values) & (values <= high))
     values = values[rows]
     points, first, counts = np.unique(values, return_index=True, return_counts=True)
+    crowded = np.median(values) - low < 0.1 * (high - low)
+    log = bool(not is_date and low > 0 and high > _WIDE_RATIO * low and crowded)
+
+    def along(x: Array) -> Array:
+        return np.log(x / low) / np.log(high / low) if log else (x - low) / (high - low)
+
     n_steps = _DATE_STEPS if is_date else _STEPS
     if len(points) > n_steps + 1:
         # Halfway between steps of equal width and steps of equally many distinct values.
-        position = (points - low) / (high - low) + np.linspace(0, 1, len(points))
+        position = along(points) + np.linspace(0, 1, len(points))
         kept = np.unique([np.abs(position - at).argmin() for at in np.linspace(0, 2, n_steps + 1)])
         counts = np.bincount(np.searchsorted((points[kept][1:] + points[kept][:-1]) / 2, values))
         points, first = points[kept], first[kept]
-    ends = zip(points[:-1], points[1:], strict=True)
-    steps = [rows[(start <= values) & (values <= end)] for start, end in ends]
-    bins = ((values - low) / (high - low) * _HISTOGRAM_BINS).astype(int)
+        steps = [rows[(start <= values) & (values <= end)] for start, end in pairwise(points)]
+    else:
+        steps = associations.overlaps(name, [rows[values == point] for point in points])
+    bins = (along(values) * _HISTOGRAM_BINS).astype(int)
     histogram = np.bincount(bins.clip(max=_HISTOGRAM_BINS - 1))
     effect = _bare_effect(data, name, "date" if is_date else "number", points, (), histogram)
-    return _Path(effect, rows[first], steps, counts / counts.sum())
+    return _Path(replace(effect, log=log), rows[first], steps, counts / counts.sum())
 
 
 def _level_path(data: TrainingData, name: str, associations: Associations) -> _Path | None:
@@ -140,7 +169,7 @@ def _level_path(data: TrainingData, name: str, associations: Associations) -> _P
         return None
     order = associations.alike_in_turn(name, codes, n_levels)
     members = [np.flatnonzero(codes == code) for code in order]
-    steps = [np.concatenate(pair) for pair in zip(members[:-1], members[1:], strict=True)]
+    steps = associations.overlaps(name, members)
     counts = np.array([len(rows) for rows in members])
     names = tuple(levels[code] for code in order)
     effect = _bare_effect(data, name, "category", np.arange(float(n_levels)), names, counts)

@@ -13,10 +13,10 @@ from occamkit.workflow.insights._results import Insights
 
 # A kernel machine's prediction costs more with every training row, so the budget shrinks.
 _ROW_PAIRS, _LEAST_BUDGET, _MOST_BUDGET = 7_000_000, 2000, 10_000
-# Beyond this size no exact GP learns from the table, and predictions are cheap again.
-_LARGE_TABLE, _LARGE_BUDGET = 20_000, 8000
+# Beyond this size an exact GP learns from few of the rows, and predictions are cheap again.
+_LARGE_TABLE, _LARGE_BUDGET = 25_000, 8000
 _MOST_CELLS = 12_000_000
-_MOST_EFFECTS, _LEAST_EFFECTS = 6, 2
+_MOST_EFFECTS, _LEAST_EFFECTS = 6, 3
 
 
 def explain(

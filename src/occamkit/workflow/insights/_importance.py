@@ -16,7 +16,7 @@ from occamkit.workflow.insights._results import Importance
 
 _LEAST_ROWS, _MOST_SHUFFLES = 50, 8
 # The share of the inputs called clear that may be so by chance.
-_FALSE_DISCOVERIES = 0.025
+_FALSE_DISCOVERIES = 0.05
 # A loss below this share of the greatest is rounding, or too slight to act on.
 _NEGLIGIBLE = 1e-3
 
@@ -44,21 +44,22 @@ def measure_importance(
     design = swapped(data, dict.fromkeys(names, (np.tile(rows, n_shuffles), donors)))
     shuffled = expected_by_checks(checks, design, np.tile(owners, len(names) * n_shuffles))
     before = _row_scores(data, rows, expected_by_checks(checks, data.design.take(rows), owners))
-    after = _row_scores(data, rows, shuffled.reshape(len(names), n_shuffles, n, -1)).mean(axis=1)
+    after = _row_scores(data, rows, shuffled.reshape(len(names), n_shuffles, n, -1))
 
     if data.target.classes is None:
         unshuffled = float(np.sqrt(before.mean()))
         # sqrt(a) - sqrt(b) = (a - b) / (sqrt(a) + sqrt(b)) gives each row's part in the rise.
-        roots = (np.sqrt(after.mean(axis=1, keepdims=True)) + unshuffled).clip(1e-300)
+        roots = (np.sqrt(after.mean(axis=(1, 2), keepdims=True)) + unshuffled).clip(1e-300)
         parts = (after - before) / roots
         # The delta method: a row also moves the two roots.
-        influence = _halved_ratio(after) - _halved_ratio(before)
+        influence = _halved_ratio(after) - _halved_ratio(before[None, None])
     else:
         unshuffled, parts = float(before.mean()), before - after
         influence = parts
     units = rows if data.groups is None else data.groups[rows]
-    losses, errors = parts.mean(axis=1), _standard_errors(influence, units)
-    clear = _beyond_chance(parts, units, len(data.cells)) & (losses > _NEGLIGIBLE * losses.max())
+    losses, errors = parts.mean(axis=(1, 2)), _errors_of_pairs(influence, units)
+    clear = _beyond_chance(parts.mean(axis=1), units, len(data.cells))
+    clear &= losses > _NEGLIGIBLE * losses.max()
     importances = (
         Importance(name, float(loss), float(error), bool(flag), associations.tied_to(name))
         for name, loss, error, flag in zip(names, losses, errors, clear, strict=True)
@@ -74,7 +75,7 @@ def _row_scores(data: TrainingData, rows: Indices, predictions: Array) -> Array:
 
 
 def _halved_ratio(squares: Array) -> Array:
-    return squares / (2 * np.sqrt(squares.mean(axis=-1, keepdims=True))).clip(1e-300)
+    return squares / (2 * np.sqrt(squares.mean(axis=(1, 2), keepdims=True))).clip(1e-300)
 
 
 def _standard_errors(values: Array, units: Indices) -> Array:
@@ -83,6 +84,16 @@ def _standard_errors(values: Array, units: Indices) -> Array:
     n_units = labels.max() + 1
     sums = np.array([np.bincount(labels, row - row.mean()) for row in values])
     return np.linalg.norm(sums, axis=1) * np.sqrt(n_units / max(n_units - 1, 1)) / len(units)
+
+
+def _errors_of_pairs(values: Array, units: Indices) -> Array:
+    """Count each row twice, as itself and as a donor. values : (input, shuffle, row)."""
+    _, n_shuffles, n = values.shape
+    own = values.mean(axis=1)
+    lent = np.mean([np.roll(values[:, s], -s - 1, axis=1) for s in range(n_shuffles)], axis=0)
+    counted_twice = values.var(axis=(1, 2)) / (n_shuffles * n)
+    variance = _standard_errors(own + lent, units) ** 2 - counted_twice
+    return np.sqrt(np.maximum(variance, _standard_errors(own, units) ** 2))
 
 
 def _beyond_chance(parts: Array, units: Indices, n_inputs: int) -> Array:

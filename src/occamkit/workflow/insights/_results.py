@@ -32,6 +32,7 @@ class Effect:
     standard_error : of `change`, in the same shape.
     counts : training rows at each level, or in equal bins from the first point to the last.
     n_left_out : training rows beyond the points, of other levels, or with no value.
+    log : the input suits a logarithmic axis, and the bins are equal on that.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Effect:
     standard_error: Array
     counts: Array
     n_left_out: int
+    log: bool = False
 
 
 @dataclass(frozen=True)
