@@ -28,11 +28,15 @@ def answers(model, X):
 
 
 def test_defaults_learn_a_small_nonlinear_table_with_honest_intervals():
-    X, y = make_friedman1(2200, noise=1, random_state=0)
-    dist = MLPRegressor(random_state=0).fit(X[:200], y[:200]).predict_dist(X[200:])
-    # The noise alone gives 1, and a linear model 2.6.
-    assert metrics.rmse(dist, y[200:]) < 1.6
-    assert 0.88 < metrics.coverage(dist, y[200:]) < 0.995
+    coverages = []
+    # Each fit measures its noise on only 40 rows, so coverage holds on average.
+    for seed in range(4):
+        X, y = make_friedman1(2200, noise=1, random_state=seed)
+        dist = MLPRegressor(random_state=seed).fit(X[:200], y[:200]).predict_dist(X[200:])
+        # The noise alone gives 1, and a linear model 2.6.
+        assert metrics.rmse(dist, y[200:]) < 1.6
+        coverages.append(metrics.coverage(dist, y[200:]))
+    assert 0.91 < np.mean(coverages) < 0.98
 
 
 def test_probabilities_approach_the_true_ones():

@@ -16,8 +16,10 @@ from occamkit.inference import Softmax, WeightSpace
 from occamkit.inference.moderation import largest_supported_scale
 from occamkit.inference.weight_space import Expansion, latent_covariance
 from occamkit.mlp._losses import cross_entropy
+from occamkit.mlp._network import Floats
 
 _WIDENINGS = 2.0 ** np.arange(8)
+_CHOICES = 2
 # In the target's standard deviations: float32 resolves no less.
 _LEAST_NOISE = 1e-7
 _MAX_CLASS_WEIGHTS, _MAX_CLASSES, _HESSIAN_ROWS = 600, 30, 3000
@@ -31,7 +33,7 @@ def _principal_axes(features: Array, weights: Array) -> tuple[Array, Array, Arra
     return centre, np.maximum(scatter, 0.0), axes
 
 
-def _prior_precision(last_weights: Array) -> float:
+def _prior_precision(last_weights: Floats) -> float:
     """Return the precision under which the trained weights are typical, at most that of a start."""
     return 1 / max(float(np.mean(last_weights**2)), 1 / len(last_weights))
 
@@ -45,7 +47,7 @@ class RegressionLayer:
     at_centre: float
 
     @classmethod
-    def fit(cls, features: Array, precisions: Array, last_weights: Array) -> Self:
+    def fit(cls, features: Array, precisions: Array, last_weights: Floats) -> Self:
         """Return the posterior, given each training row's weight over its noise variance."""
         centre, scatter, axes = _principal_axes(features, precisions)
         root = axes / np.sqrt(scatter + _prior_precision(last_weights))
@@ -74,8 +76,9 @@ def calibrate_variances(
     factors = np.array([mean_square(errors, each, weights) for each in variances])
     log_variances = np.average(np.log(factors[:, None] * variances), axis=1, weights=weights)
     chosen = np.argmax(len(errors) / 2 * (log_variances - log_variances.min()) <= 1)
-    # Allow for the error of the factor itself, as the variance of a Student-t does.
-    factor = factors[chosen] * len(errors) / max(len(errors) - 2, 1)
+    # The same rows chose the epoch and the shrinkage, which flatters them: hence Akaike's term
+    # above. The one below allows for the factor's own error, as a Student-t's variance does.
+    factor = factors[chosen] * (len(errors) + 2 * _CHOICES) / max(len(errors) - 2, 1)
     return float(factor), float(factor * _WIDENINGS[chosen])
 
 
@@ -97,7 +100,7 @@ class ClassLayer:
         cls,
         training: tuple[Array, Array, Indices, Array],
         held: tuple[Array, Array, Indices, Array],
-        last_weights: Array,
+        last_weights: Floats,
     ) -> Self:
         """Fit to the features, scores, codes and weights of training and of held-out rows."""
         features, scores, codes, weights = training

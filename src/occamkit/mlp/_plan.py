@@ -60,7 +60,7 @@ class Plan:
         if rate == "auto":
             rate = 0.01 if options.solver == "adam" else 0.02
         patience = options.n_iter_no_change or max(10, n_steps // steps_per_epoch // 3)
-        shrinkages = (options.shrinkage,)
+        shrinkages: tuple[float, ...] = (options.shrinkage,)
         if options.shrinkage == "auto":
             is_cheap = n_rows * max(len(network.parameters), _USUAL_PARAMETERS) <= _CHEAP_EPOCH
             searches = is_cheap and options.solver == "adam" and options.max_steps is None

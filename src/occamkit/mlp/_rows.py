@@ -53,7 +53,8 @@ class Scaling:
         sums, shares = np.zeros((4, X.shape[1])), weights / weights.sum()
         for place, block in blocks(X, rows):
             unit = self(block)
-            for total, term in zip(sums, (unit, unit * unit, unit > 0, unit < 1), strict=True):
+            terms: tuple[Any, ...] = unit, unit * unit, unit > 0, unit < 1
+            for total, term in zip(sums, terms, strict=True):
                 total += np.einsum("n,nd->d", shares[place], term)
         mean, square, above_floor, below_ceiling = sums
         active = np.maximum(np.minimum(above_floor, below_ceiling), 1e-300)
