@@ -18,6 +18,12 @@ SUITES = (
     "ppca",
     "gplvm",
     "impute",
+    "mlp",
+    "mdp",
+    "lspi",
+    "q_learning",
+    "table_model",
+    "million_rows",
 )
 
 chosen = sys.argv[1:] or SUITES

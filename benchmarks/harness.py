@@ -7,11 +7,13 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import scipy.linalg  # noqa: F401  (loads scipy's BLAS, so that it is listed)
 from threadpoolctl import threadpool_info
 
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 _SLOW_SECONDS = 20
 
 
