@@ -1,6 +1,7 @@
 """LSPI on the pendulum, beside MushroomRL."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from occamkit import rl
 STEPS = 100_000
 
 
-def mushroom_lspi(log):
+def mushroom_lspi(log: rl.Transitions) -> Callable[[], Any]:
     """Return the job that fits MushroomRL's LSPI with the same features, and returns a policy."""
     from mushroom_rl.algorithms.value import LSPI
     from mushroom_rl.core import MDPInfo
@@ -27,7 +28,7 @@ def mushroom_lspi(log):
     columns = (log.states, log.actions[:, None], log.rewards, log.next_states, log.terminal)
     dataset = list(zip(*columns, log.terminal, strict=True))
 
-    def fit():
+    def fit() -> Any:
         shapes = {"input_shape": (10,), "output_shape": (3,), "n_actions": 3}
         agent = LSPI(info, EpsGreedy(Parameter(0.0)), shapes, features=features)
         agent.fit(dataset)

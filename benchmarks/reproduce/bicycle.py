@@ -7,12 +7,13 @@ import numpy as np
 
 from benchmarks.harness import goal, heading
 from occamkit import rl
+from occamkit._types import Array, Indices
 from occamkit.errors import ConvergenceWarning
 
 SEEDS, RUNS = 40, 5
 
 
-def learn(bicycle, seed):
+def learn(bicycle: rl.domains.Bicycle, seed: int) -> rl.LSPI:
     rng = np.random.default_rng(seed)
     starts = bicycle.varied_starts(5000, rng)
     log = rl.collect(bicycle, starts=starts, max_steps=20, random_state=rng)
@@ -20,7 +21,7 @@ def learn(bicycle, seed):
         return rl.LSPI(bicycle.standard_basis(), bicycle.discount, max_iter=15).fit(log)
 
 
-def ride(bicycle, agents):
+def ride(bicycle: rl.domains.Bicycle, agents: list[rl.LSPI]) -> tuple[Indices, Array, float]:
     """Return each run's steps and last state, and the share of actions that `predict` confirms.
 
     All the agents ride in one batch, each greedy in its own weights: a call of `predict` for

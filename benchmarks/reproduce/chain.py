@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from occamkit.errors import ConvergenceWarning
 SEEDS = 100
 
 
-def wrong_states(chain, basis, steps, seed):
+def wrong_states(chain: rl.domains.ChainWalk, basis: Any, steps: int, seed: int) -> int:
     log = rl.collect(chain, episodes=steps, max_steps=1, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         agent = rl.LSPI(basis, chain.discount).fit(log)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -22,14 +23,14 @@ TASKS = (
 )
 
 
-def open_task(name):
+def open_task(name: str) -> Any:
     import gymnasium
 
     newest = max(known for known in gymnasium.registry if known.startswith(name))
     return rl.from_gymnasium(newest, action_levels=3 if name == "Pendulum-v1" else None)
 
 
-def returns(task, logged, scored, seed):
+def returns(task: Any, logged: int, scored: int, seed: int) -> tuple[float, float]:
     """Return the mean return of the random policy and of the learned one."""
     log = rl.collect(task, episodes=logged, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=OccamWarning):

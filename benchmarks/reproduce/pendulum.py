@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from occamkit.errors import ConvergenceWarning
 SEEDS, RUNS = range(100, 120), 10
 
 
-def steps_balanced(pendulum, agent, seed):
+def steps_balanced(pendulum: rl.Simulator, agent: Any, seed: int) -> float:
     rng = np.random.default_rng(seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         agent.fit(rl.collect(pendulum, episodes=1000, random_state=rng))

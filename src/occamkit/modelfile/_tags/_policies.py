@@ -13,6 +13,8 @@ TAGS = {
     "chain_gaussians": "occamkit.rl.domains._chain_walk:ChainGaussians",
     "pendulum_basis": "occamkit.rl.domains._pendulum:PendulumBasis",
     "bicycle_basis": "occamkit.rl.domains._bicycle:BicycleBasis",
+    "cosine_basis": "occamkit.rl.domains._cosines:Cosines",
+    "tile_coding": "occamkit.rl.online:TileCoding",
     "table_policy": "occamkit.workflow.policy:TablePolicy",
     "table_policy_rule": "occamkit.workflow.policy:Rule",
     "table_policy_column": "occamkit.workflow.policy._states:StateColumn",

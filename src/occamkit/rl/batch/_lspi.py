@@ -22,7 +22,7 @@ class LSPI(LinearQ):
         Each action gets its own weights. None picks a table if states recur, or else Gaussians,
         for which an iteration is 20 bounded backups in place of an exact evaluation.
     discount : from 0 to 1.
-    ridge : the penalty on each squared weight. None is 1e-6, or what suits the basis that was picked.
+    ridge : the penalty on each squared weight. None is 1e-6, or 0.1 for picked Gaussians.
     max_iter : the most policies to evaluate.
     tol : stop once Q changes by less than this share of its size over the log.
 

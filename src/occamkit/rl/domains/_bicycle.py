@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occamkit._checks import check_count, check_random_state
+from occamkit._checks import check_count, check_non_negative, check_random_state
 from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.rl._simulator import Simulator
 
@@ -41,6 +41,7 @@ class Bicycle(Simulator):
     high = -low
 
     def __init__(self, noise: float = 0.02) -> None:
+        check_non_negative(noise=noise)
         self.noise = noise
 
     def start(self, n: int, rng: np.random.Generator) -> Array:

@@ -73,6 +73,7 @@ class PendulumBasis:
     """1 and exp(-|s - center|² / 2). A third column is a force, and is measured in 50 N."""
 
     def __call__(self, states: Array) -> Array:
+        states = np.asarray(states, dtype=np.float64)
         axes = [np.pi / 4, 1.0, 1.0][: states.shape[1]]
         scaled = states.T / np.array([1.0, 1.0, _MAX_FORCE])[: len(axes), None]
         # A Gaussian is a product over the axes, so three exponentials serve each axis.
