@@ -133,7 +133,7 @@ class Encoder:
         for rows in self._batches(len(design)):
             values = self.values(cells, rows)
             gapped = np.isnan(values).any(axis=0)
-            any_unknown |= gapped.any()
+            any_unknown |= bool(gapped.any())
             fills = None
             if self.plausibility and gapped.any():
                 known = self._by_name([v[gapped] for v in values])

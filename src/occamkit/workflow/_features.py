@@ -116,13 +116,16 @@ class NumberFeature:
             mean, spread = self.log_scale
         return ((values - mean) / spread)[:, None]
 
-    def from_coordinates(self, coordinates: Array, *, logs: bool) -> Array:
-        """Return the values, held within the training range."""
+    def from_coordinates(self, coordinates: Array, *, logs: bool, margin: float = 0) -> Array:
+        """Return the values, held within `margin` ranges of the training range, and to its sign."""
+        reach = margin * (self.high - self.low)
+        low = max(self.low - reach, self.low / 2 if self.low >= 0 else -np.inf)
+        high = self.high + reach
         shown = coordinates.sum(axis=1)
         if logs and self.log_scale:
             mean, spread = self.log_scale
-            return np.exp(np.clip(mean + spread * shown, np.log(self.low), np.log(self.high)))
-        return np.clip(self.scale[0] + self.scale[1] * shown, self.low, self.high)
+            return np.exp(np.clip(mean + spread * shown, np.log(low), np.log(high)))
+        return np.clip(self.scale[0] + self.scale[1] * shown, low, high)
 
     def doubts(self, values: Array) -> tuple[Mask, str]:
         """Return the values that training has no answer to, and what to say of them."""
@@ -221,7 +224,7 @@ class CategoryFeature:
     def coordinates(self, values: Array, *, logs: bool) -> Array:
         """Return standardised indicators of the commonest levels; NaN for any other level."""
         shares, spreads = self._joint_scale()
-        coordinates = ((values[:, None] == np.arange(len(shares))) - shares) / spreads
+        coordinates: Array = ((values[:, None] == np.arange(len(shares))) - shares) / spreads
         if self.n_indicators == len(self.levels):
             values = np.where(values < len(shares), values, np.nan)
         coordinates[np.isnan(values)] = np.nan
@@ -230,7 +233,7 @@ class CategoryFeature:
     def from_coordinates(self, coordinates: Array, *, logs: bool) -> Array:
         """Return the chance of each level, given the expected coordinates."""
         shares, spreads = self._joint_scale()
-        chances = np.tile(self.shares, (len(coordinates), 1))
+        chances: Array = np.tile(self.shares, (len(coordinates), 1))
         chances[:, : len(shares)] = np.clip(shares + spreads * coordinates, 0, 1)
         if self.n_indicators < len(self.levels):
             chances[:, 1] = 1 - chances[:, 0]

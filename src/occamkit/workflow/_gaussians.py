@@ -54,7 +54,7 @@ class Gaussian(NamedTuple):
             m, q = F.shape[1:]
             system = np.eye(min(m, q)) - (F @ F.mT if m <= q else F.mT @ F)
             if m <= q:
-                fill = np.linalg.solve(system, fill)
+                fill[:] = np.linalg.solve(system, fill)
             else:  # Woodbury's identity keeps the system small.
                 fill += F @ np.linalg.solve(system, F.mT @ fill)
             offsets[rows[:, None], columns] = fill[..., 0]

@@ -75,7 +75,7 @@ class _Judge:
         if not is_label:
             own, ranks = _ranks(x), self.ranks if known.all() else _ranks(y)
             # Most columns stop here, cheaply.
-            explained = (own @ ranks) ** 2 / max((own @ own) * (ranks @ ranks), 1)
+            explained = (own @ ranks) ** 2 / max(float(own @ own * (ranks @ ranks)), 1.0)
             if explained < 0.1:
                 return None
             if explained > 0.5 and self._is_copy(own, ranks):

@@ -18,6 +18,8 @@ _NUMBER_BLUR, _INDICATOR_BLUR = 1e-5, 0.02
 _FARTHEST = 1e3
 # Beyond this many rows with gaps, a table gets half the guesses.
 _MANY_GAPS = 20_000
+# A guess may lie this share of the training range beyond it.
+_MARGIN = 0.25
 _MOST_CLUSTER_FILLS = 1_000_000
 # A column is named if it has this share of the greatest blame.
 _BLAME_SHARE, _MOST_NAMED = 0.3, 4
@@ -108,7 +110,7 @@ class Plausibility:
                 fill = feature.from_coordinates(expected[rows, span], logs=self.logs)
                 own = draws[rows, span.start]
                 own += feature.coordinates(fill, logs=self.logs) - own.mean(axis=1, keepdims=True)
-                drawn = feature.from_coordinates(own.reshape(-1, 1), logs=self.logs)
+                drawn = feature.from_coordinates(own.reshape(-1, 1), logs=self.logs, margin=_MARGIN)
                 guesses[rows] = drawn.reshape(-1, count)
             yield guesses.ravel()
 
