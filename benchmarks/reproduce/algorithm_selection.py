@@ -1,4 +1,4 @@
-"""A learned hybrid against each of its parts. Lagoudakis and Littman found that it beats them all."""
+"""A learned hybrid against each of its parts. In the lectures, it beats them all."""
 
 from collections.abc import Iterator
 

@@ -98,7 +98,7 @@ class OthelloPlayer:
         epsilon: float = 0.2,
         random_state: Seed = None,
     ) -> "OthelloPlayer":
-        """Alternate self-play, one move deep and `epsilon`-greedy, with LSPI on all games so far."""
+        """Alternate self-play, one move deep and `epsilon`-greedy, with LSPI on all its games."""
         check_count(rounds=rounds, games=games)
         rng = check_random_state(random_state)
         player, logs, history = replace(self, depth=1), [], [self.weights]

@@ -1,4 +1,4 @@
-"""Shortest solutions of the sliding puzzle, by any mixture of A* and recursive best-first search."""
+"""Shortest solutions of the sliding puzzle, by any mixture of A* and RBFS."""
 
 import heapq
 import math

@@ -84,6 +84,8 @@ class MinimaxLSPI(MinimaxPlayer, BaseEstimator):
             q_values = (later @ weights.reshape(n_pairs, -1).T).reshape(-1, *shape)
             _, moves, replies = solve_matrix_game(q_values)
             shares = (moves[:, :, None] * replies[:, None, :]).reshape(-1, n_pairs)
+            # Where all pairs tie, any one will do, and one keeps the equations sparse.
+            shares[np.ptp(q_values, axis=(1, 2)) == 0] = np.arange(n_pairs) == 0
             return _in_blocks(later, shares)[which]
 
         path = iterate_weights(
