@@ -11,7 +11,7 @@ from occamkit.rl.planning._chains import gain_and_bias
 from occamkit.rl.planning._graphs import collapse, end_components
 from occamkit.rl.planning._methods import Estimate
 from occamkit.rl.planning._model import EPS
-from occamkit.rl.planning._problem import Problem, largest
+from occamkit.rl.planning._problem import Backups, Problem, largest
 from occamkit.rl.planning._total import MAX_ITER, SMALL, maximize_total
 
 _FIRST_CHECK = 64
@@ -23,7 +23,7 @@ def maximize_average(
 ) -> Estimate:
     """Return each state's optimal gain, with a bias. After its end, a process earns nothing."""
     n, problem = problem.n_states, replace(problem, discount=1.0)
-    if problem.ends.any():
+    if problem.can_end:
         problem, bias = _with_resting_state(problem), np.append(bias, 0)
     if method == "auto":
         found = _automatic(problem, bias, tol, max_iter)
@@ -53,9 +53,9 @@ def _automatic(problem: Problem, bias: Array, tol: float, max_iter: int) -> Esti
 
 def _value_iteration(problem: Problem, bias: Array, tol: float, max_iter: int) -> Estimate:
     """Relative value iteration, in half steps so that a periodic chain does not oscillate."""
-    check = _FIRST_CHECK
+    check, back_up = _FIRST_CHECK, Backups(problem)
     for iteration in range(1, max_iter + 1):
-        backed, choice = problem.back_up(bias)
+        backed, choice = back_up(bias)
         change = backed - bias
         noise = problem.rounding * (largest(backed) + 2 * largest(bias))
         settled = np.ptp(change) <= max(tol / 10, noise)

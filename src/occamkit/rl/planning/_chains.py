@@ -20,6 +20,9 @@ def chain_values(chain: csr_array, rewards: Array, discount: float) -> Array:
 
 def recurrent_classes(chain: csr_array) -> tuple[Mask, Indices]:
     """Return which states recur, and labels that those of one class share."""
+    # scipy's search for strong components never returns if an entry is repeated.
+    chain = chain.copy()
+    chain.sum_duplicates()
     _, labels = connected_components(chain, connection="strong")
     sources = np.repeat(labels, np.diff(chain.indptr))
     return ~np.isin(labels, sources[sources != labels[chain.indices]]), labels

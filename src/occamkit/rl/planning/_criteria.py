@@ -70,13 +70,14 @@ def induct_backwards(
     """Return the first step's solution, and the values and choices of every step."""
     values = np.empty((horizon + 1, len(final_values)))
     choices = np.empty((horizon, len(final_values)), dtype=np.intp)
-    values[horizon], bound = final_values, 0.0
+    values[horizon], error, bound = final_values, 0.0, 0.0
     for step in reversed(range(horizon)):
         problem = problem_at(step)
         values[step], choices[step] = problem.back_up(values[step + 1])
         size = largest(values[step]) + 2 * largest(values[step + 1])
-        bound = problem.discount * bound + problem.rounding * size + problem.reward_error
-        if not np.isfinite(bound):
+        error = problem.discount * error + problem.rounding * size + problem.reward_error
+        bound = max(bound, error)
+        if not np.isfinite(error):
             raise NumericalError("The values overflow double precision. Rescale the rewards.")
     first = Estimate(values[0], bound, choices[0], horizon, method="backward_induction")
     return first, values, choices

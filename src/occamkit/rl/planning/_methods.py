@@ -10,7 +10,7 @@ from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
 from occamkit.rl.planning._chains import chain_values
 from occamkit.rl.planning._graphs import made_to_end, routes_to_end
-from occamkit.rl.planning._problem import Problem, largest
+from occamkit.rl.planning._problem import Backups, Problem, largest
 from occamkit.rl.planning._sweeps import as_table, evaluate_in_place, sweep_in_place
 
 _EVALUATION_SWEEPS = 20
@@ -42,7 +42,7 @@ def extrapolate(
     low, high = float(change.min()), float(change.max())
     if not np.isfinite(high - low):
         raise NumericalError("The values overflow double precision. Rescale the rewards.")
-    if problem.ends.any():
+    if problem.can_end:
         # The end is one more state, whose value of 0 does not change.
         low, high = min(low, 0), max(high, 0)
     noise = problem.rounding * (largest(backed) + 2 * largest(values)) + problem.reward_error
@@ -52,7 +52,8 @@ def extrapolate(
     reach = problem.discount / (1 - problem.discount)
     shift = reach * (low + high) / 2
     bound = reach * ((high - low) / 2 + noise) + noise + problem.rounding * abs(shift)
-    return Estimate(backed + shift * ~problem.ends[choice], bound, choice), settled
+    moved = backed + (shift * ~problem.ends[choice] if problem.can_end else shift)
+    return Estimate(moved, bound, choice), settled
 
 
 def value_iteration(problem: Problem, values: Array, tol: float, max_iter: int) -> Estimate:
@@ -61,18 +62,25 @@ def value_iteration(problem: Problem, values: Array, tol: float, max_iter: int) 
 
 
 def modified_policy_iteration(
-    problem: Problem, values: Array, tol: float, max_iter: int
+    problem: Problem, values: Array, tol: float, max_iter: int, *, patient: bool = True
 ) -> Estimate:
-    """After each improvement, evaluate the policy only in part, by a few sweeps."""
+    """After each improvement, evaluate the policy only in part, by a few sweeps.
 
-    def step(values: Array, backed: Array, choice: Indices) -> Array:
+    Unless `patient`, give up on a chain that mixes slowly.
+    """
+    held = np.full(problem.n_states, -1)
+
+    def step(values: Array, backed: Array, choice: Indices) -> Array | None:
         chain, rewards = problem.rows[choice], problem.rewards[choice]
-        enough = 1e-3 * np.ptp(backed - values)
+        # A policy that is still changing is not worth evaluating finely.
+        before, changed = np.ptp(backed - values), float(np.mean(choice != held))
+        enough = max(before * changed / 10, tol * (1 - problem.discount))
+        held[:] = choice
         for _ in range(_EVALUATION_SWEEPS):
-            values, backed = backed, rewards + problem.discount * (chain @ backed)
-            if np.ptp(backed - values) <= enough:
-                break
-        return backed
+            values, backed = backed, rewards + chain @ (problem.discount * backed)
+            if (span := np.ptp(backed - values)) <= enough:
+                return backed
+        return backed if patient or span < before / 2 else None
 
     if problem.discount == 1:
         values = _from_below(problem, values)
@@ -156,18 +164,20 @@ def _iterate(
     values: Array,
     tol: float,
     max_iter: int,
-    step: Callable[[Array, Array, Indices], Array],
+    step: Callable[[Array, Array, Indices], Array | None],
 ) -> Estimate:
+    back_up = Backups(problem)
     for iteration in range(1, max_iter + 1):
-        backed, choice = problem.back_up(values)
+        backed, choice = back_up(values)
         estimate, settled = extrapolate(problem, values, backed, choice)
         # Without a discount no change is small enough to be proof, which has to come later.
         settled |= problem.discount == 1 and largest(backed - values) <= 1e-3 * tol
         if settled or estimate.bound <= tol:
             return estimate._replace(iterations=iteration)
-        if iteration < max_iter:
-            values = step(values, backed, choice)
-    return estimate._replace(iterations=max_iter, capped=True)
+        if iteration == max_iter or (stepped := step(values, backed, choice)) is None:
+            break
+        values = stepped
+    return estimate._replace(iterations=iteration, capped=True)
 
 
 def _from_below(problem: Problem, values: Array) -> Array:

@@ -52,13 +52,17 @@ class Problem:
         return (np.diff(self.rows.indptr) == 0) & (self.rewards > -np.inf)
 
     @cached_property
+    def can_end(self) -> bool:
+        return bool(self.ends.any())
+
+    @cached_property
     def arrays(self) -> tuple[_sweeps.Table, Array, Indices, float]:
         """The leading arguments of the compiled loops."""
         return _sweeps.as_table(self.rows), self.rewards, self.first, self.discount
 
     def back_up(self, values: Array) -> tuple[Array, Indices]:
         """Apply the Bellman optimality operator, and return the greedy choice too."""
-        return _sweeps.back_up(*self.arrays, values)
+        return Backups(self)(values)
 
     def advantages(self, values: Array) -> tuple[Array, Array]:
         """Return each row's r + discount P v - v, and a bound on the error in it."""
@@ -81,10 +85,42 @@ class Problem:
         return replace(self, rewards=rewards, reward_error=0.0)
 
 
+class Backups:
+    """The Bellman optimality operator, which remembers enough to skip the hopeless rows.
+
+    No row's result grows by more than the discount times the largest growth of any value. Once
+    the values settle, that rules out nearly every row but the best.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._rise = problem, 0.0
+        self._values, self._ceilings = np.zeros(problem.n_states), problem.rewards.copy()
+        self._choice = problem.first[:-1].copy()
+        # At values of zero only the rewards count, so the table need not be read.
+        (indptr, indices, data), *rest = problem.arrays
+        empty = (np.zeros(len(indptr), indptr.dtype), indices, data)
+        self._backed = _sweeps.back_up(
+            empty, *rest, self._values, self._choice, self._ceilings, 0.0
+        )
+
+    def __call__(self, values: Array) -> tuple[Array, Indices]:
+        """Return the backed-up values and the greedy choice."""
+        problem, growth = self._problem, values - self._values
+        if growth.any():
+            most = max(growth.max(), 0) if problem.can_end else growth.max()
+            size = largest(self._backed) + largest(self._values) + largest(values) + abs(self._rise)
+            self._rise += problem.discount * float(most) + 4 * problem.rounding * size
+            self._values = values.copy()
+            self._backed = _sweeps.back_up(
+                *problem.arrays, values, self._choice, self._ceilings, self._rise
+            )
+        return self._backed.copy(), self._choice.copy()
+
+
 def rounding_of(rows: csr_array) -> float:
     """Return `Problem.rounding`: k terms err by k eps / 2, and their sum is within 3k eps / 2."""
     return (2 * int(np.diff(rows.indptr).max()) + 8) * EPS
 
 
 def largest(values: Array) -> float:
-    return float(np.abs(values).max())
+    return float(max(values.max(), -values.min()))

@@ -14,6 +14,8 @@ from occamkit._types import Array, Indices, Mask
 
 Table: TypeAlias = tuple[NDArray[Any], NDArray[Any], Array]
 
+_BATCH = 512
+
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
@@ -27,22 +29,51 @@ def as_table(matrix: csr_array | csc_array) -> Table:
 
 @_compiled
 def back_up(
-    table: Table, rewards: Array, first: Indices, discount: float, values: Array
-) -> tuple[Array, Indices]:
-    """Return max (r + discount P values) over each state's rows, and the first row to reach it."""
+    table: Table,
+    rewards: Array,
+    first: Indices,
+    discount: float,
+    values: Array,
+    choice: Indices,
+    ceilings: Array,
+    rise: float,
+) -> Array:
+    """Return max (r + discount P values) over each state's rows, and set `choice` to the first.
+
+    ceilings : each row's result is at most its ceiling plus `rise`. A row that cannot reach the
+        result of the present choice is skipped, and the others get new ceilings.
+    """
     indptr, indices, data = table
-    backed, choice = np.empty(len(values)), np.empty(len(values), dtype=np.intp)
+
+    def result(row: int) -> float:
+        total = 0.0
+        for entry in range(indptr[row], indptr[row + 1]):
+            total += data[entry] * values[indices[entry]]
+        total = rewards[row] + discount * total
+        ceilings[row] = total - rise
+        return total
+
+    # Rows are listed, summed and compared in separate loops, so that no branch waits on a read.
+    backed = np.empty(len(values))
     for state in range(len(values)):
-        best, best_row = -np.inf, first[state]
+        backed[state] = result(choice[state])
+    room = _BATCH + np.max(first[1:] - first[:-1])
+    rows, owners, totals = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
+    count = 0
+    for state in range(len(values)):
+        held, to_reach = choice[state], backed[state] - rise
         for row in range(first[state], first[state + 1]):
-            total = 0.0
-            for entry in range(indptr[row], indptr[row + 1]):
-                total += data[entry] * values[indices[entry]]
-            total = rewards[row] + discount * total
-            if total > best:
-                best, best_row = total, row
-        backed[state], choice[state] = best, best_row
-    return backed, choice
+            rows[count], owners[count] = row, state
+            count += (ceilings[row] >= to_reach) & (row != held)
+        if count >= _BATCH or state == len(values) - 1:
+            for i in range(count):
+                totals[i] = result(rows[i])
+            for i in range(count):
+                owner, total = owners[i], totals[i]
+                if total > backed[owner] or (total == backed[owner] and rows[i] < choice[owner]):
+                    backed[owner], choice[owner] = total, rows[i]
+            count = 0
+    return backed
 
 
 @_compiled

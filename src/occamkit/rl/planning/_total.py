@@ -1,7 +1,5 @@
 """The greatest total reward: the choice of a method, and the proof of its answer."""
 
-import numpy as np
-
 from occamkit._types import Array
 from occamkit.rl.planning import _methods
 from occamkit.rl.planning._graphs import made_to_end
@@ -44,26 +42,16 @@ def _run(method: str, problem: Problem, values: Array, tol: float, max_iter: int
 def _automatic(problem: Problem, values: Array, tol: float, max_iter: int) -> Estimate:
     """Try the method for chains that mix, then that for long paths, then the one for any."""
     if problem.n_states > SMALL:
-        if problem.discount < 1 and _mixes(problem, values):
-            found = _run("modified_policy_iteration", problem, values, tol, min(30, max_iter))
-        else:
-            found = _run("asynchronous", problem, values, tol, min(50, max_iter))
+        if problem.discount < 1:
+            cap = min(30, max_iter)
+            found = _methods.modified_policy_iteration(problem, values, tol, cap, patient=False)
+            if not found.capped:
+                return found._replace(method="modified_policy_iteration")
+        found = _run("asynchronous", problem, values, tol, min(50, max_iter))
         if not found.capped:
             return found
         values = found.values
     return _run("policy_iteration", problem, values, tol, max_iter)
-
-
-def _mixes(problem: Problem, values: Array) -> bool:
-    """Say whether, under the greedy policy, the start is soon forgotten."""
-    chain = problem.rows[problem.back_up(values)[1]]
-    # Smooth as well as rough, since a lattice soon evens out what is only rough.
-    probe = np.linspace(0, 1, problem.n_states) + np.random.default_rng(0).random(problem.n_states)
-    for _ in range(_methods._EVALUATION_SWEEPS):
-        probe = problem.discount * (chain @ probe)
-        if np.ptp(probe) < 0.05:
-            return True
-    return False
 
 
 def _bracket(problem: Problem, found: Estimate, narrowing: float) -> Estimate:

@@ -1,0 +1,61 @@
+"""occamkit solve"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from occamkit.cli._options import TablePath, check_apart, reads_tables
+from occamkit.cli._output import tell
+from occamkit.errors import InputError
+
+if TYPE_CHECKING:
+    from occamkit.tables import ReadOptions
+
+
+@reads_tables
+def solve(
+    table: TablePath,
+    discount: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="What a reward is worth one step later, from 0 to 1."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx. By default, print CSV."),
+    ] = None,
+    minimize: Annotated[
+        bool, typer.Option("--minimize", help="The rewards are costs. A cost column implies it.")
+    ] = False,
+    horizon: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Plan for each of N steps, and no more.")
+    ] = None,
+    average: Annotated[
+        bool, typer.Option("--average", help="Optimise the reward a step in the long run.")
+    ] = False,
+    tol: Annotated[float, typer.Option(metavar="X", help="The largest error in a value.")] = 1e-6,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Find the best action in each state, from a table of transitions.
+
+    The columns are state, action, next_state, probability and reward.
+    """
+    from occamkit.tables import check_table_path, open_table, write_table
+    from occamkit.workflow._mdp_table import TransitionTable
+
+    if average and (discount is not None or horizon is not None):
+        raise InputError("--average has no discount or horizon. Give only one or the other.")
+    if discount is None and horizon is None and not average:
+        raise InputError("Give --discount (such as 0.95, or 1 for none), --horizon or --average.")
+    if out is not None:
+        check_apart(out, "output", table=table)
+        check_table_path(out)
+    model = TransitionTable(
+        open_table(table, reading), 1.0 if discount is None else discount, minimize=minimize
+    )
+    for note in model.notes:
+        tell(f"Note: {note}")
+    policy, summary = model.solve(tol=tol, horizon=horizon, average=average)
+    write_table(policy, out, like=model.numbers)
+    tell(summary)
