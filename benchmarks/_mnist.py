@@ -4,7 +4,7 @@ import gzip
 
 import numpy as np
 
-from benchmarks.accuracy import DATA
+from benchmarks.harness import DATA
 
 _FOLDER = DATA / "mnist"
 

@@ -8,8 +8,7 @@ import polars as pl
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
-from benchmarks.accuracy import DATA
-from benchmarks.harness import best_time, goal, heading, row
+from benchmarks.harness import DATA, best_time, goal, heading, row
 from occamkit.workflow import impute_table
 
 

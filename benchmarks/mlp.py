@@ -9,8 +9,7 @@ from sklearn import neural_network
 from sklearn.datasets import make_friedman1
 
 from benchmarks._mnist import load_mnist
-from benchmarks.accuracy import DATA
-from benchmarks.harness import best_time, goal, heading, peak_bytes, row
+from benchmarks.harness import DATA, best_time, goal, heading, peak_bytes, row
 from occamkit.mlp import MLPClassifier, MLPRegressor
 
 

@@ -36,6 +36,7 @@ _PACKAGES = (
     "metrics",
     "mlp",
     "modelfile",
+    "nn",
     "plots",
     "report",
     "rl",
