@@ -88,7 +88,7 @@ class Search:
             return np.inf
         middle, high = np.quantile(surprises, [0.5, 0.9])
         # Few rows do not reach the tail, so it is extrapolated, with room for the error in that.
-        reach = max((high - middle) * _TAIL_REACH * (1 + 5 / n), _LEAST_EXCESS)
+        reach = max((high - middle) * _TAIL_REACH * (1 + 10 / n), _LEAST_EXCESS)
         # A row with a value far from all others gets another warning, and so sets no limit here.
         ordered = np.sort(self.filled, axis=0)
         low, top = ordered[1], ordered[-2]
