@@ -48,7 +48,7 @@ class TransitionTable:
         _check_spelling(raw, names[2], self.states, here.max() + 1, there)
 
         slots = _slots(here, _codes(actions, actions.unique(maintain_order=True)))
-        shape = (len(self.states), slots.max() + 1)
+        shape = (len(self.states), int(slots.max()) + 1)
         rows, size = here * shape[1] + slots, shape[0] * shape[1]
         totals = np.bincount(rows, chances)[rows]
         if (bad := np.flatnonzero(np.abs(totals - 1) > SUM_TOLERANCE)).size:
