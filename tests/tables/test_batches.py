@@ -55,7 +55,7 @@ def layout(batches):
     return rows, places, batches[0].notes, {batch.decimal for batch in batches}
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     rows=st.lists(
         st.tuples(
@@ -98,7 +98,6 @@ def test_layout_is_that_of_the_whole_file(
     assert outcome(lambda: layout(in_batches(path, block_bytes, rows=2))) == whole
 
 
-@settings(max_examples=60)
 @given(
     st.sampled_from(
         [

@@ -1,13 +1,14 @@
 import csv
 import io
 from contextlib import suppress
+from datetime import datetime, time, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from occamkit.errors import TableError
-from occamkit.tables import ReadOptions, open_table, read_table
+from occamkit.tables import Column, ReadOptions, open_table, parse_column, read_column, read_table
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,22 @@ def test_cells_survive_any_quoting(path, rows, quoting):
     assert [list(row) for row in open_table(path, ReadOptions(separator=",")).cells.rows()] == rows
 
 
+@given(
+    st.lists(st.datetimes(datetime(1930, 1, 1), datetime(2090, 1, 1)), min_size=1, max_size=5),
+    st.sampled_from(["%H:%M:%S", "%I:%M:%S %p"]),
+    st.booleans(),
+)
+def test_times_and_day_counts_give_the_moment(path, moments, clock, full_width):
+    rows = [((m - datetime(1899, 12, 30)).days, m.strftime(clock)) for m in moments]
+    widen = {code: code + 0xFEE0 for code in b"0123456789:"} if full_width else {}
+    path.write_bytes(as_csv([("day", "time"), *rows]).translate(widen).encode())
+    raw = open_table(path)
+    read = zip(parse_column(raw, Column("day", "date")), read_column(raw, "time")[1], strict=True)
+    assert [datetime.combine(day, time()) + timedelta(seconds=s) for day, s in read] == [
+        moment.replace(microsecond=0) for moment in moments
+    ]
+
+
 PIECES = [
     *',,,;\t"\n\n\n -.%#é\0',
     "1",
@@ -73,6 +90,8 @@ PIECES = [
     "Total",
     "1/2/2024",
     "kg",
+    "13:45",
+    "４",
     "true",
 ]
 

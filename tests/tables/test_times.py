@@ -80,3 +80,7 @@ def test_full_width_text(saved):
 
 def test_spaces_between_thousands_leave_the_comma_as_the_decimal_mark(saved):
     assert read_table(column_of(saved, "1 234,567"))["x"].to_list() == [1234.567]
+
+
+def test_a_zero_byte_after_a_cell_is_padding(saved):
+    assert read_table(column_of(saved, "a\0", *"ab" * 20))["x"][:2].to_list() == ["a", "a"]

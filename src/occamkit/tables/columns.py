@@ -183,7 +183,7 @@ def _numbers(
     unit = None
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         values = cells.cast(pl.Float64)
-        if np.isnan(values.to_numpy()).any():
+        if np.isnan(values.to_numpy()).sum() > values.null_count():
             values = values.fill_nan(None)
     else:
         quantities = quantities or split_quantities(cells.cast(pl.String), missing)

@@ -30,7 +30,7 @@ def find_encoding(file: IO[bytes], given: str | None, source: str, notes: list[s
     if not given and not encoding.startswith("utf"):
         notes.append(f"Read the text as {encoding}; if letters look wrong, give --encoding.")
     head = next(_decoded(file, encoding, source, _SNIFFED_BYTES), "").encode()
-    if b"\0" in head or 100 * len(head.translate(None, _CONTROL_CHARACTERS)) < 99 * len(head):
+    if 100 * len(head.translate(None, _CONTROL_CHARACTERS)) < 99 * len(head):
         raise _not_text(source)
     return encoding
 
@@ -39,7 +39,8 @@ def text_blocks(file: IO[bytes], encoding: str, source: str) -> Iterator[str]:
     """Yield the text in blocks of whole lines, with plain line ends and no byte-order mark."""
     pending, mark = "", "\ufeff"
     for text in _decoded(file, encoding, source, BLOCK_BYTES):
-        pending, mark = pending + text.removeprefix(mark), ""
+        # Fixed-width exports pad their cells with zero bytes.
+        pending, mark = pending + text.removeprefix(mark).replace("\0", ""), ""
         if pending.count("\n") < _BLOCK_LINES and len(pending) < _MOST_GROWTH * BLOCK_BYTES:
             continue
         # A carriage return at the very end may be half of a line end.
@@ -75,7 +76,8 @@ def _decoded(file: IO[bytes], encoding: str, source: str, size: int) -> Iterator
 def _is_utf8(file: IO[bytes]) -> bool:
     try:
         # UTF-16 without a byte-order mark is valid UTF-8, but full of zero bytes.
-        return b"\0" not in _start(file)[:4096] and all(_decoded(file, "utf_8", "", 1 << 20))
+        start = _start(file)
+        return 100 * start.count(0) <= len(start) and all(_decoded(file, "utf_8", "", 1 << 20))
     except TableError:
         return False
 
@@ -88,7 +90,8 @@ def _start(file: IO[bytes]) -> bytes:
 def _foreign_lines(file: IO[bytes]) -> bytes:
     """Digits say nothing of the encoding, and would drown the few letters that do."""
     file.seek(0)
-    text, found = io.TextIOWrapper(file, "latin_1"), {}  # type: ignore[type-var]
+    text = io.TextIOWrapper(file, "latin_1")
+    found: dict[str, None] = {}
     for line in text:
         if not line.isascii():
             found[line.rstrip("\n")] = None

@@ -79,11 +79,13 @@ def _as_plain(cells: pl.Series) -> Quantities | None:
     values = cells.cast(pl.Float64, strict=False)
     gaps = np.flatnonzero(~np.isfinite(values.to_numpy()))
     if gaps.size > cells.null_count():
-        for rows in (gaps[:20], gaps):
-            if any(cell and cell.lower() not in MISSING_SPELLINGS for cell in cells[rows].unique()):
+        # The first few tell a column of words, which spares a pass over the rest.
+        for rows in filter(len, (gaps[:20], gaps[20:])):
+            if any(
+                cell and cell.lower() not in MISSING_SPELLINGS for cell in cells[rows].to_list()
+            ):
                 return None
-        cells = cells.clone().scatter(gaps, None)
-        values = values.scatter(gaps, None)
+        cells, values = cells.clone().scatter(gaps, None), values.scatter(gaps, None)
     return Quantities(cells, cells, plain=values)
 
 
