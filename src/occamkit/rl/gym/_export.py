@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from occamkit._checks import check_count
+from occamkit._checks import as_input_errors, check_count
 from occamkit.errors import InputError, InputTypeError
 from occamkit.rl._simulator import Simulator
 
@@ -37,6 +37,9 @@ class _Environment(gymnasium.Env):
     def __init__(self, domain: Simulator, max_steps: int) -> None:
         self.domain, self.max_steps = domain, max_steps
         self.action_space = spaces.Discrete(domain.n_actions)
+        if domain.action_range is not None:
+            low, high = np.array(domain.action_range, dtype=np.float64).reshape(2, -1)
+            self.action_space = spaces.Box(low, high, dtype=np.float64)
         if hasattr(domain, "n_states"):
             self.observation_space = spaces.Discrete(domain.n_states)
         else:
@@ -61,10 +64,7 @@ class _Environment(gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset first.")
-        if not self.action_space.contains(action):
-            last = self.domain.n_actions - 1
-            raise InputError(f"The action must be a whole number from 0 to {last}, not {action!r}.")
-        taken = self._allowed[np.abs(self._allowed - int(action)).argmin()]
+        taken = self._checked(action)
         self._state, rewards, ended = self.domain.step(
             self._state, np.array([taken]), self.np_random
         )
@@ -73,7 +73,20 @@ class _Environment(gymnasium.Env):
         self._running = not terminated
         observation, info = self._observe()
         truncated = not terminated and bool(self._steps >= self.max_steps)
-        return observation, float(rewards[0]), terminated, truncated, info | {"action": int(taken)}
+        return observation, float(rewards[0]), terminated, truncated, info | {"action": taken}
+
+    def _checked(self, action: Any) -> Any:
+        limits = self.domain.action_range
+        if limits is not None:
+            with as_input_errors():
+                amounts = np.array(action, dtype=np.float64).reshape(np.shape(limits[0]))
+            if not np.isfinite(amounts).all():
+                raise InputError(f"The action must be finite, not {action!r}.")
+            return np.clip(amounts, *limits)
+        if not self.action_space.contains(action):
+            last = self.domain.n_actions - 1
+            raise InputError(f"The action must be a whole number from 0 to {last}, not {action!r}.")
+        return int(self._allowed[np.abs(self._allowed - int(action)).argmin()])
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
         mask = self.domain.available(self._state)[0]
@@ -81,4 +94,6 @@ class _Environment(gymnasium.Env):
         finite = isinstance(self.observation_space, spaces.Discrete)
         state = self._state[0]
         observation = int(state[0]) if finite else state.astype(np.float64)
+        if self.domain.action_range is not None:
+            return observation, {}
         return observation, {"action_mask": mask.astype(np.int8)}

@@ -7,7 +7,7 @@ import numpy as np
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.rl.experience import Transitions
-from occamkit.rl.online._progress import Progress, Stage
+from occamkit.rl.online._progress import Progress, Stage, settled
 from occamkit.rl.online._schedules import Packed
 from occamkit.rl.online._steps import Memory, Model, Rule, choose, control_table, learn, scheduled
 from occamkit.rl.online._task import StateIndex, Task
@@ -63,28 +63,28 @@ def act_stepwise(
     """Update any weights at each step of any domain."""
     scratch, clock = np.empty(task.n_actions), memory.clock
 
-    def decide(state: Array) -> tuple[Any, int, float, float, float]:
-        """Return the state's features, an action, its visits and its Q, and the best Q."""
+    def decide(state: Array) -> tuple[Any, int, float, float]:
+        """Return the state's features, an action, its Q, and the best Q."""
         point, allowed = values.at(state), np.ascontiguousarray(task.available(state)[0])
         q, visits = point.values(), point.visits()
         setting = scheduled(exploration[1], visits.sum(), clock[0], clock[1])
         action = choose(exploration[0], setting, q, visits, allowed, task.rng.random(), scratch)
-        return point, action, visits[action], q[action], q[allowed].max()
+        return point, action, q[action], q[allowed].max()
 
     def episode(progress: Progress) -> None:
         state, total = task.reset(), 0.0
-        point, action, visits, *_ = decide(state)
+        point, action, *_ = decide(state)
         for length in range(1, task.max_steps + 1):
             state, reward, terminated, truncated = task.act(state, action)
             total += reward
             value, gradient = point.values()[action], point.gradient(action)
             progress.check_step(reward, value, length)
-            ahead, keep, visited = 0.0, False, visits
+            ahead, keep, visits = 0.0, False, point.visits()[action]
             if not terminated:
-                point, action, visits, chosen, best = decide(state)
+                point, action, chosen, best = decide(state)
                 ahead = best if off_policy else chosen
                 keep = bool(ahead == chosen and not truncated and length < task.max_steps)
-            learn(memory, rule, *gradient, visited, reward + rule.discount * ahead - value, keep)
+            learn(memory, rule, *gradient, visits, reward + rule.discount * ahead - value, keep)
             if terminated or truncated:
                 break
         clock[1] += 1
@@ -130,8 +130,9 @@ def act_in_rounds(
         allowed = task.available(ahead[going])
         if task.is_log:
             allowed &= _logged_actions(task.domain, task.n_actions)[going]
-        for _sweep in range(n_sweeps if len(going) else 1):
-            targets = rewards.copy()
+        targets = None
+        for _sweep in range(n_sweeps):
+            targets, previous = rewards.copy(), targets
             if len(going):
                 q = values(ahead[going])
                 chosen = (
@@ -139,6 +140,8 @@ def act_in_rounds(
                 )
                 targets[going] += task.discount * q[np.arange(len(q)), chosen]
             progress.check(targets)
+            if settled(targets, previous):
+                return
             values.refit(regressor, states, actions, targets)
 
     return stage

@@ -80,8 +80,8 @@ class Learner(BaseEstimator):
         return "Lower the discount, or raise max_steps so that fewer episodes are cut off."
 
     def _n_sweeps(self, task: Task) -> int:
-        """Return the refits a stage. Together the stages look ahead five horizons."""
-        total = 5 * task.horizon(task.max_steps)
+        """Return the most refits in a stage. Together the stages look ahead five horizons."""
+        total = 5 * task.horizon(max(task.max_steps, 200))
         default = math.ceil(total if task.is_log else total / len(_REFITS))
         return getattr(self, "n_sweeps", None) or default
 
@@ -122,6 +122,8 @@ def start_learning(
     learning_rate: Schedule | None,
     trace_decay: float,
     traces: str,
+    *,
+    control: bool,
 ) -> tuple[Memory, Rule]:
     """Return a view of the weights for the compiled updates, and the rule for those."""
     check_choice("traces", traces, ("auto", "accumulating", "replacing"))
@@ -130,7 +132,7 @@ def start_learning(
         raise InputError("Replacing traces need a table or TileCoding. Leave out traces.")
     decay = task.discount * checked_trace_decay(trace_decay)
     if learning_rate is None:
-        learning_rate = _usual_rate(task, values, decay)
+        learning_rate = _usual_rate(task, values, decay, control)
     rate = pack("learning_rate", learning_rate)
     if not rate[0]:
         raise InputError("learning_rate is 0, so nothing would be learned. Make it positive.")
@@ -149,15 +151,17 @@ def checked_trace_decay(trace_decay: float) -> float:
     return float(trace_decay)
 
 
-def _usual_rate(task: Task, values: Weighted | Nonlinear, decay: float) -> Harmonic:
+def _usual_rate(task: Task, values: Weighted | Nonlinear, decay: float, control: bool) -> Harmonic:
     if isinstance(values, Weighted) and isinstance(values.basis, StateIndex):
         # With a rate of h / n, the first values fade as n^(-h (1 - discount)), and the noise
         # grows with h. Without a discount, the horizon is unknown.
         horizon = 10.0 if task.discount == 1 else task.horizon(50)
         return Harmonic(1.0, 1 + 1.5 * horizon * (1 - decay) ** 0.5)
+    # Control must keep up with a changing policy. Prediction can settle sooner.
     if isinstance(values, Weighted) and values.is_binary:
-        return Harmonic(0.5 / values.basis.n_tilings, 200)
+        return Harmonic(0.5 / values.basis.n_tilings, 200 if control else 30)
     # A step moves a value by the rate times |gradient|², summed along the trace.
     slopes = [values.at(state[None]).gradient(0)[1] for state in task.probes[:200]]
     largest = max(slope @ slope for slope in slopes) or 1.0
-    return Harmonic(min(0.2, max(1 - decay, 1 / task.max_steps)) / largest, 2000)
+    start = min(0.2, max(1 - decay, 1 / task.max_steps)) / largest
+    return Harmonic(start, 2000) if control else Harmonic(start, 50, power=0.6)

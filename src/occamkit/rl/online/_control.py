@@ -78,7 +78,9 @@ class _Control(Learner):
                 task, values, exploration, off_policy, self.regressor, self._n_sweeps(task)
             )
         else:
-            steps = start_learning(task, values, self.learning_rate, self.trace_decay, self.traces)
+            steps = start_learning(
+                task, values, self.learning_rate, self.trace_decay, self.traces, control=True
+            )
             act = act_compiled if compiled else act_stepwise
             stage = act(task, values, exploration, off_policy, *steps)
         self._run(task, values, stage, fast=compiled)
@@ -132,8 +134,8 @@ class QLearning(_Control):
     basis : features of the states, in which each action's Q is linear: a function, or a
         transformer such as `TileCoding`. None is a table for discrete states, and otherwise tiles.
     regressor : a `Differentiable`, or a scikit-learn regressor. A copy of that for each action is
-        refitted to all the steps so far, `n_sweeps` times in each of eight rounds (fitted Q
-        iteration). `fit` then also takes a log.
+        refitted to all the steps so far, up to `n_sweeps` times in each of eight rounds
+        (fitted Q iteration). `fit` then also takes a log.
     discount, max_steps : by default, the domain's.
     episodes, steps : learning ends with the episode that reaches either. With neither: a million
         steps for a table on a finite MDP, 10,000 for a regressor, and otherwise 100,000.

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import lsqr
 from occamkit import errors
 from occamkit._types import Array, Mask
 from occamkit.rl.experience import Transitions
-from occamkit.rl.online._progress import Progress
+from occamkit.rl.online._progress import Progress, settled
 from occamkit.rl.online._steps import Memory, Rule, learn, predict_along
 from occamkit.rl.online._task import StateIndex, Task, last_steps
 from occamkit.rl.online._values import BLOCK_ROWS, Regressed, Weighted
@@ -21,8 +21,8 @@ from occamkit.rl.planning import FiniteMDP, evaluate_policy
 # Learns from a stage's new episodes. The flag marks the last stage.
 Update = Callable[[list[Transitions], Progress, bool], None]
 
-# The returns of episodes that were cut off are refitted until they move by this fraction.
-_SETTLED, _MAX_PASSES = 1e-5, 300
+# The returns of episodes that were cut off depend on the fit, so it is repeated.
+_MAX_PASSES = 300
 
 
 def count_and_solve(task: Task, table: Weighted) -> Update:
@@ -99,11 +99,11 @@ def fit_returns(task: Task, values: Weighted) -> Update:
             designs.append(sparse.csr_array((entries.ravel(), rows.ravel(), pointers), shape))
         design = sparse.vstack(designs, format="csr")
         counts = values.counts[:, 0] = abs(design).sum(axis=0)
-        episodes, targets = _Episodes(seen, task.discount, 1.0), np.zeros(design.shape[0])
-        for passes in range(_MAX_PASSES):
+        episodes, targets = _Episodes(seen, task.discount, 1.0), None
+        for _pass in range(_MAX_PASSES):
             targets, previous = episodes.returns(values), targets
             progress.check(targets)
-            if passes and np.abs(targets - previous).max() <= _SETTLED * np.abs(targets).max():
+            if settled(targets, previous):
                 return
             if isinstance(values.basis, StateIndex):
                 weights[:] = design.T @ targets / np.maximum(counts, 1)
@@ -133,9 +133,12 @@ def regress_returns(
         seen.extend(logs)
         episodes = _Episodes(seen, task.discount, trace_decay)
         states = np.vstack([log.states for log in seen])
-        for _sweep in range(n_sweeps if episodes.estimated.any() else 1):
-            targets = episodes.returns(values)
+        targets = None
+        for _sweep in range(n_sweeps):
+            targets, previous = episodes.returns(values), targets
             progress.check(targets)
+            if settled(targets, previous):
+                return
             values.refit(regressor, states, np.zeros(len(states), np.intp), targets)
 
     return update

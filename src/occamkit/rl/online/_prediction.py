@@ -192,7 +192,9 @@ class TD(_Prediction):
 
     def _update(self, task: Task, values: Any) -> Update:
         if not isinstance(values, Regressed):
-            steps = start_learning(task, values, self.learning_rate, self.trace_decay, self.traces)
+            steps = start_learning(
+                task, values, self.learning_rate, self.trace_decay, self.traces, control=False
+            )
             return follow_differences(values, *steps)
         if self.learning_rate is not None:
             raise InputError(

@@ -70,7 +70,8 @@ class Progress:
         """The same, for one value `length` steps into an episode that is not yet counted."""
         self.largest_reward = max(self.largest_reward, abs(reward))
         steps = self.steps + length
-        limit = _DIVERGED * (self.first_size + self.largest_reward * self.task.horizon(steps + 1))
+        horizon = steps + 1 if self.task.discount == 1 else 1 / (1 - self.task.discount)
+        limit = _DIVERGED * (self.first_size + self.largest_reward * horizon)
         # Negated so that a NaN fails too.
         if not abs(value) <= limit:
             reached = f"reached {abs(value):.3g}" if math.isfinite(value) else "overflowed"
@@ -78,6 +79,11 @@ class Progress:
                 f"Learning diverged: within {steps:,} steps a value {reached}, far beyond what "
                 f"the rewards allow. {self.remedy}"
             )
+
+
+def settled(targets: Array, previous: Array | None) -> bool:
+    """Return whether another fit to the targets would be the same, to about five digits."""
+    return previous is not None and np.abs(targets - previous).max() <= 1e-5 * np.abs(targets).max()
 
 
 # Runs the episodes of one stage, and learns from them. The flag marks the last stage.

@@ -8,7 +8,7 @@ from occamkit._checks import as_input_errors
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.rl.experience import collect
-from occamkit.rl.rollout._policy import ClassifierPolicy
+from occamkit.rl.rollout._policy import ClassifierPolicy, vectors_of
 
 # A state's neighbours lie about this fraction of the region away.
 _SPREAD = 0.05
@@ -55,7 +55,7 @@ class Region:
         for model in policy.classifiers:
             if isinstance(model, bool):
                 continue
-            vectors = getattr(model, "support_vectors_", getattr(model, "relevance_vectors_", None))
+            vectors = vectors_of(model)
             if vectors is None:
                 raise InputError(
                     f'sampling="support" needs support or relevance vectors, which a '

@@ -1,0 +1,128 @@
+import importlib
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from occamkit import rl
+from occamkit.errors import InputError
+
+gymnasium = pytest.importorskip("gymnasium")
+spaces = gymnasium.spaces
+check_env = importlib.import_module("gymnasium.utils.env_checker").check_env
+
+SINGLE_AGENT = (
+    *("GridWorld", "RecyclingRobot", "ChainWalk", "LoadBalancing", "Pendulum"),
+    *("MountainCar", "Acrobot", "Bicycle", "Tetris"),
+)
+
+
+class Echo(gymnasium.Env):
+    """Shows random observations, and pays the sum of the action."""
+
+    def __init__(self, observation_space, action_space):
+        self.observation_space, self.action_space = observation_space, action_space
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return self.observation_space.sample(), np.sum(action), False, False, {}
+
+
+@pytest.mark.parametrize("name", [*SINGLE_AGENT, "continuous"])
+def test_every_single_agent_domain_passes_check_env(name):
+    continuous = name == "continuous"
+    domain = rl.domains.Pendulum(continuous=True) if continuous else getattr(rl.domains, name)()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        # Gymnasium advises a range of ±1 for actions, and ours are in newtons.
+        warnings.filterwarnings("ignore", ".*symmetric and normalized")
+        check_env(rl.to_gymnasium(domain))
+
+
+def test_an_exported_domain_tells_truncation_from_termination():
+    env = rl.to_gymnasium(rl.domains.MountainCar(), max_steps=2)
+    env.reset(seed=0)
+    assert [env.step(1)[2:4] for _ in range(2)] == [(False, False), (False, True)]
+    env = rl.to_gymnasium(rl.domains.GridWorld(start=(4, 3)), max_steps=1)
+    env.reset(seed=0)
+    with pytest.raises(InputError, match="from 0 to 3"):
+        env.step(4)
+    assert env.step(0)[1:4] == (1.0, True, False)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(0)
+
+
+def test_an_unavailable_action_is_masked_and_replaced():
+    mdp = rl.FiniteMDP(np.ones((1, 3, 1)), [[1, 2, -np.inf]], 0.9)
+    env = rl.to_gymnasium(rl.MDPSimulator(mdp))
+    assert_array_equal(env.reset(seed=0)[1]["action_mask"], [1, 1, 0])
+    _, reward, _, _, info = env.step(2)
+    assert (reward, info["action"]) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("space", "low", "high", "sizes"),
+    [
+        (spaces.Discrete(3, start=-1), [-1], [1], [3]),
+        (spaces.MultiDiscrete([2, 3], start=[5, -2]), [5, -2], [6, 0], [2, 3]),
+        (spaces.Tuple([spaces.Discrete(2), spaces.MultiBinary(2)]), [0] * 3, [1] * 3, [2] * 3),
+        (spaces.Dict(a=spaces.Box(0, 1, (1, 2)), b=spaces.Discrete(4)), [0] * 3, [1, 1, 3], None),
+    ],
+)
+def test_observations_keep_their_numbers_and_learners_run_on_them(space, low, high, sizes):
+    env = Echo(space, spaces.Discrete(3, start=-1))
+    domain = rl.from_gymnasium(env)
+    assert_array_equal([domain.low, domain.high], [low, high])
+    assert_array_equal(domain.sizes, sizes)
+    log, again = (rl.collect(domain, 2, max_steps=60, random_state=0) for _ in range(2))
+    assert_array_equal(log.states, again.states)
+    assert_allclose([log.states.min(axis=0), log.states.max(axis=0)], [low, high], atol=0.1)
+    assert_array_equal(log.rewards, log.actions - 1)
+    agent = rl.QLearning(discount=0, steps=1, max_steps=500, random_state=0)
+    assert np.mean(agent.fit(env).predict(log.states) == 2) > 0.9
+
+
+def test_a_box_of_actions_becomes_a_grid_on_request():
+    env = Echo(spaces.Discrete(2), spaces.Box(np.float32([0, -1]), np.float32([2, 1])))
+    with pytest.raises(InputError, match="action_levels=5"):
+        rl.from_gymnasium(env)
+    actions = rl.from_gymnasium(env, action_levels=3).actions
+    assert_array_equal(actions, [[x, y] for x in (0, 1, 2) for y in (-1, 0, 1)])
+    assert all(map(env.action_space.contains, actions))
+
+
+def test_a_time_limit_is_not_a_terminal_step():
+    env = Echo(spaces.Discrete(1), spaces.Discrete(1, start=1))
+    env = gymnasium.wrappers.TimeLimit(env, 2)
+    log = rl.collect(rl.from_gymnasium(env), 3, random_state=0)
+    assert_array_equal(log.episodes, [0, 0, 1, 1, 2, 2])
+    assert not log.terminal.any()
+    agent = rl.SARSA(discount=0.9, learning_rate=1, steps=200).fit(env)
+    assert_allclose(agent.q_values_, 10, rtol=1e-6)
+    assert rl.collect(rl.from_gymnasium("CartPole-v1"), 3, random_state=0).terminal.sum() == 3
+
+
+def test_a_table_finds_the_shortest_way_across_the_lake():
+    env = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    agent = rl.QLearning(initial_value=1, steps=3000, random_state=0).fit(env)
+    result = rl.evaluate(rl.from_gymnasium(env), agent, 1)
+    assert (result.returns[0], result.lengths[0]) == (1, 6)
+
+
+def test_refusals(monkeypatch):
+    with pytest.raises(InputError, match="cannot make 'Nowhere-v0'"):
+        rl.from_gymnasium("Nowhere-v0")
+    with pytest.raises(InputError, match="fixed number"):
+        rl.from_gymnasium(Echo(spaces.Text(5), spaces.Discrete(2)))
+    with pytest.raises(InputError, match="MDPSimulator"):
+        rl.to_gymnasium(rl.domains.GridWorld().mdp)
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    monkeypatch.delitem(sys.modules, "occamkit.rl.gym")
+    with pytest.raises(ImportError, match=r"occamkit\[gym\]"):
+        importlib.import_module("occamkit.rl.gym")
