@@ -79,7 +79,7 @@ def _name_classes(ax: Axes, names: list[str], size: int) -> None:
             name = f"{name[: (_LONG_NAME - 6) * len(name) // display_width(name)]}… {mark}"
         ticks.append(name)
     fits = len(ticks) * (max(map(display_width, ticks)) + 1) <= _CHARACTERS
-    literal = LITERAL | {"size": size}
+    literal: dict[str, Any] = LITERAL | {"size": size}
     upright: dict[str, Any] = {
         "rotation": 90,
         "rotation_mode": "anchor",

@@ -98,7 +98,7 @@ def effect_curve(
         fits = sum(map(display_width, labels)) + 3 * len(labels) <= _CHARACTERS
         spacing = {"handlelength": 1.0, "handletextpad": 0.3, "columnspacing": 0.7}
         add_legend(ax, handles=lines, labels=labels, ncols=len(labels) if fits else 1, **spacing)
-    x_name = with_unit(effect.name, effect.unit)
+    x_name = with_unit(effect.name, effect.unit) + ", on a log scale" * effect.log
     label_axes(ax, shortened(x_name, 90), shortened(f"Change in {what}", 90), width=_CHARACTERS)
     return ax
 
@@ -132,8 +132,8 @@ def _mark_levels(ax: Axes, levels: list[str], counts: Array) -> None:
     ax.bar(across, heights, 0.7, color=_STRIP_COLOUR, transform=ax.get_xaxis_transform())
     ticks = [shortened(level, _LONGEST_NAME) for level in levels]
     fits = len(ticks) * (max(map(display_width, ticks)) + 1) <= _CHARACTERS
-    slanted = {} if fits else {"rotation": 45, "rotation_mode": "anchor", "ha": "right"}
-    ax.set_xticks(across, ticks, **LITERAL | slanted)
+    slanted: dict[str, Any] = {"rotation": 45, "rotation_mode": "anchor", "ha": "right"}
+    ax.set_xticks(across, ticks, **(LITERAL if fits else LITERAL | slanted))
     ax.set_xlim(-0.6, len(levels) - 0.4)
 
 

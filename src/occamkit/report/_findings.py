@@ -17,6 +17,7 @@ from occamkit.workflow.insights import Effect, Importance, Insights, OddRow
 
 # A curve turns if it comes back by this share of its whole range, and by more than its band.
 _TURN = 0.15
+_DAYS_FOR_DATES = 30
 _FLAT = "no change that stands out from the band."
 
 
@@ -62,7 +63,9 @@ def effect_sentence(effect: Effect, unit: str | None, classes: Sequence[str] | N
         if effect.kind == "category":
             return f"“{effect.levels[index]}”"
         if effect.kind == "date":
-            return (datetime(1970, 1, 1) + timedelta(days=effect.points[index])).date().isoformat()
+            when = datetime(1970, 1, 1) + timedelta(days=effect.points[index])
+            with_time = np.ptp(effect.points) < _DAYS_FOR_DATES and np.any(effect.points % 1)
+            return when.isoformat(" ", "minutes") if with_time else when.date().isoformat()
         return f"{_observed(effect.points[index])} {effect.unit or ''}".rstrip()
 
     low, high = int(change.argmin()), int(change.argmax())

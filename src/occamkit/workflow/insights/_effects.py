@@ -177,7 +177,12 @@ def _level_path(data: TrainingData, name: str, associations: Associations) -> _P
 
 
 def _bare_effect(
-    data: TrainingData, name: str, kind: str, points: Array, levels: tuple[str, ...], counts: Array
+    data: TrainingData,
+    name: str,
+    kind: str,
+    points: Array,
+    levels: tuple[str, ...],
+    counts: Indices,
 ) -> Effect:
     unit = next(f.column.unit for f in data.encoder.features if f.column.name == name)
     left_out = len(data.y) - int(counts.sum())

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from occamkit._types import Array, Indices
+from occamkit._types import Array, Indices, Mask
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.insights._associations import Associations
 from occamkit.workflow.insights._probing import (
@@ -14,7 +14,7 @@ from occamkit.workflow.insights._probing import (
 )
 from occamkit.workflow.insights._results import Importance
 
-_LEAST_ROWS, _MOST_SHUFFLES = 50, 8
+_LEAST_ROWS, _MANY_INPUTS, _MOST_SHUFFLES = 50, 200, 8
 # The share of the inputs called clear that may be so by chance.
 _FALSE_DISCOVERIES = 0.05
 # A loss below this share of the greatest is rounding, or too slight to act on.
@@ -33,7 +33,9 @@ def measure_importance(
     budget : how many rows may be predicted.
     """
     names = list(data.cells)
-    least_rows = min(_LEAST_ROWS, sum(len(rows) for _, rows in checks))
+    # It takes more rows for one input to stand out among very many.
+    least_rows = _LEAST_ROWS * (2 if len(names) > _MANY_INPUTS else 1)
+    least_rows = min(least_rows, sum(len(rows) for _, rows in checks))
     if len(names) > (most := max(budget // least_rows - 1, 1)):
         names = associations.likeliest(data, most)
     rows, owners = sample_held_out(checks, max(budget // (len(names) + 1), 2), rng)
@@ -96,7 +98,7 @@ def _errors_of_pairs(values: Array, units: Indices) -> Array:
     return np.sqrt(np.maximum(variance, _standard_errors(own, units) ** 2))
 
 
-def _beyond_chance(parts: Array, units: Indices, n_inputs: int) -> Array:
+def _beyond_chance(parts: Array, units: Indices, n_inputs: int) -> Mask:
     """Test each mean against zero. Inputs that were screened out count as tests too."""
     n_units = len(np.unique(units))
     t = parts.mean(axis=1) / _standard_errors(parts, units).clip(1e-150)

@@ -34,7 +34,7 @@ def find_odd_rows(
 
     n_listed = min(n_odd, _MOST_LISTED)
     listed = np.concatenate([order[:n_listed], order[n_odd : n_odd + _NEXT_LISTED]])
-    found = {}
+    found: dict[int, OddRow] = {}
     for k in np.unique(owners[listed]):
         own = listed[owners[listed] == k]
         dist = checks[k][0].predict_dist(data.design.take(rows[own]))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from occamkit._types import Array
+from occamkit._types import Array, Indices
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Effect:
     levels: tuple[str, ...]
     change: Array
     standard_error: Array
-    counts: Array
+    counts: Indices
     n_left_out: int
     log: bool = False
 
