@@ -1,0 +1,48 @@
+"""Choosing a device, and seeding torch without disturbing its other users."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from occamkit.errors import InputError, InputTypeError
+
+
+class MissingDeviceError(InputError):
+    """A well-formed name of a device that this machine lacks."""
+
+
+def choose_device(name: str) -> torch.device:
+    """Return the named device. "auto" prefers CUDA, then Apple's MPS, then the CPU."""
+    if not isinstance(name, str):
+        raise InputTypeError(f"device must be a name, such as 'cpu' or 'cuda:0', not {name!r}.")
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.device_count() else "cpu"
+    try:
+        device = torch.device(name)
+        backend = torch.get_device_module(device)
+    except RuntimeError as error:
+        raise InputError(
+            f"device must be 'auto', 'cpu' or an accelerator such as 'cuda:0', not {name!r}."
+        ) from error
+    if device.type == "cpu":
+        return torch.device("cpu")
+    # torchrun gives each process on a machine its own number.
+    index = int(os.environ.get("LOCAL_RANK", 0)) if device.index is None else device.index
+    if index >= backend.device_count():
+        raise MissingDeviceError(f"This machine has no device {name!r}. Set device='auto'.")
+    return torch.device(device.type, index)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed the global generators of the CPU and of `device`, and put them back afterwards."""
+    accelerators = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(accelerators, device_type=device.type):
+        # torch.manual_seed would also reseed every other accelerator.
+        torch.default_generator.manual_seed(seed)
+        for accelerator in accelerators:
+            state = torch.Generator(accelerator).manual_seed(seed).get_state()
+            torch.get_device_module(accelerator).set_rng_state(state, accelerator)
+        yield

@@ -1,0 +1,126 @@
+"""Checking arrays of images or volumes, and scaling their pixels for a network.
+
+images = check_images(X)                        # in fit
+self.scaling_ = ImageScaling.from_images(images)
+images = self.scaling_.check(X)                 # in predict
+module(self.scaling_(batch))                    # on a batch of either
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from occamkit._types import Array
+from occamkit.errors import DataWarning, InputError, InputTypeError
+
+_AXES = {2: "height, width", 3: "depth, height, width"}
+_BLOCK_PIXELS = 2**20
+# Well below the factor of 255 between the usual conventions.
+_SUSPECT_RATIO = 40
+
+
+def check_images(images: Any, n_axes: int = 2, name: str = "X") -> NDArray[Any]:
+    """Return images (n, *size, channels) as uint8, uint16 or float32, with their values unchanged.
+
+    n_axes : 2 for images and 3 for volumes. The axis of channels is optional in `images`.
+    """
+    if isinstance(images, Tensor):
+        images = images.numpy(force=True)
+    try:
+        array = np.asarray(images)
+    except ValueError as error:
+        raise InputError(f"The images in {name} differ in shape. Resize them to one.") from error
+    if array.dtype.kind not in "buif":
+        raise InputTypeError(f"{name} must be an array of pixel values, not of {array.dtype}.")
+    if array.ndim not in (n_axes + 1, n_axes + 2) or not array.size:
+        axes = _AXES[n_axes]
+        raise InputError(
+            f"{name} has shape {array.shape}, but needs (n, {axes}) or (n, {axes}, channels), "
+            "with no axis empty. Put a single image in a list, and reshape flattened ones."
+        )
+    if array.ndim == n_axes + 1:
+        array = array[..., None]
+    if array.shape[1] in (1, 3) and array.shape[-1] > 4 and array.shape[-1] == array.shape[-2]:
+        raise InputError(
+            f"{name} has shape {array.shape}, so its channels seem to come first. "
+            f"Put them last: np.moveaxis({name}, 1, -1)."
+        )
+    if array.dtype.kind == "u" and array.itemsize <= 2:
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
+    with np.errstate(over="ignore"):
+        array = array.astype(np.float32, copy=False)
+    if not np.isfinite([array.min(), array.max()]).all():
+        image, *pixel, _ = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise InputError(
+            f"Image {image} of {name} has a missing or infinite value at pixel {tuple(pixel)}. "
+            "Fill it, or leave the image out."
+        )
+    return array
+
+
+@dataclass(frozen=True, eq=False)
+class ImageScaling:
+    """The training images' size, pixel type, and each channel's mean and standard deviation."""
+
+    size: tuple[int, ...]
+    dtype: str
+    mean: Array
+    std: Array
+
+    @classmethod
+    def from_images(cls, images: NDArray[Any]) -> Self:
+        """Measure the result of `check_images`."""
+        mean, std = _channel_moments(images)
+        return cls(images.shape[1:-1], images.dtype.name, mean, np.where(std > 0, std, 1.0))
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.mean)
+
+    def check(self, images: Any, *, any_size: bool = False, name: str = "X") -> NDArray[Any]:
+        """Return new images as `check_images` does, once they match the training images."""
+        array = check_images(images, len(self.size), name)
+        wanted = (*(array.shape[1:-1] if any_size else self.size), self.n_channels)
+        if array.shape[1:] != wanted:
+            raise InputError(
+                f"Each image in {name} has shape {array.shape[1:]}, but the model needs {wanted}, "
+                "channels last. Convert them to that, and put a single image in a list."
+            )
+        # White is 255 in 8 bits, and 257 times that in 16.
+        factor = {("uint8", "uint16"): 257, ("uint16", "uint8"): 1 / 257}
+        if (array.dtype.name, self.dtype) in factor:
+            array = array * np.float32(factor[array.dtype.name, self.dtype])
+        self._warn_of_other_units(array, name)
+        return array
+
+    def __call__(self, batch: Tensor) -> Tensor:
+        """Turn a batch (n, *size, c) into standardised float32 (n, c, *size), channels last."""
+        pixels = batch.float()
+        return ((pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)).movedim(
+            -1, 1
+        )
+
+    def _warn_of_other_units(self, images: NDArray[Any], name: str) -> None:
+        size = np.linalg.norm(_channel_moments(images[:: max(1, len(images) // 100)]))
+        ratio = size / np.linalg.norm([self.mean, self.std])
+        if ratio > _SUSPECT_RATIO or 0 < ratio < 1 / _SUSPECT_RATIO:
+            warnings.warn(
+                f"The pixel values in {name} are about {ratio:.2g} times those of the training "
+                "images, so the predictions may be meaningless. Use the same units as in fit.",
+                DataWarning,
+                stacklevel=4,
+            )
+
+
+def _channel_moments(images: NDArray[Any]) -> tuple[Array, Array]:
+    """Return each channel's mean and standard deviation, with no float copy of all the images."""
+    step = max(1, _BLOCK_PIXELS // images[0].size)
+    blocks = [images[start : start + step] for start in range(0, len(images), step)]
+    axes, count = tuple(range(images.ndim - 1)), images.size // images.shape[-1]
+    mean = images.sum(axes, np.float64) / count
+    return mean, np.sqrt(sum(np.square(block - mean).sum(axes) for block in blocks) / count)
