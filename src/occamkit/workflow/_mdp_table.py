@@ -56,7 +56,8 @@ class TransitionTable:
             raise TableError(
                 f"The probabilities for state {quoted(sources[row])}, action "
                 f"{quoted(actions[row])} sum to {totals[row]:.12g}, not 1, from {raw.place(row)} "
-                f"of {raw.source} on. Look for a missing or repeated row, or give more digits."
+                f"of {raw.source} on. Look for a missing, repeated or misspelled row, or give "
+                "more digits."
             )
         chances = chances / totals
         expected = np.bincount(rows, chances * (-rewards if self.minimize else rewards), size)

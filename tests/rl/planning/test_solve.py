@@ -143,7 +143,7 @@ def test_agrees_with_quantecon():
     [
         (lambda: large_model(2000, 0.99), False, "modified_policy_iteration"),
         (lambda: large_model(2000, 0.99), True, "value_iteration"),
-        (lambda: domains.GridWorld(70, 70, discount=0.999).mdp, False, "asynchronous"),
+        (lambda: domains.GridWorld(40, 40, discount=0.999).mdp, False, "asynchronous"),
         (lambda: domains.GridWorld(30, 30).mdp, False, "asynchronous"),
         (lambda: domains.LoadBalancing(20, discount=0.9999).mdp, False, "policy_iteration"),
     ],

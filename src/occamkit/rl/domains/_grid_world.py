@@ -71,6 +71,6 @@ class GridWorld(MDPSimulator):
             ]
         )
         # Each action goes straight on, or a quarter turn either way.
-        outcomes = reached[:, (np.arange(4)[:, None] + [0, 1, -1]) % 4].ravel()
+        outcomes = reached[:, [[0, 1, 3], [1, 2, 0], [2, 3, 1], [3, 0, 2]]].ravel()
         chances = np.tile([1 - 2 * slip, slip, slip], 4 * n)
         return coo_array((chances, (np.arange(4 * n).repeat(3), outcomes)), shape=(4 * n, n))

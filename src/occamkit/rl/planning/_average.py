@@ -71,7 +71,7 @@ def _value_iteration(problem: Problem, bias: Array, tol: float, max_iter: int) -
 def _policy_iteration(problem: Problem, bias: Array, tol: float, max_iter: int) -> Estimate:
     """Howard's multichain method: first raise the gain, and then the bias at equal gain."""
     unpaid = problem.paying(np.where(problem.rewards > -np.inf, 0.0, -np.inf))
-    better, seen = problem.back_up(bias)[1], set()
+    better, seen = problem.back_up(bias)[1], set[int]()
     while len(seen) < max_iter and hash(better.tobytes()) not in seen:
         choice = better
         seen.add(hash(choice.tobytes()))

@@ -38,13 +38,9 @@ def extrapolate(
     They are never wider than the contraction bound, and far narrower on a chain that mixes.
     """
     with np.errstate(over="ignore", invalid="ignore"):
-        change = backed - values
-    low, high = float(change.min()), float(change.max())
+        low, high = _extremes(problem, backed - values)
     if not np.isfinite(high - low):
         raise NumericalError("The values overflow double precision. Rescale the rewards.")
-    if problem.can_end:
-        # The end is one more state, whose value of 0 does not change.
-        low, high = min(low, 0), max(high, 0)
     noise = problem.rounding * (largest(backed) + 2 * largest(values)) + problem.reward_error
     settled = high - low <= 2 * noise
     if problem.discount == 1:
@@ -73,12 +69,15 @@ def modified_policy_iteration(
     def step(values: Array, backed: Array, choice: Indices) -> Array | None:
         chain, rewards = problem.rows[choice], problem.rewards[choice]
         # A policy that is still changing is not worth evaluating finely.
-        before, changed = np.ptp(backed - values), float(np.mean(choice != held))
-        enough = max(before * changed / 10, tol * (1 - problem.discount))
+        before, changed = (
+            np.ptp(_extremes(problem, backed - values)),
+            float(np.mean(choice != held)),
+        )
+        enough = max(before * changed / 100, tol * (1 - problem.discount))
         held[:] = choice
         for _ in range(_EVALUATION_SWEEPS):
             values, backed = backed, rewards + chain @ (problem.discount * backed)
-            if (span := np.ptp(backed - values)) <= enough:
+            if (span := np.ptp(_extremes(problem, backed - values))) <= enough:
                 return backed
         return backed if patient or span < before / 2 else None
 
@@ -178,6 +177,12 @@ def _iterate(
             break
         values = stepped
     return estimate._replace(iterations=iteration, capped=True)
+
+
+def _extremes(problem: Problem, change: Array) -> tuple[float, float]:
+    """Return the least and greatest change. The end is one more state, whose value stays 0."""
+    low, high = float(change.min()), float(change.max())
+    return (min(low, 0), max(high, 0)) if problem.can_end else (low, high)
 
 
 def _from_below(problem: Problem, values: Array) -> Array:

@@ -51,6 +51,15 @@ class FiniteMDP:
     terminal : boolean array (S,)
     """
 
+    n_states: int
+    n_actions: int
+    discount: float
+    transitions: csr_array
+    available: Mask
+    terminal: Mask
+    state_names: Sequence[Any]
+    action_names: Sequence[Any]
+
     def __init__(
         self,
         transitions: Any,
@@ -103,7 +112,7 @@ class FiniteMDP:
         """Return the rewards by action (S, A), and those by outcome if they were so given."""
         n, m = self.n_states, self.n_actions
         with as_input_errors():
-            given = rewards if issparse(rewards) else np.asarray(rewards, dtype=np.float64)
+            given: Any = rewards if issparse(rewards) else np.asarray(rewards, dtype=np.float64)
         if given.shape in ((n,), (n, m)):
             dense = given.toarray() if issparse(given) else given
             return np.broadcast_to(dense.reshape(n, -1), (n, m)), None

@@ -97,11 +97,8 @@ class Backups:
         self._values, self._ceilings = np.zeros(problem.n_states), problem.rewards.copy()
         self._choice = problem.first[:-1].copy()
         # At values of zero only the rewards count, so the table need not be read.
-        (indptr, indices, data), *rest = problem.arrays
-        empty = (np.zeros(len(indptr), indptr.dtype), indices, data)
-        self._backed = _sweeps.back_up(
-            empty, *rest, self._values, self._choice, self._ceilings, 0.0
-        )
+        indptr, indices, data = problem.arrays[0]
+        self._backed = self._back_up((np.zeros(len(indptr), indptr.dtype), indices, data))
 
     def __call__(self, values: Array) -> tuple[Array, Indices]:
         """Return the backed-up values and the greedy choice."""
@@ -111,10 +108,14 @@ class Backups:
             size = largest(self._backed) + largest(self._values) + largest(values) + abs(self._rise)
             self._rise += problem.discount * float(most) + 4 * problem.rounding * size
             self._values = values.copy()
-            self._backed = _sweeps.back_up(
-                *problem.arrays, values, self._choice, self._ceilings, self._rise
-            )
+            self._backed = self._back_up(problem.arrays[0])
         return self._backed.copy(), self._choice.copy()
+
+    def _back_up(self, table: _sweeps.Table) -> Array:
+        _, rewards, first, discount = self._problem.arrays
+        return _sweeps.back_up(
+            table, rewards, first, discount, self._values, self._choice, self._ceilings, self._rise
+        )
 
 
 def rounding_of(rows: csr_array) -> float:
