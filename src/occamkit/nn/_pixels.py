@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -101,9 +100,8 @@ class ImageScaling:
     def __call__(self, batch: Tensor) -> Tensor:
         """Turn a batch (n, *size, c) into standardised float32 (n, c, *size), channels last."""
         pixels = batch.float()
-        return ((pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)).movedim(
-            -1, 1
-        )
+        standard = (pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)
+        return standard.movedim(-1, 1)
 
     def _warn_of_other_units(self, images: NDArray[Any], name: str) -> None:
         size = np.linalg.norm(_channel_moments(images[:: max(1, len(images) // 100)]))

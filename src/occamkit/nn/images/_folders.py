@@ -1,0 +1,80 @@
+"""Finding the images in a folder, and their classes."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from occamkit._files import PathLike
+from occamkit.errors import DataWarning, InputError
+from occamkit.nn.images._reading import Size, read_images
+
+_SUFFIXES = ".png .jpg .jpeg .jfif .tif .tiff .bmp .gif .webp .pbm .pgm .ppm"
+_SYSTEM_NAMES = ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def find_images(folder: PathLike) -> list[Path]:
+    """Return the image files in a folder and its subfolders, sorted by name.
+
+    Hidden files are passed over. A warning names any other file that is not an image.
+    """
+    images: list[Path] = []
+    strays: list[Path] = []
+    for path in _walk(Path(folder), ()):
+        is_image = path.suffix.lower() in _SUFFIXES.split()
+        (images if is_image else strays).append(path)
+    if not images:
+        raise InputError(f"{folder} holds no images. Their names must end in one of {_SUFFIXES}.")
+    _warn_skipped(strays, f"whose names do not end in one of {_SUFFIXES}")
+    return images
+
+
+def find_classes(folder: PathLike) -> tuple[list[Path], NDArray[np.str_]]:
+    """Return the images in the folder's subfolders, and the name of each one's subfolder."""
+    root, found = Path(folder), find_images(folder)
+    files = [path for path in found if path.parent != root]
+    if not files:
+        raise InputError(
+            f"No image in {folder} is in a subfolder, so they have no classes. Make one subfolder "
+            "for each class, or pass their labels as y."
+        )
+    _warn_skipped([path for path in found if path.parent == root], "in no class's subfolder")
+    labels = [path.relative_to(root).parts[0] for path in files]
+    empty = [path for path in _entries(root) if path.is_dir() and path.name not in labels]
+    _warn_skipped(empty, "with no images inside")
+    return files, np.array(labels)
+
+
+def read_folder(
+    folder: PathLike, size: Size = None, channels: int | None = None
+) -> tuple[NDArray[Any], NDArray[np.str_]]:
+    """Return the images and labels of a folder with one subfolder a class. See `read_images`."""
+    files, labels = find_classes(folder)
+    return read_images(files, size, channels), labels
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the folder {folder}: {error.strerror}. Check its name."
+        ) from error
+    return [folder / name for name in names if name[0] != "." and name not in _SYSTEM_NAMES]
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Follow links, but not one that leads back to a folder above."""
+    if (place := folder.resolve()) not in above:
+        for path in _entries(folder):
+            yield from _walk(path, (*above, place)) if path.is_dir() else [path]
+
+
+def _warn_skipped(paths: list[Path], why: str) -> None:
+    if paths:
+        listed = ", ".join(map(str, paths[:3])) + (", …" if len(paths) > 3 else "")
+        warnings.warn(f"Skipped {len(paths)} item(s) {why}: {listed}", DataWarning, stacklevel=3)
