@@ -74,12 +74,14 @@ def modified_policy_iteration(
             float(np.mean(choice != held)),
         )
         enough = max(before * changed / 100, tol * (1 - problem.discount))
-        held[:] = choice
+        held[:], spans = choice, []
         for _ in range(_EVALUATION_SWEEPS):
             values, backed = backed, rewards + chain @ (problem.discount * backed)
-            if (span := np.ptp(_extremes(problem, backed - values))) <= enough:
+            spans.append(np.ptp(_extremes(problem, backed - values)))
+            if spans[-1] <= enough:
                 return backed
-        return backed if patient or span < before / 2 else None
+        # The early sweeps gain on any chain, so the later half shows how fast it mixes.
+        return backed if patient or spans[-1] < 0.7 * spans[len(spans) // 2] else None
 
     if problem.discount == 1:
         values = _from_below(problem, values)
