@@ -19,7 +19,7 @@ def main(picture_path: str = "soccer.png", n_steps: int = 1_000_000, columns: in
         goals = rl.evaluate(game.against(), player, 1000, random_state=1).returns
         print(f"Percent won against random moves, {name}: {100 * np.mean(goals > 0):.0f}")
 
-    figure = Figure(figsize=(9, 4), layout="constrained")
+    figure = Figure(figsize=(9, 4.6), layout="constrained")
     curve, field = figure.subplots(1, 2)
     curve.semilogx(budgets, errors, marker="o")
     curve.set(xlabel="steps of self-play", ylabel="mean error of the values", ylim=0)

@@ -25,7 +25,7 @@ def main(picture_path: str = "tetris.png", height: int = 20, games: int = 50) ->
     curve.set(ylabel="rows a game ± standard error", ylim=0, title=f"Learning from {games} games")
     state = rl.evaluate(game, learned, 1, max_steps=150, random_state=2).final_states[0]
     board.pcolormesh(state[:-1].reshape(height, -1), cmap="Blues", vmax=1.4, edgecolors="0.9")
-    board.set(aspect=1, xticks=[], yticks=[], title="The learned player's board")
+    board.set(aspect=1, xticks=[], yticks=[], title="Its board")
     figure.savefig(picture_path, dpi=120)
 
 

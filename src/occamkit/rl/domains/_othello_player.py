@@ -57,7 +57,7 @@ class OthelloPlayer:
         worth = np.pad(self.weights[2:][game.cell_classes()], 1).ravel()
         levels = min(self.depth, game.n_actions) + 1
         stack = np.empty((levels, len(worth)), np.int8), np.empty((levels, 2), np.intp)
-        settings = self.size + 2, *self.weights[:2], worth, *stack, np.empty((levels, 2))
+        settings: Any = self.size + 2, *self.weights[:2], worth, *stack, np.empty((levels, 2))
         cells, values = np.full(len(boards), -1), np.zeros(len(boards))
         for row, (board, side) in enumerate(zip(boards, sides, strict=True)):
             if side:

@@ -49,7 +49,7 @@ class Tetris(Simulator):
         pieces = rng.integers(len(PIECES), size=len(boards))
         cells = boards[:, None, :] >> np.arange(self.height)[:, None] & 1
         following = np.column_stack([cells.reshape(len(boards), len(self.low) - 1), 1.0 * pieces])
-        return following, features[:, 1], ~self.try_all(boards, pieces, 0)[0].any(axis=1)
+        return following, features[:, 1], self.try_all(boards, pieces, 0)[0].sum(axis=1) == 0
 
     def available(self, states: Array) -> Mask:
         return self.try_all(*self.pack(states), 0)[0]
@@ -87,7 +87,8 @@ class Tetris(Simulator):
 
     def _apply(self, states: ArrayLike, actions: ArrayLike, m: int) -> tuple[Indices, Array]:
         boards, pieces = self.pack(states)
-        chosen = check_actions(np.ravel(actions), boards, self.n_actions, None).astype(np.int64)
+        shown = as_states(states, width=len(self.low))
+        chosen = check_actions(np.ravel(actions), shown, self.n_actions, None).astype(np.int64)
         legal, results, features = self._drop(boards, pieces, chosen.reshape(-1, 1), m)
         if not legal.all():
             row = legal.argmin()

@@ -70,7 +70,8 @@ class MinimaxQ(MinimaxPlayer, BaseEstimator):
         values = np.zeros(len(q_values))
 
         for done in range(0, self.n_steps, self.n_games):
-            states, rows, ages = (each[: self.n_steps - done] for each in (states, rows, ages))
+            left = self.n_steps - done
+            states, rows, ages = states[:left], rows[:left], ages[:left]
             moves, replies = (
                 draw((1 - self.epsilon) * side[rows] + self.epsilon / side.shape[1], rng)
                 for side in strategies

@@ -78,8 +78,8 @@ class AlgorithmSelector(BaseEstimator):
             states, q_values = learn_by_bootstrap(problem, rounds, self.timed, rng)
             actions = q_values.argmin(axis=1)
             # Where only some algorithms were tried, a neighbour's comparison is worth more.
-            if (compared := np.isfinite(q_values).all(axis=1)).any():
-                states = [state for state, keep in zip(states, compared, strict=True) if keep]
+            if (compared := np.flatnonzero(np.isfinite(q_values).all(axis=1))).size:
+                states = [states[k] for k in compared]
                 actions, q_values = actions[compared], q_values[compared]
         else:
             policy, costs = learn_by_rollouts(problem, rounds, self.timed, rng)
@@ -93,7 +93,7 @@ class AlgorithmSelector(BaseEstimator):
         self.states_ = check_inputs(self, states, reset=True, finite=True)[order]
         self.actions_, self.q_values_ = actions[order], q_values[order]
         self.algorithms_ = list(problem.algorithms)
-        vars(self).pop("_tree", None)
+        self.__dict__.pop("_tree", None)
         return self
 
     def predict(self, states: ArrayLike) -> Indices:
