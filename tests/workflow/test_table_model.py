@@ -78,12 +78,14 @@ def test_replicates_cannot_be_looked_up(scatter):
     table = {"Sample ID": np.arange(100), "a": a, "b": b, "y": y + scatter * rng.normal(size=100)}
     fitted = ok.TableModel().fit(table, "y")
     assert fitted.evaluation_["log_score"] < stats.norm(0, y.std()).logpdf(y).mean() + 0.1
-    assert fitted.notes_ == ("Sample ID was left out: it only numbers the rows.",)
+    assert fitted.notes_[0] == "Sample ID was left out: it only numbers the rows."
+    assert any("exact copies" in note for note in fitted.notes_) == (scatter == 0)
 
 
 def test_unknown_cells_widen_the_interval_by_what_they_could_have_been():
     rng = np.random.default_rng(0)
-    x, c = rng.normal(size=200), np.arange(200) % 2 == 0
+    # Each x occurs with both labels, so that neither says anything of the other.
+    x, c = np.repeat(rng.normal(size=100), 2), np.arange(200) % 2 == 0
     y = 10 * x + 8 * c + 0.1 * rng.normal(size=200)
     fitted = linear_model({"x": x, "c": np.where(c, "a", "b"), "y": y})
     dist = fitted.predict_dist({"x": [0.0, None, 0.0], "c": ["a", "a", "new"]})
@@ -212,7 +214,7 @@ def test_missing_and_useless_columns_are_handled_and_reported():
     }
     fitted = linear_model(table)
     assert_allclose(fitted.predict({"x": [1.0, None]}), [2, 5], atol=0.02)
-    assert fitted.notes_ == (
+    assert fitted.notes_[:4] == (
         "1 row has no y, and took no part.",
         "id was left out: nearly every row has its own value, as identifiers do.",
         "same was left out: it is the same in every row.",
@@ -264,12 +266,9 @@ def test_the_gp_never_gets_more_rows_than_time_and_memory_allow(limit, monkeypat
     else:
         monkeypatch.setattr(_candidates, "available_bytes", lambda: 96 * 100**2)
     fitted = ok.TableModel(effort="quick").fit(curve(3000), "y")
-    assert {c.name: c.rows for c in fitted.candidates_} == {
-        "baseline": 3000,
-        "linear": 3000,
-        "gp": 100,
-        "gp-sparse": 3000,
-    }
+    rows = {c.name: c.rows for c in fitted.candidates_}
+    assert (rows.pop("gp-sum"), set(rows.values())) == (100, {3000})
+    assert {"linear", "gp-sparse", "mlp"} <= set(rows)
     assert fitted.evaluation_["rmse"] < 0.215
     alone = ok.TableModel(effort="quick", models="gp").fit(curve(3000), "y")
     assert "gp learned from 100 rows" in alone.notes_[0]

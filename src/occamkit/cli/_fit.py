@@ -64,7 +64,9 @@ def fit(
     from occamkit._files import check_writable
     from occamkit.tables import open_table
 
-    raw = open_table(table, reading)
+    # In a list, so that fit can take the only reference and free the text once it is read.
+    opened = [open_table(table, reading)]
+    names = opened[0].cells.columns
     out = out or _default_model_path(table)
     check_writable(out)
     report = report or out.with_suffix(".html")
@@ -89,11 +91,11 @@ def fit(
             n_jobs=jobs,
         )
         model.fit(
-            raw,
+            opened.pop(),
             target,
-            split_names(groups, raw.cells.columns),
+            split_names(groups, names),
             time=time,
-            ignore=split_names(ignore, raw.cells.columns),
+            ignore=split_names(ignore, names),
             progress=progress,
             announce=lambda plan: tell(f"Plan: {plan}"),
         )

@@ -17,8 +17,9 @@ from occamkit.kernels import RBF
 from occamkit.latent import GPLVM, PCA, BayesianPCA, KernelPCA, ProbabilisticPCA
 from occamkit.tables import Column, RawTable, as_raw_table, find_column, read_column
 from occamkit.tables.text import listed, quoted, unnamed
-from occamkit.workflow._encoder import Encoder, is_identifier
+from occamkit.workflow._encoder import Encoder
 from occamkit.workflow._features import CategoryFeature, Feature
+from occamkit.workflow._identifiers import is_identifier
 from occamkit.workflow._training_data import Names, as_names, notes_on_far_values
 
 _TITLES = {

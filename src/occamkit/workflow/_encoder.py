@@ -20,10 +20,8 @@ from occamkit.workflow._features import (
     NumberFeature,
     learn_feature,
 )
-from occamkit.workflow._identifiers import is_identifier, is_row_number, why_unused
+from occamkit.workflow._identifiers import is_identifier, why_unused
 from occamkit.workflow._plausibility import Plausibility
-
-__all__ = ["Design", "Encoder", "is_identifier", "is_row_number", "why_unused"]
 
 Cells = Mapping[str, pl.Series]
 Item = TypeVar("Item")

@@ -55,7 +55,10 @@ class HeldOut:
                 return {"observed": y, "probs": dist.probs}
             lower, upper = dist.interval(0.95)
             ends = {"lower": lower, "upper": upper}
-            return {"observed": y, "predicted": dist.mean(), "pit": dist.cdf(y), **ends}
+            # A value with probability of its own, such as a repeated 0, gets a random rank in it.
+            below, up_to = dist.cdf(np.nextafter(y, -np.inf)), dist.cdf(y)
+            pit = below + rng.random(len(y)) * (up_to - below)
+            return {"observed": y, "predicted": dist.mean(), "pit": pit, **ends}
 
         parts = [columns(*batch) for batch in batches]
         kept = rng.permutation(sum(len(y) for _, y in batches))[:_ROWS_KEPT]

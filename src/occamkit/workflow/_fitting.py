@@ -122,10 +122,8 @@ class _Scales:
         is_baseline = candidate.name == BASELINE
         if self._data.target.classes is not None:
             return TemperatureScaling(1.0) if is_baseline else fit_temperature(outputs, y)
-        link = Link(candidate.warp, candidate.bounds)
-        if is_baseline:
-            return link.calibrated(outputs, y, X, None)
-        link = link.calibrated(outputs, y, X, self._owners)
+        owners = None if is_baseline else self._owners
+        link = Link(candidate.warp, candidate.bounds).calibrated(outputs, y, X, owners)
         return link.confined(outputs, X, targets)
 
 

@@ -22,10 +22,10 @@ from occamkit.tables import (
 )
 from occamkit.tables.numbers import read_digits, split_quantities
 from occamkit.tables.text import unnamed
-from occamkit.workflow._encoder import is_identifier, is_row_number, why_unused
 from occamkit.workflow._features import CategoryFeature, NumberFeature, learn_feature
 from occamkit.workflow._fitting import Progress
 from occamkit.workflow._gap_models import fill_gaps
+from occamkit.workflow._identifiers import is_identifier, why_unused
 from occamkit.workflow._training_data import Names, as_names, notes_on_far_values
 
 _MIN_ROWS = 5
@@ -60,7 +60,7 @@ def impute_table(
         column, cells = read_column(raw, name)
         cells = unnamed(cells)
         known = cells.drop_nulls()
-        if len(known) > 1 and (is_identifier(column, known) or is_row_number(column, known)):
+        if len(known) > 1 and is_identifier(column, known):
             notes.append(f"{name} was left alone: it only identifies the rows.")
             continue
         feature = learn_feature(column, cells)
@@ -173,6 +173,8 @@ def _filled_numbers(cells: pl.Series, rows: Indices, values: Array) -> pl.Series
 
 def _notation(raw: RawTable, column: Column) -> tuple[str, str, str]:
     """Return a column's own decimal mark, and the text before and after its digits."""
+    if column.clock:
+        return raw.decimal or ".", "", " s"
     parts = split_quantities(unnamed(raw.cells[column.name]), column.missing)
     values = unnamed(parse_column(raw, column))
     usual = raw.decimal or "."

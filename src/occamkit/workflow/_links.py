@@ -9,7 +9,6 @@ from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.distributions import (
     Categorical,
-    IdentityWarp,
     Mixture,
     Predictive,
     StudentT,
@@ -17,6 +16,7 @@ from occamkit.distributions import (
     Warp,
 )
 from occamkit.errors import DataWarning
+from occamkit.workflow._limits import Limits
 from occamkit.workflow._noise import HEAVIEST_TAIL, LIGHTEST_TAIL, VaryingNoise, fit_student
 
 # Fewer degrees of freedom would give a warped target a wild standard deviation.
@@ -25,10 +25,6 @@ _TEMPERATURES = (0.7, 30.0)
 _HEADROOM, _MOST_EXTENSIONS = 5, 30
 # Fewer held-out rows than this can show that a model is too sure, but not that it is too cautious.
 _ROWS_TO_NARROW = 15
-# The ends of amounts, and of shares and percentages.
-_FLOOR, _CEILINGS = 0.0, (1.0, 100.0)
-# An end is real if no row passed it, although the model expected this many to.
-_ROWS_TO_BOUND = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +33,7 @@ class Link:
 
     That is a Student-t with `df` degrees of freedom, `scale` times as wide, for warp(y).
 
-    bounds : confine y. Without a warp, a share `escape` of the probability ignores them.
+    bounds : cut off a warped target, so that it has a mean.
     noise : widens some rows and narrows others.
     """
 
@@ -46,23 +42,34 @@ class Link:
     scale: float = 1.0
     df: float = LIGHTEST_TAIL
     noise: VaryingNoise | None = None
-    escape: float = 0.0
+    limits: Limits | None = None
 
     def __call__(self, outputs: Array, X: Array) -> Predictive:
         means, stds = outputs.T
         widths = stds if self.noise is None else stds * self.noise(X, means)
         base = StudentT(means, self.scale * widths, self.df)
-        if self.bounds is None:
-            return base
+        if self.limits is None:
+            return self._unwarped(base, -np.inf, np.inf)
+        limits, parts = self.limits, self.limits.on_ends(base, self.warp)
+        inside = self._unwarped(base, *limits.inner) if self.warp else limits.between(base)
+        parts.append(
+            (inside, np.maximum(1 - sum(share for _, share in parts), np.zeros(len(base))))
+        )
         if self.warp is None:
-            confined = Transformed(base, IdentityWarp(), self.bounds)
-            return Mixture([confined, base], [1 - self.escape, self.escape])
+            free = StudentT(np.clip(means, limits.low, limits.high), base.scale, self.df)
+            parts.append((free, np.full(len(base), limits.escape)))
+        shares = np.column_stack([share for _, share in parts])
+        return Mixture([part for part, _ in parts], shares / shares.sum(axis=1, keepdims=True))
+
+    def _unwarped(self, base: StudentT, least: float, most: float) -> Predictive:
+        if self.warp is None or self.bounds is None:
+            return base
         # A row whose median nears the upper bound gets one that is some powers of ten higher.
         low, high = self.bounds
-        limits = high * 10.0 ** np.arange(_MOST_EXTENSIONS + 1)
-        steps = np.searchsorted(self.warp.forward(limits[:-1] / _HEADROOM), means)
+        tops = high * 10.0 ** np.arange(_MOST_EXTENSIONS + 1)
+        steps = np.searchsorted(self.warp.forward(tops[:-1] / _HEADROOM), base.loc)
         used = np.unique(steps)
-        parts = [Transformed(base, self.warp, (low, limits[step])) for step in used]
+        parts = [Transformed(base, self.warp, (max(low, least), min(tops[k], most))) for k in used]
         return parts[0] if len(parts) == 1 else Mixture(parts, 1.0 * (steps[:, None] == used))
 
     def calibrated(self, outputs: Array, y: Array, X: Array, owners: Indices | None) -> "Link":
@@ -81,16 +88,8 @@ class Link:
         return replace(self, scale=scale, df=df, noise=noise)
 
     def confined(self, outputs: Array, X: Array, targets: Array) -> "Link":
-        """Return the link cut off at 0, 1 or 100, where all `targets` show that to be an end."""
-        if self.warp is not None or targets.min() < _FLOOR:
-            return self
-        dist, needed = self(outputs, X), _ROWS_TO_BOUND / len(targets)
-        ceiling = next((end for end in _CEILINGS if targets.max() <= end), np.inf)
-        low = _FLOOR if dist.cdf(_FLOOR).mean() > needed else -np.inf
-        high = ceiling if 1 - dist.cdf(ceiling).mean() > needed else np.inf
-        if np.isinf(low) and np.isinf(high):
-            return self
-        return replace(self, bounds=(low, high), escape=1 / (len(targets) + 2))
+        """Return the link within the natural ends that `targets` show, if there are any."""
+        return replace(self, limits=Limits.find(targets, self(outputs, X)))
 
 
 AnyLink = Link | TemperatureScaling

@@ -108,6 +108,7 @@ class TableModel(BaseEstimator):
         names = as_names(self.models)
 
         data = read_training_data(as_raw_table(table), target, self.task, groups, time, ignore)
+        del table  # If the caller has let go too, a large file's text is freed.
         folds = plan_folds(data, effort.held_out_rows, rng)
         candidates = plan_candidates(data, effort, names, seed=int(rng.integers(2**31)))
         plan = Plan.make(candidates, folds, data.design.plain.shape[1], self.n_jobs)

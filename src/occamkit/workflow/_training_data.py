@@ -88,8 +88,11 @@ def read_training_data(
         column, cells = read_column(raw, name, kind)
         return column, unnamed(cells) if all_kept else unnamed(cells).gather(rows)
 
+    # Without the text of the cells, which takes more memory than everything made from it.
+    places = raw.without_cells()
+
     def place(row: int) -> str:
-        return raw.place(rows[row])
+        return places.place(rows[row])
 
     group_ranks = time_ranks = None
     if group_names:

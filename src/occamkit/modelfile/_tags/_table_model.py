@@ -17,6 +17,7 @@ TAGS = {
     "table_frequencies": "occamkit.workflow._predictors:Frequencies",
     "table_held_out": "occamkit.workflow:HeldOut",
     "table_landmark_classifier": "occamkit.workflow._predictors:LandmarkClassifier",
+    "table_limits": "occamkit.workflow._limits:Limits",
     "table_link": "occamkit.workflow._links:Link",
     "table_member": "occamkit.workflow._ensemble:Member",
     "table_number_feature": "occamkit.workflow._features:NumberFeature",

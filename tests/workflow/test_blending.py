@@ -1,0 +1,125 @@
+"""What the blend adds to its candidates: an honest check, shaped noise and natural limits."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+import occamkit as ok
+from occamkit import metrics
+from occamkit.workflow._folds import plan_folds
+from occamkit.workflow._noise import fit_student
+
+
+def fit(table, models, **options):
+    return ok.TableModel(models=models, **options).fit(table, "y")
+
+
+@pytest.mark.parametrize("n", [5, 40, 400, 2000, 9000])
+@pytest.mark.parametrize("scheme", ["rows", "groups", "time"])
+def test_no_fit_behind_a_score_saw_the_scored_rows(n, scheme):
+    rng = np.random.default_rng(0)
+    order = rng.permutation(n)
+    data = SimpleNamespace(
+        y=np.zeros(n),
+        design=SimpleNamespace(plain=rng.normal(size=(n, 1))),
+        target=SimpleNamespace(classes=None),
+        groups=order // 2 if scheme == "groups" else None,
+        times=order if scheme == "time" else None,
+    )
+    folds = plan_folds(data, 1200, rng)
+    split_of = np.repeat(np.arange(len(folds.tests)), [len(test) for test in folds.tests])
+    scored = [folds.held_out[check.scored] for check in folds.checks]
+    assert len(set(np.concatenate(scored))) == sum(map(len, scored)) > 0
+    for check, rows in zip(folds.checks, scored, strict=True):
+        assert len(check.weighing)
+        assert not set(rows) & set(folds.held_out[check.weighing])
+        for split in {*split_of[check.weighing], *split_of[check.scored]}:
+            seen = np.delete(np.arange(n), folds.hidden[split])
+            assert not set(rows) & set(seen)
+            if scheme == "groups":
+                assert not set(data.groups[rows]) & set(data.groups[seen])
+            if scheme == "time":
+                assert order[seen].max() < order[rows].min()
+
+
+@pytest.mark.parametrize(("scale", "df"), [(0.3, 3), (1, 6), (40, 100)])
+def test_width_and_tails_are_as_likely_as_scipys(scale, df):
+    errors = stats.t(df, scale=scale).rvs(3000, random_state=0)
+    ours, best = fit_student(errors), stats.t.fit(errors, floc=0)
+    found = stats.t(ours[1], scale=ours[0]).logpdf(errors).mean()
+    assert found > stats.t(*best).logpdf(errors).mean() - 0.002
+
+
+def test_the_interval_follows_noise_that_varies_with_an_input():
+    rng = np.random.default_rng(0)
+    x, z = rng.uniform(-1, 1, (2, 600))
+    fitted = fit({"x": x, "z": z, "y": x + np.exp(1.2 * z) * rng.normal(size=600)}, "linear")
+    z = np.array([-0.7, 0, 0.7])
+    assert_allclose(fitted.predict_dist({"x": 0 * z, "z": z}).std(), np.exp(1.2 * z), rtol=0.25)
+
+
+def test_even_noise_gets_an_even_interval():
+    X = np.random.default_rng(0).normal(size=(300, 5))
+    table = pl.DataFrame(X[:, :4]).with_columns(y=X[:, 0] + X[:, 4])
+    assert_allclose(fit(table, "linear").predict_dist(table).std(), 1, rtol=0.2)
+
+
+@pytest.mark.parametrize("name", ["gp-robust", "additive"])
+def test_outliers_do_not_drag_the_curve(name):
+    rng = np.random.default_rng(0)
+    x = np.linspace(-3, 3, 100)
+    y = np.sin(x) + 0.05 * rng.normal(size=100) + 8 * (np.arange(100) % 20 == 7)
+    errors = [fit({"x": x, "y": y}, one).predict({"x": x}) - np.sin(x) for one in (name, "gp")]
+    assert np.abs(errors[0]).mean() < 0.04 < 0.2 < np.abs(errors[1]).mean()
+
+
+def test_an_amount_is_never_negative():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 2, 200)
+    fitted = fit({"x": x, "y": np.abs(x + 0.5 * rng.normal(size=200))}, "linear")
+    assert fitted.predict_table({"x": [-1e30, -5, 0, 0.1]})["lower"][1:].min() > 0
+    assert np.isfinite(fitted.evaluate({"x": [0.0], "y": [-0.2]})["log_score"])
+
+
+@pytest.mark.parametrize("name", ["linear", "gp-sqrt"])
+def test_rows_that_sit_on_an_end_are_inside_the_interval(name):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2200)
+    table = pl.DataFrame({"x": x, "y": np.clip(50 + 35 * x + 15 * rng.normal(size=2200), 0, 100)})
+    fitted, new = fit(table[:200], name), table[200:]
+    dist = fitted.predict_dist(new)
+    lower, upper = dist.interval(0.95)
+    assert (lower.min(), upper.max()) == (0, 100)
+    assert 0.92 < metrics.coverage(dist, new["y"]) < 0.985
+    if name == "linear":  # The truth is a line, cut off.
+        assert_allclose(dist.cdf(0.0).mean(), (new["y"] == 0).mean(), atol=0.04)
+    assert stats.kstest(fitted.held_out_.pit, "uniform").pvalue > 0.01
+
+
+def test_a_count_is_scored_like_its_probability():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2300)
+    rate = np.exp(0.5 + 0.8 * x)
+    table = pl.DataFrame({"x": x, "y": rng.poisson(rate)})
+    scores = fit(table[:300], "additive", task="regression").evaluate(table[300:])
+    assert_allclose(scores["log_score"], stats.poisson(rate).logpmf(table["y"]).mean(), atol=0.15)
+    assert scores["coverage"] > 0.93
+
+
+def test_a_curve_is_found_among_more_inputs_than_rows():
+    X = np.random.default_rng(0).normal(size=(400, 120))
+    table = pl.DataFrame(X[:, 1:]).with_columns(y=X[:, 5] ** 2 + X[:, 9] + 0.1 * X[:, 0])
+    assert fit(table[:80], "gp-few").evaluate(table[80:])["rmse"] < 0.5
+
+
+def test_additive_log_odds_near_the_truth():
+    rng = np.random.default_rng(0)
+    a, b, c = rng.normal(size=(3, 1500))
+    chance = special.expit(2 * np.cos(2 * a) + b)
+    table = pl.DataFrame({"a": a, "b": b, "c": c, "y": rng.random(1500) < chance})
+    found = fit(table[:600], "additive").predict_proba(table[600:])[:, 1]
+    assert np.abs(found - chance[600:]).mean() < 0.06
