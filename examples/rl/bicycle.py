@@ -5,6 +5,7 @@ Run: python examples/rl/bicycle.py [picture.png]
 
 import sys
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
@@ -22,13 +23,12 @@ def main(picture_path: str = "bicycle.png", max_steps: int = 72_000) -> None:
     for episode in range(3):
         ride = rides.next_states[rides.episodes == episode]
         print(f"{len(ride)} steps; metres from the goal: {bicycle.distance(ride)[-1]:.0f}")
-        close.plot(*ride[:2000, 5:].T)
+        close.plot(np.degrees(ride[:500, 2]), lw=0.8)
         whole.plot(*ride[:, 5:].T)
     whole.plot(1000, 0, "k*", ms=12)
-    close.set(title="The first 20 seconds", xlabel="east (m)", ylabel="north (m)")
-    whole.set(title="Three rides to the goal", xlabel="east (m)")
-    for axes in (close, whole):
-        axes.set_aspect("equal", adjustable="datalim")
+    close.set(title="The first 5 seconds", xlabel="step", ylabel="tilt (°)")
+    whole.set(title="Three rides to the goal", xlabel="east (m)", ylabel="north (m)")
+    whole.set_aspect("equal", adjustable="datalim")
     figure.savefig(picture_path, dpi=120)
     print(f"Wrote {picture_path}")
 

@@ -199,11 +199,10 @@ def test_binary_search_finds_the_optimum_of_a_finite_model():
     log, moves, rewards = random_log(n_actions=16)
     grid = np.array([(a, b) for a in (-3, -1, 1, 3) for b in (10, 20, 30, 40)])
     continuous = rl.Transitions(**log.columns() | {"actions": grid[log.actions]})
-    nodes = (
-        lambda x: sparse_hot(6 * 49)(
-            np.rint(49 * x[:, :1] + 7 * (x[:, 1:2] + 3) + (x[:, 2:] - 10) / 5)
-        )
-    )
+
+    def nodes(x):
+        return sparse_hot(6 * 49)(np.rint(49 * x[:, :1] + 7 * (x[:, 1:2] + 3) + x[:, 2:] / 5 - 2))
+
     agent = rl.BinaryActionSearch(nodes, 0.9, n_bits=2, ridge=1e-9, tol=0).fit(continuous)
     best = optimal_q(moves, rewards)
     assert_allclose(agent.predict(np.arange(6)), grid[best.argmax(axis=1)])

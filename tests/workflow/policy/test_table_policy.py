@@ -84,6 +84,15 @@ def test_an_action_is_not_chosen_where_it_was_never_tried(pumps):
     assert (row["predicted"], row["value_mend"]) == ("run", None)
 
 
+def test_a_stray_action_is_noted_and_shown_as_text(pumps):
+    stray = (pl.col("pump") == "P0") & (pl.col("week") == 0)
+    table = pumps.with_columns(job=pl.when(stray).then(pl.lit("\x1b[1mrun")).otherwise("job"))
+    with pytest.warns(DataWarning):
+        summary = TablePolicy(0.9).fit(table, state="wear", **ROLES, time="week").summary()
+    assert "Check the spelling" in summary
+    assert "\x1b" not in summary
+
+
 def test_interleaved_episodes_end_or_are_cut_off():
     table = {
         "pump": ["a", "b", "c", "a", "b", "c"],

@@ -13,10 +13,10 @@ from occamkit._types import Array, Indices, Mask
 from occamkit.errors import TableError
 from occamkit.rl.experience import Transitions
 from occamkit.tables import RawTable, as_raw_table, find_column, read_column
-from occamkit.tables.text import quoted
+from occamkit.tables.text import listed, quoted
 from occamkit.workflow.policy._states import StateColumn, codes_of, encode_states
 
-_MAX_ACTIONS = 100
+_MAX_ACTIONS, _RARE = 100, 3
 _TIME_LIKE = re.compile(r"^(t|step|time|timestamp|date|day|week|month|year|period)$", re.I)
 
 
@@ -60,7 +60,7 @@ def read_log(
     order, episodes = _in_order(raw, episode, time, notes)
     columns = tuple(StateColumn.learn(raw, name) for name in dict.fromkeys(names))
     states = encode_states(columns, [column.parse(raw) for column in columns])[order]
-    labels, actions = _actions(raw, action)
+    labels, actions = _actions(raw, action, notes)
     rewards = read_column(raw, reward, "number")[1].to_numpy()
     ends = np.zeros(len(order), dtype=bool)
     if terminal is not None:
@@ -112,7 +112,7 @@ def _check_roles(raw: RawTable, states: list[str], **others: str | None) -> None
             )
 
 
-def _actions(raw: RawTable, name: str) -> tuple[tuple[str, ...], Indices]:
+def _actions(raw: RawTable, name: str, notes: list[str]) -> tuple[tuple[str, ...], Indices]:
     column, cells = read_column(raw, name, "category")
     if not 2 <= len(column.levels) <= _MAX_ACTIONS:
         raise TableError(
@@ -120,7 +120,10 @@ def _actions(raw: RawTable, name: str) -> tuple[tuple[str, ...], Indices]:
             f"and a policy chooses among 2 to {_MAX_ACTIONS}. Spell out doing nothing as an "
             "action, and round amounts to a few levels."
         )
-    return column.levels, codes_of(cells, column.levels)
+    codes = codes_of(cells, column.levels)
+    if rare := [label for i, label in enumerate(column.levels) if np.sum(codes == i) < _RARE]:
+        notes.append(f"Fewer than {_RARE} rows have the action {listed(rare)}. Check the spelling.")
+    return column.levels, codes
 
 
 def _in_order(

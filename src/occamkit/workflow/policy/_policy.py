@@ -170,4 +170,6 @@ class TablePolicy(BaseEstimator):
             "both the past decisions and their outcomes depended."
         )
         notes = [f"Note: {note}" for note in self.notes_]
-        return "\n".join([*lines, "", textwrap.fill(closing, 100), *notes])
+        lines += ["", *textwrap.wrap(closing, 100), *notes]
+        # A label must not send control codes to a terminal.
+        return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
