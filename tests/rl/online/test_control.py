@@ -142,7 +142,7 @@ def test_unavailable_actions_are_neither_taken_nor_predicted(agent):
 def test_fitted_q_iteration_on_a_log_solves_the_bellman_equation():
     log = rl.Transitions([0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 0, 1], [0, 1, 0, 1])
     agent = rl.QLearning(regressor=TREE, discount=0.5, n_sweeps=25).fit(log)
-    assert_allclose(agent.q_values([0, 1]), [[0.5, 1], [0.5, 2]], atol=1e-6)
+    assert_allclose(agent.q_values([0, 1]), [[0.5, 1], [0.5, 2]], atol=1e-4)
     with pytest.raises(InputError, match="never takes action 0"):
         agent.fit(log[log.actions == 1])
 

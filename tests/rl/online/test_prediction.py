@@ -96,7 +96,7 @@ def test_the_classic_off_policy_divergence_is_an_error():
 
 def test_values_that_do_not_exist_are_not_reported_silently():
     with pytest.warns(ConvergenceWarning, match="Raise max_steps"):
-        rl.MonteCarlo(episodes=1).fit(loop(2, discount=0.999))
+        rl.MonteCarlo(episodes=1).fit(loop(2, discount=0.99999))
     with pytest.raises(InputError):
         rl.ADP(episodes=2).fit(loop(5, discount=1.0))
     model = rl.TD(episodes=50, start_anywhere=False, random_state=0)

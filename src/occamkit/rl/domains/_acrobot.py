@@ -34,9 +34,10 @@ class Acrobot(Simulator):
     def step(
         self, states: Array, actions: Indices, rng: np.random.Generator
     ) -> tuple[Array, Array, Mask]:
-        after = _swing(np.ascontiguousarray(states, dtype=np.float64), actions - 1.0)
+        torques = np.asarray(actions, dtype=np.float64) - 1
+        after = _swing(np.ascontiguousarray(states, dtype=np.float64), torques)
         ended = -np.cos(after[:, 0]) - np.cos(after[:, 0] + after[:, 1]) > 1
-        return after, ended - 1.0, ended
+        return after, np.where(ended, 0.0, -1.0), ended
 
     def standard_basis(self) -> Cosines:
         """Return 256 Fourier features."""

@@ -77,14 +77,15 @@ def act_stepwise(
         for length in range(1, task.max_steps + 1):
             state, reward, terminated, truncated = task.act(state, action)
             total += reward
-            value, gradient = point.values()[action], point.gradient(action)
+            value, (entries, slope) = point.values()[action], point.gradient(action)
             progress.check_step(reward, value, length)
             ahead, keep, visits = 0.0, False, point.visits()[action]
             if not terminated:
                 point, action, chosen, best = decide(state)
                 ahead = best if off_policy else chosen
                 keep = bool(ahead == chosen and not truncated and length < task.max_steps)
-            learn(memory, rule, *gradient, visits, reward + rule.discount * ahead - value, keep)
+            error = reward + rule.discount * ahead - value
+            learn(memory, rule, entries, slope, visits, error, keep)
             if terminated or truncated:
                 break
         clock[1] += 1

@@ -66,7 +66,8 @@ class Learner(BaseEstimator):
             progress.check(at_starts)
             curve[progress.episodes] = at_starts.mean()
         self.value_function_, self.n_features_in_ = values, len(task.low)
-        self.returns_, self.lengths_ = map(np.concatenate, (progress.returns, progress.lengths))
+        self.returns_ = np.concatenate(progress.returns)
+        self.lengths_ = np.concatenate(progress.lengths)
         self.checkpoints_, self.start_values_ = np.array([*curve]), np.array([*curve.values()])
 
     def _remedy(self, regressed: bool) -> str:
@@ -162,6 +163,6 @@ def _usual_rate(task: Task, values: Weighted | Nonlinear, decay: float, control:
         return Harmonic(0.5 / values.basis.n_tilings, 200 if control else 30)
     # A step moves a value by the rate times |gradient|², summed along the trace.
     slopes = [values.at(state[None]).gradient(0)[1] for state in task.probes[:200]]
-    largest = max(slope @ slope for slope in slopes) or 1.0
+    largest = max(float(slope @ slope) for slope in slopes) or 1.0
     start = min(0.2, max(1 - decay, 1 / task.max_steps)) / largest
     return Harmonic(start, 2000) if control else Harmonic(start, 50, power=0.6)

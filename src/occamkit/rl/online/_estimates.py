@@ -74,7 +74,8 @@ def follow_differences(values: Any, memory: Memory, rule: Rule) -> Update:
             value = point.values()[0]
             progress.check_step(reward, value, 0)
             error = reward + rule.discount * ahead - value
-            learn(memory, rule, *point.gradient(0), 0.0, error, not last[t])
+            entries, slope = point.gradient(0)
+            learn(memory, rule, entries, slope, 0.0, error, not last[t])
             memory.clock[1] += last[t]
 
     def update(logs: list[Transitions], progress: Progress, _: bool) -> None:

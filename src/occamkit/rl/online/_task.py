@@ -63,6 +63,7 @@ class Task:
                 f"Cannot learn from {domain!r}. Give a simulator such as rl.domains.GridWorld() "
                 "or rl.MDPSimulator(mdp), a Gymnasium environment, or rl.Transitions."
             )
+        self._sizes: Any
         if self.is_log:
             self._read_log(domain, discount)
         else:

@@ -1,6 +1,7 @@
 """Tile coding."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,7 +65,9 @@ class TileCoding(Basis):
         sides = [int(n) + (self.n_tilings > 1) for n in tiles]
         each, room = math.prod(sides), self.max_features // self.n_tilings
         self.hashed_ = each > room
-        self._strides = np.array([math.prod(sides[:j]) % 2**64 for j in range(d)], dtype=np.uint64)
+        self._strides: Any = np.array(
+            [math.prod(sides[:j]) % 2**64 for j in range(d)], dtype=np.uint64
+        )
         if self.hashed_:
             self._strides = np.random.default_rng(0).integers(2**64, size=d, dtype=np.uint64)
         # Odd multiples keep the shifts off the diagonal, along which they would generalise badly.

@@ -171,8 +171,8 @@ def first_values(task: Task, basis: Any, regressor: Any, n_columns: int, initial
                 "Leave out basis and initial_value."
             )
         with as_input_errors():
-            start = np.array(regressor.weights, dtype=np.float64).reshape(-1, 1)
-        weights = start.repeat(n_columns, axis=1)
+            start = np.array(regressor.weights, dtype=np.float64).ravel()
+        weights = start[:, None].repeat(n_columns, axis=1)
         return Nonlinear(regressor.function, weights, np.zeros_like(weights))
     if regressor is not None:
         if isinstance(regressor, type) or not hasattr(regressor, "get_params"):

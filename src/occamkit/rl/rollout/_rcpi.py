@@ -102,7 +102,8 @@ class RCPI(BaseEstimator):
         def score(policy: Any) -> float:
             return evaluate(judge, policy, self.n_episodes, **trial).discounted_returns.mean()
 
-        scores, policies = [score(policy)], {}
+        scores = [score(policy)]
+        policies: dict[int, ClassifierPolicy] = {}
         places: list[Array] = []
         advantages: list[Array] = []
         for iteration in range(1, self.n_iter + 1):
