@@ -10,17 +10,11 @@ NORTH, SOUTH, EAST, WEST, STAND = range(5)
 SMALL = rl.domains.Soccer(2, 3)
 
 
-@pytest.fixture(scope="module")
-def exact():
-    return solve_game(SMALL.model())
-
-
-@pytest.fixture(scope="module")
-def log():
+def every_step(game):
     """Every state and pair of moves, in both orders."""
-    states = SMALL.states()
+    states = game.states()
     state, actions, first = np.indices((len(states), 25, 2)).reshape(3, -1)
-    following, rewards, ended = SMALL._run(states[state], actions, first)
+    following, rewards, ended = game._run(states[state], actions, first)
     return rl.Transitions(states[state], actions, rewards, following, ended)
 
 
@@ -50,9 +44,10 @@ def test_exact_values():
     assert np.sum(q.max(axis=1).min(axis=1) - q.min(axis=2).max(axis=1) > 1e-7) == 56
 
 
-def test_minimax_lspi_finds_the_exact_values(exact, log):
-    agent = rl.MinimaxLSPI(SMALL.standard_basis(), ridge=1e-10, tol=1e-8).fit(log)
-    assert_allclose(agent.values(SMALL.states()), exact.values, atol=1e-6)
+def test_minimax_lspi_finds_the_exact_values():
+    game = rl.domains.Soccer()
+    agent = rl.MinimaxLSPI(game.standard_basis(), ridge=1e-10, tol=1e-8).fit(every_step(game))
+    assert_allclose(agent.values(game.states()), solve_game(game.model()).values, atol=1e-6)
 
 
 def test_minimax_lspi_counts_repeats_and_takes_dense_features_and_unequal_moves():
@@ -68,13 +63,15 @@ def test_minimax_lspi_counts_repeats_and_takes_dense_features_and_unequal_moves(
         rl.MinimaxLSPI().fit(log)
 
 
-def test_minimax_lspi_warns_of_gaps_and_of_its_cap(log):
+def test_minimax_lspi_warns_of_gaps_and_of_its_cap():
+    log = every_step(SMALL)
     agent = rl.MinimaxLSPI(SMALL.standard_basis(), n_moves=(5, 5), max_iter=1)
     with pytest.warns(ConvergenceWarning), pytest.warns(DataWarning, match="move 1 with reply 2"):
         agent.fit(log[log.actions != 7])
 
 
-def test_minimax_q_nears_the_exact_values_and_plays_either_side(exact):
+def test_minimax_q_nears_the_exact_values_and_plays_either_side():
+    exact = solve_game(SMALL.model())
     agent = rl.MinimaxQ(100_000, random_state=0).fit(SMALL)
     assert agent.visits_.sum() == 100_000
     assert np.abs(agent.values(SMALL.states()) - exact.values).mean() < 0.03
