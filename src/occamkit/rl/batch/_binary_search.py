@@ -68,8 +68,8 @@ class BinaryActionSearch(BaseEstimator):
         leaves = np.rint((actions - low) / (high - low) * (2**self.n_bits - 1)).astype(np.intp)
         log = _binary_steps(transitions, leaves, _Tree(low, high, self.n_bits), self.discount)
         ridge = _RIDGE if self.ridge is None and self.basis is not None else self.ridge
-        options = {"ridge": ridge, "max_iter": self.max_iter, "tol": self.tol}
-        self.agent_ = LSPI(self.basis, self.discount, **options).fit(log)
+        agent = LSPI(self.basis, self.discount, ridge=ridge, max_iter=self.max_iter, tol=self.tol)
+        self.agent_ = agent.fit(log)
         self.low_, self.high_ = low, high
         self.n_features_in_ = transitions.states.shape[1]
         return self

@@ -79,8 +79,8 @@ class BlockSystem:
 
     def backup(self, coef: Array) -> Array:
         """Return the coef that best fits r + discount max Q(s', ·), with that max in `bounds`."""
-        limits = (value - self.offset for value in (self.average, *self.bounds))
-        sums = self.samples.sum(partial(_backup_sums, self.coverage, coef, *limits))
+        average, low, high = (value - self.offset for value in (self.average, *self.bounds))
+        sums = self.samples.sum(partial(_backup_sums, self.coverage, coef, average, low, high))
         return self._project(self.target + sums.ahead).reshape(self.shape)
 
     def size(self, coef: Array) -> float:

@@ -74,7 +74,7 @@ def chooser(simulator: Any, policy: Any, epsilon: float, rng: np.random.Generato
 
     def at_random(n: int, available: Mask | None) -> Any:
         if limits is not None:
-            return rng.uniform(*limits, size=(n, *np.shape(limits[0])))
+            return rng.uniform(limits[0], limits[1], size=(n, *np.shape(limits[0])))
         if available is None:
             return rng.integers(simulator.n_actions, size=n)
         return np.where(available, rng.random(available.shape), -1).argmax(axis=1)

@@ -85,7 +85,7 @@ def read_log(
             f"Left out {count(len(gaps), 'step')} with a missing state, action, reward or next "
             f"state, first at {raw.place(gaps.min())}."
         )
-    if n_cut := np.count_nonzero(~followed & ~ends & ~is_end_state):
+    if n_cut := int(np.sum(~followed & ~ends & ~is_end_state)):
         notes.append(
             f"The log stops before the end of {count(n_cut, 'episode')}, whose last rows serve "
             "only as next states." + ("" if terminal else " If they do end, give --terminal.")

@@ -53,7 +53,7 @@ def find_rules(
     rules = []
     for above, at_most in regions:
         inside = np.all((distinct > above) & (distinct <= at_most), axis=1)[numbers]
-        action = np.bincount(chosen[inside]).argmax()
+        action = int(np.bincount(chosen[inside]).argmax())
         taken = np.bincount(logged[inside], minlength=len(names))
         rules.append(
             Rule(
@@ -62,7 +62,7 @@ def find_rules(
                 int(inside.sum()),
                 int(taken[action]),
                 float(np.mean(chosen[inside] == action)),
-                tuple(names[a] for a in np.flatnonzero(taken == 0)),
+                tuple(name for name, times in zip(names, taken, strict=True) if not times),
             )
         )
     return tuple(rules)
