@@ -14,6 +14,7 @@ from scipy.special import erf, poch
 from occamkit._checks import as_input_errors
 from occamkit._types import Array
 from occamkit.distributions import Categorical, Normal, Predictive, StudentT
+from occamkit.distributions._real import RealPredictive
 from occamkit.errors import InputError, InputTypeError, NumericalError
 
 __all__ = ["accuracy", "brier", "coverage", "crps", "log_score", "pit", "rmse"]
@@ -128,8 +129,15 @@ def _integrate_crps(dist: Predictive, y: Array) -> Array:
     u_low, u_y, u_high = np.arcsinh((np.stack([low, inside, high]) - median) / width)
     if not np.isfinite(u_high - u_low).all():
         raise NumericalError("The CRPS is beyond double precision. Give Transformed bounds.")
-    breaks = np.sort([u_low, u_low / 2, np.zeros_like(u_y), u_y, u_high / 2, u_high], axis=0)
-    start, end, rows = breaks[:-1].ravel(), breaks[1:].ravel(), np.tile(np.arange(len(y)), 5)
+    # A panel of next to no width round each jump saves bisecting down to it.
+    jumps = [
+        np.clip(np.arcsinh((place - median) / width) + gap, u_low, u_high)
+        for place in (dist._point_masses() if isinstance(dist, RealPredictive) else [])
+        for gap in (-1e-11, 1e-11)
+    ]
+    breaks = np.sort([u_low, u_low / 2, 0 * u_y, u_y, u_high / 2, u_high, *jumps], axis=0)
+    start, end = breaks[:-1].ravel(), breaks[1:].ravel()
+    rows = np.tile(np.arange(len(y)), len(breaks) - 1)
     above = start >= u_y[rows]
     nodes, fine_weights, coarse_weights = _nested_rules()
     # Between y and the bulk of the distribution, the integrand is 1.

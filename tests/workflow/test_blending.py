@@ -123,3 +123,12 @@ def test_additive_log_odds_near_the_truth():
     table = pl.DataFrame({"a": a, "b": b, "c": c, "y": rng.random(1500) < chance})
     found = fit(table[:600], "additive").predict_proba(table[600:])[:, 1]
     assert np.abs(found - chance[600:]).mean() < 0.06
+
+
+def test_heavy_tails_do_not_hide_the_slips_that_caused_them():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=600)
+    y = x + 0.1 * rng.normal(size=600) + 1.5 * (np.arange(600) % 50 == 0)
+    odd = fit({"x": x, "y": y}, "linear").insights_.odd_rows
+    assert {row.place for row in odd} >= {f"row {i + 1}" for i in range(0, 600, 50)}
+    assert len(odd) <= 14

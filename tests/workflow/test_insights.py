@@ -18,6 +18,9 @@ class Blend:
     def __init__(self, predict):
         self.predict, self.seen = predict, []
 
+    def with_light_tails(self):
+        return self
+
     def predict_dist(self, design):
         self.seen.append(design.plain)
         return self.predict(design.plain)

@@ -37,6 +37,9 @@ class LocationScale(RealPredictive):
     def _reach(self, start: Array, limit: Array, growth: float) -> Array:
         """Return how far from `start` >= 0 towards `limit` a function of this growth matters."""
 
+    def _point_masses(self) -> list[Array]:
+        return [] if self.scale.all() else [self.loc]
+
     def _standardize(self, y: Array | float, on_point_mass: float) -> Array:
         t = (y - self.loc) / self.scale
         return t if self.scale.all() else np.where(np.isnan(t), on_point_mass, t)

@@ -125,7 +125,19 @@ class Mixture(RealPredictive):
         quantiles = np.array([np.where(share > 0, y, np.nan) for y, share in parts])
         guess = np.nansum([share * y for y, share in parts], axis=0)
         low, high = np.fmin.reduce(quantiles), np.fmax.reduce(quantiles)
+        # A search would need a hundred halvings to land exactly on a jump.
+        for place in self._point_masses():
+            before = side * (self._log_tail(np.nextafter(place, -np.inf), side) - log_p)
+            hit = (before < 0) & (side * (self._log_tail(place, side) - log_p) >= 0)
+            low, high = np.where(hit, place, low), np.where(hit, place, high)
         return search_quantiles(self, log_p, side, guess, low, high)
+
+    def _point_masses(self) -> list[Array]:
+        distinct: list[Array] = []
+        for place in (place for part in self.components for place in part._point_masses()):
+            if not any(np.array_equal(place, other) for other in distinct):
+                distinct.append(place)
+        return distinct
 
     def _tail_index(self, side: float) -> Array:
         return self._collect(lambda part: part._tail_index(side), unused=np.inf).min(axis=0)

@@ -49,6 +49,10 @@ class RealPredictive(Predictive):
     def tail_index(self) -> Array:
         return np.minimum(self._tail_index(LOWER), self._tail_index(UPPER))
 
+    def _point_masses(self) -> list[Array]:
+        """Return places, each (n,), where a row may have a point mass. They speed up quantiles."""
+        return []
+
     def _invert_tail(self, log_p: Array, side: Side) -> Array:
         """Return the y whose tail on `side` has the log probability `log_p`."""
         small = log_p <= LOG_HALF

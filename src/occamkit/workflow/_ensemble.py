@@ -11,7 +11,7 @@ from occamkit.distributions import Categorical, Mixture, Predictive
 from occamkit.gp._posterior import GPPosterior
 from occamkit.selection import stacking_weights
 from occamkit.workflow._encoder import Design
-from occamkit.workflow._links import AnyLink, distribution
+from occamkit.workflow._links import AnyLink, Link, distribution
 
 # A model with less weight than this costs more time than it adds accuracy.
 _LEAST_WEIGHT = 0.02
@@ -87,6 +87,11 @@ class Ensemble:
     members: tuple[Member, ...]
     links: tuple[AnyLink, ...]
     weights: Array
+
+    def with_light_tails(self) -> "Ensemble":
+        """Return the blend as a judge of rows. Tails that were fitted to slips would hide them."""
+        links = (link.with_light_tails() if isinstance(link, Link) else link for link in self.links)
+        return Ensemble(self.members, tuple(links), self.weights)
 
     def predict_dist(self, design: Design) -> Predictive:
         outputs = [member.outputs(design) for member in self.members]

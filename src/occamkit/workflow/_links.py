@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
@@ -21,6 +22,7 @@ from occamkit.workflow._noise import HEAVIEST_TAIL, LIGHTEST_TAIL, VaryingNoise,
 
 # Fewer degrees of freedom would give a warped target a wild standard deviation.
 _HEAVIEST_WARPED_TAIL = 4.0
+_ORDINARY_TAIL = 12.0
 _TEMPERATURES = (0.7, 30.0)
 _HEADROOM, _MOST_EXTENSIONS = 5, 30
 # Fewer held-out rows than this can show that a model is too sure, but not that it is too cautious.
@@ -86,6 +88,12 @@ class Link:
         )
         scale = scale if len(y) >= _ROWS_TO_NARROW else max(scale, 1.0)
         return replace(self, scale=scale, df=df, noise=noise)
+
+    def with_light_tails(self) -> "Link":
+        """Return the link with the same 90% interval, and tails that excuse no gross error."""
+        df = max(self.df, _ORDINARY_TAIL)
+        widening = special.stdtrit(self.df, 0.95) / special.stdtrit(df, 0.95)
+        return replace(self, df=df, scale=self.scale * widening)
 
     def confined(self, outputs: Array, X: Array, targets: Array) -> "Link":
         """Return the link within the natural ends that `targets` show, if there are any."""

@@ -19,7 +19,7 @@ def find_odd_rows(
     """Return the oddest rows, the next oddest, how many are odd, and how many were checked."""
     rows, owners = sample_held_out(checks, budget, rng)
     rows, owners = rows[np.argsort(owners, kind="stable")], np.sort(owners)
-    batches = [(checks[k][0], rows[owners == k]) for k in np.unique(owners)]
+    batches = [(checks[k][0].with_light_tails(), rows[owners == k]) for k in np.unique(owners)]
     dists = [(blend.predict_dist(data.design.take(own)), data.y[own]) for blend, own in batches]
     probabilities = np.concatenate([_probability(*batch) for batch in dists])
     order = np.argsort(probabilities, kind="stable")
@@ -38,7 +38,7 @@ def find_odd_rows(
     for k in np.unique(owners[listed]):
         own = listed[owners[listed] == k]
         dist = checks[k][0].predict_dist(data.design.take(rows[own]))
-        found.update(zip(own, _describe(data, rows[own], dist), strict=True))
+        found.update(zip(own, _describe(data, rows[own], dist, probabilities[own]), strict=True))
     described = tuple(found[index] for index in listed)
     return described[:n_listed], described[n_listed:], n_odd, len(rows)
 
@@ -46,11 +46,13 @@ def find_odd_rows(
 def _probability(dist: Predictive, y: Array) -> Array:
     if isinstance(dist, Categorical):
         return dist.probs[np.arange(len(y)), y.astype(int)]
-    below = dist.cdf(y)
-    return 2 * np.minimum(below, 1 - below).clip(0)
+    # Both tails include y itself, which may have probability of its own, as a repeated 0 has.
+    return np.clip(2 * np.minimum(dist.cdf(y), 1 - dist.cdf(np.nextafter(y, -np.inf))), 0, 1)
 
 
-def _describe(data: TrainingData, rows: Indices, dist: Predictive) -> list[OddRow]:
+def _describe(
+    data: TrainingData, rows: Indices, dist: Predictive, probabilities: Array
+) -> list[OddRow]:
     y = data.y[rows]
     columns: list[list]
     if isinstance(dist, Categorical):
@@ -61,5 +63,5 @@ def _describe(data: TrainingData, rows: Indices, dist: Predictive) -> list[OddRo
         ends = (end.tolist() for end in dist.interval(0.95))
         columns = [y.tolist(), dist.mean().tolist(), list(zip(*ends, strict=True))]
     places = [data.place(row) for row in rows.tolist()]
-    fields = zip(places, *columns, _probability(dist, y).tolist(), strict=True)
+    fields = zip(places, *columns, probabilities.tolist(), strict=True)
     return [OddRow(*values) for values in fields]
