@@ -1,6 +1,7 @@
 """What every network estimator shares: training arguments, fitting, and the fitted module."""
 
 import math
+import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,9 +20,9 @@ from occamkit._checks import (
     check_positive,
     check_random_state,
 )
-from occamkit._files import PathLike
+from occamkit._files import PathLike, check_writable
 from occamkit._types import Indices, Seed
-from occamkit.errors import InputError, OccamWarning
+from occamkit.errors import InputError, InputTypeError, OccamWarning
 from occamkit.nn._checkpoint import Run, Weights, read_checkpoint
 from occamkit.nn._devices import MissingDeviceError, choose_device, seeded
 from occamkit.nn._loop import Loss, Plan, Task, Trainer, load_weights
@@ -188,8 +189,13 @@ class BaseNetwork(BaseEstimator):
         parts = {"estimator": type(self).__name__, "data": [data, fitted], **settings}
         identity = {name: fingerprint(part) for name, part in parts.items()}
         team.require_same(fingerprint(identity), "data or settings")
-        saved = None if checkpoint is None else read_checkpoint(checkpoint, identity)
-        run = saved or Run(identity, seed)
+        run = Run(identity, seed)
+        if checkpoint is not None:
+            if not isinstance(checkpoint, str | os.PathLike):
+                raise InputTypeError(f"checkpoint must be a file name, not {checkpoint!r}.")
+            if team.leads:
+                check_writable(checkpoint)
+            run = read_checkpoint(checkpoint, identity) or run
         team.require_same(fingerprint([run.seed, run.losses]), "checkpoints")
         return run
 

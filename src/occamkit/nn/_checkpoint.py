@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from occamkit._archive import ArchiveError, open_archive, write_archive
-from occamkit._files import PathLike, check_writable
-from occamkit.errors import InputError, InputTypeError
+from occamkit._files import PathLike
+from occamkit.errors import InputError
 
 Weights: TypeAlias = dict[str, NDArray[Any]]
 
@@ -54,9 +54,6 @@ def write_checkpoint(path: PathLike, run: Run) -> None:
 
 def read_checkpoint(path: PathLike, identity: dict[str, str]) -> Run | None:
     """Return the run saved at `path`, or None if there is no file yet. Refuse any other run."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputTypeError(f"checkpoint must be a file name, not {path!r}.")
-    check_writable(path)
     if not os.path.exists(path):
         return None
     remedy = "Name another file, or delete this one to start again."

@@ -1,6 +1,7 @@
 """A convolutional network that gives each class of image a calibrated probability."""
 
 import os
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -18,10 +19,10 @@ from occamkit._checks import (
     check_target,
 )
 from occamkit._files import PathLike
-from occamkit._types import Array, Seed
+from occamkit._types import Array, Indices, Seed
 from occamkit.calibration import TemperatureScaling
 from occamkit.distributions import Categorical
-from occamkit.errors import InputError
+from occamkit.errors import DataWarning, InputError
 from occamkit.nn._base import BaseNetwork
 from occamkit.nn._pixels import ImageScaling, check_images
 from occamkit.nn.images._architectures import ARCHITECTURES, backbone_network, named_network
@@ -82,12 +83,7 @@ class ImageClassifier(ClassifierMixin, BaseNetwork):
                 raise InputError(f"Every image is of one class, {only!r}. Give two or more.")
             self.scaling_ = ImageScaling.from_images(images)
             held_out = self._train([images, codes], checkpoint, strata=codes)
-            self.temperature_ = 1.0
-            if len(held_out):
-                logits = self._logits(images[held_out])
-                self.temperature_ = TemperatureScaling.from_data(
-                    logits, codes[held_out]
-                ).temperature
+            self.temperature_ = self._temperature(images[held_out], codes[held_out])
         return self
 
     def predict_proba(self, X: Any) -> Array:
@@ -147,6 +143,21 @@ class ImageClassifier(ClassifierMixin, BaseNetwork):
         if self.augment and module.training:
             inputs = jitter(inputs)
         return nn.functional.cross_entropy(module(inputs), codes)
+
+    def _temperature(self, images: NDArray[Any], codes: Indices) -> float:
+        if not len(codes):
+            return 1.0
+        logits = self._logits(images)
+        with warnings.catch_warnings(record=True, action="always", category=DataWarning) as chance:
+            temperature = TemperatureScaling.from_data(logits, codes).temperature
+        if chance:
+            warnings.warn(
+                f"The network is no better than chance on its {len(codes)} held-out images, so "
+                "every class gets the same probability. Check the labels, or give more images.",
+                DataWarning,
+                stacklevel=3,
+            )
+        return temperature
 
     def _logits(self, images: NDArray[Any]) -> Array:
         batches = self._in_batches(lambda module, batch: module(self.scaling_(batch)).cpu(), images)

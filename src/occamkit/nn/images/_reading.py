@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from occamkit._checks import check_choice, check_count
 from occamkit._files import PathLike
@@ -79,8 +79,11 @@ def check_size(size: Any) -> tuple[int, int]:
 @contextmanager
 def _opened(path: PathLike) -> Iterator[Image.Image]:
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        # Given a name, Pillow maps the file into memory, and then scrambles a turned TIFF.
+        with open(path, "rb") as file, Image.open(file, formats=_FORMATS) as image:
             yield image
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path} is not an image of a known kind. Mend or remove it.") from error
     # On damaged bytes, Pillow raises errors of many undocumented types.
     except Exception as error:
         reason = getattr(error, "strerror", None) or error
