@@ -1,0 +1,113 @@
+"""From a vector or an image to a sequence."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from occamkit._checks import as_input_errors, check_choice, check_count
+from occamkit._files import PathLike
+from occamkit._types import Array, Seed
+from occamkit.errors import InputError
+from occamkit.nn._pixels import ImageScaling, check_images
+from occamkit.nn.sequences._coding import Coding, as_list
+from occamkit.nn.sequences._encoders import ImageEncoder, VectorEncoder
+from occamkit.nn.sequences._layers import check_layers
+from occamkit.nn.sequences._writer import Writer
+from occamkit.nn.sequences._writing import BaseWriter
+
+
+class Captioner(BaseWriter):
+    """Writes a string or a list of tokens for each vector (n, d) or image (n, h, w[, c]).
+
+    attention : whether each output looks at places in the image, or only at their mean.
+    unit, vocabulary_size : how strings are cut, as in `Translator`.
+    """
+
+    def __init__(
+        self,
+        *,
+        attention: bool = True,
+        cell: str = "lstm",
+        hidden_size: int = 128,
+        n_layers: int = 1,
+        dropout: float = 0.1,
+        unit: str = "auto",
+        vocabulary_size: int = 2000,
+        epochs: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 5e-3,
+        weight_decay: float = 0.05,
+        validation_fraction: float = 0.05,
+        patience: int | None = 10,
+        device: str = "auto",
+        verbose: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.attention, self.cell = attention, cell
+        self.hidden_size, self.n_layers, self.dropout = hidden_size, n_layers, dropout
+        self.unit, self.vocabulary_size = unit, vocabulary_size
+        self._keep_training_arguments(locals())
+
+    def fit(self, X: Any, y: Any, *, checkpoint: PathLike | None = None) -> Self:
+        with self._fitting():
+            check_count(n_layers=self.n_layers)
+            check_layers(self.cell, self.hidden_size, self.n_layers, self.dropout)
+            check_choice("attention", self.attention, (True, False))
+            items = as_list(X, "X")
+            with as_input_errors():
+                are_images = bool(items) and np.ndim(items[0]) > 1
+            self.scaling_ = ImageScaling.from_images(check_images(X)) if are_images else None
+            self.input_coding_ = {} if are_images else vars(Coding.for_vectors(_single_steps(X)))
+            self._fit_targets(self._inputs(X), y, checkpoint)
+        return self
+
+    def attention_weights(self, X: Any, y: Any = None) -> list[tuple[list[Any], Array]]:
+        """Return the tokens of each caption, and where each one looks: (tokens, h, w).
+
+        y : the captions to follow, by default the model's own. A token's weights sum to 1.
+        """
+        attended = self._attend(X, y)
+        encoder, results = self.module_.encoder, []
+        for tokens, weights in attended:
+            grids = torch.from_numpy(weights).reshape(len(tokens), 1, *encoder.grid)
+            maps = _enlarge(grids, encoder.stride, encoder.scaling.size)[:, 0]
+            results.append((tokens, (maps / maps.sum((1, 2), keepdim=True)).numpy()))
+        return results
+
+    def _inputs(self, X: Any) -> Any:
+        if self.scaling_ is not None:
+            return self.scaling_.check(X)
+        return Coding(**self.input_coding_).encode(_single_steps(X), "X")
+
+    def _build(self) -> nn.Module:
+        width = self.hidden_size
+        encoder: nn.Module
+        if self.scaling_ is None:
+            encoder = VectorEncoder(Coding(**self.input_coding_).size, width)
+        else:
+            encoder = ImageEncoder(self.scaling_, width)
+        attends = self.attention and self.scaling_ is not None
+        n_codes = Coding(**self.output_coding_).size
+        sizes = (n_codes, self.cell, width, self.n_layers, self.dropout)
+        return Writer(encoder, *sizes, attention=attends, feed_back=attends)
+
+
+def _single_steps(X: Any) -> list[Any]:
+    """Return each vector as a sequence of one step."""
+    items = as_list(X, "X")
+    if not items or not np.iterable(items[0]):
+        raise InputError(
+            "X must hold vectors (n, d) or images (n, height, width). Put a single one in a list."
+        )
+    return [[item] for item in items]
+
+
+def _enlarge(grids: Tensor, stride: int, size: tuple[int, ...]) -> Tensor:
+    """Interpolate grids (n, 1, rows, columns), whose place i is centred on pixel i * stride."""
+    grids = functional.pad(grids, (0, 1, 0, 1), mode="replicate")
+    span = [(n - 1) * stride + 1 for n in grids.shape[2:]]
+    maps = functional.interpolate(grids, span, mode="bilinear", align_corners=True)
+    return maps[..., : size[0], : size[1]]
