@@ -1,0 +1,84 @@
+"""How fit shares out its work: the plan, processes, a cluster and Ctrl-C."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+
+from occamkit.cli import _cluster
+
+FIT = "fit t.csv --target y --models linear,gp --json"
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path):
+    x, noise = np.random.default_rng(0).normal(size=(2, 60))
+    pl.DataFrame({"x": x, "y": np.sin(2 * x) + 0.1 * noise}).write_csv(tmp_path / "t.csv")
+
+
+def scores(result):
+    assert result.status == 0, result.err
+    return json.loads(result.out)["evaluation"]
+
+
+def test_the_plan_is_shown_and_kept(run):
+    result = run(FIT)
+    assert result.err.startswith("Plan: 2 models on 60 rows: linear, gp. Each is fitted 16 times")
+    assert " ".join(json.loads(result.out)["plan"]) in result.err
+
+
+def test_processes_change_no_result(run):
+    assert scores(run(f"{FIT} --jobs 2")) == pytest.approx(scores(run(FIT)), rel=1e-5)
+
+
+def test_a_cluster_does_the_fits_and_changes_no_result(run, tmp_path):
+    cluster = LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        local_directory=str(tmp_path / "cluster"),
+    )
+    with cluster:
+        remote = run(f"{FIT} --scheduler {cluster.scheduler_address}")
+        with Client(cluster) as client:
+            done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sum(done.values()) >= 3 * 16
+    assert scores(remote) == pytest.approx(scores(run(FIT)), rel=1e-5)
+
+
+def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):
+    monkeypatch.setattr(_cluster, "_PATIENCE_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        result = run(f"{FIT} --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert result.status == 2
+    assert result.err.startswith("Error: No Dask scheduler answered")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal to a process group")
+def test_ctrl_c_leaves_the_old_model_and_nothing_else(tmp_path):
+    (tmp_path / "t.occam").write_text("old")
+    with subprocess.Popen(
+        [sys.executable, "-m", "occamkit", "fit", "t.csv", "--target", "y"],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A test run in the background would hand down an order to ignore the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        assert process.stderr.readline().startswith("Plan:")
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["t.csv", "t.occam"]
+    assert (tmp_path / "t.occam").read_text() == "old"
