@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 
-from occamkit.cli._options import Json, ModelPath, load_table_model
+from occamkit.cli._options import Json, ModelPath, load_model
 from occamkit.cli._output import print_json
 
 
 def describe(model: ModelPath, as_json: Json = False) -> None:
     """Say what a model needs, how good it is and what it is made of."""
-    fitted = load_table_model(model)
+    from occamkit.workflow import TableModel
+
+    fitted = load_model(model)
     description = fitted.describe()
     if as_json:
         print_json(description)
         return
     print(fitted.summary())
+    if not isinstance(fitted, TableModel):
+        return
     _print_columns(
         ("Input", "Kind", "Missing", "Values"),
         [(i["name"], i["kind"], f"{i['missing']:,}", i["values"]) for i in description["inputs"]],

@@ -12,8 +12,11 @@ from occamkit.errors import InputError, ModelFileError
 
 if TYPE_CHECKING:
     from occamkit.workflow import TableModel
+    from occamkit.workflow.policy import TablePolicy
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .occam file made by fit.")]
+ModelPath = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A .occam file made by fit or policy.")
+]
 TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet or xlsx.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of words.")]
 
@@ -60,16 +63,27 @@ def split_names(values: list[str] | None, whole: Collection[str] = ()) -> list[s
     return [name if name in whole else name.strip() for piece in pieces for name in piece if name]
 
 
-def load_table_model(path: Path) -> "TableModel":
+def load_model(path: Path) -> "TableModel | TablePolicy":
+    """Open what `fit` or `policy` saved."""
     from occamkit.modelfile import load
     from occamkit.workflow import TableModel
+    from occamkit.workflow.policy import TablePolicy
 
     model = load(path)
-    if not isinstance(model, TableModel):
+    if not isinstance(model, TableModel | TablePolicy):
         raise ModelFileError(
             f"{path} holds a {type(model).__name__}, which knows no column names. "
             "Open it in Python with occamkit.load, or make a model with occamkit fit."
         )
+    return model
+
+
+def load_table_model(path: Path) -> "TableModel":
+    from occamkit.workflow import TableModel
+
+    model = load_model(path)
+    if not isinstance(model, TableModel):
+        raise ModelFileError(f"{path} holds a policy, but this needs a model made by occamkit fit.")
     return model
 
 

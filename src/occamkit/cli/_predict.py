@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from occamkit._numerals import count
-from occamkit.cli._options import ModelPath, TablePath, check_apart, load_table_model, reads_tables
+from occamkit.cli._options import ModelPath, TablePath, check_apart, load_model, reads_tables
 from occamkit.cli._output import tell
 from occamkit.errors import InputError
 
@@ -47,7 +47,7 @@ def predict(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Add predictions, with intervals or probabilities, to a table."""
+    """Add predictions, with intervals or probabilities, or a policy's actions to a table."""
     from occamkit.tables import (
         ReadOptions,
         append_columns,
@@ -56,22 +56,28 @@ def predict(
         open_table,
         write_batches,
     )
+    from occamkit.workflow import TableModel
 
     if out is not None:
         check_apart(out, "output", model=model, table=table, costs=costs or table)
         check_table_path(out)
-    fitted = load_table_model(model)
+    fitted = load_model(model)
     # The other options describe the layout of one file, and so only that of the table.
     cost_table = costs and open_table(costs, ReadOptions(decimal=reading.decimal))
     shares = None if priors is None else _parse_priors(priors)
+    options: dict[str, Any] = {"costs": cost_table, "refer_cost": refer_cost, "priors": shares}
+    if isinstance(fitted, TableModel):
+        options["level"] = level
+    elif any(value is not None for value in options.values()):
+        raise InputError(f"{model} holds a policy, which takes no costs or priors. Leave them out.")
+    else:
+        options = {}
     n_rows, doubtful, notes = 0, 0, []
 
     def results() -> Iterator[tuple["pl.DataFrame", "RawTable"]]:
         nonlocal n_rows, doubtful, notes
         for raw in open_batches(table, reading):
-            added = fitted.predict_table(
-                raw, level, costs=cost_table, refer_cost=refer_cost, priors=shares
-            )
+            added = fitted.predict_table(raw, **options)
             n_rows, doubtful = n_rows + added.height, doubtful + added["warning"].count()
             notes = raw.notes
             yield append_columns(raw, added), raw
