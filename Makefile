@@ -21,7 +21,7 @@ format: .venv/.lint
 	$(BIN)/ruff format .
 
 # ONLY="gp linear" picks suites. OpenBLAS chooses its own kernel, as it does for users.
-bench: .venv/.bench
+bench: .venv/.peers
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
 
 accuracy: .venv/.bench
@@ -36,6 +36,11 @@ $(BIN)/python:
 
 .venv/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+# MushroomRL pins old versions of numpy, scipy and torch, but runs with the present ones.
+.venv/.peers: .venv/.bench
+	$(BIN)/python -m pip install --quiet --no-deps mushroom-rl opencv-python-headless pygame
 	@touch $@
 
 .venv/.test .venv/.lint .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
