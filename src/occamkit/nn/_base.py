@@ -110,7 +110,8 @@ class BaseNetwork(BaseEstimator):
         return self._placed()[0]
 
     def _keep_training_arguments(self, arguments: Mapping[str, Any]) -> None:
-        vars(self).update({name: arguments[name] for name in _TRAINING_ARGUMENTS})
+        for name in _TRAINING_ARGUMENTS:
+            setattr(self, name, arguments[name])
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
@@ -127,7 +128,7 @@ class BaseNetwork(BaseEstimator):
         before = dict(vars(self))
         for name in before:
             if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
-                del vars(self)[name]
+                delattr(self, name)
         try:
             yield
         except BaseException:

@@ -62,7 +62,7 @@ def read_checkpoint(path: PathLike, identity: dict[str, str]) -> Run | None:
             document = archive.read_json(_DOCUMENT)
             if document["version"] != _VERSION:
                 raise ArchiveError("another version of occamkit wrote it")
-            groups = {
+            groups: dict[str, Any] = {
                 group: {
                     name: archive.read_array(f"{group}/{i}.npy")
                     for i, name in enumerate(document["names"][group])

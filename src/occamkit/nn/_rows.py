@@ -34,7 +34,7 @@ def take(columns: Sequence[Column], rows: Indices, device: torch.device) -> list
 
 def _on_device(value: Any, device: torch.device) -> Any:
     if isinstance(value, np.ndarray):
-        value = torch.from_numpy(np.require(value, requirements="CW"))
+        value = torch.from_numpy(np.require(value, requirements=["C", "W"]))
     if isinstance(value, list | tuple):
         return type(value)(_on_device(item, device) for item in value)
     return value.to(device) if isinstance(value, torch.Tensor) else value
@@ -73,10 +73,10 @@ def fingerprint(value: Any) -> str:
 
     def add(part: Any) -> None:
         if isinstance(part, torch.nn.Module):
-            part = [repr(part), part.state_dict()]
+            part = [repr(part), part.state_dict(), [p.requires_grad for p in part.parameters()]]
         elif dataclasses.is_dataclass(part):
             part = [getattr(part, field.name) for field in dataclasses.fields(part)]
-        elif isinstance(part, torch.nn.parameter.UninitializedTensorMixin):
+        elif torch.nn.parameter.is_lazy(part):
             part = None
         elif isinstance(part, torch.Tensor):
             part = part.numpy(force=True)

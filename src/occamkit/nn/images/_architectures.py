@@ -93,7 +93,7 @@ ARCHITECTURES = {"lenet": lenet, "alexnet": alexnet, "inception": inception, "de
 
 def named_network(name: str, stack: Stack, n_classes: int) -> nn.Module:
     """Return the network from images of the stack's channels and size to a logit for each class."""
-    layers = []
+    layers: list[nn.Module] = []
     while max(stack.size) > _LARGEST:
         layers += stack.unit(32 if layers else 16, 3, strided=True)
     layers += ARCHITECTURES[name](stack)

@@ -148,9 +148,9 @@ class ImageClassifier(ClassifierMixin, BaseNetwork):
         if not len(codes):
             return 1.0
         logits = self._logits(images)
-        with warnings.catch_warnings(record=True, action="always", category=DataWarning) as chance:
+        with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
             temperature = TemperatureScaling.from_data(logits, codes).temperature
-        if chance:
+        if any(warning.category is DataWarning for warning in caught):
             warnings.warn(
                 f"The network is no better than chance on its {len(codes)} held-out images, so "
                 "every class gets the same probability. Check the labels, or give more images.",

@@ -14,7 +14,7 @@ NORMALIZATIONS: dict[str | None, Callable[[int], nn.Module]] = {
     "instance": lambda channels: nn.GroupNorm(channels, channels),
     None: lambda channels: nn.Identity(),
 }
-POOLINGS = {"max": nn.MaxPool2d, "average": nn.AvgPool2d}
+POOLINGS: dict[str, Callable[..., nn.Module]] = {"max": nn.MaxPool2d, "average": nn.AvgPool2d}
 
 # An axis this short is not halved.
 _SHORTEST = 3

@@ -140,5 +140,6 @@ def _read_pixels(header: _Header, height: int, width: int, channels: int) -> NDA
                 white = Image.new("RGBA", image.size, "white")
                 image = Image.alpha_composite(white, image.convert("RGBA"))
             image = image.convert("RGB" if channels == 3 else "L")
-        pixels = np.atleast_3d(image.resize((width, height), Image.Resampling.BILINEAR))
+        image = image.resize((width, height), Image.Resampling.BILINEAR)
+    pixels = np.atleast_3d(np.asarray(image))
     return np.rint(pixels) if header.dtype == "uint16" else pixels
