@@ -32,6 +32,12 @@ def predict(
     level: Annotated[
         float, typer.Option(metavar="P", help="How often an interval should hold the truth.")
     ] = 0.95,
+    above: Annotated[
+        float | None, typer.Option(metavar="X", help="Add the probability of a value above this.")
+    ] = None,
+    below: Annotated[
+        float | None, typer.Option(metavar="X", help="Add the probability of a value below this.")
+    ] = None,
     costs: Annotated[
         Path | None,
         typer.Option(
@@ -66,10 +72,14 @@ def predict(
     cost_table = costs and open_table(costs, ReadOptions(decimal=reading.decimal))
     shares = None if priors is None else _parse_priors(priors)
     options: dict[str, Any] = {"costs": cost_table, "refer_cost": refer_cost, "priors": shares}
+    options |= {"above": above, "below": below}
     if isinstance(fitted, TableModel):
         options["level"] = level
     elif any(value is not None for value in options.values()):
-        raise InputError(f"{model} holds a policy, which takes no costs or priors. Leave them out.")
+        raise InputError(
+            f"{model} holds a policy, which takes no costs or priors, and no --above or --below. "
+            "Leave them out."
+        )
     else:
         options = {}
     n_rows, doubtful, notes = 0, 0, []

@@ -18,6 +18,7 @@ from occamkit.errors import InputError
 from occamkit.tables import as_raw_table
 from occamkit.workflow._candidate import EFFORTS
 from occamkit.workflow._candidates import plan_candidates
+from occamkit.workflow._columns import check_limits, number_columns
 from occamkit.workflow._decisions import spelled_costs, spelled_priors
 from occamkit.workflow._evaluation import evaluate
 from occamkit.workflow._fitting import fit_and_check
@@ -171,6 +172,8 @@ class TableModel(BaseEstimator):
         table: Any,
         level: float = 0.95,
         *,
+        above: float | None = None,
+        below: float | None = None,
         costs: Any = None,
         refer_cost: float | None = None,
         priors: Mapping[Any, float] | None = None,
@@ -178,8 +181,9 @@ class TableModel(BaseEstimator):
         """Return the columns that `occamkit predict` adds to a table.
 
         They are `predicted`, then `std`, `lower` and `upper` or one `p_<class>` for each class,
-        then `decision` if there are costs, then `warning`.
+        then `p_above`, `p_below` and `decision` where asked for, then `warning`.
 
+        above, below : add the probability of a value strictly above, or below, this number.
         costs : a `LossMatrix`, a mapping {true class: {decision: cost}}, or a table of costs.
         refer_cost : decide "refer" where nothing else is expected to cost less.
         priors : each class's share where the model is used, if that differs from training.
@@ -191,13 +195,13 @@ class TableModel(BaseEstimator):
                 f"Costs and priors apply to classes, but {self.target_.column.name} is a number. "
                 "Leave them out, or fit with --task classification."
             )
+        check_limits(self.target_, above=above, below=below)
         cells = self._parse(table)
         dist = self.ensemble_.predict_dist(self.encoder_.encode_new(cells))
         if isinstance(dist, Categorical):
             columns = self._class_columns(dist.probs, costs, refer_cost, priors)
         else:
-            lower, upper = dist.interval(level)
-            columns = {"predicted": dist.mean(), "std": dist.std(), "lower": lower, "upper": upper}
+            columns = number_columns(dist, level, above, below)
         return pl.DataFrame({**columns, "warning": self.encoder_.warnings(cells)})
 
     def _class_columns(
