@@ -1,0 +1,203 @@
+"""A class for every pixel of an image, or every voxel of a volume."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.special import softmax
+from torch import Tensor, nn
+from torch.nn import functional
+
+from occamkit._checks import check_fitted
+from occamkit._files import PathLike
+from occamkit._types import Indices, Seed
+from occamkit.calibration import TemperatureScaling
+from occamkit.nn._pixels import ImageScaling
+from occamkit.nn._rows import hold_out
+from occamkit.nn.vision._base import Move, VisionNetwork
+from occamkit.nn.vision._masks import mean_iou
+from occamkit.nn.vision._network import EncoderDecoder, channels_last, convolution, double
+from occamkit.nn.vision._pairs import UNKNOWN, check_pairs, encode_masks, is_ragged
+from occamkit.nn.vision._patches import choose_patch, cut, taper, windows
+
+_CALIBRATION_PIXELS = 500_000
+
+
+class PixelClassifier(nn.Module):
+    """Logits at half resolution, corrected by a narrow branch that sees every pixel."""
+
+    def __init__(self, body: EncoderDecoder, n_axes: int, n_in: int, n_classes: int) -> None:
+        super().__init__()
+        narrow = body.n_features // 2
+        self.body, self.detail = body, convolution(n_axes, n_in, narrow, 3)
+        self.context = convolution(n_axes, body.n_features, narrow, 1)
+        self.coarse = convolution(n_axes, body.n_features, n_classes, 1)
+        self.fine = convolution(n_axes, narrow, n_classes, 3)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features = self.body(pixels)
+        detail = (double(self.context(features), pixels) + self.detail(pixels)).relu_()
+        return double(self.coarse(features), pixels) + self.fine(detail)
+
+
+class Segmenter(VisionNetwork):
+    """Gives each pixel or voxel calibrated class probabilities. See docs/vision.md."""
+
+    def __init__(
+        self,
+        *,
+        unlabelled: int = -1,
+        patch_size: int | tuple[int, ...] | None = None,
+        width: int = 16,
+        n_levels: int | None = None,
+        max_shift: float = 0.05,
+        flip: bool = False,
+        epochs: int | None = None,
+        batch_size: int = 16,
+        learning_rate: float = 1e-2,
+        weight_decay: float = 0.05,
+        validation_fraction: float = 0.1,
+        patience: int | None = 40,
+        device: str = "auto",
+        verbose: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.unlabelled = unlabelled
+        self.patch_size = patch_size
+        self.width = width
+        self.n_levels = n_levels
+        self.max_shift = max_shift
+        self.flip = flip
+        self._keep_training_arguments(locals())
+
+    def fit(self, X: Any, masks: Any, *, checkpoint: PathLike | None = None) -> Self:
+        """Learn from images and their masks of class numbers, as arrays or lists of any sizes.
+
+        Masks (height, width) mean images, and (depth, height, width) volumes. An image has its
+        mask's shape, with or without a last axis of channels.
+        """
+        with self._fitting():
+            images, masks = check_pairs(X, masks)
+            self.classes_, codes, counts = encode_masks(masks, self.unlabelled)
+            patch = choose_patch(self.patch_size, [mask.shape for mask in masks])
+            pixels = np.concatenate([image.reshape(-1, image.shape[-1]) for image in images])
+            self._size_network(replace(ImageScaling.from_images(pixels), size=patch))
+            del pixels
+            totals = counts.sum(axis=0)
+            self.class_weights_ = np.sqrt(totals) / np.sqrt(totals).sum() * totals.sum() / totals
+            held_out = self._choose_held_out(counts)
+            places = [
+                (i, window)
+                for i, mask in enumerate(codes)
+                for window in windows(mask.shape, patch)
+                if (mask[window] != UNKNOWN).any()
+            ]
+            columns = [
+                [cut(images[i], window) for i, window in places],
+                [cut(codes[i], window, UNKNOWN) for i, window in places],
+            ]
+            rows = np.flatnonzero(np.isin([i for i, _ in places], held_out))
+            self._train(columns, checkpoint, held_out=rows)
+            self.temperature_ = self._calibrate(
+                [images[i] for i in held_out], [codes[i] for i in held_out]
+            )
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Return each pixel's likeliest class (n, *size); a list if the images differ in size."""
+        images = self._check(X)
+        masks = [self.classes_[logits.argmax(axis=-1)] for logits in self._logits(images)]
+        return masks if isinstance(images, list) else np.stack(masks)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return float32 probabilities (n, *size, classes); a list if the images differ in size."""
+        images = self._check(X)
+        probs = [softmax(logits / self.temperature_, axis=-1) for logits in self._logits(images)]
+        return probs if isinstance(images, list) else np.stack(probs)
+
+    def score(self, X: Any, masks: Any) -> float:
+        """Return the mean IoU over the classes."""
+        return mean_iou(self.predict(X), masks, unlabelled=self.unlabelled)
+
+    def _check(self, X: Any) -> Any:
+        check_fitted(self)
+        if not is_ragged(X):
+            return self.scaling_.check(X, any_size=True)
+        return [
+            self.scaling_.check([image], any_size=True, name=f"X[{i}]")[0]
+            for i, image in enumerate(X)
+        ]
+
+    def _choose_held_out(self, counts: Indices) -> Indices:
+        """Return whole images, as patches of one overlap, and leave each class in training."""
+        usable = np.flatnonzero(counts.any(axis=1))
+        rarest = np.where(counts[usable] > 0, counts.sum(axis=0), np.inf).argmin(axis=1)
+        # A fixed draw, so that every process and a resumed run agree.
+        chosen = usable[hold_out(rarest, self.validation_fraction, np.random.default_rng(0))]
+        lost = counts[chosen].sum(axis=0) == counts.sum(axis=0)
+        return chosen[~counts[chosen][:, lost].any(axis=1)]
+
+    def _build(self) -> nn.Module:
+        n_axes, n_channels = len(self.scaling_.size), self.scaling_.n_channels
+        module = PixelClassifier(self._body(), n_axes, n_channels, len(self.classes_))
+        # Start at the weighted classes' shares, which are as 1 / weight.
+        module.coarse.get_parameter("bias").data[:] = torch.tensor(-np.log(self.class_weights_))
+        return channels_last(module, n_axes)
+
+    def _loss(
+        self, module: nn.Module, patches: list[Tensor], masks: list[Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        pixels, codes = self.scaling_(torch.stack(patches)), torch.stack(masks).long()
+        if module.training:
+            move = Move.draw(self.scaling_.size, self.max_shift, self.flip)
+            pixels, codes = move.grid(pixels), move.grid(codes, UNKNOWN)
+        weights, count = pixels.new_tensor(self.class_weights_), (codes != UNKNOWN).sum()
+        total = functional.cross_entropy(
+            module(pixels), codes, weights, ignore_index=UNKNOWN, reduction="sum"
+        )
+        return total / count, count
+
+    def _logits(self, images: Any) -> Iterator[NDArray[np.float32]]:
+        """Yield each image's logits (*size, classes), blended from those of its patches."""
+        patch, (module, device) = self.scaling_.size, self._placed()
+        weight = taper(patch)[..., None]
+        # Weighting a class by w multiplies its odds by w.
+        tilt = np.log(self.class_weights_).astype(np.float32)
+
+        def each_patch() -> Iterator[NDArray[np.float32]]:
+            parts = (cut(image, w) for image in images for w in windows(image.shape[:-1], patch))
+            while batch := list(islice(parts, self.batch_size)):
+                with torch.no_grad():
+                    logits = module(self.scaling_(torch.from_numpy(np.stack(batch)).to(device)))
+                yield from logits.movedim(1, -1).cpu().numpy()
+
+        results = each_patch()
+        for image in images:
+            size = image.shape[:-1]
+            sums = np.zeros((*np.maximum(size, patch), len(tilt)), np.float32)
+            cover = np.zeros_like(sums[..., :1])
+            for window in windows(size, patch):
+                sums[window] += weight * next(results)
+                cover[window] += weight
+            yield (sums / cover - tilt)[*map(slice, size)]
+
+    def _calibrate(self, images: list[NDArray[Any]], codes: list[NDArray[Any]]) -> float:
+        """Return the temperature that best fits a sample of these images' labelled pixels."""
+        if not images:
+            return 1.0
+        rate = _CALIBRATION_PIXELS / sum(np.count_nonzero(mask != UNKNOWN) for mask in codes)
+        rng, samples = np.random.default_rng(0), []
+        for logits, mask in zip(self._logits(images), codes, strict=True):
+            logits, truth = logits[mask != UNKNOWN], mask[mask != UNKNOWN]
+            # The few doubtful pixels decide the temperature: favour them, and weight that away.
+            doubt = 1 - softmax(logits, axis=1)[np.arange(len(truth)), truth]
+            chance = np.minimum(rate * (doubt + 0.01), 1)
+            kept = rng.random(len(truth)) < chance
+            samples.append((logits[kept], truth[kept], 1 / chance[kept]))
+        return TemperatureScaling.from_data(
+            *map(np.concatenate, zip(*samples, strict=True))
+        ).temperature
