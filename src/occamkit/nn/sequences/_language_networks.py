@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.distributions import Normal, kl_divergence
 from torch.nn import functional
 
+from occamkit.nn.sequences._coding import BLANK
 from occamkit.nn.sequences._layers import Dropout, Recurrent
 
 _STEP_CELLS: dict[str, Any] = {"lstm": nn.LSTMCell, "gru": nn.GRUCell, "plain": nn.RNNCell}
@@ -26,12 +27,16 @@ class NextCode(nn.Module):
         self.output = nn.Linear(body.width, n_outputs)
 
     def forward(self, codes: Tensor) -> Tensor:
-        states = self.body(self.embed(codes), torch.ones_like(codes, dtype=torch.bool))
+        states = self.body(self._embedded(codes), torch.ones_like(codes, dtype=torch.bool))
         return self.output(self.dropout(states)).log_softmax(2)
 
     def losses(self, codes: Tensor) -> Tensor:
         """Return the loss (n, length - 1) of each code but the first."""
         return -pick(self(codes[:, :-1]), codes[:, 1:])
+
+    def _embedded(self, codes: Tensor) -> Tensor:
+        # Every window opens with a blank, as a text does, or a prompt's start would be unfamiliar.
+        return self.embed(functional.pad(codes[:, 1:], (1, 0), value=BLANK))
 
 
 def pick(log_probs: Tensor, codes: Tensor) -> Tensor:
@@ -83,7 +88,7 @@ class VariationalNextCode(NextCode):
         self.register_buffer("draws", torch.cat([half, -half]))
 
     def forward(self, codes: Tensor) -> Tensor:
-        states = self.body(self.embed(codes))[0][:, :, None]
+        states = self.body(self._embedded(codes))[0][:, :, None]
         prior = _normal(self.prior(states))
         logits = self.output(states) + self.latent_output(prior.loc + prior.scale * self.draws)
         return logits.log_softmax(3).logsumexp(2).log_softmax(2)
@@ -91,7 +96,7 @@ class VariationalNextCode(NextCode):
     def losses(self, codes: Tensor) -> Tensor:
         if not self.training:
             return super().losses(codes)
-        states, latents, posteriors = self.body(self.embed(codes))
+        states, latents, posteriors = self.body(self._embedded(codes))
         states = self.dropout(states[:, :-1])
         logits = self.output(states) + self.latent_output(latents[:, 1:])
         divergence = kl_divergence(_normal(posteriors[:, 1:]), _normal(self.prior(states)))

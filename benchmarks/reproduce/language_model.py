@@ -1,0 +1,53 @@
+"""The default language model against a character trigram, on the last tenth of The Time Machine."""
+
+import math
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from benchmarks.harness import DATA, goal, heading, row
+from occamkit.nn import LanguageModel
+
+DISCOUNTS = (0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+def trigram_perplexity(training: str, test: str, discount: float) -> float:
+    """Interpolated Kneser-Ney smoothing. Like the network, it leaves room for all of Unicode."""
+    tables = [defaultdict(Counter) for _ in range(3)]
+    for i in range(2, len(training)):
+        tables[2][training[i - 2 : i]][training[i]] += 1
+    # A shorter context counts the longer ones that a character follows, not its occurrences.
+    for order in (1, 0):
+        for context, followers in tables[order + 1].items():
+            tables[order][context[1:]].update(followers.keys())
+    text, total = training[-2:] + test, 0.0
+    for i in range(2, len(text)):
+        probability = 1 / (sys.maxunicode + 1)
+        for order, table in enumerate(tables):
+            if counts := table.get(text[i - order : i]):
+                kept = max(counts[text[i]] - discount, 0)
+                probability = (kept + discount * len(counts) * probability) / counts.total()
+        total += math.log(probability)
+    return math.exp(-total / len(test))
+
+
+def split_text() -> tuple[str, str]:
+    text = (DATA / "text" / "timemachine.txt").read_text(encoding="utf-8")
+    cut = len(text) * 9 // 10
+    return text[:cut], text[cut:]
+
+
+def run() -> Iterator[bool]:
+    heading("The Time Machine: perplexity per character of the last tenth, and CPU time")
+    training, test = split_text()
+    start = time.process_time()
+    # The trigram may choose its discount on the test text, which only favours it.
+    trigram = min(trigram_perplexity(training, test, discount) for discount in DISCOUNTS)
+    row("Kneser-Ney trigram", time.process_time() - start, f"{trigram:.3f}")
+    start = time.process_time()
+    model = LanguageModel(random_state=0).fit(training)
+    perplexity = model.perplexity(test)
+    row("LanguageModel()", time.process_time() - start, f"{perplexity:.3f}")
+    print(f"  {model.generate('The Time Traveller ', 150, temperature=0.6)!r}")
+    yield goal("perplexity", perplexity, at_most=trigram)
