@@ -19,6 +19,7 @@ SUITES = (
     "gplvm",
     "impute",
     "mlp",
+    "nn",
     "mdp",
     "lspi",
     "q_learning",
