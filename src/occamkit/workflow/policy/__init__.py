@@ -1,7 +1,8 @@
-"""From a table of past decisions to a policy."""
+"""From a table of past decisions to a policy, and to its value."""
 
 from occamkit.workflow.policy._log import DecisionLog, read_log
 from occamkit.workflow.policy._policy import TablePolicy
 from occamkit.workflow.policy._rules import Rule
+from occamkit.workflow.policy._value import value_sentences
 
-__all__ = ["DecisionLog", "Rule", "TablePolicy", "read_log"]
+__all__ = ["DecisionLog", "Rule", "TablePolicy", "read_log", "value_sentences"]

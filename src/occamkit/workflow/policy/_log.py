@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ from occamkit._numerals import count
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import TableError
 from occamkit.rl.experience import Transitions
-from occamkit.tables import RawTable, as_raw_table, find_column, read_column
+from occamkit.tables import Column, RawTable, as_raw_table, find_column, parse_column, read_column
 from occamkit.tables.text import listed, quoted
-from occamkit.workflow.policy._states import StateColumn, codes_of, encode_states
+from occamkit.workflow.policy._states import StateColumn, codes_of, encode_states, new_labels
 
 _MAX_ACTIONS, _RARE = 100, 3
 _TIME_LIKE = re.compile(r"^(t|step|time|timestamp|date|day|week|month|year|period)$", re.I)
@@ -26,13 +26,29 @@ class DecisionLog:
 
     transitions : the steps, with encoded states and numbered actions and episodes.
     columns, actions : how the states were encoded, and the name of each action.
+    roles : the action's and the reward's `Column`, and the names of the other columns.
+    episodes, times : the name of each episode, and each step's time or else its position.
+    weights : under 1 for a terminal step that would have been lost if it had not been terminal.
     notes : what was assumed or left out.
     """
 
     transitions: Transitions
     columns: tuple[StateColumn, ...]
     actions: tuple[str, ...]
+    roles: dict[str, Any]
+    episodes: tuple[str, ...]
+    times: Array
+    weights: Array
     notes: tuple[str, ...]
+
+    def take(self, steps: Mask) -> "DecisionLog":
+        """Return the log of some of the steps."""
+        return replace(
+            self,
+            transitions=self.transitions[steps],
+            times=self.times[steps],
+            weights=self.weights[steps],
+        )
 
 
 def read_log(
@@ -56,12 +72,49 @@ def read_log(
     raw = as_raw_table(table)
     names = [find_column(raw, name) for name in ([state] if isinstance(state, str) else state)]
     _check_roles(raw, names, action=action, reward=reward, episode=episode, terminal=terminal)
-    notes: list[str] = []
-    order, episodes = _in_order(raw, episode, time, notes)
     columns = tuple(StateColumn.learn(raw, name) for name in dict.fromkeys(names))
+    roles = {
+        "action": _action_column(raw, action),
+        "reward": read_column(raw, reward, "number")[0],
+        "episode": episode,
+        "time": time,
+        "terminal": terminal,
+    }
+    return _read(raw, columns, roles, [])
+
+
+def read_log_like(table: Any, columns: Sequence[StateColumn], roles: dict[str, Any]) -> DecisionLog:
+    """Read another log as an earlier one was read. New labels and actions come after the old."""
+    raw, notes, widened = as_raw_table(table), [], []
+    if not raw.cells.height:
+        raise TableError(f"{raw.source} has no rows. A log needs at least one.")
+    for column in columns:
+        if labels := column.levels and new_labels(column.parse(raw), column.levels):
+            notes.append(
+                f"The policy has no action where {column.column.name} is {listed(labels)}."
+            )
+            column = replace(column, column=replace(column.column, levels=column.levels + labels))
+        widened.append(column)
+    action = roles["action"]
+    if labels := new_labels(parse_column(raw, action), action.levels):
+        notes.append(
+            f"The policy does not know the action {listed(labels)}, which counts only as logged "
+            "behaviour. If that is another name for one of its actions, rename it."
+        )
+        roles = roles | {"action": replace(action, levels=action.levels + labels)}
+    return _read(raw, tuple(widened), roles, notes)
+
+
+def _read(
+    raw: RawTable, columns: tuple[StateColumn, ...], roles: dict[str, Any], notes: list[str]
+) -> DecisionLog:
+    episode, terminal, labels = roles["episode"], roles["terminal"], roles["action"].levels
+    names, order, episodes, times = _in_order(raw, episode, roles["time"], notes)
     states = encode_states(columns, [column.parse(raw) for column in columns])[order]
-    labels, actions = _actions(raw, action, notes)
-    rewards = read_column(raw, reward, "number")[1].to_numpy()
+    actions = codes_of(parse_column(raw, roles["action"]), labels)
+    if rare := [label for i, label in enumerate(labels) if 0 < np.sum(actions == i) < _RARE]:
+        notes.append(f"Fewer than {_RARE} rows have the action {listed(rare)}. Check the spelling.")
+    rewards = parse_column(raw, roles["reward"]).to_numpy()
     ends = np.zeros(len(order), dtype=bool)
     if terminal is not None:
         ends = read_column(raw, terminal, "boolean")[1].fill_null(False).to_numpy()
@@ -74,6 +127,7 @@ def read_log(
             f"{raw.place(order[restarts].min())}. The later rows count as a fresh start."
         )
     is_end_state = ends & (actions < 0)
+    weights = np.where(ends, _share_followed(episodes, ~ends & (actions >= 0), followed), 1.0)
     into_end = followed & ~ends & np.roll(is_end_state, -1)
     rewards = rewards + np.where(into_end, np.nan_to_num(np.roll(rewards, -1)), 0)
     ends = (ends & ~is_end_state) | into_end
@@ -97,7 +151,24 @@ def read_log(
         )
     steps = (values[kept] for values in (states, actions, rewards, next_states, ends, episodes))
     log = Transitions(*steps, n_actions=len(labels))  # type: ignore[misc]
-    return DecisionLog(log, columns, labels, (*raw.notes, *notes))
+    return DecisionLog(
+        log, columns, labels, roles, names, times[kept], weights[kept], (*raw.notes, *notes)
+    )
+
+
+def _share_followed(episodes: Indices, going_on: Mask, followed: Mask) -> Array:
+    """Return, at each row's position, the share of decisions that go on and have a next row.
+
+    The last decision recorded is a step only if it is terminal. Unless terminal steps are thinned
+    as the others are, endings look commoner than they are, the more so in short episodes.
+    """
+    positions = _positions(episodes)
+    lost, total = (np.bincount(positions, rows) for rows in (going_on & ~followed, going_on))
+    return (1 - lost / np.maximum(total, 1))[positions]
+
+
+def _positions(episodes: Indices) -> Indices:
+    return np.arange(len(episodes)) - np.searchsorted(episodes, episodes)
 
 
 def _check_roles(raw: RawTable, states: list[str], **others: str | None) -> None:
@@ -112,24 +183,21 @@ def _check_roles(raw: RawTable, states: list[str], **others: str | None) -> None
             )
 
 
-def _actions(raw: RawTable, name: str, notes: list[str]) -> tuple[tuple[str, ...], Indices]:
-    column, cells = read_column(raw, name, "category")
+def _action_column(raw: RawTable, name: str) -> Column:
+    column = read_column(raw, name, "category")[0]
     if not 2 <= len(column.levels) <= _MAX_ACTIONS:
         raise TableError(
             f"Column {quoted(column.name)} holds {count(len(column.levels), 'different action')}, "
             f"and a policy chooses among 2 to {_MAX_ACTIONS}. Spell out doing nothing as an "
             "action, and round amounts to a few levels."
         )
-    codes = codes_of(cells, column.levels)
-    if rare := [label for i, label in enumerate(column.levels) if np.sum(codes == i) < _RARE]:
-        notes.append(f"Fewer than {_RARE} rows have the action {listed(rare)}. Check the spelling.")
-    return column.levels, codes
+    return column
 
 
 def _in_order(
     raw: RawTable, episode: str, time: str | None, notes: list[str]
-) -> tuple[Indices, Indices]:
-    """Return the rows by episode and time, and their episodes' numbers."""
+) -> tuple[tuple[str, ...], Indices, Indices, Array]:
+    """Return the episodes' names, the rows by episode and time, and their episodes and times."""
     column, cells = read_column(raw, episode, "category")
     _require_cells(raw, column.name, cells)
     episodes = codes_of(cells, column.levels)
@@ -137,7 +205,7 @@ def _in_order(
         order = np.argsort(episodes, kind="stable")
         _refuse_disorder(raw, order, np.diff(episodes[order]) == 0)
         notes.append("The rows of each episode were taken in the table's order.")
-        return order, episodes[order]
+        return column.levels, order, episodes[order], _positions(episodes[order]).astype(float)
     name, times = _times(raw, time)
     order = np.lexsort((times, episodes))
     within, gaps = np.diff(episodes[order]) == 0, np.diff(times[order])
@@ -150,7 +218,7 @@ def _in_order(
             f"{name} jumps by more than is usual after {count(n_long, 'row')}. "
             "Each row still counts as one step."
         )
-    return order, episodes[order]
+    return column.levels, order, episodes[order], times[order]
 
 
 def _times(raw: RawTable, name: str) -> tuple[str, Array]:
@@ -158,7 +226,9 @@ def _times(raw: RawTable, name: str) -> tuple[str, Array]:
     if column.kind not in ("number", "date"):
         cells = read_column(raw, name, "number")[1]
     _require_cells(raw, column.name, cells)
-    return column.name, cells.to_physical().to_numpy()
+    if cells.dtype.is_temporal():
+        cells = cells.dt.epoch("us")
+    return column.name, cells.to_numpy().astype(np.float64)
 
 
 def _refuse_disorder(raw: RawTable, order: Indices, within: Mask) -> None:

@@ -3,6 +3,7 @@
 import textwrap
 import warnings
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -12,15 +13,19 @@ from sklearn.base import BaseEstimator
 
 from occamkit._checks import check_fitted
 from occamkit._numerals import count, percent
-from occamkit.errors import ConvergenceWarning, DataWarning
+from occamkit._types import Array, Indices
+from occamkit.errors import ConvergenceWarning, DataWarning, InputError
 from occamkit.rl.batch import LSPI
+from occamkit.rl.experience import Transitions
 from occamkit.tables import as_raw_table
 from occamkit.tables.text import quoted
-from occamkit.workflow.policy._log import DecisionLog, read_log
+from occamkit.workflow.policy._fingerprints import fingerprints, seen_steps
+from occamkit.workflow.policy._log import DecisionLog, read_log, read_log_like
 from occamkit.workflow.policy._rules import find_rules
 from occamkit.workflow.policy._states import encode_states
+from occamkit.workflow.policy._value import no_value, policy_value, printable, value_sentences
 
-_FEW_STEPS = 5
+_FEW_STEPS, _PARTS = 5, 3
 
 
 class TablePolicy(BaseEstimator):
@@ -35,6 +40,8 @@ class TablePolicy(BaseEstimator):
     actions_, columns_ : the actions' names, and the state columns.
     agent_ : the `rl.LSPI` of the encoded states.
     rules_ : which action is taken where, and how much of the log lies there.
+    held_out_ : as from `evaluate`, for a policy learned without a third of the log, on that third.
+    roles_, fingerprints_ : how to read another log, and how to tell which of its steps are new.
     notes_ : what was assumed or left out.
     """
 
@@ -59,14 +66,12 @@ class TablePolicy(BaseEstimator):
     def fit_log(self, log: DecisionLog) -> Self:
         """Learn from steps that `read_log` has read."""
         steps = log.transitions
-        # The agent's warnings name numbers and arguments; they are given below in the log's terms.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The log does not cover", DataWarning)
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            agent = LSPI(discount=self.discount, max_iter=200).fit(steps)
+        agent = _learn(steps, self.discount)
         chosen = agent.predict(steps.states)
         backing = agent.support(steps.states)[np.arange(len(steps)), chosen]
         self.agent_, self.columns_, self.actions_ = agent, log.columns, log.actions
+        self.roles_, self.fingerprints_ = log.roles, fingerprints(log)
+        self.held_out_ = _check_on_a_part(log, chosen, self.discount)
         self.rules_ = find_rules(log.columns, log.actions, steps.states, steps.actions, chosen)
         self.n_steps_, self.n_episodes_ = len(steps), len(np.unique(steps.episodes))
         self.same_as_log_ = float(np.mean(chosen == steps.actions))
@@ -85,6 +90,39 @@ class TablePolicy(BaseEstimator):
             warnings.warn(doubt, DataWarning, stacklevel=2)
         self.notes_ = (*log.notes, *doubts)
         return self
+
+    def evaluate(self, table: Any) -> dict[str, Any]:
+        """Estimate the gain over the behaviour in a log that has the columns of the first.
+
+        Steps that the policy was learned from are left out. The result holds plain values: a
+        `verdict`, and the `gain` between `lower` and `upper`, or None and the `reason`.
+        `value_sentences` puts it into words.
+        """
+        check_fitted(self)
+        log, discount = read_log_like(table, self.columns_, self.roles_), self.agent_.discount
+        steps, notes = log.transitions, list(log.notes)
+        new = ~seen_steps(log, self.fingerprints_)
+        if not new.any():
+            reason = "it was learned from all of these steps. Give it later or other episodes."
+            return no_value(discount, reason, notes)
+        if not new.all():
+            notes.append(
+                f"Left out {count(np.sum(~new), 'step')} that the policy was learned from, in "
+                f"{count(len(np.unique(steps.episodes[~new])), 'episode')}."
+            )
+        pairs = zip(self.columns_, log.columns, strict=True)
+        known = np.concatenate([np.arange(now.width) < then.width for then, now in pairs])
+        usable = np.isin(steps.episodes, steps.episodes[~steps.states[:, ~known].any(axis=1)])
+        if (new & usable).any() and (n_foreign := len(np.unique(steps.episodes[~usable]))):
+            notes.append(f"Left out {count(n_foreign, 'episode')} in which it never has an action.")
+            new &= usable
+
+        def act(states: Array) -> Indices:
+            return np.where(
+                states[:, ~known].any(axis=1), -1, self.agent_.predict(states[:, known])
+            )
+
+        return policy_value(log.take(new), act, discount, notes)
 
     def predict(self, table: Any) -> np.ndarray:
         """Return each row's action by name; None if a state cell is missing or an unknown label."""
@@ -143,6 +181,7 @@ class TablePolicy(BaseEstimator):
             "rules": [asdict(rule) | {"untried": list(rule.untried)} for rule in self.rules_],
             "same_as_log": self.same_as_log_,
             "well_supported": self.well_supported_,
+            "held_out": deepcopy(self.held_out_),
             "notes": list(self.notes_),
         }
 
@@ -170,6 +209,50 @@ class TablePolicy(BaseEstimator):
             "both the past decisions and their outcomes depended."
         )
         notes = [f"Note: {note}" for note in self.notes_]
-        lines += ["", *textwrap.wrap(closing, 100), *notes]
-        # A label must not send control codes to a terminal.
-        return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
+        lines += ["", *textwrap.wrap(closing, 100), "", *self._check_lines(), *notes]
+        return "\n".join(map(printable, lines))
+
+    def _check_lines(self) -> list[str]:
+        check = self.held_out_
+        heading = f"Checked on {check['part']}, with a trial policy learned from the rest:"
+        sentences = value_sentences(check)
+        if check["same_as_saved"] is not None:
+            sentences.append(
+                "The saved policy was learned from the whole log. It acts as the trial policy "
+                f"does in {percent(check['same_as_saved'])} of the logged states."
+            )
+        items = (
+            textwrap.wrap(s, 100, initial_indent="  - ", subsequent_indent="    ")
+            for s in sentences
+        )
+        return [heading, *(line for item in items for line in item)]
+
+
+def _learn(steps: Transitions, discount: float) -> LSPI:
+    # The agent's warnings name numbers and arguments; `fit_log` gives them in the log's terms.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The log does not cover", DataWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return LSPI(discount=discount, max_iter=200).fit(steps)
+
+
+def _check_on_a_part(log: DecisionLog, saved: Indices, discount: float) -> dict[str, Any]:
+    """Learn a trial policy without a third of the log, and value it on that third."""
+    steps = log.transitions
+    episodes, numbers, lengths = np.unique(steps.episodes, return_inverse=True, return_counts=True)
+    drawn = np.random.default_rng(0).permutation(len(episodes))[: len(episodes) // _PARTS]
+    held, part = np.isin(numbers, drawn), f"{len(drawn):,} of the {len(episodes):,} episodes"
+    # Too few or too unequal episodes cannot be parted fairly, but their steps can.
+    if not 0.5 < _PARTS * held.mean() < 1.5:
+        to_go = np.cumsum(lengths)[numbers] - np.arange(len(steps))
+        held, part = to_go <= lengths[numbers] // _PARTS, "the last third of each episode"
+    result, same = no_value(discount, "there are too few steps to hold any out.", []), None
+    if held.any():
+        try:
+            trial = _learn(steps[~held], discount)
+        except InputError as error:
+            result["reason"] = f"no policy can be learned from the rest. {error}"
+        else:
+            result = policy_value(log.take(held), trial.predict, discount, [])
+            same = float(np.mean(trial.predict(steps.states) == saved))
+    return result | {"part": part, "same_as_saved": same}

@@ -68,6 +68,16 @@ def find_rules(
     return tuple(rules)
 
 
+def region_of(columns: Sequence[StateColumn], states: Array, weights: Array) -> str:
+    """Say where the states lie that hold most of the weight."""
+    order = np.argsort(-weights)
+    total = np.cumsum(weights[order].clip(0))
+    heavy = states[order[: np.searchsorted(total, 0.8 * total[-1]) + 1]]
+    above = np.nextafter(heavy.min(axis=0), -np.inf)
+    words = " and ".join(_conditions(columns, states, above, heavy.max(axis=0)))
+    return f"where {words}" if words else "in many states"
+
+
 def _leaves(states: Array, chosen: Indices, visits: Indices) -> Iterator[tuple[Array, Array]]:
     """Yield boxes (above, at most) that part the states. Their faces lie at logged values."""
     # The tree works in single precision, so it is given ranks.

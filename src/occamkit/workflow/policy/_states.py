@@ -82,6 +82,11 @@ def codes_of(cells: pl.Series, levels: Sequence[str]) -> np.ndarray:
     return cells.replace_strict(levels, range(len(levels)), default=-1).to_numpy().astype(np.intp)
 
 
+def new_labels(cells: pl.Series, levels: Sequence[str]) -> tuple[str, ...]:
+    """Return the labels that are not among the levels."""
+    return tuple(sorted(set(cells.drop_nulls().unique()) - set(levels)))
+
+
 def encode_states(columns: Sequence[StateColumn], cells: Sequence[pl.Series]) -> Array:
     """Return the columns' parsed cells as one matrix."""
     n, width = len(cells[0]), sum(column.width for column in columns)
