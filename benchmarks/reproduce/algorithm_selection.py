@@ -5,31 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.harness import goal, heading
-from occamkit.rl.domains._satisfiability import Satisfiability
-from occamkit.rl.domains._selection import Selection
-from occamkit.rl.domains._sliding_puzzle import SlidingPuzzle
-from occamkit.rl.domains._sorting import Sorting
-from occamkit.rl.recursive import AlgorithmSelector, RecursiveProblem
+from occamkit import rl
 
 SEEDS = range(3)
 
 
-def exactly(problem: Sorting | Selection, size: tuple[int, ...], n_instances: int) -> bool:
+def exactly(
+    problem: rl.domains.Sorting | rl.domains.Selection, size: tuple[int, ...], n_instances: int
+) -> bool:
     heading(f"{type(problem).__name__} at {size}: exact expected operations")
     parts = {name: problem.expected_cost(*size, name) for name in problem.algorithms}
     for name, cost in (parts | {"best possible hybrid": problem.expected_cost(*size)}).items():
         print(f"  {name:<24}{cost:9.1f}")
-    learners = [AlgorithmSelector(n_instances=n_instances, random_state=seed) for seed in SEEDS]
+    learners = [rl.AlgorithmSelector(n_instances=n_instances, random_state=seed) for seed in SEEDS]
     learned = [problem.expected_cost(*size, learner.fit(problem)) for learner in learners]
     print(f"  {'learned, by seed':<24}" + "".join(f"{cost:9.1f}" for cost in learned))
     return goal("worst seed / best part", max(learned) / min(parts.values()), at_most=0.999)
 
 
-def measured(problem: RecursiveProblem, n_learning: int, n_testing: int) -> bool:
+def measured(problem: rl.RecursiveProblem, n_learning: int, n_testing: int) -> bool:
     heading(f"{problem}: operations on {n_testing} fresh instances a seed, ± standard error")
     costs: dict[str, list[np.ndarray]] = {name: [] for name in (*problem.algorithms, "hybrid")}
     for seed in SEEDS:
-        hybrid = AlgorithmSelector(
+        hybrid = rl.AlgorithmSelector(
             method="rollout", n_instances=n_learning, n_rounds=2, random_state=seed
         ).fit(problem)
         rng = np.random.default_rng(1000 + seed)
@@ -51,7 +49,7 @@ def measured(problem: RecursiveProblem, n_learning: int, n_testing: int) -> bool
 
 
 def run() -> Iterator[bool]:
-    yield exactly(Sorting(), (100,), 500)
-    yield exactly(Selection(), (100, 50), 2000)
-    yield measured(SlidingPuzzle(), 150, 300)
-    yield measured(Satisfiability(), 120, 300)
+    yield exactly(rl.domains.Sorting(), (100,), 500)
+    yield exactly(rl.domains.Selection(), (100, 50), 2000)
+    yield measured(rl.domains.SlidingPuzzle(), 150, 300)
+    yield measured(rl.domains.Satisfiability(), 120, 300)

@@ -7,7 +7,6 @@ import numpy as np
 
 from benchmarks.harness import goal, heading
 from occamkit import rl
-from occamkit.rl.online import EpsilonGreedy
 
 SEEDS = range(5)
 
@@ -38,7 +37,7 @@ def acrobot() -> Iterator[bool]:
         domain.standard_basis(),
         trace_decay=0.9,
         learning_rate=0.001,
-        exploration=EpsilonGreedy(0),
+        exploration=rl.EpsilonGreedy(0),
         episodes=100,
     )
     steps = [agent.set_params(random_state=s).fit(domain).lengths_[80:].mean() for s in SEEDS]

@@ -7,7 +7,6 @@ import numpy as np
 
 from benchmarks.harness import goal, heading
 from occamkit import rl
-from occamkit.rl.domains._othello_player import OthelloPlayer
 
 STUDIES = (
     (rl.domains.Othello(opening_moves=6), range(3), (1, 2, 3)),
@@ -18,7 +17,7 @@ STUDIES = (
 def run() -> Iterator[bool]:
     for game, seeds, depths in STUDIES:
         heading(f"{game}: share of 200 games won. The lectures give no figure.")
-        counter, shares = OthelloPlayer(size=game.size), []
+        counter, shares = rl.domains.OthelloPlayer(size=game.size), []
         for seed in seeds:
             learned = counter.self_taught(game, random_state=seed)
             for depth in depths:

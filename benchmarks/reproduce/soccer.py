@@ -6,7 +6,6 @@ import numpy as np
 
 from benchmarks.harness import goal, heading
 from occamkit import rl
-from occamkit.rl.games import solve_game
 
 SEEDS = range(3)
 GAMES = 20_000
@@ -14,7 +13,7 @@ GAMES = 20_000
 
 def run() -> Iterator[bool]:
     game = rl.domains.Soccer()
-    states, exact = game.states(), solve_game(game.model())
+    states, exact = game.states(), rl.solve_game(game.model())
     heading("Soccer. Littman's minimax-Q won 99.3% of the decided games against random moves.")
 
     def report(name: str, agent: rl.MinimaxQ | rl.MinimaxLSPI, seed: int) -> tuple[float, float]:

@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
-from occamkit.rl.online import EpsilonGreedy
 
 
 def main(picture_path: str = "acrobot.png", episodes: int = 100) -> None:
@@ -18,7 +17,7 @@ def main(picture_path: str = "acrobot.png", episodes: int = 100) -> None:
     agent = rl.SARSA(
         acrobot.standard_basis(),
         trace_decay=0.9,
-        exploration=EpsilonGreedy(0),
+        exploration=rl.EpsilonGreedy(0),
         episodes=episodes,
         random_state=0,
     ).fit(acrobot)

@@ -5,13 +5,12 @@ import sys
 import numpy as np
 from matplotlib.figure import Figure
 
-from occamkit.rl.domains._sorting import Sorting
-from occamkit.rl.recursive import AlgorithmSelector
+from occamkit import rl
 
 
 def main(picture_path: str = "algorithm_selection.png") -> None:
-    problem = Sorting(max_size=100)
-    hybrid = AlgorithmSelector(random_state=0).fit(problem)
+    problem = rl.domains.Sorting(max_size=100)
+    hybrid = rl.AlgorithmSelector(random_state=0).fit(problem)
     print(problem.solve(["pear", "fig", "apple"], hybrid))
     print(f"Operations to sort 100, quicksort: {problem.expected_cost(100, 'quicksort'):.0f}")
     print(f"Operations to sort 100, learned: {problem.expected_cost(100, hybrid):.0f}")

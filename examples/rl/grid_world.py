@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from occamkit import rl
-from occamkit.rl.planning import METHODS
 
 STEP_REWARDS = {-0.04: "goes round", -0.4: "takes the short cut", -0.01: "takes no risk"}
 
@@ -35,7 +34,7 @@ def draw(axes: Axes, world: rl.domains.GridWorld, solution: rl.Solution) -> None
 
 def main(picture: str = "grid_world.png") -> None:
     mdp = rl.domains.GridWorld().mdp
-    for method in METHODS:
+    for method in rl.METHODS:
         found = rl.solve(mdp, method)
         print(
             f"{method:<27}V(1, 1) = {found.values[0]:.6f} ± {found.error_bound:.0e} "

@@ -6,13 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
-from occamkit.rl.domains._othello_player import OthelloPlayer
 
 
 def main(picture_path: str = "othello.png", rounds: int = 4, games: int = 200) -> None:
-    game, counter = rl.domains.Othello(opening_moves=6), OthelloPlayer(depth=2)
+    game, counter = rl.domains.Othello(opening_moves=6), rl.domains.OthelloPlayer(depth=2)
     learned = counter.self_taught(game, rounds=rounds, games=games, random_state=0)
-    players = [OthelloPlayer(weights, depth=2) for weights in learned.history]
+    players = [rl.domains.OthelloPlayer(weights, depth=2) for weights in learned.history]
     won = [100 * np.mean(game.match(each, counter, games, random_state=1) > 0) for each in players]
     print(f"Percent won against disc counting, at first: {won[0]:.0f}")
     print(f"Percent won against disc counting, learned: {won[-1]:.0f}")

@@ -6,12 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
-from occamkit.rl.games import solve_game
 
 
 def main(picture_path: str = "soccer.png", n_steps: int = 1_000_000, columns: int = 5) -> None:
     game = rl.domains.Soccer(columns=columns)
-    states, exact = game.states(), solve_game(game.model()).values
+    states, exact = game.states(), rl.solve_game(game.model()).values
     budgets = [n_steps // 30, n_steps // 10, n_steps // 3, n_steps]
     agents = [rl.MinimaxQ(budget, random_state=0).fit(game) for budget in budgets]
     errors = [np.abs(agent.values(states) - exact).mean() for agent in agents]

@@ -6,13 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
-from occamkit.rl.domains._tetris_player import TetrisPlayer
 
 
 def main(picture_path: str = "tetris.png", height: int = 20, games: int = 50) -> None:
-    game, teacher = rl.domains.Tetris(height), TetrisPlayer("hand_coded", height)
+    game, teacher = rl.domains.Tetris(height), rl.domains.TetrisPlayer("hand_coded", height)
     learned = teacher.improved(rl.collect(game, games, teacher, random_state=0))
-    players = [TetrisPlayer(weights, height) for weights in learned.history]
+    players = [rl.domains.TetrisPlayer(weights, height) for weights in learned.history]
     rows = np.array([rl.evaluate(game, each, games, random_state=1).returns for each in players])
     print(f"Rows a game, hand-coded: {rows[0].mean():.0f}")
     print(f"Rows a game, learned: {rows[-1].mean():.0f}")

@@ -35,6 +35,13 @@ def check_non_negative(**arguments: Any) -> None:
             raise InputError(f"{name} must be zero or a positive number, not {value!r}.")
 
 
+def check_fraction(**arguments: Any) -> None:
+    """Require each named argument to be a number from 0 to 1, such as a discount."""
+    for name, value in arguments.items():
+        if not (_is_number(value) and 0 <= value <= 1):
+            raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
 def check_count(*, minimum: int = 1, **arguments: Any) -> None:
     """Require each named argument to be a whole number, `minimum` or above."""
     for name, value in arguments.items():
@@ -172,6 +179,12 @@ def check_fitted(estimator: Any) -> None:
     if not any(name.endswith("_") and name not in from_validation for name in vars(estimator)):
         name = type(estimator).__name__
         raise errors.NotFittedError(f"This {name} is not fitted yet. Call fit first.")
+
+
+def forget_fit(estimator: Any) -> None:
+    """Drop the last fit's results, so that a fit that fails leaves none behind."""
+    for name in [name for name in vars(estimator) if name.endswith("_")]:
+        delattr(estimator, name)
 
 
 def check_new_inputs(estimator: Any, X: Any, **options: Any) -> Array:

@@ -1,10 +1,12 @@
 """The interface of a domain that can be sampled."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
 from occamkit._types import Array, Indices, Mask
+from occamkit.errors import InputError, InputTypeError
 
 
 class Simulator(ABC):
@@ -23,6 +25,8 @@ class Simulator(ABC):
         For each state variable, the range that matters.
     action_range : (low, high) or None
         Set only where an action is a number in this range, and not an index.
+    n_players : int
+        2 in a game whose actions are both sides' moves.
     """
 
     n_actions: int
@@ -31,6 +35,7 @@ class Simulator(ABC):
     low: Array
     high: Array
     action_range: tuple[float, float] | None = None
+    n_players = 1
 
     @abstractmethod
     def start(self, n: int, rng: np.random.Generator) -> Array:
@@ -45,3 +50,28 @@ class Simulator(ABC):
     def available(self, states: Array) -> Mask:
         """Return which actions (columns) each state allows."""
         return np.ones((len(states), self.n_actions), dtype=bool)
+
+
+def take_step(
+    simulator: Simulator, states: Array, actions: Any, rng: np.random.Generator
+) -> tuple[Array, Array, Mask]:
+    """Step a user's simulator, which may edit its states in place or flag the ends with 0 and 1."""
+    after, rewards, ended = simulator.step(states.copy(), actions, rng)
+    after, rewards = np.asarray(after, dtype=np.float64), np.asarray(rewards, dtype=np.float64)
+    ended, n = np.asarray(ended, dtype=bool), len(states)
+    if (shapes := (after.shape, rewards.shape, ended.shape)) != (states.shape, (n,), (n,)):
+        raise InputError(
+            f"{type(simulator).__name__}.step returned the shapes {shapes}. It must return next "
+            f"states {states.shape}, rewards ({n},) and end flags ({n},)."
+        )
+    return after, rewards, ended
+
+
+def require_one_player(domain: Any) -> None:
+    """Refuse a game, in which one agent would move for both sides and make them cooperate."""
+    if getattr(domain, "n_players", 1) > 1:
+        raise InputTypeError(
+            f"{type(domain).__name__} has two players, and one agent would make them cooperate. "
+            "For simultaneous moves, use game.against(opponent), rl.MinimaxQ or rl.MinimaxLSPI; "
+            "for Othello, rl.domains.OthelloPlayer."
+        )

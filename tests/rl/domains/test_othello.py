@@ -7,8 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from occamkit import rl
 from occamkit.errors import InputError
-from occamkit.rl.domains._othello import Othello
-from occamkit.rl.domains._othello_player import OthelloPlayer
+from occamkit.rl.domains import Othello, OthelloPlayer
 
 
 def flips(board, cell, side):

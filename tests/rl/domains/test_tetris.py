@@ -6,8 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from occamkit import rl
 from occamkit.errors import InputError
-from occamkit.rl.domains._tetris import Tetris
-from occamkit.rl.domains._tetris_player import TetrisPlayer
+from occamkit.rl.domains import Tetris, TetrisPlayer
 
 # The (row, column) of each cell of O, I, S, Z, T, J and L, with row 0 lowest.
 CELLS = ["00 01 10 11", "00 01 02 03", "00 01 11 12", "01 02 10 11", "01 10 11 12"]

@@ -3,10 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from occamkit import load, rl, save
-from occamkit.modelfile import _tags
-from occamkit.rl.domains._othello_player import OthelloPlayer
-from occamkit.rl.domains._sorting import Sorting
-from occamkit.rl.domains._tetris_player import TetrisPlayer
+from occamkit.rl.domains import OthelloPlayer, Sorting, TetrisPlayer
 from occamkit.rl.recursive import AlgorithmSelector
 
 
@@ -37,11 +34,8 @@ def selector():
 
 
 @pytest.mark.parametrize("make", [tetris, othello, minimax_q, minimax_lspi, selector])
-def test_a_loaded_player_makes_the_same_moves(make, tmp_path, monkeypatch):
+def test_a_loaded_player_makes_the_same_moves(make, tmp_path):
     player, states = make()
-    for part in (player, getattr(player, "basis_", player)):
-        if _tags.tag_of(cls := type(part)) is None:
-            monkeypatch.setitem(_tags.TAGS, cls.__name__, f"{cls.__module__}:{cls.__name__}")
     player.predict(states)
     save(player, tmp_path / "player.occam")
     assert_array_equal(load(tmp_path / "player.occam").predict(states), player.predict(states))

@@ -8,8 +8,6 @@ import occamkit as ok
 from occamkit import rl
 from occamkit.errors import InputError, NotFittedError, NumericalError
 from occamkit.linear import Ridge
-from occamkit.modelfile._tags import TAGS
-from occamkit.rl import online
 from occamkit.rl.online import (
     CountBonus,
     Differentiable,
@@ -192,11 +190,7 @@ def test_bad_arguments_are_named(wrong):
         (rl.ADP(steps=500), "RecyclingRobot"),
     ],
 )
-def test_fitted_learners_repeat_and_are_saved(agent, name, tmp_path, monkeypatch):
-    names = [*online.__all__, "_task:StateIndex", "_values:Weighted", "_values:Regressed"]
-    for place in names:
-        monkeypatch.setitem(TAGS, place, f"occamkit.rl.online{'.' if ':' in place else ':'}{place}")
-    monkeypatch.setitem(TAGS, "test_cosines", "occamkit.rl.domains._cosines:Cosines")
+def test_fitted_learners_repeat_and_are_saved(agent, name, tmp_path):
     domain = getattr(rl.domains, name)()
     states = domain.start(5, np.random.default_rng(0))
     agent.set_params(random_state=0, max_steps=20, steps=agent.steps or 40)

@@ -5,9 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from occamkit.errors import InputError
-from occamkit.rl.domains._selection import Selection
-from occamkit.rl.domains._sliding_puzzle import SlidingPuzzle
-from occamkit.rl.domains._sorting import Sorting
+from occamkit.rl.domains import Selection, SlidingPuzzle, Sorting
 from occamkit.rl.recursive import AlgorithmSelector, RecursiveProblem, _problem
 
 

@@ -6,7 +6,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import occamkit as ok
 from occamkit import rl
 from occamkit.errors import DataWarning, InputError
-from occamkit.modelfile._tags import TAGS
 from occamkit.rl.rollout import rollout_values
 from occamkit.rl.rollout._policy import decision_values
 from occamkit.rvm import RVMClassifier, RVMRegressor
@@ -37,14 +36,12 @@ def test_rollouts_estimate_the_exact_action_values():
 
 
 @pytest.mark.parametrize("classifier", [SVC(C=10, gamma=1.0), RVMClassifier(gamma=1.0)])
-def test_our_machines_balance_the_pendulum_and_are_saved(classifier, tmp_path, monkeypatch):
+def test_our_machines_balance_the_pendulum_and_are_saved(classifier, tmp_path):
     pendulum = rl.domains.Pendulum()
     agent = rl.RCPI(classifier, region=([-1, -2], [1, 2]), n_iter=1, random_state=0).fit(pendulum)
     result = rl.evaluate(pendulum, agent, 20, max_steps=300, random_state=1)
     assert not result.terminated.any()
     assert agent.scores_[0] < -0.5
-    monkeypatch.setitem(TAGS, "test_rcpi", "occamkit.rl.rollout:RCPI")
-    monkeypatch.setitem(TAGS, "test_policy", "occamkit.rl.rollout._policy:ClassifierPolicy")
     ok.save(agent, tmp_path / "agent.occam")
     states = agent.states_[0]
     assert_array_equal(ok.load(tmp_path / "agent.occam").predict(states), agent.predict(states))

@@ -5,7 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from occamkit._checks import as_input_errors, check_count, check_fitted, check_non_negative
+from occamkit._checks import (
+    as_input_errors,
+    check_count,
+    check_fitted,
+    check_fraction,
+)
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.rl.batch._lspi import LSPI
@@ -58,9 +63,9 @@ class BinaryActionSearch(BaseEstimator):
         """Learn from a log in memory, whose actions are numbers (n,) or (n, k)."""
         check_log(transitions)
         check_count(n_bits=self.n_bits)
-        check_non_negative(discount=self.discount)
-        if self.n_bits > 30 or self.discount > 1:
-            raise InputError("n_bits must be at most 30, and discount at most 1. Lower them.")
+        check_fraction(discount=self.discount)
+        if self.n_bits > 30:
+            raise InputError(f"n_bits must be at most 30, not {self.n_bits}.")
         if transitions.is_dask:
             raise InputError("BinaryActionSearch needs the log in memory. Compute its arrays.")
         actions = as_states(transitions.actions, "actions")

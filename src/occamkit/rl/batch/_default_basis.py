@@ -9,9 +9,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from occamkit._checks import check_non_negative
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Mask
 from occamkit.basis._centers import cover, mean_spacing
+from occamkit.rl.batch._features import fitted_basis
 from occamkit.rl.batch._fixed_point import RIDGE
 from occamkit.rl.batch._iteration import iterate_values
 from occamkit.rl.batch._samples import Samples
@@ -62,7 +64,17 @@ class Bumps:
         return np.column_stack([np.ones(len(z)), z, bumps])
 
 
-def default_basis(log: Transitions, n_actions: int, discount: float) -> tuple[Any, float]:
+def basis_and_ridge(learner: Any, log: Transitions, n_actions: int) -> tuple[Any, float]:
+    """Return the learner's basis, ready for use, and its ridge term; or defaults for either."""
+    check_non_negative(ridge=learner.ridge or 0)
+    if learner.basis is None:
+        basis, ridge = _default_basis(log, n_actions, learner.discount)
+    else:
+        basis, ridge = fitted_basis(learner.basis, log.states), RIDGE
+    return basis, ridge if learner.ridge is None else learner.ridge
+
+
+def _default_basis(log: Transitions, n_actions: int, discount: float) -> tuple[Any, float]:
     """Return a basis and its ridge term. Neither depends on the units of the states."""
     low, high = log.states.min(axis=0), log.states.max(axis=0)
     mean, spread = column_mean_and_spread(log.states)

@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from occamkit._checks import check_fitted, check_non_negative
+from occamkit._checks import check_fitted, check_fraction, forget_fit
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import DataWarning, InputError
 from occamkit.rl.batch._coverage import NO_SUPPORT, candidates, greedy
-from occamkit.rl.batch._default_basis import StateTable, default_basis
-from occamkit.rl.batch._features import features_of, fitted_basis
-from occamkit.rl.batch._fixed_point import RIDGE
+from occamkit.rl.batch._default_basis import StateTable, basis_and_ridge
+from occamkit.rl.batch._features import features_of
 from occamkit.rl.batch._samples import Samples
 from occamkit.rl.batch._system import BlockSystem, action_values
-from occamkit.rl.experience import Transitions, as_states
+from occamkit.rl.experience import Transitions, as_available, as_states
 
 _BLOCK_ROWS = 8192
 # Values of this many rewards are held back by the ridge term alone.
@@ -32,18 +31,11 @@ class LinearValues(BaseEstimator):
     coef_: Array
 
     def _set_up(self, log: Transitions, *, ignore_actions: bool = False) -> BlockSystem:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        check_non_negative(discount=self.discount, ridge=self.ridge or 0)
-        if self.discount > 1:
-            raise InputError(f"discount must be from 0 to 1, not {self.discount}.")
+        forget_fit(self)
+        check_fraction(discount=self.discount)
         samples = Samples(log, ignore_actions=ignore_actions)
-        if self.basis is None:
-            basis, ridge = default_basis(samples.preview, samples.n_actions, self.discount)
-        else:
-            basis, ridge = fitted_basis(self.basis, samples.preview.states), RIDGE
+        basis, ridge = basis_and_ridge(self, samples.preview, samples.n_actions)
         samples.use(basis, self.discount)
-        ridge = ridge if self.ridge is None else self.ridge
         system = BlockSystem(samples, ridge, centered=self.basis is None)
         if ridge and system.n_faint > samples.n_features / 4:
             warnings.warn(
@@ -98,10 +90,8 @@ class LinearQ(LinearValues):
         """Return the best of the actions that the log supports, and that `available` allows."""
         check_fitted(self)
         if available is not None:
-            available = np.atleast_2d(np.asarray(available, dtype=bool))
-            shape = len(as_states(states, width=self.n_features_in_)), len(self.coef_)
-            if available.shape != shape or not available.any(axis=1).all():
-                raise InputError(f"available must have shape {shape}, and a True in each row.")
+            n = len(as_states(states, width=self.n_features_in_))
+            available = as_available(available, (n, len(self.coef_)))
 
         def choose(features: Any, rows: slice) -> Indices:
             allowed = None if available is None else available[rows]

@@ -9,8 +9,8 @@ from scipy.sparse import coo_array
 
 from occamkit._checks import check_count, check_positive
 from occamkit._types import Array
+from occamkit.rl._indices import as_indices
 from occamkit.rl.planning import FiniteMDP, MDPSimulator, OneHotStates
-from occamkit.rl.planning._solution import as_indices
 
 _REWARDED = {4: (1, 2), 50: (9, 40)}
 

@@ -11,8 +11,7 @@ from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import InputError
 from occamkit.rl._simulator import Simulator
 from occamkit.rl.domains._othello_board import BLACK, BLOCKED, WHITE, Boards, mark_legal, play
-from occamkit.rl.experience import as_states, evaluate
-from occamkit.rl.experience._choices import check_actions, chooser
+from occamkit.rl.experience import as_states, check_actions, chooser, evaluate
 
 _MAX_DRAWS = 100
 
@@ -38,6 +37,7 @@ class Othello(Simulator):
     opening_moves: int = 0
 
     discount = 1.0
+    n_players = 2
 
     def __post_init__(self) -> None:
         check_count(minimum=4, size=self.size)

@@ -9,7 +9,7 @@ import numpy as np
 from occamkit._checks import check_count
 from occamkit.errors import InputError
 from occamkit.rl.domains._sorting import CALL_COST, ordered_items, partition
-from occamkit.rl.recursive._problem import RecursiveProblem, State, Steps
+from occamkit.rl.recursive import RecursiveProblem, State, Steps
 
 Task: TypeAlias = tuple[list[Any], int]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from occamkit._checks import check_count
 from occamkit.errors import InputError
-from occamkit.rl.recursive._problem import RecursiveProblem, State, Steps
+from occamkit.rl.recursive import RecursiveProblem, State, Steps
 
 CALL_COST = 8
 

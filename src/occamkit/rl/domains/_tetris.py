@@ -10,8 +10,7 @@ from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.rl._simulator import Simulator
 from occamkit.rl.domains._tetris_board import N_FEATURES, N_LECTURE_FEATURES, PIECES, drop
-from occamkit.rl.experience import as_states
-from occamkit.rl.experience._choices import check_actions
+from occamkit.rl.experience import as_states, check_actions
 
 _MAX_HEIGHT = 50
 

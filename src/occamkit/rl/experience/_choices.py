@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import check_non_negative
+from occamkit._checks import as_input_errors, check_fraction
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
 
@@ -64,11 +64,18 @@ def check_actions(actions: Any, states: Array, n_actions: int, available: Mask |
     return indices
 
 
+def as_available(available: Any, shape: tuple[int, ...]) -> Mask:
+    """Return flags for the actions (columns) that each state allows."""
+    with as_input_errors():
+        flags = np.atleast_2d(np.asarray(available, dtype=bool))
+    if flags.shape != shape or not flags.any(axis=1).all():
+        raise InputError(f"available must have shape {shape}, and a True in each row.")
+    return flags
+
+
 def chooser(simulator: Any, policy: Any, epsilon: float, rng: np.random.Generator) -> Choose:
     """Return choose(states): the policy's actions, or random ones with probability epsilon."""
-    check_non_negative(epsilon=epsilon)
-    if epsilon > 1:
-        raise InputError(f"epsilon is a probability, and cannot be {epsilon}.")
+    check_fraction(epsilon=epsilon)
     act = None if policy is None else as_function(policy)
     limits = getattr(simulator, "action_range", None)
 

@@ -9,6 +9,7 @@ import numpy as np
 from occamkit._checks import check_count, check_random_state
 from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import InputError, InputTypeError
+from occamkit.rl._simulator import take_step
 from occamkit.rl.experience._choices import Choose, chooser, restrictions
 from occamkit.rl.experience._transitions import Transitions, as_states
 
@@ -129,7 +130,7 @@ def _steps(
     running = np.arange(len(states))
     for _ in range(max_steps):
         actions = choose(states)
-        next_states, rewards, terminal = simulator.step(states, actions, rng)
+        next_states, rewards, terminal = take_step(simulator, states, actions, rng)
         yield running, states, actions, rewards, next_states, terminal
         running, states = running[~terminal], next_states[~terminal]
         if not len(running):

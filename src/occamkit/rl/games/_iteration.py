@@ -5,17 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import check_count, check_non_negative, warn_iteration_cap
+from occamkit._checks import check_count, check_fraction, check_non_negative, warn_iteration_cap
 from occamkit._types import Array
 from occamkit.errors import InputError, InputTypeError
 from occamkit.rl.batch import lstd_weights
 from occamkit.rl.experience import Transitions
-
-
-def check_discount(discount: float) -> None:
-    check_non_negative(discount=discount)
-    if discount > 1:
-        raise InputError(f"discount must be from 0 to 1, not {discount}.")
 
 
 def step_discounts(log: Transitions, discount: float) -> Array:
@@ -24,7 +18,7 @@ def step_discounts(log: Transitions, discount: float) -> Array:
         raise InputTypeError(
             f"Learning a game needs Transitions in memory, not {log!r:.60}. Use rl.collect."
         )
-    check_discount(discount)
+    check_fraction(discount=discount)
     discounts = np.where(log.terminal, 0.0, discount if log.discounts is None else log.discounts)
     if discounts.min() == 1:
         raise InputError(

@@ -8,13 +8,11 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from occamkit._checks import check_count, check_fitted, check_non_negative, check_random_state
+from occamkit._checks import check_count, check_fitted, check_random_state
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError
-from occamkit.rl.batch import features_of, fitted_basis
-from occamkit.rl.batch._default_basis import default_basis
-from occamkit.rl.batch._fixed_point import RIDGE
+from occamkit.rl.batch import basis_and_ridge, features_of
 from occamkit.rl.experience import Transitions, as_states
 from occamkit.rl.games._game import MinimaxPlayer
 from occamkit.rl.games._iteration import iterate_weights, step_discounts
@@ -60,13 +58,9 @@ class MinimaxLSPI(MinimaxPlayer, BaseEstimator):
     def fit(self, transitions: Transitions) -> Self:
         """Learn from a log, whichever policies made it."""
         log, discounts = transitions, step_discounts(transitions, self.discount)
-        check_non_negative(ridge=self.ridge or 0)
         shape, rng = _count_moves(log, self.n_moves), check_random_state(self.random_state)
         n_pairs = shape[0] * shape[1]
-        if self.basis is None:
-            basis, ridge = default_basis(log, n_pairs, self.discount)
-        else:
-            basis, ridge = fitted_basis(self.basis, log.states), RIDGE
+        basis, ridge = basis_and_ridge(self, log, n_pairs)
 
         # Steps that recur are counted, which makes a table's long log cheap.
         steps = np.column_stack([log.states, log.actions, log.rewards, log.next_states, discounts])
@@ -97,7 +91,7 @@ class MinimaxLSPI(MinimaxPlayer, BaseEstimator):
             max_iter=self.max_iter,
             tol=self.tol,
             sample_weight=counts,
-            ridge=ridge if self.ridge is None else self.ridge,
+            ridge=ridge,
         )
         self.basis_, self.coef_, self.n_iter_ = basis, path[-1].reshape(*shape, -1), len(path) - 1
         self.n_features_in_, self.rng_ = log.states.shape[1], rng

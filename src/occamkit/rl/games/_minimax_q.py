@@ -9,16 +9,16 @@ from sklearn.base import BaseEstimator
 from occamkit._checks import (
     check_count,
     check_fitted,
-    check_non_negative,
+    check_fraction,
     check_positive,
     check_random_state,
 )
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, InputTypeError
+from occamkit.rl._simulator import take_step
 from occamkit.rl.experience import as_states
 from occamkit.rl.games._game import MinimaxPlayer, SimultaneousGame, draw
-from occamkit.rl.games._iteration import check_discount
 from occamkit.rl.games._matrix_games import solve_matrix_game
 
 
@@ -77,9 +77,9 @@ class MinimaxQ(MinimaxPlayer, BaseEstimator):
                 for side in strategies
             )
             actions = moves * game.n_moves[1] + replies
-            states, rewards, ended = game.step(states, actions, rng)
+            states, rewards, ended = take_step(game, states, actions, rng)
             following = _rows(states[~ended], game.low, shape)
-            targets = np.array(rewards, dtype=np.float64)
+            targets = rewards.copy()
             targets[~ended] += discount * values[following]
 
             # Games that meet in one entry make one larger step, towards their mean target.
@@ -117,11 +117,8 @@ class MinimaxQ(MinimaxPlayer, BaseEstimator):
             )
         check_count(n_steps=self.n_steps, n_games=self.n_games)
         check_positive(rate_power=self.rate_power)
-        check_non_negative(epsilon=self.epsilon)
-        if max(self.epsilon, self.rate_power) > 1:
-            raise InputError("epsilon and rate_power must both be at most 1.")
         discount = game.discount if self.discount is None else self.discount
-        check_discount(discount)
+        check_fraction(discount=discount, epsilon=self.epsilon, rate_power=self.rate_power)
         sizes = np.asarray(game.high) - game.low + 1.0
         remedy = "Use MinimaxLSPI with a basis."
         check_memory(8 * sizes.prod() * game.n_actions, "A table of this game's states", remedy)

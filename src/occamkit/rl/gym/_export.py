@@ -10,7 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from occamkit._checks import as_input_errors, check_count
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl._simulator import Simulator
+from occamkit.rl._simulator import Simulator, require_one_player, take_step
 
 # A simulator's `low` and `high` are not limits. This is Gymnasium's usual stand-in for none.
 _UNBOUNDED = float(np.finfo(np.float32).max)
@@ -28,6 +28,7 @@ def to_gymnasium(domain: Simulator, *, max_steps: int | None = None) -> gymnasiu
             f"to_gymnasium takes a single-agent rl.Simulator, not a {type(domain).__name__}. "
             "Wrap a FiniteMDP in rl.MDPSimulator."
         )
+    require_one_player(domain)
     max_steps = domain.max_steps if max_steps is None else max_steps
     check_count(max_steps=max_steps)
     return _Environment(domain, max_steps)
@@ -65,8 +66,8 @@ class _Environment(gymnasium.Env):
         if not self._running:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset first.")
         taken = self._checked(action)
-        self._state, rewards, ended = self.domain.step(
-            self._state, np.array([taken]), self.np_random
+        self._state, rewards, ended = take_step(
+            self.domain, self._state, np.array([taken]), self.np_random
         )
         self._steps += 1
         terminated = bool(ended[0])

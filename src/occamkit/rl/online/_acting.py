@@ -34,7 +34,7 @@ def act_compiled(
     model = Model(
         table.indptr,
         table.indices,
-        task.domain._cumulative,
+        task.domain.cumulative,
         mdp.rewards.ravel(),
         np.zeros(0) if outcomes is None else outcomes,
         mdp.available.ravel(),

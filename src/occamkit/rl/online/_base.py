@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from occamkit._checks import check_choice, check_count, check_fitted, check_non_negative
+from occamkit._checks import (
+    check_choice,
+    check_count,
+    check_fitted,
+    check_fraction,
+    forget_fit,
+)
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError
 from occamkit.rl.experience import as_states
@@ -34,8 +40,7 @@ class Learner(BaseEstimator):
     value_function_: Any
 
     def _task(self, domain: Any) -> Task:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        forget_fit(self)
         for name in ("episodes", "steps", "n_sweeps"):
             if getattr(self, name, None) is not None:
                 check_count(**{name: getattr(self, name)})
@@ -131,7 +136,8 @@ def start_learning(
     binary = isinstance(values, Weighted) and values.is_binary
     if traces == "replacing" and not binary:
         raise InputError("Replacing traces need a table or TileCoding. Leave out traces.")
-    decay = task.discount * checked_trace_decay(trace_decay)
+    check_fraction(trace_decay=trace_decay)
+    decay = task.discount * float(trace_decay)
     if learning_rate is None:
         learning_rate = _usual_rate(task, values, decay, control)
     rate = pack("learning_rate", learning_rate)
@@ -143,13 +149,6 @@ def start_learning(
     flat = values.weights.reshape(-1), values.counts.reshape(-1)
     memory = Memory(*flat, np.zeros(size), np.zeros(size, np.intp), np.zeros(3, np.intp))
     return memory, Rule(task.discount, decay, binary and traces != "accumulating", rate)
-
-
-def checked_trace_decay(trace_decay: float) -> float:
-    check_non_negative(trace_decay=trace_decay)
-    if trace_decay > 1:
-        raise InputError(f"trace_decay is λ, from 0 to 1, and cannot be {trace_decay!r}.")
-    return float(trace_decay)
 
 
 def _usual_rate(task: Task, values: Weighted | Nonlinear, decay: float, control: bool) -> Harmonic:

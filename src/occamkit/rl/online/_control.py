@@ -6,8 +6,9 @@ import numpy as np
 
 from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import InputError
+from occamkit.rl._simulator import require_one_player
+from occamkit.rl.experience import allowed_by_state, best_allowed, restrict
 from occamkit.rl.online._acting import act_compiled, act_in_rounds, act_stepwise, is_compilable
-from occamkit.rl.online._allowed import allowed_by_state, best_allowed, restrict
 from occamkit.rl.online._base import Learner, start_learning, without_visits
 from occamkit.rl.online._schedules import (
     CountBonus,
@@ -59,6 +60,7 @@ class _Control(Learner):
     def fit(self, domain: Any) -> Self:
         """Learn by acting in a simulator or a Gymnasium environment."""
         task = self._task(domain)
+        require_one_player(domain)
         task.require_indexed_actions()
         values = self._first_values(task, task.n_actions)
         exploration, off_policy = self._exploration(values), self._off_policy

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from occamkit._checks import check_choice
+from occamkit._checks import check_choice, check_fraction
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
-from occamkit.rl.online._base import Learner, checked_trace_decay, start_learning
+from occamkit.rl.online._base import Learner, start_learning
 from occamkit.rl.online._estimates import (
     Update,
     count_and_solve,
@@ -200,5 +200,6 @@ class TD(_Prediction):
             raise InputError(
                 "A regressor is refitted, and takes no steps. Leave out learning_rate."
             )
-        decay = checked_trace_decay(self.trace_decay)
+        check_fraction(trace_decay=self.trace_decay)
+        decay = float(self.trace_decay)
         return regress_returns(task, values, self.regressor, decay, self._n_sweeps(task))

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import check_count, check_non_negative, check_random_state
+from occamkit._checks import check_count, check_fraction, check_random_state
 from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl._simulator import Simulator
+from occamkit.rl._simulator import Simulator, take_step
 from occamkit.rl.experience import Transitions, collect
 
 _N_PROBES = 1000
@@ -74,9 +74,7 @@ class Task:
         self.index = StateIndex(np.array(self.low), self._sizes) if few else None
 
         discount = domain.discount if discount is None else discount
-        check_non_negative(discount=discount)
-        if discount > 1:
-            raise InputError(f"discount must be from 0 to 1, not {discount!r}.")
+        check_fraction(discount=discount)
         self.discount = float(discount)
         self.max_steps = getattr(domain, "max_steps", 200) if max_steps is None else max_steps
         check_count(max_steps=self.max_steps)
@@ -150,7 +148,7 @@ class Task:
     def act(self, state: Array, action: int) -> tuple[Array, float, bool, bool]:
         """Return the next state (1, d), the reward, and whether it terminated or was truncated."""
         if self.is_simulator:
-            after, rewards, ended = self.domain.step(state, np.array([action]), self.rng)
+            after, rewards, ended = take_step(self.domain, state, np.array([action]), self.rng)
             outcome = after, float(rewards[0]), bool(ended[0]), False
         else:
             outcome = self.domain.act(action)

@@ -16,7 +16,7 @@ from occamkit._checks import as_input_errors
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl.batch._features import features_of, fitted_basis
+from occamkit.rl.batch import features_of, fitted_basis
 from occamkit.rl.online._task import StateIndex, Task
 from occamkit.rl.online._tiles import TileCoding
 
@@ -42,7 +42,7 @@ class Weighted:
         """Return the positions (n, k) of the features that may be non-zero, and their values."""
         if self.is_binary:
             table = isinstance(self.basis, StateIndex)
-            rows = self.basis(states)[:, None] if table else self.basis._active(states)
+            rows = self.basis(states)[:, None] if table else self.basis.active(states)
             return rows, np.ones(rows.shape)
         features = features_of(self.basis, states)
         if features.shape[1] != len(self.weights):

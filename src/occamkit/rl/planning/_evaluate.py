@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from occamkit._checks import as_input_errors
 from occamkit._types import Array
 from occamkit.errors import InputError
+from occamkit.rl._indices import as_indices
 from occamkit.rl.planning._criteria import (
     as_values,
     check_criterion,
@@ -18,7 +19,7 @@ from occamkit.rl.planning._criteria import (
 )
 from occamkit.rl.planning._model import EPS, SUM_TOLERANCE, FiniteMDP
 from occamkit.rl.planning._problem import Problem, largest, rounding_of
-from occamkit.rl.planning._solution import PolicyValues, Solution, as_indices
+from occamkit.rl.planning._solution import PolicyValues, Solution
 from occamkit.rl.planning._total import MAX_ITER
 
 

@@ -1,14 +1,13 @@
 """The model of a finite Markov decision process, and its validation."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_input_errors, check_fraction
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError
 
@@ -71,8 +70,7 @@ class FiniteMDP:
         state_names: Sequence[Any] | None = None,
         action_names: Sequence[Any] | None = None,
     ) -> None:
-        if isinstance(discount, bool) or not (isinstance(discount, Real) and 0 <= discount <= 1):
-            raise InputError(f"discount must be a number from 0 to 1, not {discount!r}.")
+        check_fraction(discount=discount)
         self.discount = float(discount)
         rows = _as_rows(transitions, "transitions")
         self.n_states, self.n_actions = rows.shape[1], rows.shape[0] // rows.shape[1]

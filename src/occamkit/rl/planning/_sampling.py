@@ -10,9 +10,9 @@ from occamkit._checks import as_input_errors, check_count
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
+from occamkit.rl._indices import as_indices
 from occamkit.rl._simulator import Simulator
 from occamkit.rl.planning._model import SUM_TOLERANCE, FiniteMDP
-from occamkit.rl.planning._solution import as_indices
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class MDPSimulator(Simulator):
         The first state, or each state's probability of being it. By default, all are as likely.
     max_steps : int
         Where an episode is cut off.
+
+    Attributes
+    ----------
+    cumulative : array
+        The running sum of `mdp.transitions.data`, from 0, in which a draw finds its next state.
     """
 
     def __init__(
@@ -51,7 +56,7 @@ class MDPSimulator(Simulator):
         self.n_states, self.n_actions, self.discount = mdp.n_states, mdp.n_actions, mdp.discount
         self.low, self.high = np.zeros(1), np.array([mdp.n_states - 1.0])
         self.start_probabilities = _start_probabilities(start, mdp.n_states)
-        self._cumulative = np.concatenate([[0], np.cumsum(mdp.transitions.data)])
+        self.cumulative = np.concatenate([[0], np.cumsum(mdp.transitions.data)])
 
     def start(self, n: int, rng: np.random.Generator) -> Array:
         return rng.choice(self.n_states, (n, 1), p=self.start_probabilities).astype(np.float64)
@@ -69,8 +74,8 @@ class MDPSimulator(Simulator):
             )
         ended, rewards = mdp.terminal[here], mdp.rewards[here, actions]
         rows = (here * self.n_actions + actions)[~ended]
-        draws = self._cumulative[table.indptr[rows]] + rng.random(len(rows))
-        entries = np.searchsorted(self._cumulative, draws, side="right") - 1
+        draws = self.cumulative[table.indptr[rows]] + rng.random(len(rows))
+        entries = np.searchsorted(self.cumulative, draws, side="right") - 1
         # Rounding in the running sum can carry a draw past the end of its row.
         entries = np.minimum(entries, table.indptr[rows + 1] - 1)
         here[~ended] = table.indices[entries]

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors
 from occamkit._types import Array, Indices
-from occamkit.errors import InputError
+from occamkit.rl._indices import as_indices
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,20 +63,3 @@ class Solution(PolicyValues):
         if self.step_policies is None:
             return self.policy[indices]
         return self.step_policies[as_indices(step, len(self.step_policies), "step")[0], indices]
-
-
-def as_indices(given: ArrayLike, count: int, kind: str) -> Indices:
-    """Return whole numbers below `count`, given as (n,) or (n, 1), as an array (n,)."""
-    with as_input_errors():
-        numbers = np.atleast_1d(np.asarray(given, dtype=np.float64))
-    if numbers.shape[1:] not in ((), (1,)):
-        raise InputError(f"The {kind}s have shape {numbers.shape}, but need (n,) or (n, 1).")
-    numbers = numbers.ravel()
-    valid = (numbers >= 0) & (numbers < count) & (numbers == np.floor(numbers))
-    if not valid.all():
-        row = valid.argmin()
-        raise InputError(
-            f"The {kind} at row {row} is {numbers[row]:g}, "
-            f"but must be a whole number from 0 to {count - 1}."
-        )
-    return numbers.astype(np.intp)

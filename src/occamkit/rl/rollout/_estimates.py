@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import check_count, check_non_negative, check_random_state
+from occamkit._checks import check_count, check_fraction, check_random_state
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl._simulator import Simulator
-from occamkit.rl.experience import as_states
-from occamkit.rl.experience._choices import chooser
+from occamkit.rl._simulator import Simulator, take_step
+from occamkit.rl.experience import as_states, chooser
 
 
 def checked_discount(simulator: Any, discount: float | None) -> float:
@@ -23,9 +22,7 @@ def checked_discount(simulator: Any, discount: float | None) -> float:
     if simulator.action_range is not None:
         raise InputError("The actions are amounts, not indices. Use rl.BinaryActionSearch.")
     discount = simulator.discount if discount is None else discount
-    check_non_negative(discount=discount)
-    if discount > 1:
-        raise InputError(f"discount must be from 0 to 1, not {discount!r}.")
+    check_fraction(discount=discount)
     return discount
 
 
@@ -57,7 +54,7 @@ def rollout_values(
     here, running, returns = states[rows.repeat(n_rollouts)], np.arange(n), np.zeros(n)
     for time in range(horizon):
         actions = choose(here) if time else first_actions.repeat(n_rollouts)
-        here, rewards, ended = simulator.step(here, actions, rng)
+        here, rewards, ended = take_step(simulator, here, actions, rng)
         returns[running] += discount**time * rewards
         here, running = here[~ended], running[~ended]
         if not len(running):

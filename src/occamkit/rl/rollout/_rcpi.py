@@ -13,12 +13,12 @@ from occamkit._checks import (
     check_fitted,
     check_non_negative,
     check_random_state,
+    forget_fit,
 )
 from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import DataWarning, InputError, InputTypeError
-from occamkit.rl._simulator import Simulator
-from occamkit.rl.experience import as_states, evaluate
-from occamkit.rl.online._allowed import allowed_by_state
+from occamkit.rl._simulator import Simulator, require_one_player
+from occamkit.rl.experience import allowed_by_state, as_states, evaluate
 from occamkit.rl.rollout._estimates import checked_discount, rollout_values
 from occamkit.rl.rollout._policy import ClassifierPolicy
 from occamkit.rl.rollout._sampling import Region
@@ -87,9 +87,9 @@ class RCPI(BaseEstimator):
 
     def fit(self, simulator: Simulator, policy: Any = None) -> Self:
         """Improve on a first policy, which by default is random."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        forget_fit(self)
         discount = checked_discount(simulator, self.discount)
+        require_one_player(simulator)
         self._check_arguments()
         rng = check_random_state(self.random_state)
         region, allowed = Region(simulator, self.region, rng), allowed_by_state(simulator)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.errors import InputError
-from occamkit.rl.planning._solution import as_indices
+from occamkit.rl._indices import as_indices
+from occamkit.rl.experience._choices import as_available
 
 
 def allowed_by_state(domain: Any) -> Mask | None:
@@ -28,7 +28,5 @@ def best_allowed(scores: Array, available: Any) -> Indices:
     """Return each row's highest column, among those that are available."""
     if available is None:
         return scores.argmax(axis=1)
-    available = np.atleast_2d(np.asarray(available, dtype=bool))
-    if available.shape != scores.shape or not available.any(axis=1).all():
-        raise InputError(f"available must have shape {scores.shape}, and a True in each row.")
+    available = as_available(available, scores.shape)
     return np.where(available, np.maximum(scores, np.finfo(float).min), -np.inf).argmax(axis=1)
