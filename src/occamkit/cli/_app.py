@@ -20,12 +20,13 @@ from occamkit.cli._output import tell
 from occamkit.cli._policy import policy
 from occamkit.cli._predict import predict
 from occamkit.cli._solve import solve
+from occamkit.cli._suggest import suggest
 from occamkit.errors import OccamError
 
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, evaluate, describe, embed, impute, solve, policy, demo):
+for command in (fit, predict, suggest, evaluate, describe, embed, impute, solve, policy, demo):
     app.command()(command)
 
 

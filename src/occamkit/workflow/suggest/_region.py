@@ -1,0 +1,158 @@
+"""What a model file keeps of the region that its table covers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+from occamkit._types import Array, Indices, Mask
+from occamkit.workflow._ensemble import Ensemble
+from occamkit.workflow._features import Feature, NumberFeature
+from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.suggest._beliefs import Belief
+from occamkit.workflow.suggest._constraints import find_constraints
+
+_MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 1000, 50_000, 20
+_MOST_TESTED, _MOST_TESTED_CELLS = 20_000, 500_000
+_EXTREME_ROWS, _MOST_AXES = 25, 20
+_MOST_SETTINGS = 16
+# A column is rounded to a power of ten that splits its range into at least this many steps.
+_STEPS = 200
+_ZERO_SHARE = 0.1
+_MINUTE = 1 / 1440
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Rows hold a value for each of the d inputs: a number, a date in days, or a level's index.
+
+    rows : (m, d) observed rows, the best and the worst among them. Empty if none may be kept.
+    tested : the sorted `fingerprints` of observed rows. Empty likewise.
+    center, axes : (d,) and (k, d), the mean and a root of the covariance, in place of `rows`.
+    steps : (d,) what each input is rounded to.
+    settings : each input's values, if it takes only a few; else empty.
+    least_amounts : (d,) for an input that is often exactly zero, its least other value; else 0.
+    weights, totals, exact : (r, d), (r, 2) and (r,). Each weighted sum of a row lies between two
+        totals, either without exception or roughly.
+    extremes : (members, 2) each member's least and greatest estimate at an observed row.
+    """
+
+    rows: Array
+    tested: NDArray[np.uint64]
+    center: Array
+    axes: Array
+    steps: Array
+    settings: tuple[tuple[float, ...], ...]
+    least_amounts: Array
+    weights: Array
+    totals: Array
+    exact: Mask
+    extremes: Array
+
+    @classmethod
+    def learn(
+        cls, data: TrainingData, ensemble: Ensemble, rng: np.random.Generator, *, keep_rows: bool
+    ) -> "Region":
+        features, n = data.encoder.features, len(data.y)
+        d = len(features)
+        n_kept = max(min(_MOST_ROWS, _MOST_CELLS // d), _LEAST_ROWS)
+        n_tested = max(min(_MOST_TESTED, _MOST_TESTED_CELLS // d), n_kept)
+        ends = _extreme_rows(data.y, min(_EXTREME_ROWS, n_kept // 4))
+        others = rng.choice(n, min(n, n_tested), replace=False)
+        sample = np.append(ends, others[~np.isin(others, ends)])[:n_tested]
+        values = np.column_stack(data.encoder.values(data.cells, sample))
+        prints, firsts = np.unique(fingerprints(values), return_index=True)
+        seen = values[np.sort(firsts)[: max(n_kept, min(_MOST_ROWS, n_tested))]]
+
+        amounts = np.array([f.column.kind == "number" for f in features])
+        complete = seen[~np.isnan(seen[:, amounts]).any(axis=1)]
+        found, exact = find_constraints(complete[:, amounts])
+        weights, totals = np.zeros((len(found), d)), np.zeros((len(found), 2))
+        weights[:, amounts] = found
+        if len(found):
+            totals[:] = np.quantile(complete[:, amounts] @ found.T, [0.05, 0.95], axis=0).T
+        in_total = (weights[exact] != 0).any(axis=0)
+        steps, settings, least_amounts = zip(
+            *map(_habits, features, np.sort(seen, axis=0).T, in_total), strict=True
+        )
+
+        usual = [f.median if isinstance(f, NumberFeature) else 0 for f in features]
+        rows = np.where(np.isnan(seen), usual, seen)[:n_kept]
+        beliefs = map(Belief.of, ensemble.members) if data.target.classes is None else ()
+        estimates = [belief.mean(data.design.take(ends)) for belief in beliefs]
+        return cls(
+            rows if keep_rows else np.empty((0, d)),
+            prints if keep_rows else np.empty(0, dtype=np.uint64),
+            rows.mean(axis=0),
+            np.empty((0, d)) if keep_rows else _principal_axes(rows),
+            np.array(steps),
+            settings,
+            np.array(least_amounts),
+            weights,
+            totals,
+            exact,
+            np.array([(each.min(), each.max()) for each in estimates]),
+        )
+
+
+def fingerprints(values: Array) -> NDArray[np.uint64]:
+    """Hash each row (by SplitMix64), alike on every platform and in every release."""
+    # Adding zero turns -0.0 into 0.0.
+    bits = (np.where(np.isnan(values), np.inf, values) + 0.0).view(np.uint64)
+    bits = bits + np.arange(1, values.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits.sum(axis=1, dtype=np.uint64)
+
+
+def _extreme_rows(y: Array, count: int) -> Indices:
+    if len(y) <= 2 * count:
+        return np.arange(len(y))
+    order = np.argpartition(y, [count, -count])
+    return np.append(order[:count], order[-count:])
+
+
+def _principal_axes(rows: Array) -> Array:
+    centred = rows - rows.mean(axis=0)
+    spreads = np.where(np.ptp(rows, axis=0) > 0, centred.std(axis=0), 1)
+    _, sizes, axes = linalg.svd(centred / spreads / np.sqrt(len(rows)), full_matrices=False)
+    # Axes that spanned all the rows of a wide table would come close to holding them.
+    return (sizes[:, None] * axes * spreads)[: min(_MOST_AXES, len(rows) // 2)]
+
+
+def _habits(
+    feature: Feature, ordered: Array, in_total: bool
+) -> tuple[float, tuple[float, ...], float]:
+    """Return how people set an input: its step, its few settings, and its least amount."""
+    if not isinstance(feature, NumberFeature):
+        return 1.0, tuple(map(float, range(len(feature.levels)))), 0.0
+    known = ordered[~np.isnan(ordered)]
+    distinct, counts = np.unique(known if len(known) else feature.median, return_counts=True)
+    if feature.column.kind == "date":
+        return (_MINUTE if np.any(distinct % 1) else 1.0), (), 0.0
+    if feature.low == feature.high:
+        return 1.0, (feature.low,), 0.0
+    # Beside the commonest value, which may merely stand for "none", values must recur.
+    recurring = len(known) - counts.max() >= 1.5 * (len(distinct) - 1)
+    few = 1 < len(distinct) <= min(_MOST_SETTINGS, len(known) / 2) and recurring
+    step = _step(feature, distinct, coarse=not few)
+    # The parts of a total have to give way to each other, unless they are switches.
+    if few and (len(distinct) == 2 or not in_total):
+        return step, tuple(distinct.tolist()), 0.0
+    often_zero = distinct[0] == 0 == feature.low and counts[0] >= max(_ZERO_SHARE * len(known), 2)
+    return step, (), float(distinct[1]) if often_zero and not few and len(distinct) > 1 else 0.0
+
+
+def _step(feature: NumberFeature, distinct: Array, *, coarse: bool) -> float:
+    """Return a fine round step, or the coarser one on which all the values lie."""
+    span = 10 * feature.low if feature.log_scale else feature.high - feature.low
+    power = int(np.floor(np.log10(span / _STEPS)))
+    if not np.any(distinct % 1):
+        power = max(power, 0)
+    steps = [float(f"{digit}e{power + more}") for more in range(3) for digit in (1, 5)]
+    if not coarse:
+        return steps[0]
+    multiples = distinct[:, None] / steps
+    fits = np.abs(multiples - np.rint(multiples)).max(axis=0) < 1e-6
+    return steps[np.flatnonzero(fits).max(initial=0)]

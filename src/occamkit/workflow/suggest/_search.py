@@ -1,0 +1,131 @@
+"""Choosing a batch one row at a time, from a table of candidates or from a whole region."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from occamkit._types import Array, Indices, Mask
+from occamkit.workflow._encoder import Design, Encoder
+from occamkit.workflow.suggest._goals import Goal, Score
+from occamkit.workflow.suggest._region import fingerprints
+from occamkit.workflow.suggest._space import Space
+
+_RESCORED, _MOST_SCORED = 256, 20_000
+_POOL, _POOL_CELLS, _CHILDREN, _PARENTS = 2400, 500_000, 128, 8
+# In ranges: the sizes of moves as the search closes in, and the least gap within a batch.
+_MOVES = (0.25, 0.15, 0.08, 0.04, 0.02, 0.01, 0.004)
+_APART = 0.05
+# Fewer plausible rows than this mean that a pinned value is itself implausible.
+_ENOUGH_PLAUSIBLE = 50
+
+
+def choose_among(goal: Goal, design: Design, count: int) -> Indices:
+    """Return the places of `count` rows of `design`, in the order of their choice."""
+    chosen = np.zeros(0, dtype=np.intp)
+    scores = np.full(len(design), np.inf)
+    for _ in range(count):
+        _rescore(goal.given(design.take(chosen)), design, scores)
+        chosen = np.append(chosen, scores.argmax())
+        scores[chosen] = -np.inf
+    return chosen
+
+
+def _rescore(score: Score, design: Design, scores: Array) -> None:
+    """Update scores until the highest is up to date. They only fall as the batch grows."""
+    stale, size = np.flatnonzero(scores > -np.inf), _RESCORED
+    stale, best = stale[np.argsort(-scores[stale], kind="stable")], -np.inf
+    while len(stale) and scores[stale[0]] > best:
+        rows, stale = stale[:size], stale[size:]
+        scores[rows] = score(design.take(rows))
+        best, size = max(best, scores[rows].max()), min(2 * size, _MOST_SCORED)
+
+
+def encode(encoder: Encoder, rows: Array) -> Design:
+    """Encode rows of values that have no gaps."""
+    no_gaps = np.zeros(len(rows), dtype=bool)
+    columns = list(zip(encoder.features, rows.T, strict=True))
+
+    def view(*, logs: bool) -> Array:
+        return np.hstack([f.block(values, no_gaps, None, logs=logs) for f, values in columns])
+
+    plain = view(logs=False)
+    has_logs = any(getattr(f, "log_scale", None) for f in encoder.features)
+    return Design(plain, view(logs=True) if has_logs else plain)
+
+
+class Search:
+    """Scores a pool of rows from all over a space, then breeds the best by ever smaller moves.
+
+    starts : the observed rows, as near as the space allows.
+    """
+
+    def __init__(self, space: Space, encoder: Encoder, *, repeats: bool) -> None:
+        self._space, self._encoder, self._repeats = space, encoder, repeats
+        share = max(min(_POOL, _POOL_CELLS // len(encoder.features)) // 3, _CHILDREN // 2)
+        parents = space.observed[space.rng.integers(len(space.observed), size=share)]
+        made = [space.blends(share), space.moves(space.blends(share), _MOVES[0])]
+        pool = space.settle(np.vstack([*made, space.moves(parents, _MOVES[2])]))
+        starts = space.settle(space.observed)
+        self.starts = starts if len(starts) else pool
+        pool = np.vstack([starts, pool])
+        plausible = self._plausible(pool)
+        self._strict = np.count_nonzero(plausible) >= _ENOUGH_PLAUSIBLE
+        self._pool = self._untried(pool[plausible] if self._strict else pool)
+
+    def choose(self, goal: Goal, count: int) -> Array:
+        """Return `count` rows, or all that are left."""
+        space, pool, chosen = self._space, self._pool, self._pool[:0]
+        scores, apart = np.full(len(pool), np.inf), min(_APART, 0.25 / count)
+
+        def crowds(rows: Array) -> Mask:
+            gaps = cdist(space.coordinates(rows), space.coordinates(chosen), "chebyshev")
+            return np.any(gaps < apart, axis=1)
+
+        while len(chosen) < count and len(pool):
+            score = goal.given(encode(self._encoder, chosen))
+            if len(chosen):
+                # Stale scores would make poor parents look good.
+                order = np.argsort(-scores)
+                scores[order[_POOL:]] = -np.inf
+            kept = scores > -np.inf
+            pool = pool[kept]
+            scores = score(encode(self._encoder, pool))
+            for size in _MOVES:
+                parents = np.resize(self._leaders(pool, scores, size), _CHILDREN)
+                children = self._untried(space.settle(space.moves(pool[parents], size)))
+                children = children[~crowds(children)]
+                if self._strict:
+                    children = children[self._plausible(children)]
+                if len(children):
+                    pool = np.vstack([pool, children])
+                    scores = np.append(scores, score(encode(self._encoder, children)))
+            chosen = np.vstack([chosen, pool[scores.argmax()]])
+            kept = ~crowds(pool)
+            pool, scores = pool[kept], scores[kept]
+        return chosen
+
+    def _leaders(self, pool: Array, scores: Array, size: float) -> Indices:
+        """Return the best rows that are at least a move apart, the better ones more often."""
+        order = np.argsort(-scores)[:_RESCORED]
+        spots, leaders = self._space.coordinates(pool[order]), []
+        while len(order) and len(leaders) < _PARENTS:
+            leaders += [order[0]]
+            far = np.abs(spots - spots[0]).max(axis=1) > size
+            order, spots = order[far], spots[far]
+        return np.array(leaders + leaders[:3] + leaders[:1])
+
+    def _untried(self, rows: Array) -> Array:
+        prints, firsts = np.unique(fingerprints(rows), return_index=True)
+        if not self._repeats:
+            firsts = firsts[~np.isin(prints, self._space.region.tested)]
+        return rows[np.sort(firsts)]
+
+    def _plausible(self, rows: Array) -> Mask:
+        """Return the rows that `predict` would not call an implausible combination."""
+        features, plausible = self._encoder.features, np.ones(len(rows), dtype=bool)
+        if self._encoder.plausibility is not None and len(rows):
+            order = sorted(range(len(features)), key=lambda i: features[i].column.name)
+            odd, _ = self._encoder.plausibility.doubts(
+                [features[i] for i in order], list(rows.T[order]), np.zeros(rows.shape, dtype=bool)
+            )
+            plausible[odd] = False
+        return plausible
