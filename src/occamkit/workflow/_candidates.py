@@ -139,6 +139,7 @@ def _regressors(data: TrainingData, effort: Effort, seed: int) -> Iterator[Candi
         gp.estimate,
         max_rows=tuning_rows,
     )
+    yield Candidate("linear-flat", "Least squares", _recipes.fit_flat_linear, suits=False)
     if data.y.min() >= 0:
         plain_gp = replace(gp, suits=not two_scales.suits)
         yield from _warped(data.y, "log", line, additive, plain_gp, two_scales)
@@ -232,6 +233,13 @@ def _classifiers(data: TrainingData, effort: Effort, seed: int) -> Iterator[Cand
         description="Relevance vector machine",
         fit=_defaults(rvm.RVMClassifier),
         suits=False,
+    )
+    yield Candidate(
+        "logistic-flat",
+        "Logistic regression by maximum likelihood",
+        _recipes.fit_flat_logistic,
+        False,
+        partial(_costs.features, width=d * n_latent, passes=5),
     )
 
 

@@ -40,11 +40,16 @@ def fit_and_check(
     progress: Progress,
     *,
     with_baseline: bool,
+    exact: bool = False,
 ) -> Outcome:
-    """Carry out a plan, whose first candidate is the baseline."""
+    """Carry out a plan, whose first candidate is the baseline.
+
+    exact : leave the candidates' means and probabilities as they are, without a temperature or
+        natural ends, so that an equation gives them.
+    """
     runner, folds = Trials(data, plan, rng, progress), plan.folds
     trials = runner.on_folds()
-    scales = _Scales(data, trials, folds, with_baseline)
+    scales = _Scales(data, trials, folds, with_baseline, exact)
 
     model_batches, baseline_batches, checks = [], [], []
     own_scores = np.zeros(len(trials))
@@ -86,10 +91,15 @@ class _Scales:
     """Chooses links and weights from any part of the held-out predictions."""
 
     def __init__(
-        self, data: TrainingData, trials: list[Trial], folds: Folds, with_baseline: bool
+        self,
+        data: TrainingData,
+        trials: list[Trial],
+        folds: Folds,
+        with_baseline: bool,
+        exact: bool,
     ) -> None:
         self.X, self.y = data.design.logged[folds.held_out], data.y[folds.held_out]
-        self._data, self._trials = data, trials
+        self._data, self._trials, self._exact = data, trials, exact
         self._owners, self._first = column_owners(data.encoder), int(not with_baseline)
         # With hardly more rows than inputs, any model may fit closely by chance.
         n, d = data.design.plain.shape
@@ -120,11 +130,14 @@ class _Scales:
     def _link(self, trial: Trial, rows: Indices, targets: Array) -> AnyLink:
         candidate, outputs, X, y = trial.candidate, trial.outputs[rows], self.X[rows], self.y[rows]
         is_baseline = candidate.name == BASELINE
+        is_exact = self._exact and not is_baseline
         if self._data.target.classes is not None:
-            return TemperatureScaling(1.0) if is_baseline else fit_temperature(outputs, y)
+            return (
+                TemperatureScaling(1.0) if is_baseline or is_exact else fit_temperature(outputs, y)
+            )
         owners = None if is_baseline else self._owners
         link = Link(candidate.warp, candidate.bounds).calibrated(outputs, y, X, owners)
-        return link.confined(outputs, X, targets)
+        return link if is_exact else link.confined(outputs, X, targets)
 
 
 def _blend(members: Sequence[Member], links: Sequence[AnyLink], weights: Array) -> Ensemble:

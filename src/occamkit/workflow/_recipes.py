@@ -7,6 +7,7 @@ import numpy as np
 
 from occamkit import linear
 from occamkit._types import Array, Indices
+from occamkit.errors import NumericalError
 from occamkit.gp import GPClassifier, GPRegressor, SparseGPRegressor
 from occamkit.kernels import RBF, Kernel, Matern
 from occamkit.workflow._noise import row_variances
@@ -16,6 +17,8 @@ _REWEIGHTINGS = 3
 # Rows' variances whose logarithms differ by less than this, root mean square, count as the same.
 _SETTLED = 0.3
 _LEAST_NOISE_FACTOR = 0.05
+# Student's t needs three degrees of freedom to have a variance.
+_SPARE_ROWS = 3
 
 
 def fit_defaults(X: Array, y: Array, *, model: type, **options: Any) -> Any:
@@ -39,6 +42,25 @@ def fit_linear(X: Array, y: Array) -> linear.BayesianLinearRegression:
 
 def fit_logistic(X: Array, y: Array) -> linear.BayesianLogisticRegression:
     return linear.BayesianLogisticRegression(normalize=False).fit(X, y)
+
+
+def fit_flat_linear(X: Array, y: Array) -> linear.LeastSquares:
+    _check_enough_rows(X, "linear")
+    return linear.LeastSquares().fit(X, y)
+
+
+def fit_flat_logistic(X: Array, y: Array) -> linear.LogisticRegression:
+    _check_enough_rows(X, "logistic")
+    return linear.LogisticRegression(None, solver="newton-cholesky", tol=1e-7).fit(X, y)
+
+
+def _check_enough_rows(X: Array, instead: str) -> None:
+    n, d = X.shape
+    if n < d + 1 + _SPARE_ROWS:
+        raise NumericalError(
+            f"A flat prior needs more rows than coefficients, but a fit for the check has {n:,} "
+            f"rows for {d + 1:,}. Use --models {instead}, or fewer inputs."
+        )
 
 
 def fit_gp(X: Array, y: Array, *, ard: bool, **options: Any) -> GPRegressor:
