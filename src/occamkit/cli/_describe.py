@@ -1,6 +1,7 @@
 """occamkit describe"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from occamkit.cli._options import Json, ModelPath, load_model
 from occamkit.cli._output import print_json
@@ -18,6 +19,8 @@ def describe(model: ModelPath, as_json: Json = False) -> None:
     print(fitted.summary())
     if not isinstance(fitted, TableModel):
         return
+    if description["equation"]:
+        _print_equation(description["equation"])
     _print_columns(
         ("Input", "Kind", "Missing", "Values"),
         [(i["name"], i["kind"], f"{i['missing']:,}", i["values"]) for i in description["inputs"]],
@@ -35,6 +38,16 @@ def describe(model: ModelPath, as_json: Json = False) -> None:
             for result in fitted.candidates_
         ],
     )
+
+
+def _print_equation(equation: Mapping[str, Any]) -> None:
+    from occamkit.workflow._summary import section_text
+    from occamkit.workflow.equation import equation_notes, equation_tables, formula
+
+    print("\nThe equation:", *formula(equation), sep="\n  ")
+    print(f"\n{section_text('To apply it:', equation_notes(equation))}")
+    for header, rows in equation_tables(equation):
+        _print_columns(header, rows)
 
 
 def _print_columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -1,26 +1,64 @@
 """occamkit evaluate"""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from occamkit._numerals import count
-from occamkit.cli._options import Json, ModelPath, TablePath, load_table_model, reads_tables
+from occamkit.cli._options import (
+    Costs,
+    Json,
+    ModelPath,
+    Positive,
+    ReferCost,
+    TablePath,
+    load_model,
+    open_costs,
+    reads_tables,
+)
 from occamkit.cli._output import print_json, tell
+from occamkit.errors import InputError
 
 if TYPE_CHECKING:
-    from occamkit.tables import ReadOptions
+    from occamkit.tables import RawTable, ReadOptions
+    from occamkit.workflow import TableModel
+    from occamkit.workflow.policy import TablePolicy
 
 
 @reads_tables
 def evaluate(
-    model: ModelPath, table: TablePath, as_json: Json = False, *, reading: "ReadOptions"
+    model: ModelPath,
+    table: TablePath,
+    costs: Costs = None,
+    refer_cost: ReferCost = None,
+    positive: Positive = None,
+    as_json: Json = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
-    """Score a model on new rows whose target is known."""
+    """Score a model on new rows whose target is known, or a policy on a new log."""
     from occamkit.tables import open_table
-    from occamkit.workflow import evaluation_sentences
+    from occamkit.workflow import TableModel
 
-    fitted = load_table_model(model)
-    raw = open_table(table, reading)
-    scores = fitted.evaluate(raw)
+    fitted = load_model(model)
+    rule = {"costs": open_costs(costs, reading), "refer_cost": refer_cost, "positive": positive}
+    if isinstance(fitted, TableModel):
+        _evaluate_model(fitted, open_table(table, reading), table, rule, as_json=as_json)
+    elif any(value is not None for value in rule.values()):
+        raise InputError(
+            f"{model} holds a policy, which takes no costs or classes. Leave them out."
+        )
+    else:
+        _evaluate_policy(fitted, open_table(table, reading), table, as_json=as_json)
+
+
+def _evaluate_model(
+    fitted: "TableModel", raw: "RawTable", path: Path, given: dict[str, Any], *, as_json: bool
+) -> None:
+    from occamkit.workflow import evaluation_sentences
+    from occamkit.workflow._rule import choose_rule
+    from occamkit.workflow._rule_words import rule_sentences, score_sentences
+
+    scores = fitted.evaluate(raw, **given)
     target = fitted.target_.column
     for note in raw.notes:
         tell(f"Note: {note}")
@@ -29,11 +67,31 @@ def evaluate(
     if as_json:
         print_json(scores)
         return
-    print(f"Checked on {count(scores['rows'], 'row')} of {table} (only new rows are a fair test):")
-    for sentence in evaluation_sentences(scores, target.name, target.unit):
-        print(f"  - {sentence}")
-    print(
-        f"  - Log score {scores['log_score']:.3f}, against {scores['baseline_log_score']:.3f}",
-        end="",
+    log_score = (
+        f"Log score {scores['log_score']:.3f}, against {scores['baseline_log_score']:.3f} "
+        "from guessing. Higher is better."
     )
-    print(" from guessing. Higher is better.")
+    _print_list(
+        f"Checked on {count(scores['rows'], 'row')} of {path} (only new rows are a fair test):",
+        [*evaluation_sentences(scores, target.name, target.unit), log_score],
+    )
+    rule = choose_rule(fitted.target_, fitted.rule_, **given)
+    if rule and rule.has_costs:
+        _print_list("\nThe rule:", rule_sentences(rule.describe()))
+        _print_list("\nThe rule on these rows:", score_sentences(scores))
+    elif rule:
+        _print_list("\nDeciding the likeliest class:", score_sentences(scores))
+
+
+def _evaluate_policy(policy: "TablePolicy", raw: "RawTable", path: Path, *, as_json: bool) -> None:
+    from occamkit.workflow.policy import value_sentences
+
+    value = policy.evaluate(raw)
+    if as_json:
+        print_json(value)
+    else:
+        _print_list(f"Checked on {path}:", value_sentences(value))
+
+
+def _print_list(title: str, sentences: list[str]) -> None:
+    print(title, *sentences, sep="\n  - ")

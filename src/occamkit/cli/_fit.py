@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from occamkit.cli._cluster import on_cluster
-from occamkit.cli._options import Json, TablePath, check_apart, reads_tables, split_names
+from occamkit.cli._options import (
+    Costs,
+    Json,
+    Positive,
+    ReferCost,
+    TablePath,
+    check_apart,
+    open_costs,
+    reads_tables,
+    split_names,
+)
 from occamkit.cli._output import print_json, progress_bar, tell
 from occamkit.errors import InputError
 
@@ -43,11 +53,21 @@ def fit(
         str | None, typer.Option(metavar="COL", help="Check on rows that are later in this.")
     ] = None,
     models: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Try only these, such as linear,gp.")
+        list[str] | None,
+        typer.Option(
+            metavar="A,B",
+            help="Try only these, such as linear,gp. Alone, linear or logistic gives an equation.",
+        ),
     ] = None,
     effort: Annotated[
         str, typer.Option(metavar="quick|normal|thorough", help="How much work to spend.")
     ] = "normal",
+    costs: Costs = None,
+    refer_cost: ReferCost = None,
+    positive: Positive = None,
+    compare: Annotated[
+        bool, typer.Option(help="Beside an equation, fit the full model to show what it gives up.")
+    ] = True,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides the held-out rows.")] = 0,
     jobs: Annotated[
         int | None,
@@ -64,6 +84,7 @@ def fit(
     from occamkit._files import check_writable
     from occamkit.tables import open_table
 
+    cost_table = open_costs(costs, reading)
     # In a list, so that fit can take the only reference and free the text once it is read.
     opened = [open_table(table, reading)]
     names = opened[0].cells.columns
@@ -71,8 +92,8 @@ def fit(
     check_writable(out)
     report = report or out.with_suffix(".html")
     check_writable(report)
-    check_apart(out, "model", table=table)
-    check_apart(report, "report", table=table, model=out)
+    check_apart(out, "model", table=table, costs=costs or table)
+    check_apart(report, "report", table=table, model=out, costs=costs or table)
     for path, kind in (
         (out, "A model's name ends in .occam"),
         (report, "A report's ends in .html"),
@@ -96,6 +117,10 @@ def fit(
             split_names(groups, names),
             time=time,
             ignore=split_names(ignore, names),
+            costs=cost_table,
+            refer_cost=refer_cost,
+            positive=positive,
+            compare=compare,
             progress=progress,
             announce=lambda plan: tell(f"Plan: {plan}"),
         )
@@ -104,6 +129,8 @@ def fit(
         print_json({**model.describe(), "model": str(out), "report": str(report)})
     else:
         print(f"{model.summary()}\n\nModel:  {out}\nReport: {report}")
+        if model.equation_:
+            print("The equation is in the report, and occamkit describe prints it.")
 
 
 def write_model_and_report(model: "TableModel", out: Path, report: Path, source: str) -> None:

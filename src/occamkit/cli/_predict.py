@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from occamkit._numerals import count
-from occamkit.cli._options import ModelPath, TablePath, check_apart, load_model, reads_tables
+from occamkit.cli._options import (
+    Costs,
+    ModelPath,
+    ReferCost,
+    TablePath,
+    check_apart,
+    load_model,
+    open_costs,
+    reads_tables,
+)
 from occamkit.cli._output import tell
 from occamkit.errors import InputError
 
@@ -38,15 +47,8 @@ def predict(
     below: Annotated[
         float | None, typer.Option(metavar="X", help="Add the probability of a value below this.")
     ] = None,
-    costs: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="TABLE", help="A row for each true class, a column for each decision."
-        ),
-    ] = None,
-    refer_cost: Annotated[
-        float | None, typer.Option(metavar="X", help="The cost of leaving a row undecided.")
-    ] = None,
+    costs: Costs = None,
+    refer_cost: ReferCost = None,
     priors: Annotated[
         str | None, typer.Option(metavar="A=p,B=q", help="The classes' shares among these rows.")
     ] = None,
@@ -54,22 +56,16 @@ def predict(
     reading: "ReadOptions",
 ) -> None:
     """Add predictions, with intervals or probabilities, or a policy's actions to a table."""
-    from occamkit.tables import (
-        ReadOptions,
-        append_columns,
-        check_table_path,
-        open_batches,
-        open_table,
-        write_batches,
-    )
+    from occamkit.tables import append_columns, check_table_path, open_batches, write_batches
     from occamkit.workflow import TableModel
+    from occamkit.workflow._rule import choose_rule
+    from occamkit.workflow._rule_words import rule_sentences
 
     if out is not None:
         check_apart(out, "output", model=model, table=table, costs=costs or table)
         check_table_path(out)
     fitted = load_model(model)
-    # The other options describe the layout of one file, and so only that of the table.
-    cost_table = costs and open_table(costs, ReadOptions(decimal=reading.decimal))
+    cost_table = open_costs(costs, reading)
     shares = None if priors is None else _parse_priors(priors)
     options: dict[str, Any] = {"costs": cost_table, "refer_cost": refer_cost, "priors": shares}
     options |= {"above": above, "below": below}
@@ -94,6 +90,11 @@ def predict(
 
     write_batches(results(), out)
 
+    if isinstance(fitted, TableModel) and fitted.rule_ and fitted.rule_.has_costs:
+        # Flags may have replaced a part of the saved rule, so say what was applied.
+        rule = choose_rule(fitted.target_, fitted.rule_, cost_table, refer_cost)
+        if rule and rule != fitted.rule_:
+            tell(f"Note: the saved rule was changed. {' '.join(rule_sentences(rule.describe()))}")
     for note in notes:
         tell(f"Note: {note}")
     if doubtful:

@@ -160,6 +160,8 @@ def _odd_verdict(insights: Insights, n_rows: int) -> str:
     if not insights.n_odd_rows:
         return f"None of {among} is more surprising than chance explains."
     places = [row.place for row in insights.odd_rows[:3]]
+    if not places:  # An equation's file keeps their number alone.
+        return f"Too surprising for chance: {insights.n_odd_rows:,} of {among}."
     if insights.n_odd_rows == 1:
         return f"One of {among} is too surprising for chance: {places[0]}."
     lead = ", above all" if insights.n_odd_rows > len(places) else ":"

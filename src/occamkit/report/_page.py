@@ -9,6 +9,7 @@ from occamkit.errors import InputTypeError
 from occamkit.plots import ModelPlots
 from occamkit.report._figures import classification_figures, regression_figures
 from occamkit.report._findings import findings
+from occamkit.report._sections import equation_section, rule_section
 from occamkit.report._templates import fill_template
 from occamkit.report._verdicts import quality_verdict
 from occamkit.workflow import TableModel
@@ -27,9 +28,10 @@ def render_report(
         raise InputTypeError(f"A report needs a fitted TableModel, not a {type(model).__name__}.")
     about = model.describe()
     plots, is_regression = ModelPlots(model), about["task"] == "regression"
-    if is_regression:
+    figures = None
+    if model.held_out_ is not None and is_regression:
         figures = regression_figures(model.held_out_, plots)
-    else:
+    elif model.held_out_ is not None:
         figures = classification_figures(model.held_out_, plots, about["classes"])
     insights = getattr(model, "insights_", None)
     warnings, remarks = split_notes(about["notes"])
@@ -41,6 +43,8 @@ def render_report(
         figures=figures,
         quality=quality_verdict(about),
         found=insights and findings(insights, about, plots),
+        ruled=rule_section(about),
+        shared=equation_section(about),
         warnings=warnings,
         remarks=remarks,
         source=source,

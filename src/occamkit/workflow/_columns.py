@@ -1,13 +1,17 @@
 """The columns that a prediction adds to a table."""
 
 import math
+from collections.abc import Mapping
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from occamkit._types import Array
-from occamkit.distributions import Predictive
+from occamkit.decision import adjust_priors
+from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
+from occamkit.workflow._rule import Rule
 from occamkit.workflow._target import Target
 
 
@@ -23,6 +27,21 @@ def check_limits(target: Target, **limits: float | None) -> None:
             )
         if not (isinstance(limit, Real) and math.isfinite(limit)):
             raise InputError(f"{name} must be a finite number, such as 35, not {limit!r}.")
+
+
+def class_columns(
+    probs: Array, rule: Rule, priors: Mapping[str, float] | None, training_priors: Array
+) -> dict[str, Any]:
+    labels = rule.classes
+    dist = Categorical(probs, np.array(labels, dtype=object))
+    if priors is not None:
+        training = dict(zip(labels, training_priors, strict=True))
+        dist = adjust_priors(dist, priors, training_priors=training)
+    columns: dict[str, Any] = {"predicted": dist.mode().tolist()}
+    columns |= {f"p_{label}": p for label, p in zip(labels, dist.probs.T, strict=True)}
+    if rule.has_costs:
+        columns["decision"] = rule.decide(dist.probs).tolist()
+    return columns
 
 
 def number_columns(

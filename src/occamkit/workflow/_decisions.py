@@ -18,7 +18,7 @@ def spelled_priors(target: Target, priors: Mapping[Any, Value]) -> dict[str, Val
     """Key the priors by the classes as the training table spelled them."""
     if not isinstance(priors, Mapping):
         raise InputTypeError("priors must be a mapping from each class to its share.")
-    spelled = {_spelling(target, name): share for name, share in priors.items()}
+    spelled = {spelled_class(target, name): share for name, share in priors.items()}
     if len(spelled) < len(priors):
         raise InputError(f"priors names a class twice: {', '.join(map(repr, priors))}.")
     return spelled
@@ -35,7 +35,8 @@ def spelled_costs(target: Target, costs: Any) -> LossMatrix:
     elif not isinstance(costs, LossMatrix):
         costs = _read_costs(costs)
     classes, decisions = (
-        [_spelling(target, name) for name in names] for names in (costs.classes, costs.decisions)
+        [spelled_class(target, name) for name in names]
+        for names in (costs.classes, costs.decisions)
     )
     return LossMatrix(costs.costs, classes, decisions)
 
@@ -60,7 +61,7 @@ def _read_costs(table: Any) -> LossMatrix:
     return LossMatrix(pl.DataFrame(columns[1:]).to_numpy(), columns[0].to_list(), decisions)
 
 
-def _spelling(target: Target, name: Any) -> str:
+def spelled_class(target: Target, name: Any) -> str:
     """Return the class that `name` means, whatever its type or letter case; else its own text."""
     levels, text = target.column.levels, str(name).strip()
     if text in levels:

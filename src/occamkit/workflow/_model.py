@@ -1,7 +1,7 @@
 """TableModel: the model behind the command line."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,23 +12,24 @@ from sklearn.utils import estimator_html_repr
 
 from occamkit import _checks
 from occamkit._types import Array, Seed
-from occamkit.decision import adjust_priors, decide
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
 from occamkit.tables import as_raw_table
+from occamkit.workflow import suggest as suggesting
 from occamkit.workflow._candidate import EFFORTS
-from occamkit.workflow._candidates import plan_candidates
-from occamkit.workflow._columns import check_limits, number_columns
-from occamkit.workflow._decisions import spelled_costs, spelled_priors
-from occamkit.workflow._evaluation import evaluate
-from occamkit.workflow._fitting import fit_and_check
-from occamkit.workflow._folds import plan_folds
+from occamkit.workflow._columns import check_limits, class_columns, number_columns
+from occamkit.workflow._decisions import spelled_priors
+from occamkit.workflow._description import describe_model
+from occamkit.workflow._evaluation import HeldOut, evaluate
 from occamkit.workflow._notebook import summary_html
-from occamkit.workflow._plan import Plan
-from occamkit.workflow._summary import beats_guessing, summary_text
+from occamkit.workflow._rule import choose_rule
+from occamkit.workflow._rule_scores import rule_scores
+from occamkit.workflow._study import Study
+from occamkit.workflow._summary import summary_text
 from occamkit.workflow._target import TASKS
 from occamkit.workflow._training_data import Names, as_names, read_training_data
 from occamkit.workflow._trials import Progress
+from occamkit.workflow.equation import insights_to_share, notes_to_share
 from occamkit.workflow.insights import Insights, explain
 
 
@@ -40,7 +41,8 @@ class TableModel(BaseEstimator):
     task : "regression" or "classification", optional
         By default it follows from the target column.
     models : str or list of str, optional
-        The candidates to try, by name. By default, those that suit the table.
+        The candidates to try, by name. By default, those that suit the table. "linear" or
+        "logistic" alone gives an equation, whose file holds no rows.
     effort : "quick", "normal" or "thorough"
     random_state : int or numpy generator, optional
     n_jobs : int, optional
@@ -56,6 +58,7 @@ class TableModel(BaseEstimator):
         Held-out scores, with the keys that `evaluate` returns.
     candidates_ : tuple of CandidateResult
     held_out_ : HeldOut
+        None in an equation that was loaded from a file.
     insights_ : Insights
         Which inputs matter, what they do, and which rows look wrong.
     plan_ : tuple of str
@@ -87,6 +90,10 @@ class TableModel(BaseEstimator):
         *,
         time: str | None = None,
         ignore: Names = None,
+        costs: Any = None,
+        refer_cost: float | None = None,
+        positive: Any = None,
+        compare: bool = False,
         progress: Progress | None = None,
         announce: Callable[[str], None] | None = None,
     ) -> Self:
@@ -96,6 +103,9 @@ class TableModel(BaseEstimator):
             several, whose combination is the group, stay inputs.
         time : a column by which later rows are held out and predicted from earlier ones.
         ignore : columns that are not inputs.
+        costs, refer_cost : a rule to keep, as in `predict_table`.
+        positive : of two classes, the one to detect. By default the dearer to miss, or the second.
+        compare : beside an equation, fit the full model too, to show what the equation gives up.
         progress : called with the fits done, the fits in all, and a label.
         announce : called with the plan, in words, before the fits start.
         """
@@ -105,37 +115,46 @@ class TableModel(BaseEstimator):
             _checks.check_count(n_jobs=self.n_jobs)
         if not isinstance(target, str | int):
             raise InputError("target must be the name of a column of the table, not its values.")
-        rng, effort = _checks.check_random_state(self.random_state), EFFORTS[self.effort]
-        names = as_names(self.models)
+        rng = _checks.check_random_state(self.random_state)
 
         data = read_training_data(as_raw_table(table), target, self.task, groups, time, ignore)
         del table  # If the caller has let go too, a large file's text is freed.
-        folds = plan_folds(data, effort.held_out_rows, rng)
-        candidates = plan_candidates(data, effort, names, seed=int(rng.integers(2**31)))
-        plan = Plan.make(candidates, folds, data.design.plain.shape[1], self.n_jobs)
-        if announce is not None:
-            announce(" ".join([*plan.sentences(), plan.forecast()]))
-        outcome = fit_and_check(
-            data, plan, rng, progress or (lambda *_: None), with_baseline=not names
-        )
-        self.insights_: Insights | None = explain(data, outcome.checks, outcome.ensemble, rng)
-        self.plan_ = plan.sentences()
+        rule = choose_rule(data.target, None, costs, refer_cost, positive)
+        names, effort = as_names(self.models), EFFORTS[self.effort]
+        callbacks = progress or (lambda *_: None), announce or (lambda _: None)
+        found = Study(names, effort, self.n_jobs, rule, compare, *callbacks).run(data, rng)
+        data, outcome = found.data, found.outcome
+        insights, region = explain(data, outcome.checks, outcome.ensemble, rng), None
+        if rule is None:
+            keep_rows = any(candidate.keeps_rows for candidate in found.plan.candidates)
+            region = suggesting.Region.learn(data, outcome.ensemble, rng, keep_rows=keep_rows)
 
-        n_rows = len(data.y)
-        for result in outcome.candidates:
-            if result.weight >= 0.01 and result.rows < n_rows:
-                data.notes.append(
-                    f"To bound time and memory, {result.name} learned from {result.rows:,} rows "
-                    "drawn at random."
-                )
-        self.target_, self.encoder_, self.n_rows_ = data.target, data.encoder, n_rows
-        self.ensemble_, self.baseline_ = outcome.ensemble, outcome.baseline
-        self.candidates_, self.evaluation_ = outcome.candidates, outcome.evaluation
-        self.held_out_, self.check_, self.notes_ = outcome.held_out, folds.method, tuple(data.notes)
-        self.class_prior_ = np.empty(0)
-        if data.target.classes is not None:
-            self.class_prior_ = np.bincount(data.y.astype(int)) / n_rows
+        self.target_, self.encoder_, self.n_rows_ = data.target, data.encoder, len(data.y)
+        self.ensemble_, self.baseline_, self.rule_ = outcome.ensemble, outcome.baseline, rule
+        self.candidates_, self.region_ = outcome.candidates, region
+        self.evaluation_: dict[str, Any] = outcome.evaluation
+        self.plan_, self.check_ = found.plan.sentences(), found.plan.folds.method
+        self.equation_, self.comparison_ = found.equation, found.comparison
+        self.class_prior_ = np.bincount(data.y.astype(int)) / len(data.y) if rule else np.empty(0)
+        self.held_out_, self.insights_, self.notes_ = outcome.held_out, insights, found.notes()
+        self.saved_held_out_ = None if found.equation else outcome.held_out
+        self.saved_insights_ = insights_to_share(insights) if found.equation else insights
+        self.saved_notes_ = notes_to_share(self.notes_) if found.equation else self.notes_
         return self
+
+    # `fit` sets these three in full. A model file skips cached properties, and holds their saved
+    # versions, which for an equation say nothing of any one row.
+    @cached_property
+    def held_out_(self) -> HeldOut | None:
+        return self.saved_held_out_
+
+    @cached_property
+    def insights_(self) -> Insights | None:
+        return self.saved_insights_
+
+    @cached_property
+    def notes_(self) -> tuple[str, ...]:
+        return self.saved_notes_
 
     @property
     def task_(self) -> str:
@@ -181,11 +200,12 @@ class TableModel(BaseEstimator):
         """Return the columns that `occamkit predict` adds to a table.
 
         They are `predicted`, then `std`, `lower` and `upper` or one `p_<class>` for each class,
-        then `p_above`, `p_below` and `decision` where asked for, then `warning`.
+        then `p_above` and `p_below` if asked for, or `decision` if there is a rule, then `warning`.
 
         above, below : add the probability of a value strictly above, or below, this number.
         costs : a `LossMatrix`, a mapping {true class: {decision: cost}}, or a table of costs.
         refer_cost : decide "refer" where nothing else is expected to cost less.
+            Each of these two replaces its part of a saved rule; infinity turns referral off.
         priors : each class's share where the model is used, if that differs from training.
         """
         if not 0 < level < 1:
@@ -196,72 +216,65 @@ class TableModel(BaseEstimator):
                 "Leave them out, or fit with --task classification."
             )
         check_limits(self.target_, above=above, below=below)
+        rule = choose_rule(self.target_, self.rule_, costs, refer_cost)
         cells = self._parse(table)
         dist = self.ensemble_.predict_dist(self.encoder_.encode_new(cells))
-        if isinstance(dist, Categorical):
-            columns = self._class_columns(dist.probs, costs, refer_cost, priors)
+        if rule and isinstance(dist, Categorical):
+            shares = None if priors is None else spelled_priors(self.target_, priors)
+            columns = class_columns(dist.probs, rule, shares, self.class_prior_)
         else:
             columns = number_columns(dist, level, above, below)
         return pl.DataFrame({**columns, "warning": self.encoder_.warnings(cells)})
 
-    def _class_columns(
-        self, probs: Array, costs: Any, refer_cost: float | None, priors: Mapping[Any, float] | None
+    def evaluate(
+        self,
+        table: Any,
+        *,
+        costs: Any = None,
+        refer_cost: float | None = None,
+        positive: Any = None,
     ) -> dict[str, Any]:
-        labels = self.target_.column.levels
-        dist = Categorical(probs, np.array(labels, dtype=object))
-        if priors is not None:
-            training = dict(zip(labels, self.class_prior_, strict=True))
-            dist = adjust_priors(
-                dist, spelled_priors(self.target_, priors), training_priors=training
-            )
-        columns: dict[str, Any] = {"predicted": dist.mode().tolist()}
-        columns |= {f"p_{label}": p for label, p in zip(labels, dist.probs.T, strict=True)}
-        if costs is not None or refer_cost is not None:
-            loss = None if costs is None else spelled_costs(self.target_, costs)
-            columns["decision"] = decide(dist, loss, refer_cost=refer_cost).tolist()
-        return columns
+        """Score the model and the baseline on the rows of a table that have a target.
 
-    def evaluate(self, table: Any) -> dict[str, float]:
-        """Score the model and the baseline on the rows of a table that have a target."""
+        costs, refer_cost, positive : each replaces that given to `fit`.
+        """
         raw = as_raw_table(table)
         cells = self._parse(raw)
+        rule = choose_rule(self.target_, self.rule_, costs, refer_cost, positive)
         y = self.target_.values(raw)
         rows = np.flatnonzero(~np.isnan(y))
         if not len(rows):
             raise InputError(f"No row of {raw.source} has a {self.target_.column.name} to check.")
         design, y = self.encoder_.encode_new({k: v[rows] for k, v in cells.items()}), y[rows]
-        return evaluate(*([(e.predict_dist(design), y)] for e in (self.ensemble_, self.baseline_)))
+        dist = self.ensemble_.predict_dist(design)
+        scores = evaluate([(dist, y)], [(self.baseline_.predict_dist(design), y)])
+        if rule and isinstance(dist, Categorical):
+            return scores | rule_scores(rule, dist.probs, y)
+        return scores
+
+    def suggest(
+        self,
+        *,
+        maximize: bool = False,
+        minimize: bool = False,
+        above: float | None = None,
+        below: float | None = None,
+        count: int = 5,
+        candidates: Any = None,
+        fix: Any = None,
+        repeats: bool = False,
+        random_state: Seed = 0,
+    ) -> pl.DataFrame:
+        """Return the experiments to run next, as `occamkit.workflow.suggest.suggest` does."""
+        goal: dict[str, Any] = {"maximize": maximize, "minimize": minimize}
+        goal |= {"above": above, "below": below}
+        rows = {"count": count, "candidates": candidates, "fix": fix, "repeats": repeats}
+        return suggesting.suggest(self, **goal, **rows, random_state=random_state)
 
     def describe(self) -> dict[str, Any]:
         """Return what the model is and how good it is, as plain values."""
         _checks.check_fitted(self)
-        column = self.target_.column
-        return {
-            "task": self.task_,
-            "target": column.name,
-            "unit": column.unit,
-            "classes": list(column.levels) or None,
-            "rows": self.n_rows_,
-            "inputs": [
-                {
-                    "name": feature.column.name,
-                    "kind": feature.column.kind,
-                    "values": feature.reading(),
-                    "missing": feature.n_missing,
-                }
-                for feature in self.encoder_.features
-            ],
-            "check": self.check_,
-            "evaluation": dict(self.evaluation_),
-            "beats_guessing": beats_guessing(self.evaluation_),
-            "candidates": [asdict(result) for result in self.candidates_],
-            "importance": [asdict(one) for one in self.insights_.importances]
-            if self.insights_
-            else [],
-            "plan": list(self.plan_),
-            "notes": list(self.notes_),
-            "contains_training_rows": any(member.keeps_rows for member in self.ensemble_.members),
-        }
+        return describe_model(self)
 
     def summary(self) -> str:
         """Return a short account of the model in plain words."""

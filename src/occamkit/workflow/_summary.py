@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from occamkit._numerals import amount, count, percent
+from occamkit.workflow._rule_words import rule_sentences, score_sentences
+from occamkit.workflow.equation import comparison_sentences
 
 # Below this gain in log score, the inputs add nothing that is worth the name.
 _NO_GAIN = 0.02
 _ROWS_FOR_A_VERDICT = 5
 _MOST_NAMED = 4
+_WIDTH = 88
 
 
 def beats_guessing(scores: Mapping[str, float]) -> bool:
@@ -18,7 +21,7 @@ def beats_guessing(scores: Mapping[str, float]) -> bool:
 
 
 def evaluation_sentences(
-    scores: Mapping[str, float], target: str, unit: str | None = None
+    scores: Mapping[str, Any], target: str, unit: str | None = None
 ) -> list[str]:
     """Say how good predictions were, given a model's `evaluation_` or the result of `evaluate`."""
     if "rmse" in scores:
@@ -76,6 +79,9 @@ def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, 
     warnings, notes = split_notes(description["notes"])
     if description["contains_training_rows"]:
         notes.append("The saved model contains training rows: share it as you would the data.")
+    rule, equation = description.get("rule"), description.get("equation")
+    if equation:
+        notes.append("The saved model is an equation, and holds no training rows.")
     importance = description.get("importance") if n_inputs > 1 else None
 
     opening = (
@@ -88,24 +94,27 @@ def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, 
             f"Checked on {scores['rows']:,} unseen rows ({description['check']}):",
             evaluation_sentences(scores, description["target"], description["unit"]),
         ),
+        ("The rule:", rule_sentences(rule) if rule else []),
+        ("The rule on those unseen rows:", score_sentences(scores) if rule else []),
+        ("Against the full model:", comparison_sentences(description) if equation else []),
         ("Inputs:", [importance_sentence(importance)] if importance else []),
         ("Notes:", notes),
     ]
     return opening, [(title, sentences) for title, sentences in sections if sentences]
 
 
-def summary_text(description: Mapping[str, Any], width: int = 88) -> str:
+def summary_text(description: Mapping[str, Any], width: int = _WIDTH) -> str:
     """Lay out `TableModel.describe()` as a few short paragraphs."""
-
-    def paragraph(text: str, indent: str = "") -> str:
-        hanging = " " * len(indent)
-        return textwrap.fill(text, width, initial_indent=indent, subsequent_indent=hanging)
-
     opening, sections = summary_parts(description)
-    lines = [paragraph(opening)]
-    for title, sentences in sections:
-        lines += ["", paragraph(title), *(paragraph(sentence, "  - ") for sentence in sentences)]
-    return "\n".join(lines)
+    listed = (section_text(title, sentences, width) for title, sentences in sections)
+    return "\n\n".join([textwrap.fill(opening, width), *listed])
+
+
+def section_text(title: str, sentences: Sequence[str], width: int = _WIDTH) -> str:
+    bullet = textwrap.TextWrapper(
+        width, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
+    )
+    return "\n".join([textwrap.fill(title, width), *map(bullet.fill, sentences)])
 
 
 def _coverage_verdict(coverage: float, rows: float) -> str:

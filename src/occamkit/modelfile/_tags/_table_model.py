@@ -27,4 +27,7 @@ TAGS = {
     "table_importance": "occamkit.workflow.insights:Importance",
     "table_effect": "occamkit.workflow.insights:Effect",
     "table_odd_row": "occamkit.workflow.insights:OddRow",
+    "table_region": "occamkit.workflow.suggest:Region",
+    "table_rule": "occamkit.workflow._rule:Rule",
+    "table_fixed_encoder": "occamkit.workflow.equation._fixed_encoder:FixedEncoder",
 }

@@ -1,0 +1,90 @@
+"""An encoder that a person can follow, and that holds no value of any row."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from occamkit._types import Array
+from occamkit.workflow._encoder import Cells, Design, Encoder
+from occamkit.workflow._features import N_STAND_INS, CategoryFeature, Feature, NumberFeature
+from occamkit.workflow._training_data import TrainingData
+
+
+@dataclass(frozen=True)
+class FixedEncoder(Encoder):
+    """Fills a gap with one value, whatever else the row holds. `plausibility` only warns.
+
+    widens : guess about that value. This widens an interval and leaves a line's mean alone, but
+        it would bend a probability.
+    """
+
+    widens: bool = False
+
+    def encode(self, cells: Cells) -> Design:
+        return Encoder.encode(replace(self, plausibility=None), cells)
+
+    encode_new = encode
+
+    def expected_block(self, feature: Feature, value: float, *, missing: bool = False) -> Array:
+        """Return the encoded columns of one cell, on average over its guesses if it is NaN."""
+        guessed = math.isnan(value) and self._is_guessed(feature)
+        values = feature.stand_ins() if guessed else np.array([value])
+        marks = np.full(len(values), missing)
+        return feature.block(values, marks, None, logs=False).mean(axis=0)
+
+    def _is_guessed(self, feature: Feature) -> bool:
+        return self.widens and (isinstance(feature, CategoryFeature) or feature.n_coordinates > 0)
+
+
+def with_fixed_fills(data: TrainingData) -> TrainingData:
+    """Return the table as a `FixedEncoder` encodes it."""
+    features = tuple(
+        _rounded(f) if isinstance(f, NumberFeature) else _without_rare_levels(f)
+        for f in data.encoder.features
+    )
+    encoder = FixedEncoder(features, data.encoder.plausibility, data.target.classes is None)
+    target = data.target
+    if span := target.column.span:
+        target = replace(target, column=replace(target.column, span=_wider_span(span)))
+    return replace(data, target=target, encoder=encoder, design=encoder.encode(data.cells))
+
+
+def _rounded(feature: NumberFeature) -> NumberFeature:
+    """Replace what single cells gave: the median by the mean, the range by a rounder one."""
+    (mean, spread), column, width = feature.scale, feature.column, feature.high - feature.low
+    if column.span:
+        column = replace(column, span=_wider_span(column.span))
+    if not spread:
+        return replace(feature, column=column)
+    # A date's fill is printed as a day.
+    fill = _snap(mean, 1 if column.kind == "date" else spread / 100, round)
+    low, high = (
+        _snap(feature.low, width / 10, math.floor),
+        _snap(feature.high, width / 10, math.ceil),
+    )
+    if feature.low > 0:
+        low = max(low, _snap(feature.low, feature.low, math.floor))
+    scores = ndtri((np.arange(N_STAND_INS) + 0.5) / N_STAND_INS)
+    stand_ins = tuple((fill + spread * scores / scores.std()).tolist())
+    return replace(feature, column=column, low=low, high=high, median=fill, quantiles=stand_ins)
+
+
+def _without_rare_levels(feature: CategoryFeature) -> CategoryFeature:
+    if feature.column.kind != "category":
+        return feature
+    levels = tuple(level for level in feature.column.levels if level in feature.levels)
+    return replace(feature, column=replace(feature.column, levels=levels))
+
+
+def _wider_span(span: tuple[float, float]) -> tuple[float, float]:
+    least, greatest = span
+    return _snap(least, least, math.floor), _snap(greatest, greatest, math.ceil)
+
+
+def _snap(value: float, size: float, rounding: Callable[[float], int]) -> float:
+    """Round to a multiple of the greatest power of ten that is at most `size`."""
+    power = max(math.floor(math.log10(size)), -300)
+    return float(f"{rounding(round(value / 10.0**power, 9))}e{power}")

@@ -1,0 +1,133 @@
+"""An equation, and what it gives up, in words. They are made from `TableModel.describe()`."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from occamkit._numerals import amount, percent, score
+
+Facts = Mapping[str, Any]
+
+
+def formula(equation: Facts) -> list[str]:
+    """Return the lines of the equation, a term to each."""
+    outputs, reference = equation["outputs"], equation["reference_class"]
+    symbols = ["z"] if len(outputs) == 1 else [f"z{i + 1}" for i in range(len(outputs))]
+    lines = []
+    for symbol, output in zip(symbols, outputs, strict=True):
+        constant, *terms = output["terms"]
+        left = equation["target"] if reference is None else symbol
+        lines.append(f"{left} = {_exact(constant['rounded'])}")
+        lines += [
+            f"    {'+-'[t['rounded'] < 0]} {_exact(abs(t['rounded']))} × {t['label']}"
+            for t in terms
+        ]
+    if reference is None:
+        return lines
+    if len(outputs) == 1:
+        return [*lines, f"probability of “{outputs[0]['class']}” = 1 / (1 + exp(-z))"]
+    return [
+        *lines,
+        f"total = 1 + {' + '.join(f'exp({symbol})' for symbol in symbols)}",
+        f"probability of “{reference}” = 1 / total",
+        *(
+            f"probability of “{output['class']}” = exp({symbol}) / total"
+            for symbol, output in zip(symbols, outputs, strict=True)
+        ),
+    ]
+
+
+def equation_notes(equation: Facts) -> list[str]:
+    """Say how to apply the equation to any row, and what its intervals assume."""
+    inputs, terms = equation["inputs"], equation["outputs"][0]["terms"]
+
+    def listing(key: str, joint: str) -> str:
+        pairs = ((one["name"], one[key]) for one in inputs if one[key] is not None)
+        return "; ".join(f"{n} {joint} {v if isinstance(v, str) else _exact(v)}" for n, v in pairs)
+
+    notes = []
+    if units := listing("unit", "in"):
+        notes.append(f"Units: {units}.")
+    if any(term["kind"] in ("level", "missing") for term in terms):
+        notes.append("A statement in square brackets is 1 if it is true, and 0 if not.")
+    if references := listing("reference", "is"):
+        notes.append(f"Reference levels, which add nothing: {references}.")
+    if starts := listing("start", "from"):
+        notes.append(f"days(…) counts days, with their fractions: {starts}.")
+    if fills := listing("fill", "="):
+        notes.append(f"For a missing cell, use its column's average: {fills}.")
+    if any(term["lower"] is None for term in terms):
+        notes.append("A term without an interval cannot be told apart from others in these rows.")
+    flat = "linear-flat" if equation["reference_class"] is None else "logistic-flat"
+    prior = (
+        "The prior is flat, so these are the classical estimates."
+        if equation["prior"] == "flat"
+        else "A prior, set by the evidence, draws coefficients and their intervals towards 0. "
+        f"For the classical estimates, use --models {flat}."
+    )
+    return [*notes, f"{prior} The intervals take the rows as independent."]
+
+
+def equation_tables(equation: Facts) -> Iterator[tuple[tuple[str, ...], list[tuple[str, ...]]]]:
+    """Yield a header and rows for each output: its coefficients, or its odds ratios."""
+    reference, outputs = equation["reference_class"], equation["outputs"]
+    for output in outputs:
+        keys, terms = ("coefficient", "lower", "upper"), output["terms"]
+        title = "Coefficient"
+        if reference is not None:
+            keys, terms = ("odds_ratio", "odds_ratio_lower", "odds_ratio_upper"), terms[1:]
+            against = f" against “{reference}”" if len(outputs) > 1 else ""
+            title = f"Odds ratio of “{output['class']}”{against}"
+        rows = [(_per_unit(term), *_with_interval(*(term[k] for k in keys))) for term in terms]
+        yield ("Term", title, "95% interval"), rows
+
+
+def comparison_sentences(description: Facts) -> list[str]:
+    """Say what an equation gives up against the full model."""
+    comparison = description["comparison"]
+    if comparison is None:
+        return ["It was not compared with the full model."]
+    ours, full, unit = description["evaluation"], comparison["evaluation"], description["unit"]
+    loss, lower, upper = (comparison[f"log_score_loss{end}"] for end in ("", "_lower", "_upper"))
+    verdict = "The equation gives up nothing that can be told from chance."
+    if lower > 0:
+        verdict = "The full model is clearly better."
+    elif upper < 0:
+        verdict = "The equation is better than the full model."
+    if "rmse" in ours:
+        theirs, own = amount(full["rmse"], unit), amount(ours["rmse"], unit)
+        facts = f"is typically off by {theirs}, and the equation by {own}"
+    else:
+        theirs, own = percent(full["accuracy"]), percent(ours["accuracy"])
+        facts = f"is right {theirs} of the time, and the equation {own}"
+    way, (least, most) = ("higher", (-upper, -lower)) if loss < 0 else ("lower", (lower, upper))
+    sentences = [
+        f"{verdict} On the same unseen rows, the full model {facts}.",
+        f"The equation's log score is {way} by {score(abs(loss), 3)} (95% interval "
+        f"{score(least, 3)} to {score(most, 3)}): {score(ours['log_score'], 3)} against "
+        f"{score(full['log_score'], 3)}.",
+    ]
+    if "mean_cost" in ours:
+        sentences.append(
+            f"The rule's mean cost is {amount(full['mean_cost'])} with the full model, and "
+            f"{amount(ours['mean_cost'])} with the equation."
+        )
+    return sentences
+
+
+def _exact(value: float) -> str:
+    return repr(value + 0.0).removesuffix(".0")
+
+
+def _per_unit(term: Facts) -> str:
+    return term["label"] + {"number": ", per unit", "days": ", per day"}.get(term["kind"], "")
+
+
+def _with_interval(value: float, lower: float | None, upper: float | None) -> tuple[str, str]:
+    """Give enough digits to tell the interval's ends apart, and at least three."""
+    if lower is None or upper is None:
+        return f"{value:.3g}", "none"
+    ratio = abs(value) / (upper - lower) if lower < upper < math.inf else 0
+    digits = min(3 + math.floor(math.log10(max(3 * ratio, 1))), 12)
+    middle, low, high = (f"{x:#.{digits}g}".removesuffix(".") for x in (value, lower, upper))
+    return middle, f"{low} to {high}"
