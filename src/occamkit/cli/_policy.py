@@ -22,11 +22,14 @@ def policy(
         list[str], typer.Option(metavar="COLS", help="What was known at each decision: a,b.")
     ],
     action: Annotated[str, typer.Option(metavar="COL", help="What was done.")],
-    reward: Annotated[str, typer.Option(metavar="COL", help="What it earned. Costs are negative.")],
     episode: Annotated[str, typer.Option(metavar="COL", help="Whose history the row is in.")],
     discount: Annotated[
         float, typer.Option(metavar="X", min=0, max=1, help="The worth of a reward a step later.")
     ],
+    reward: Annotated[str | None, typer.Option(metavar="COL", help="What it earned.")] = None,
+    cost: Annotated[
+        str | None, typer.Option(metavar="COL", help="What it cost, in place of --reward.")
+    ] = None,
     time: Annotated[
         str | None, typer.Option(metavar="COL", help="Orders an episode's rows.")
     ] = None,
@@ -40,7 +43,7 @@ def policy(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Learn which action to take where, from a log of past decisions."""
+    """Learn which action to take where, from a log of past decisions, and check the gain."""
     from occamkit.modelfile import save
     from occamkit.tables import open_table
     from occamkit.workflow.policy import TablePolicy
@@ -56,6 +59,7 @@ def policy(
         state=split_names(state, raw.cells.columns),
         action=action,
         reward=reward,
+        cost=cost,
         episode=episode,
         time=time,
         terminal=terminal,

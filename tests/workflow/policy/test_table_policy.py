@@ -3,12 +3,11 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-import typer
 from numpy.testing import assert_allclose
 
 import occamkit as ok
-from occamkit.cli._policy import policy
-from occamkit.errors import DataWarning, TableError
+from occamkit.cli import main
+from occamkit.errors import DataWarning, InputError, TableError
 from occamkit.workflow.policy import TablePolicy, read_log
 
 ROLES = {"action": "job", "reward": "profit", "episode": "pump"}
@@ -117,6 +116,7 @@ def test_interleaved_episodes_end_or_are_cut_off():
         ({"job": "run"}, {}, "1 different action"),
         ({"profit": None}, {}, "no complete step"),
         ({}, {"state": "job"}, "both --state and --action"),
+        ({"cost": 3}, {"reward": "cost"}, "Give it as --cost"),
         ({}, {"state": "waer"}, "Did you mean 'wear'"),
     ],
 )
@@ -128,10 +128,34 @@ def test_bad_logs_are_refused(pumps, change, roles, message):
 
 def test_the_command_saves_and_describes_the_policy(pumps, learned, tmp_path, capsys):
     pumps.write_csv(tmp_path / "pumps.csv", separator=";")
-    app = typer.Typer()
-    app.command()(policy)
     options = "--state wear,site --action job --reward profit --episode pump --time week"
     arguments = [str(tmp_path / "pumps.csv"), *options.split(), "--discount", "0.9", "--json"]
-    app(arguments, standalone_mode=False)
+    assert main(["policy", *arguments]) == 0
     assert json.loads(capsys.readouterr().out)["rules"] == learned.describe()["rules"]
     assert ok.load(tmp_path / "pumps.occam").rules_ == learned.rules_
+
+
+def test_predict_and_describe_take_a_policy(learned, tmp_path, capsys):
+    model, today, out = (str(tmp_path / name) for name in ("p.occam", "today.csv", "out.csv"))
+    ok.save(learned, model)
+    pl.DataFrame({"id": range(8), "wear": range(8), "site": "remote"}).write_csv(today)
+    assert main(["predict", model, today, "--out", out]) == 0
+    best = [("mend", "run")[a] for a in exact_q(12).argmax(axis=1)]
+    assert pl.read_csv(out).select("id", "predicted").rows() == list(enumerate(best))
+    capsys.readouterr()
+    assert main(["describe", model]) == 0
+    printed = capsys.readouterr().out
+    assert "Checked on 13 of the 40 episodes, with a trial policy" in printed
+    assert "The saved policy was learned from the whole log" in printed
+    assert main(["describe", model, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["held_out"]["verdict"] == "better"
+
+
+def test_a_cost_is_made_small(pumps, learned):
+    costs = pumps.with_columns(cost=-pl.col("profit"))
+    roles = ROLES | {"reward": None, "cost": "cost", "time": "week"}
+    thrifty = TablePolicy(0.9).fit(costs, state=["wear", "site"], **roles)
+    assert thrifty.rules_ == learned.rules_
+    assert "its costs add up to -" in thrifty.summary()
+    with pytest.raises(InputError, match="either --reward"):
+        read_log(costs, state="wear", **ROLES, cost="cost")

@@ -3,6 +3,6 @@
 from occamkit.workflow.policy._log import DecisionLog, read_log
 from occamkit.workflow.policy._policy import TablePolicy
 from occamkit.workflow.policy._rules import Rule
-from occamkit.workflow.policy._value import value_sentences
+from occamkit.workflow.policy._words import value_sentences
 
 __all__ = ["DecisionLog", "Rule", "TablePolicy", "read_log", "value_sentences"]

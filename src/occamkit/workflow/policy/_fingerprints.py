@@ -6,6 +6,7 @@ import numpy as np
 
 from occamkit._types import Indices, Mask
 from occamkit.workflow.policy._log import DecisionLog
+from occamkit.workflow.policy._order import positions_in
 
 _AGREEMENT, _DISTINCTIVE_STEPS = 0.9, 10
 
@@ -49,9 +50,8 @@ def _cells(log: DecisionLog) -> np.ndarray:
 
 
 def _whole_episodes(episodes: Indices, cells: np.ndarray) -> tuple[np.ndarray, Indices]:
-    positions = np.arange(len(episodes)) - np.searchsorted(episodes, episodes)
     whole = np.zeros(episodes.max() + 1, dtype=np.uint64)
-    np.add.at(whole, episodes, _mix(cells + positions.astype(np.uint64)))
+    np.add.at(whole, episodes, _mix(cells + positions_in(episodes).astype(np.uint64)))
     return whole, np.bincount(episodes)
 
 

@@ -19,6 +19,8 @@ LEVEL = 0.9
 _COVERED = 1.5
 _MAX_PLAIN_STATES, _RESAMPLES = 30, 2000
 _TABLE_RIDGE, _SMOOTH_RIDGE = 1e-8, 0.03
+# Standard errors that are no accident, and a correlation too large to blame on the basis.
+_CLEAR, _CORRELATED = 3.5, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +30,14 @@ class Value:
     values : its value in each arrival.
     reach : its discounted chance of each arrival, summed over time.
     covered : whether the log shows what its action does there.
+    errors : (n,) each step's temporal difference.
     influence : (n,) each step's first-order share in the error of the mean over the first states.
     """
 
     values: Array
     reach: Array
     covered: Mask
+    errors: Array
     influence: Array
 
 
@@ -60,10 +64,14 @@ def compare(
         # Values are measured from the average, towards which the ridge term then shrinks them.
         rewards = steps.rewards - average * (1 - discounts)
         sample = _Sample(features[:n], taken, rewards, discounts, weights)
-        found = _lstdq(sample, features[rows], np.where(covered, chosen, -1), fallback, ridge)
+        chosen = np.where(covered, chosen, -1)
+        values, visits, errors = _lstdq(sample, features[rows], chosen, fallback, ridge)
+        reach = np.concatenate([visits * discounts, np.full(len(firsts), 1 / len(firsts))])
         # A step pulls the fit towards itself, which hides 1 / count of its error's variance.
         hidden = 1 / np.maximum(counts[np.arange(n), taken], 2)
-        return Value(found[0] + average, found[1], covered, found[2] / np.sqrt(1 - hidden))
+        return Value(
+            values + average, reach, covered, errors, visits * errors / np.sqrt(1 - hidden)
+        )
 
     same = np.zeros(len(rows), dtype=np.intp)
     logged = value(same[:n], same, support.sum(axis=1, keepdims=True), np.zeros(len(rows)))
@@ -88,6 +96,16 @@ def gain_interval(policy: Value, logged: Value, units: Indices) -> tuple[float, 
     pivots = [drawn.mean(axis=1) / drawn.std(axis=1).clip(0.1 * spread) for drawn in resamples]
     low, high = gain - spread * np.quantile(pivots, [(1 + LEVEL) / 2, (1 - LEVEL) / 2])
     return gain, float(low), float(high)
+
+
+def has_memory(logged: Value, units: Indices) -> bool:
+    """Whether one step's surprise foretells the next, which it cannot if the state tells all."""
+    errors = logged.errors
+    products = (errors[1:] * errors[:-1])[units[1:] == units[:-1]]
+    total = abs(products.sum())
+    is_noisy = errors.std() > 1e-6 * np.abs(logged.values).max()
+    is_clear = total > _CLEAR * np.linalg.norm(products)
+    return bool(is_noisy and is_clear and total > _CORRELATED * (errors @ errors))
 
 
 def _features(steps: Transitions, states: Array, discount: float) -> tuple[Any, Array, float]:
@@ -118,15 +136,14 @@ class _Sample:
 def _lstdq(
     sample: _Sample, arrivals: Any, chosen: Indices, fallback: Array, ridge: float
 ) -> tuple[Array, Array, Array]:
-    """Return a `Value`'s values, reach and influence. Where `chosen` is -1, `fallback` counts.
+    """Return the arrivals' values, and the steps' visits and temporal differences.
 
         A w = Σ φ r,  A = Σ φ (φ - discount φ')^T,  A^T u = the mean φ of the first states
 
-    The estimate is Σ (φ · u) r, so φ · u is how often the policy would take a step, discounted.
-    A step's influence is that times its temporal difference.
+    The estimate is Σ (φ · u) r, so φ · u is the visits: how often the policy would take a step,
+    discounted. Where `chosen` is -1, the value is the `fallback`.
     """
     n, k = sample.features.shape
-    first = np.full(len(chosen) - n, 1 / (len(chosen) - n))
     values, visits, fitted = fallback.copy(), np.zeros(n), np.zeros(n)
     # Steps with an action that the policy never takes have no bearing on its value.
     if used := np.unique(chosen[chosen >= 0]).tolist():
@@ -142,7 +159,7 @@ def _lstdq(
             blocks.append([sparse.csr_array(block) for block in row])
             target.append(weighted.T @ rewards[rows])
         lu = splu((sparse.block_array(blocks) + ridge * sparse.eye_array(k * len(used))).tocsc())
-        start = [arrivals[n:].T @ (first * (chosen[n:] == action)) for action in used]
+        start = [arrivals[n:].T @ ((chosen[n:] == action) / (len(chosen) - n)) for action in used]
         coef = lu.solve(np.concatenate(target)).reshape(-1, k)
         dual = lu.solve(np.concatenate(start), trans="T").reshape(-1, k)
         for action, w, u in zip(used, coef, dual, strict=True):
@@ -151,4 +168,4 @@ def _lstdq(
             visits = np.where(sample.actions == action, sample.features @ u, visits)
     visits *= sample.weights
     errors = sample.rewards + sample.discounts * values[:n] - fitted
-    return values, np.concatenate([visits * sample.discounts, first]), visits * errors
+    return values, visits, errors

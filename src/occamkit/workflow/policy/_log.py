@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from occamkit._numerals import count
 from occamkit._types import Array, Indices, Mask
-from occamkit.errors import TableError
+from occamkit.errors import InputError, TableError
 from occamkit.rl.experience import Transitions
 from occamkit.tables import Column, RawTable, as_raw_table, find_column, parse_column, read_column
 from occamkit.tables.text import listed, quoted
+from occamkit.workflow.policy._order import in_order, positions_in
 from occamkit.workflow.policy._states import StateColumn, codes_of, encode_states, new_labels
 
 _MAX_ACTIONS, _RARE = 100, 3
-_TIME_LIKE = re.compile(r"^(t|step|time|timestamp|date|day|week|month|year|period)$", re.I)
+_COST_LIKE = re.compile(r"(?<![a-z])(costs?|expenses?|loss(es)?|penalty|downtime)(?![a-z])", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class DecisionLog:
 
     transitions : the steps, with encoded states and numbered actions and episodes.
     columns, actions : how the states were encoded, and the name of each action.
-    roles : the action's and the reward's `Column`, and the names of the other columns.
+    roles : the action's and the reward's `Column`, the reward's sign, and the other names.
     episodes, times : the name of each episode, and each step's time or else its position.
     weights : under 1 for a terminal step that would have been lost if it had not been terminal.
     notes : what was assumed or left out.
@@ -56,7 +56,8 @@ def read_log(
     *,
     state: str | Sequence[str],
     action: str,
-    reward: str,
+    reward: str | None = None,
+    cost: str | None = None,
     episode: str,
     time: str | None = None,
     terminal: str | None = None,
@@ -64,6 +65,7 @@ def read_log(
     """Pair each row with the next of its episode, whose state the row's action led to.
 
     state, action, reward : the columns of what was known, what was done, and what it earned.
+    cost : in place of `reward`, the column of what it cost. Its negative is the reward.
     episode : the column that names each history, such as a machine's.
     time : the column that orders an episode's rows. Without it, they are in the table's order.
     terminal : the column that is true where nothing can follow: on the last step, or on a row
@@ -71,11 +73,22 @@ def read_log(
     """
     raw = as_raw_table(table)
     names = [find_column(raw, name) for name in ([state] if isinstance(state, str) else state)]
-    _check_roles(raw, names, action=action, reward=reward, episode=episode, terminal=terminal)
+    if (reward is None) == (cost is None):
+        raise InputError("Give either --reward, of which more is better, or --cost, but not both.")
+    _check_roles(
+        raw, names, action=action, reward=reward, cost=cost, episode=episode, terminal=terminal
+    )
+    earned, amounts = read_column(raw, str(cost if reward is None else reward), "number")
+    if cost is None and _COST_LIKE.search(earned.name) and (amounts >= 0).all() and amounts.sum():
+        raise TableError(
+            f"Column {quoted(earned.name)} looks like a cost, and as a --reward it would be made "
+            "as large as possible. Give it as --cost, or rename it if more is better."
+        )
     columns = tuple(StateColumn.learn(raw, name) for name in dict.fromkeys(names))
     roles = {
         "action": _action_column(raw, action),
-        "reward": read_column(raw, reward, "number")[0],
+        "reward": earned,
+        "sign": 1 if cost is None else -1,
         "episode": episode,
         "time": time,
         "terminal": terminal,
@@ -89,11 +102,15 @@ def read_log_like(table: Any, columns: Sequence[StateColumn], roles: dict[str, A
     if not raw.cells.height:
         raise TableError(f"{raw.source} has no rows. A log needs at least one.")
     for column in columns:
-        if labels := column.levels and new_labels(column.parse(raw), column.levels):
-            notes.append(
-                f"The policy has no action where {column.column.name} is {listed(labels)}."
-            )
+        name, cells = column.column.name, column.parse(raw)
+        if labels := column.levels and new_labels(cells, column.levels):
+            notes.append(f"The policy has no action where {name} is {listed(labels)}.")
             column = replace(column, column=replace(column.column, levels=column.levels + labels))
+        elif not column.levels and (n_outside := sum(map(bool, column.doubts(cells.drop_nulls())))):
+            notes.append(
+                f"In {count(n_outside, 'row')}, {name} is outside the range of {column.values()} "
+                "that the policy was learned on."
+            )
         widened.append(column)
     action = roles["action"]
     if labels := new_labels(parse_column(raw, action), action.levels):
@@ -109,12 +126,12 @@ def _read(
     raw: RawTable, columns: tuple[StateColumn, ...], roles: dict[str, Any], notes: list[str]
 ) -> DecisionLog:
     episode, terminal, labels = roles["episode"], roles["terminal"], roles["action"].levels
-    names, order, episodes, times = _in_order(raw, episode, roles["time"], notes)
+    names, order, episodes, times = in_order(raw, episode, roles["time"], notes)
     states = encode_states(columns, [column.parse(raw) for column in columns])[order]
     actions = codes_of(parse_column(raw, roles["action"]), labels)
     if rare := [label for i, label in enumerate(labels) if 0 < np.sum(actions == i) < _RARE]:
         notes.append(f"Fewer than {_RARE} rows have the action {listed(rare)}. Check the spelling.")
-    rewards = parse_column(raw, roles["reward"]).to_numpy()
+    rewards = roles["sign"] * parse_column(raw, roles["reward"]).to_numpy()
     ends = np.zeros(len(order), dtype=bool)
     if terminal is not None:
         ends = read_column(raw, terminal, "boolean")[1].fill_null(False).to_numpy()
@@ -142,7 +159,7 @@ def _read(
     if n_cut := int(np.sum(~followed & ~ends & ~is_end_state)):
         notes.append(
             f"The log stops before the end of {count(n_cut, 'episode')}, whose last rows serve "
-            "only as next states." + ("" if terminal else " If they do end, give --terminal.")
+            "only as next states." + ("" if terminal else " If they do end, learn with --terminal.")
         )
     if not (kept := is_step & complete).any():
         raise TableError(
@@ -162,13 +179,9 @@ def _share_followed(episodes: Indices, going_on: Mask, followed: Mask) -> Array:
     The last decision recorded is a step only if it is terminal. Unless terminal steps are thinned
     as the others are, endings look commoner than they are, the more so in short episodes.
     """
-    positions = _positions(episodes)
+    positions = positions_in(episodes)
     lost, total = (np.bincount(positions, rows) for rows in (going_on & ~followed, going_on))
     return (1 - lost / np.maximum(total, 1))[positions]
-
-
-def _positions(episodes: Indices) -> Indices:
-    return np.arange(len(episodes)) - np.searchsorted(episodes, episodes)
 
 
 def _check_roles(raw: RawTable, states: list[str], **others: str | None) -> None:
@@ -192,64 +205,3 @@ def _action_column(raw: RawTable, name: str) -> Column:
             "action, and round amounts to a few levels."
         )
     return column
-
-
-def _in_order(
-    raw: RawTable, episode: str, time: str | None, notes: list[str]
-) -> tuple[tuple[str, ...], Indices, Indices, Array]:
-    """Return the episodes' names, the rows by episode and time, and their episodes and times."""
-    column, cells = read_column(raw, episode, "category")
-    _require_cells(raw, column.name, cells)
-    episodes = codes_of(cells, column.levels)
-    if time is None:
-        order = np.argsort(episodes, kind="stable")
-        _refuse_disorder(raw, order, np.diff(episodes[order]) == 0)
-        notes.append("The rows of each episode were taken in the table's order.")
-        return column.levels, order, episodes[order], _positions(episodes[order]).astype(float)
-    name, times = _times(raw, time)
-    order = np.lexsort((times, episodes))
-    within, gaps = np.diff(episodes[order]) == 0, np.diff(times[order])
-    if len(ties := np.flatnonzero(within & (gaps == 0))):
-        first, second = order[ties[0]], int(order[ties[0] + 1])
-        problem = f"as at {raw.place(first)} in the same episode. Give each row its own time."
-        raise raw.cell_error(name, second, problem)
-    if within.any() and (n_long := np.sum(gaps[within] > 1.5 * np.median(gaps[within]))):
-        notes.append(
-            f"{name} jumps by more than is usual after {count(n_long, 'row')}. "
-            "Each row still counts as one step."
-        )
-    return column.levels, order, episodes[order], times[order]
-
-
-def _times(raw: RawTable, name: str) -> tuple[str, Array]:
-    column, cells = read_column(raw, name)
-    if column.kind not in ("number", "date"):
-        cells = read_column(raw, name, "number")[1]
-    _require_cells(raw, column.name, cells)
-    if cells.dtype.is_temporal():
-        cells = cells.dt.epoch("us")
-    return column.name, cells.to_numpy().astype(np.float64)
-
-
-def _refuse_disorder(raw: RawTable, order: Indices, within: Mask) -> None:
-    """Refuse the table's order if a column that is named like a time contradicts it."""
-    for name in filter(_TIME_LIKE.match, raw.cells.columns):
-        try:
-            steps = np.diff(_times(raw, name)[1][order])[within]
-        except TableError:
-            continue
-        # A day of the week or a month also goes back now and then.
-        if np.sum(steps < 0) > 0.25 * len(steps):
-            raise TableError(
-                f"The rows of an episode are not in order of {quoted(name)} in {raw.source}. "
-                f"Give --time {name}, or rename that column if it is not the time."
-            )
-
-
-def _require_cells(raw: RawTable, name: str, cells: pl.Series) -> None:
-    if cells.null_count():
-        row = cells.is_null().arg_true()[0]
-        raise TableError(
-            f"Column {quoted(name)} is missing at {raw.place(row)} of {raw.source}, so that row "
-            "has no place in an episode. Fill it in."
-        )

@@ -14,18 +14,18 @@ from sklearn.base import BaseEstimator
 from occamkit._checks import check_fitted
 from occamkit._numerals import count, percent
 from occamkit._types import Array, Indices
-from occamkit.errors import ConvergenceWarning, DataWarning, InputError
-from occamkit.rl.batch import LSPI
-from occamkit.rl.experience import Transitions
+from occamkit.errors import DataWarning
 from occamkit.tables import as_raw_table
 from occamkit.tables.text import quoted
 from occamkit.workflow.policy._fingerprints import fingerprints, seen_steps
+from occamkit.workflow.policy._learning import check_on_a_part, learn
 from occamkit.workflow.policy._log import DecisionLog, read_log, read_log_like
 from occamkit.workflow.policy._rules import find_rules
 from occamkit.workflow.policy._states import encode_states
-from occamkit.workflow.policy._value import no_value, policy_value, printable, value_sentences
+from occamkit.workflow.policy._value import no_value, policy_value
+from occamkit.workflow.policy._words import printable, value_sentences
 
-_FEW_STEPS, _PARTS = 5, 3
+_FEW_STEPS = 5
 
 
 class TablePolicy(BaseEstimator):
@@ -54,24 +54,25 @@ class TablePolicy(BaseEstimator):
         *,
         state: str | Sequence[str],
         action: str,
-        reward: str,
+        reward: str | None = None,
+        cost: str | None = None,
         episode: str,
         time: str | None = None,
         terminal: str | None = None,
     ) -> Self:
         """Learn from any dataframe. `read_log` describes the columns."""
-        roles = {"action": action, "reward": reward, "episode": episode}
+        roles = {"action": action, "reward": reward, "cost": cost, "episode": episode}
         return self.fit_log(read_log(table, state=state, **roles, time=time, terminal=terminal))
 
     def fit_log(self, log: DecisionLog) -> Self:
         """Learn from steps that `read_log` has read."""
         steps = log.transitions
-        agent = _learn(steps, self.discount)
+        agent = learn(steps, self.discount)
         chosen = agent.predict(steps.states)
         backing = agent.support(steps.states)[np.arange(len(steps)), chosen]
         self.agent_, self.columns_, self.actions_ = agent, log.columns, log.actions
         self.roles_, self.fingerprints_ = log.roles, fingerprints(log)
-        self.held_out_ = _check_on_a_part(log, chosen, self.discount)
+        self.held_out_ = check_on_a_part(log, chosen, self.discount)
         self.rules_ = find_rules(log.columns, log.actions, steps.states, steps.actions, chosen)
         self.n_steps_, self.n_episodes_ = len(steps), len(np.unique(steps.episodes))
         self.same_as_log_ = float(np.mean(chosen == steps.actions))
@@ -104,11 +105,12 @@ class TablePolicy(BaseEstimator):
         new = ~seen_steps(log, self.fingerprints_)
         if not new.any():
             reason = "it was learned from all of these steps. Give it later or other episodes."
-            return no_value(discount, reason, notes)
+            return no_value(log, discount, reason, notes)
         if not new.all():
             notes.append(
                 f"Left out {count(np.sum(~new), 'step')} that the policy was learned from, in "
-                f"{count(len(np.unique(steps.episodes[~new])), 'episode')}."
+                f"{count(len(np.unique(steps.episodes[~new])), 'episode')}. One that goes on "
+                "counts from its first new step."
             )
         pairs = zip(self.columns_, log.columns, strict=True)
         known = np.concatenate([np.arange(now.width) < then.width for then, now in pairs])
@@ -209,7 +211,8 @@ class TablePolicy(BaseEstimator):
             "both the past decisions and their outcomes depended."
         )
         notes = [f"Note: {note}" for note in self.notes_]
-        lines += ["", *textwrap.wrap(closing, 100), "", *self._check_lines(), *notes]
+        lines += ["", *textwrap.wrap(closing, 100), "", *self._check_lines()]
+        lines += ["", *notes] if notes else []
         return "\n".join(map(printable, lines))
 
     def _check_lines(self) -> list[str]:
@@ -226,33 +229,3 @@ class TablePolicy(BaseEstimator):
             for s in sentences
         )
         return [heading, *(line for item in items for line in item)]
-
-
-def _learn(steps: Transitions, discount: float) -> LSPI:
-    # The agent's warnings name numbers and arguments; `fit_log` gives them in the log's terms.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The log does not cover", DataWarning)
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return LSPI(discount=discount, max_iter=200).fit(steps)
-
-
-def _check_on_a_part(log: DecisionLog, saved: Indices, discount: float) -> dict[str, Any]:
-    """Learn a trial policy without a third of the log, and value it on that third."""
-    steps = log.transitions
-    episodes, numbers, lengths = np.unique(steps.episodes, return_inverse=True, return_counts=True)
-    drawn = np.random.default_rng(0).permutation(len(episodes))[: len(episodes) // _PARTS]
-    held, part = np.isin(numbers, drawn), f"{len(drawn):,} of the {len(episodes):,} episodes"
-    # Too few or too unequal episodes cannot be parted fairly, but their steps can.
-    if not 0.5 < _PARTS * held.mean() < 1.5:
-        to_go = np.cumsum(lengths)[numbers] - np.arange(len(steps))
-        held, part = to_go <= lengths[numbers] // _PARTS, "the last third of each episode"
-    result, same = no_value(discount, "there are too few steps to hold any out.", []), None
-    if held.any():
-        try:
-            trial = _learn(steps[~held], discount)
-        except InputError as error:
-            result["reason"] = f"no policy can be learned from the rest. {error}"
-        else:
-            result = policy_value(log.take(held), trial.predict, discount, [])
-            same = float(np.mean(trial.predict(steps.states) == saved))
-    return result | {"part": part, "same_as_saved": same}

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from occamkit._types import Array, Indices, Mask
 from occamkit.workflow.policy._states import StateColumn
 
-_MAX_LISTED, _MAX_RULES, _MIN_GAIN = 12, 12, 1e-3
+_MAX_RULES, _MIN_GAIN = 12, 1e-3
 
 
 @dataclass(frozen=True)
@@ -38,20 +38,12 @@ def find_rules(
     logged: Indices,
     chosen: Indices,
 ) -> tuple[Rule, ...]:
-    """Return a rule for each of a few states, or else the leaves of a tree that mimics `chosen`."""
+    """Return the leaves of a tree that mimics `chosen`, exactly if the states are few."""
     distinct, first, numbers, visits = np.unique(
         states, axis=0, return_index=True, return_inverse=True, return_counts=True
     )
-    if len(distinct) <= _MAX_LISTED:
-        lower = np.full(states.shape[1], -np.inf)
-        regions = [(np.nextafter(state, lower), state) for state in distinct]
-        # Descending flags are labels in their own order.
-        sign = np.concatenate([[-1 if c.levels else 1] * c.width for c in columns])
-        regions.sort(key=lambda region: tuple(sign * region[1]))
-    else:
-        regions = list(_leaves(distinct, chosen[first], visits))
     rules = []
-    for above, at_most in regions:
+    for above, at_most in _leaves(distinct, chosen[first], visits):
         inside = np.all((distinct > above) & (distinct <= at_most), axis=1)[numbers]
         action = int(np.bincount(chosen[inside]).argmax())
         taken = np.bincount(logged[inside], minlength=len(names))
@@ -82,8 +74,9 @@ def _leaves(states: Array, chosen: Indices, visits: Indices) -> Iterator[tuple[A
     """Yield boxes (above, at most) that part the states. Their faces lie at logged values."""
     # The tree works in single precision, so it is given ranks.
     values, ranks = zip(*(np.unique(c, return_inverse=True) for c in states.T), strict=True)
+    least = _MIN_GAIN if len(states) > _MAX_RULES else 0.0
     model = DecisionTreeClassifier(
-        max_leaf_nodes=_MAX_RULES, min_impurity_decrease=_MIN_GAIN, random_state=0
+        max_leaf_nodes=_MAX_RULES, min_impurity_decrease=least, random_state=0
     )
     tree: Any = model.fit(np.column_stack(ranks), chosen, sample_weight=visits).tree_
 

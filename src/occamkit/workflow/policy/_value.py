@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._numerals import amount, count, percent
+from occamkit._numerals import count, percent
 from occamkit._types import Array, Indices, Mask
 from occamkit.tables.text import quoted
-from occamkit.workflow.policy._gain import LEVEL, Value, compare, gain_interval
+from occamkit.workflow.policy._gain import LEVEL, Value, compare, gain_interval, has_memory
 from occamkit.workflow.policy._log import DecisionLog
 from occamkit.workflow.policy._rules import region_of
 
@@ -18,13 +18,16 @@ _TOLERATED, _NEGLIGIBLE = 0.05, 1e-3
 _ENDLESS = 1e5
 
 
-def no_value(discount: float, reason: str | None, notes: list[str]) -> dict[str, Any]:
+def no_value(
+    log: DecisionLog, discount: float, reason: str | None, notes: list[str]
+) -> dict[str, Any]:
     """Return a result whose verdict is "cannot tell"."""
     return {
         "task": "policy",
         "verdict": "cannot tell",
         "reason": reason,
         **dict.fromkeys(("gain", "lower", "upper", "policy_value", "logged_value")),
+        "from_costs": log.roles["sign"] < 0,
         "level": LEVEL,
         "discount": float(discount),
         **dict.fromkeys(("steps", "episodes", "stretches"), 0),
@@ -44,7 +47,7 @@ def policy_value(
         log, units = log.take(kept), np.unique(units[kept], return_inverse=True)[1]
     steps, firsts = log.transitions, np.unique(units, return_index=True)[1]
     n, n_episodes = len(steps), len(np.unique(steps.episodes))
-    result = no_value(discount, None, list(notes)) | {"steps": n, "episodes": n_episodes}
+    result = no_value(log, discount, None, list(notes)) | {"steps": n, "episodes": n_episodes}
     if len(firsts) < _MIN_UNITS:
         return result | {
             "reason": f"there are too few episodes to check on: {n_episodes}, with "
@@ -61,6 +64,11 @@ def policy_value(
     arrivals = np.vstack([steps.next_states, steps.states[firsts]])
     if reason := _gap(log, arrivals, act(arrivals), policy, logged, result["notes"]):
         return result | {"reason": reason}
+    if has_memory(logged, units):
+        result["notes"].append(
+            "The state columns seem to miss something: a step's outcome still depends on the step "
+            "before. The gain may be off by more than its interval. Add or refine a state column."
+        )
     gain, lower, upper = gain_interval(policy, logged, units)
     # What the ridge term and rounding leave of no difference at all.
     nothing = 1e-6 * np.abs(logged.values).max()
@@ -73,39 +81,6 @@ def policy_value(
         "policy_value": float(policy.values[n:].mean()),
         "logged_value": float(logged.values[n:].mean()),
     }
-
-
-def value_sentences(value: dict[str, Any]) -> list[str]:
-    """Put a result of `TablePolicy.evaluate` into words, its notes included."""
-    if value["gain"] is None:
-        sentences = [
-            f"Cannot tell whether the policy beats the logged behaviour: {value['reason']}"
-        ]
-    else:
-        verdict = {
-            "better": "The policy beats the logged behaviour",
-            "worse": "The policy is worse than the logged behaviour",
-        }.get(
-            value["verdict"], "The policy is not clearly better or worse than the logged behaviour"
-        )
-        gain, lower, upper = (amount(value[key]) for key in ("gain", "lower", "upper"))
-        unit, steps = "episode", f"{count(value['steps'], 'step')} in "
-        steps += count(value["episodes"], "episode")
-        if value["stretches"]:
-            unit, steps = "stretch", f"{steps}, cut into {value['stretches']} stretches"
-        sentences = [
-            f"{verdict}: it gains {gain} ({value['level']:.0%} interval {lower} to {upper}).",
-            f"From the first state of each {unit}, its rewards add up to "
-            f"{amount(value['policy_value'])} on average, against {amount(value['logged_value'])}, "
-            f"with a discount of {value['discount']:g} a step.",
-            f"This rests on {steps}.",
-        ]
-    return [printable(line) for line in (*sentences, *value["notes"])]
-
-
-def printable(line: str) -> str:
-    """Keep a label from sending control codes to a terminal."""
-    return line if line.isprintable() else repr(line)[1:-1]
 
 
 def _units(episodes: Indices) -> tuple[Indices, bool]:
@@ -136,6 +111,11 @@ def _gap(
     chances = np.array([policy.reach[~policy.covered & (chosen == a)].sum() for a in actions])
     taken = np.bincount(log.transitions.actions, minlength=len(log.actions))
     untried = np.append(taken == 0, False) & (chances > _NEGLIGIBLE)
+    if not untried.any() and logged.reach[~logged.covered].sum() > _TOLERATED:
+        return (
+            f"the log stops before it shows what follows {where(logged, ~logged.covered)}. "
+            "Log longer episodes, lower the discount, or if they end there, learn with --terminal."
+        )
     if (chance := min(chances.clip(0).sum(), 1)) > _NEGLIGIBLE:
         action = actions[np.argmax(chances * untried if untried.any() else chances)]
         region = where(policy, ~policy.covered & (chosen == action))
@@ -149,10 +129,5 @@ def _gap(
         notes.append(
             f"With a discounted chance of {percent(chance)}, the policy leaves what the log "
             f"covers: {gap}. From there on, it is counted as no better or worse than the log."
-        )
-    if logged.reach[~logged.covered].sum() > _TOLERATED:
-        return (
-            f"the log stops before it shows what follows {where(logged, ~logged.covered)}. "
-            "Log longer episodes, lower the discount, or if they end there, learn with --terminal."
         )
     return None
