@@ -138,7 +138,7 @@ class Chance:
         chance = np.full(len(design), _TINY)
         for voter in self._voters:
             link, limit = voter.link, self._limit
-            means, stds = self._members[voter.index].outputs(design).T
+            means, stds = self._members[voter.index].outputs(design).T[:2]
             if link.noise is not None:
                 stds = stds * link.noise(design.logged, means)
             if link.warp is not None:

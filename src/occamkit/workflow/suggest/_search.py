@@ -14,8 +14,10 @@ _POOL, _POOL_CELLS, _CHILDREN, _PARENTS = 2400, 500_000, 128, 8
 # In ranges: the sizes of moves as the search closes in, and the least gap within a batch.
 _MOVES = (0.25, 0.15, 0.08, 0.04, 0.02, 0.01, 0.004)
 _APART = 0.05
-# Fewer plausible rows than this mean that a pinned value is itself implausible.
-_ENOUGH_PLAUSIBLE = 50
+# In ranges, how far a row may lie from an observed one: in all, or else along a typical input.
+_REACH, _REACH_AN_INPUT = 0.5, 0.2
+# A smaller share of plausible rows means that a pinned value is itself implausible.
+_ENOUGH_PLAUSIBLE = 0.02
 
 
 def choose_among(goal: Goal, design: Design, count: int) -> Indices:
@@ -66,15 +68,14 @@ class Search:
         pool = space.settle(np.vstack([*made, space.moves(parents, _MOVES[2])]))
         starts = space.settle(space.observed)
         self.starts = starts if len(starts) else pool
-        pool = np.vstack([starts, pool])
-        plausible = self._plausible(pool)
-        self._strict = np.count_nonzero(plausible) >= _ENOUGH_PLAUSIBLE
-        self._pool = self._untried(pool[plausible] if self._strict else pool)
+        pool = self._untried(np.vstack([starts, pool]))
+        self._strict = self._plausible(pool).sum() > _ENOUGH_PLAUSIBLE * len(pool)
+        self._pool = self._covered(pool)
 
     def choose(self, goal: Goal, count: int) -> Array:
         """Return `count` rows, or all that are left."""
         space, pool, chosen = self._space, self._pool, self._pool[:0]
-        scores, apart = np.full(len(pool), np.inf), min(_APART, 0.25 / count)
+        n_first, apart = len(pool), min(_APART, 0.25 / count)
 
         def crowds(rows: Array) -> Mask:
             gaps = cdist(space.coordinates(rows), space.coordinates(chosen), "chebyshev")
@@ -82,25 +83,20 @@ class Search:
 
         while len(chosen) < count and len(pool):
             score = goal.given(encode(self._encoder, chosen))
-            if len(chosen):
-                # Stale scores would make poor parents look good.
-                order = np.argsort(-scores)
-                scores[order[_POOL:]] = -np.inf
-            kept = scores > -np.inf
-            pool = pool[kept]
             scores = score(encode(self._encoder, pool))
             for size in _MOVES:
                 parents = np.resize(self._leaders(pool, scores, size), _CHILDREN)
                 children = self._untried(space.settle(space.moves(pool[parents], size)))
-                children = children[~crowds(children)]
-                if self._strict:
-                    children = children[self._plausible(children)]
+                children = self._covered(children[~crowds(children)])
                 if len(children):
                     pool = np.vstack([pool, children])
                     scores = np.append(scores, score(encode(self._encoder, children)))
             chosen = np.vstack([chosen, pool[scores.argmax()]])
-            kept = ~crowds(pool)
-            pool, scores = pool[kept], scores[kept]
+            # The first rows, from all over the space, stay. Of the bred ones, only the best do.
+            kept = np.argsort(np.argsort(-scores)) < _RESCORED
+            kept[:n_first] = True
+            kept &= ~crowds(pool)
+            pool, n_first = pool[kept], np.count_nonzero(kept[:n_first])
         return chosen
 
     def _leaders(self, pool: Array, scores: Array, size: float) -> Indices:
@@ -118,6 +114,15 @@ class Search:
         if not self._repeats:
             firsts = firsts[~np.isin(prints, self._space.region.tested)]
         return rows[np.sort(firsts)]
+
+    def _covered(self, rows: Array) -> Array:
+        """Return the rows that are near enough to observed ones, and plausible."""
+        free = self._space.free
+        if len(rows) and free.any():
+            spots, starts = (self._space.coordinates(x)[:, free] for x in (rows, self.starts))
+            reach = max(_REACH, _REACH_AN_INPUT * np.sqrt(free.sum()))
+            rows = rows[cdist(spots, starts).min(axis=1) <= reach]
+        return rows[self._plausible(rows)] if self._strict else rows
 
     def _plausible(self, rows: Array) -> Mask:
         """Return the rows that `predict` would not call an implausible combination."""

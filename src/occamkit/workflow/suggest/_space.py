@@ -18,7 +18,11 @@ _OVERSHOOT = 0.25
 
 
 class Space:
-    """A region, with the inputs at some places pinned to values."""
+    """A region, with the inputs at some places pinned to values.
+
+    free : the inputs that are neither pinned nor held to a few settings.
+    observed : the region's rows, or else rows drawn from its summary.
+    """
 
     def __init__(
         self,
@@ -40,8 +44,8 @@ class Space:
         self._high = self._on_grid(np.floor(high / region.steps + 1e-6))
         for i, own in self._settings.items():
             self._low[i], self._high[i] = own[0], own[-1]
-        self._free = np.ones(len(features), dtype=bool)
-        self._free[list(self._settings)] = False
+        self.free = np.ones(len(features), dtype=bool)
+        self.free[list(self._settings)] = False
         self.observed = region.rows
         if not len(region.rows):
             normal = rng.normal(size=(_MADE_UP_ROWS, len(region.axes)))
@@ -90,10 +94,10 @@ class Space:
         rows = np.clip(rows, self._low, self._high)
         for i, own in self._settings.items():
             rows[:, i] = own[np.searchsorted((own[1:] + own[:-1]) / 2, rows[:, i])]
-        absent = self._free & (least > 0) & (rows < least / 2)
+        absent = self.free & (least > 0) & (rows < least / 2)
         floor = np.where(least > 0, self._on_grid(np.ceil(least / region.steps - 1e-6)), self._low)
-        low = np.where(self._free, np.where(absent, 0, np.minimum(floor, self._high)), rows)
-        high = np.where(self._free, np.where(absent, 0, self._high), rows)
+        low = np.where(self.free, np.where(absent, 0, np.minimum(floor, self._high)), rows)
+        high = np.where(self.free, np.where(absent, 0, self._high), rows)
         rows = self._project(np.clip(rows, low, high), low, high)
         rows = np.clip(self._on_grid(np.rint(rows / region.steps)), low, high)
         return rows[self._nudge(rows, low, high)]
