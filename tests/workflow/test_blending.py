@@ -25,6 +25,7 @@ def test_no_fit_behind_a_score_saw_the_scored_rows(n, scheme):
     order = rng.permutation(n)
     data = SimpleNamespace(
         y=np.zeros(n),
+        notes=[],
         design=SimpleNamespace(plain=rng.normal(size=(n, 1))),
         target=SimpleNamespace(classes=None),
         groups=order // 2 if scheme == "groups" else None,
@@ -80,12 +81,12 @@ def test_outliers_do_not_drag_the_curve(name):
 def test_an_amount_is_never_negative():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 2, 200)
-    fitted = fit({"x": x, "y": np.abs(x + 0.5 * rng.normal(size=200))}, "linear")
+    fitted = fit({"x": x, "y": np.abs(x + 0.5 * rng.normal(size=200))}, "ard")
     assert fitted.predict_table({"x": [-1e30, -5, 0, 0.1]})["lower"][1:].min() > 0
     assert np.isfinite(fitted.evaluate({"x": [0.0], "y": [-0.2]})["log_score"])
 
 
-@pytest.mark.parametrize("name", ["linear", "gp-sqrt"])
+@pytest.mark.parametrize("name", ["ard", "gp-sqrt"])
 def test_rows_that_sit_on_an_end_are_inside_the_interval(name):
     rng = np.random.default_rng(0)
     x = rng.normal(size=2200)
@@ -95,7 +96,7 @@ def test_rows_that_sit_on_an_end_are_inside_the_interval(name):
     lower, upper = dist.interval(0.95)
     assert (lower.min(), upper.max()) == (0, 100)
     assert 0.92 < metrics.coverage(dist, new["y"]) < 0.985
-    if name == "linear":  # The truth is a line, cut off.
+    if name == "ard":  # The truth is a line, cut off.
         assert_allclose(dist.cdf(0.0).mean(), (new["y"] == 0).mean(), atol=0.04)
     assert stats.kstest(fitted.held_out_.pit, "uniform").pvalue > 0.01
 
@@ -132,3 +133,46 @@ def test_heavy_tails_do_not_hide_the_slips_that_caused_them():
     odd = fit({"x": x, "y": y}, "linear").insights_.odd_rows
     assert {row.place for row in odd} >= {f"row {i + 1}" for i in range(0, 600, 50)}
     assert len(odd) <= 14
+
+
+@pytest.mark.parametrize("name", ["a", "b"])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_blank_cell_keeps_the_interval_honest(name, noise):
+    rng = np.random.default_rng(0)
+    a, b = rng.uniform(size=(2, 520))
+    y = np.sin(4 * a) + b - 1 + noise * (0.05 + 2 * (2 * b - 1) ** 2) * rng.normal(size=520)
+    table = pl.DataFrame({"a": a, "b": b, "y": y})
+    blank = table[120:].with_columns(pl.lit(None, pl.Float64).alias(name))
+    assert metrics.coverage(fit(table[:120], "gp").predict_dist(blank), y[120:]) > 0.88
+
+
+def test_few_groups_count_as_few_errors():
+    def table(n_groups, size, rng):
+        group = np.repeat(np.arange(n_groups), size)
+        x, shift = rng.normal(size=len(group)), rng.normal(size=n_groups)[group]
+        return {"g": group, "x": x, "y": x + shift + 0.15 * rng.normal(size=len(x))}
+
+    coverages = []
+    for rng in map(np.random.default_rng, range(10)):
+        fitted = ok.TableModel(models="linear").fit(table(5, 10, rng), "y", "g")
+        new = table(200, 1, rng)
+        coverages.append(metrics.coverage(fitted.predict_dist(new), new["y"]))
+    assert np.mean(coverages) > 0.92
+    assert any(note.startswith("Warning: the check rests on only 5") for note in fitted.notes_)
+
+
+def test_ties_win_no_score_by_a_spike():
+    x = np.random.default_rng(0).normal(size=50)
+    fitted = fit({"x": x, "y": [7.0] * 48 + [8.0, 9.0]}, "gp-robust", task="regression")
+    # No density on values a unit apart should average much above 1.
+    assert fitted.evaluation_["log_score"] < 0.35
+
+
+def test_an_assumed_end_is_announced():
+    x = np.arange(40.0)
+    assert "above 100" in fit({"x": x, "y": np.minimum(24.5 + 2 * x, 100)}, "gp").notes_[-1]
+
+
+def test_a_running_number_can_be_a_measurement():
+    table = {"atomic_no": np.arange(1, 31), "S. No.": np.arange(30), "y": np.sqrt(np.arange(30))}
+    assert [c["name"] for c in fit(table, "linear").describe()["inputs"]] == ["atomic_no"]

@@ -29,15 +29,16 @@ class Member:
     keeps_rows: bool
 
     def outputs(self, design: Design) -> Array:
-        """Return each row's mean and standard deviation (n, 2), or probabilities (n, classes)."""
+        """Return each row's probabilities (n, classes), or else (n, 3): its mean, its standard
+        deviation, and that of its mean over the guesses at its unknown cells."""
         outputs = self._outputs(design)
         if design.guesses is not None:
             rows, guesses = design.guesses
             each = self._outputs(guesses).reshape(len(rows), -1, outputs.shape[1])
             outputs[rows] = each.mean(axis=1)
             if not self.n_classes:
-                means, stds = each[..., 0], each[..., 1]
-                outputs[rows, 1] = np.sqrt(means.var(axis=1) + np.mean(stds**2, axis=1))
+                outputs[rows, 1] = np.sqrt(np.mean(each[..., 1] ** 2, axis=1))
+                outputs[rows, 2] = each[..., 0].std(axis=1)
         return outputs
 
     def release(self) -> None:
@@ -51,17 +52,19 @@ class Member:
         if not self.n_classes:
             # No prediction is surer than the rounding of its own digits.
             floor = np.finfo(float).eps * np.abs(dist.mean()) + 1e-150
-            return np.column_stack([dist.mean(), np.maximum(dist.std(), floor)])
+            return np.column_stack([dist.mean(), np.maximum(dist.std(), floor), 0 * floor])
         # A class that these training rows lacked counts as half a row.
         probs = np.full((len(design), self.n_classes), 0.5 / self.n_rows)
         probs[:, dist.classes.astype(int)] = np.maximum(dist.probs, 1e-15)
         return probs / probs.sum(axis=1, keepdims=True)
 
 
-def mix(outputs: Sequence[Array], X: Array, links: Sequence[AnyLink], weights: Array) -> Predictive:
+def mix(
+    outputs: Sequence[Array], design: Design, links: Sequence[AnyLink], weights: Array
+) -> Predictive:
     """Return the weighted mixture of the members' predictions."""
     used = np.flatnonzero(weights).tolist()
-    parts = [distribution(outputs[i], X, links[i]) for i in used]
+    parts = [distribution(outputs[i], design, links[i]) for i in used]
     if tables := [part.probs for part in parts if isinstance(part, Categorical)]:
         return Categorical(np.tensordot(weights[used], tables, axes=1))
     return parts[0] if len(parts) == 1 else Mixture(parts, weights[used])
@@ -95,4 +98,4 @@ class Ensemble:
 
     def predict_dist(self, design: Design) -> Predictive:
         outputs = [member.outputs(design) for member in self.members]
-        return mix(outputs, design.logged, self.links, self.weights)
+        return mix(outputs, design, self.links, self.weights)

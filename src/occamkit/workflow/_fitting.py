@@ -8,10 +8,12 @@ import numpy as np
 from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.workflow._candidate import BASELINE
+from occamkit.workflow._encoder import Design
 from occamkit.workflow._ensemble import Ensemble, Member, choose_weights, mix
 from occamkit.workflow._evaluation import CandidateResult, HeldOut, evaluate
 from occamkit.workflow._folds import Folds
 from occamkit.workflow._links import AnyLink, Link, distribution, fit_temperature
+from occamkit.workflow._noise import least_width
 from occamkit.workflow._plan import Plan
 from occamkit.workflow._terms import column_owners
 from occamkit.workflow._training_data import TrainingData
@@ -55,10 +57,12 @@ def fit_and_check(
     own_scores = np.zeros(len(trials))
     for check in folds.checks:
         links, weights = scales.weigh(check.weighing, folds.hidden[check.split])
-        X, y = scales.X[check.scored], scales.y[check.scored]
+        design, y = scales.design.take(check.scored), scales.y[check.scored]
         outputs = [trial.outputs[check.scored] for trial in trials]
-        alone = [distribution(part, X, link) for part, link in zip(outputs, links, strict=True)]
-        model_batches.append((mix(outputs, X, links, weights), y))
+        alone = [
+            distribution(part, design, link) for part, link in zip(outputs, links, strict=True)
+        ]
+        model_batches.append((mix(outputs, design, links, weights), y))
         baseline_batches.append((alone[0], y))
         own_scores += [dist.logpdf(y).sum() for dist in alone]
         blend = _blend([trial.members[check.split] for trial in trials], links, weights)
@@ -66,6 +70,9 @@ def fit_and_check(
     own_scores /= sum(len(check.scored) for check in folds.checks)
 
     links, weights = scales.weigh(folds.weighing, np.empty(0, dtype=np.intp))
+    leader = links[int(weights.argmax())]
+    if isinstance(leader, Link) and leader.limits is not None:
+        data.notes.append(leader.limits.note(data.target.column.name))
     shape = data.design.plain.shape
     finals = runner.on_all_rows(
         [
@@ -98,7 +105,8 @@ class _Scales:
         with_baseline: bool,
         exact: bool,
     ) -> None:
-        self.X, self.y = data.design.logged[folds.held_out], data.y[folds.held_out]
+        self.design, self.y = data.design.take(folds.held_out), data.y[folds.held_out]
+        self._units = folds.units
         self._data, self._trials, self._exact = data, trials, exact
         self._owners, self._first = column_owners(data.encoder), int(not with_baseline)
         # With hardly more rows than inputs, any model may fit closely by chance.
@@ -110,13 +118,14 @@ class _Scales:
 
         scored : the rows of the table that must have no say.
         """
-        X, y = self.X[rows], self.y[rows]
+        design, y = self.design.take(rows), self.y[rows]
         is_regression = self._data.target.classes is None
         targets = np.delete(self._data.y, scored)
-        links = [self._link(trial, rows, targets) for trial in self._trials]
+        floor = least_width(targets) if is_regression else 0.0
+        links = [self._link(trial, rows, design, targets, floor) for trial in self._trials]
         entrants = list(zip(self._trials, links, strict=True))[self._first :]
         log_densities = np.column_stack(
-            [distribution(trial.outputs[rows], X, link).logpdf(y) for trial, link in entrants]
+            [distribution(trial.outputs[rows], design, link).logpdf(y) for trial, link in entrants]
         )
         safety_nets = [
             i
@@ -127,17 +136,25 @@ class _Scales:
         weights[0] = max(weights[0], self._least_baseline)
         return links, weights / weights.sum()
 
-    def _link(self, trial: Trial, rows: Indices, targets: Array) -> AnyLink:
-        candidate, outputs, X, y = trial.candidate, trial.outputs[rows], self.X[rows], self.y[rows]
+    def _link(
+        self, trial: Trial, rows: Indices, design: Design, targets: Array, floor: float
+    ) -> AnyLink:
+        candidate, outputs, y = trial.candidate, trial.outputs[rows], self.y[rows]
         is_baseline = candidate.name == BASELINE
         is_exact = self._exact and not is_baseline
         if self._data.target.classes is not None:
-            return (
-                TemperatureScaling(1.0) if is_baseline or is_exact else fit_temperature(outputs, y)
-            )
-        owners = None if is_baseline else self._owners
-        link = Link(candidate.warp, candidate.bounds).calibrated(outputs, y, X, owners)
-        return link if is_exact else link.confined(outputs, X, targets)
+            if is_baseline:
+                # A fold takes its rows from the counts, which handicaps small classes.
+                return fit_temperature(outputs, y, coldest=1.0)
+            return TemperatureScaling(1.0) if is_exact else fit_temperature(outputs, y)
+        link = Link(candidate.warp, candidate.bounds, least_width=floor).calibrated(
+            outputs,
+            y,
+            design.logged,
+            None if is_baseline else self._owners,
+            None if self._units is None else self._units[rows],
+        )
+        return link if is_exact else link.confined(outputs, design, targets)
 
 
 def _blend(members: Sequence[Member], links: Sequence[AnyLink], weights: Array) -> Ensemble:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from occamkit.errors import InputError
 from occamkit.inference.repeats import replicate_groups
 from occamkit.workflow._training_data import TrainingData
 
-_FOLDS = 5
+_FOLDS, _FEW_UNITS = 5, 10
 # From this many rows, two of the other folds are enough to weigh the candidates for a check.
 _ROWS_FOR_NEIGHBOURS = 300
 _LARGEST_FOLD = 5000
@@ -38,6 +38,7 @@ class Folds:
 
     tests, hidden : for each split, its held-out rows, and those with any others that it skips.
     weighing : the positions in `held_out` that calibrate and weigh the final model.
+    units : for each of `held_out`, its group or period, if the user named any.
     """
 
     n_rows: int
@@ -46,6 +47,7 @@ class Folds:
     checks: list[Check]
     weighing: Indices
     method: str
+    units: Indices | None = None
 
     @property
     def held_out(self) -> Indices:
@@ -55,7 +57,22 @@ class Folds:
 def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -> Folds:
     """Hold out folds until `enough_rows` rows have been, or all of them."""
     if data.times is not None:
-        return _forward_folds(data.times, enough_rows)
+        folds, ranks, kind = _forward_folds(data.times, enough_rows), data.times, "times"
+        units = _split_numbers(folds.tests)
+    else:
+        folds = _random_folds(data, enough_rows, rng)
+        if data.groups is None:
+            return folds
+        ranks, kind, units = data.groups, "groups", data.groups[folds.held_out]
+    if (n_units := len(np.unique(ranks[folds.held_out]))) < _FEW_UNITS:
+        data.notes.append(
+            f"Warning: the check rests on only {n_units} {kind}, however many rows they have. "
+            "Its scores are rough, and the intervals may not hold for new ones."
+        )
+    return replace(folds, units=units)
+
+
+def _random_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -> Folds:
     n = len(data.y)
     groups, method = data.groups, "whole groups of rows were held out in turn"
     if groups is None and (groups := _replicates(data)) is not None:

@@ -54,6 +54,15 @@ class Limits:
         """The values that do not round to an end."""
         return self.low + self.low_step / 2, self.high - self.high_step / 2
 
+    def note(self, target: str) -> str:
+        ends = [f"below {self.low:g}"] * (self.low > -np.inf) + [f"above {self.high:g}"] * (
+            self.high < np.inf
+        )
+        return (
+            f"{target} is never {' or '.join(ends)}, so the predictions keep to that. "
+            "If it can be, distrust those near the end."
+        )
+
     def on_ends(self, base: StudentT, warp: Warp | None) -> list[tuple[Predictive, Array]]:
         """Return each end that rows sit on, with its probability under `base`, that of warp(y)."""
         forward = (warp or IdentityWarp()).forward

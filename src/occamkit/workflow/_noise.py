@@ -16,6 +16,7 @@ _LEAST_SCALE = 0.02
 _REACH = 12.0
 _FEWEST_ROWS, _MOST_ROWS, _MOST_INPUTS = 25, 4000, 60
 _CAUTION = 2.5
+_TIED_SHARE, _FEWEST_TIES = 0.1, 5
 
 
 def fit_student(errors: Array, heaviest: float = HEAVIEST_TAIL) -> tuple[float, float]:
@@ -35,6 +36,26 @@ def fit_student(errors: Array, heaviest: float = HEAVIEST_TAIL) -> tuple[float, 
     constant = -special.betaln(0.5, df / 2) - 0.5 * np.log(df)
     best = np.argmax(constant - log_scale - (df + 1) / 2 * misfit - 0.5 * log_scale**2 / n)
     return float(np.exp(log_scale[best])), float(df[best])
+
+
+def independent_errors(errors: Array, units: Indices) -> float:
+    """Return how many independent errors these are worth, given that those of a unit may agree."""
+    units = np.unique(units, return_inverse=True)[1]
+    errors = np.clip(errors / (np.median(np.abs(errors)) or 1.0), -5, 5)
+    inflation = np.sum(np.bincount(units, errors) ** 2) / (np.sum(errors**2) or 1.0)
+    return float(np.clip(len(errors) / max(inflation, 1), units.max() + 1, len(errors)))
+
+
+def least_width(y: Array) -> float:
+    """Return the spread that rounding gives the commonest value, if that is common; else 0.
+
+    A narrower prediction would win the log score by a spike on the ties, and know nothing.
+    """
+    values, counts = np.unique(y, return_counts=True)
+    top = int(counts.argmax())
+    if len(values) < 2 or counts[top] < max(_TIED_SHARE * len(y), _FEWEST_TIES):
+        return 0.0
+    return float(np.diff(values[max(top - 1, 0) : top + 2]).min() / np.sqrt(12))
 
 
 @dataclass(frozen=True, eq=False)

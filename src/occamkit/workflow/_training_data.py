@@ -124,7 +124,9 @@ def read_training_data(
     sample = np.random.default_rng(0).choice(len(y), min(len(y), _SAMPLE_ROWS), replace=False)
     values, is_class = encoder.values(cells, sample), target.classes is not None
     notes += hints + notes_on_duplicates(list(cells.values()), y, target_name, place)
-    notes += notes_on_leaks(encoder.features, values, y[sample], target_name, classes=is_class)
+    # A lone input that gives the target is a calibration line, and the point of the table.
+    if len(encoder.features) > 1:
+        notes += notes_on_leaks(encoder.features, values, y[sample], target_name, classes=is_class)
     encoder = encoder.with_plausibility(cells, sample, group_ranks)
     design, notes = encoder.encode(cells), [*raw.notes, *notes]
     return TrainingData(target, encoder, design, y, group_ranks, time_ranks, notes, cells, place)
