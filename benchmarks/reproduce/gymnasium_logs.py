@@ -23,11 +23,13 @@ TASKS = (
 )
 
 
-def open_task(name: str) -> Any:
+def open_task(name: str, **options: Any) -> Any:
     import gymnasium
 
     newest = max(known for known in gymnasium.registry if known.startswith(name))
-    return rl.from_gymnasium(newest, action_levels=3 if name == "Pendulum-v1" else None)
+    return rl.from_gymnasium(
+        gymnasium.make(newest, **options), action_levels=3 if name == "Pendulum-v1" else None
+    )
 
 
 def returns(task: Any, logged: int, scored: int, seed: int) -> tuple[float, float]:
@@ -44,6 +46,14 @@ def run() -> Iterator[bool]:
     tasks = [(name, open_task(name), *rest) for name, *rest in TASKS]
     for name, task, logged, scored, useful in [
         *tasks,
+        # Random play seldom swings up within the usual 500 steps.
+        (
+            "Acrobot-v1, up to 5,000 steps",
+            open_task("Acrobot-v1", max_episode_steps=5000),
+            25,
+            5,
+            -200,
+        ),
         ("our pendulum", rl.domains.Pendulum(), 300, 10, -0.1),
     ]:
         random, learned = np.transpose([returns(task, logged, scored, s) for s in range(SEEDS)])

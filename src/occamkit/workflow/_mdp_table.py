@@ -103,7 +103,13 @@ class TransitionTable:
         kind = "average" if average else "total" if self.mdp.discount == 1 else "discounted"
         bound = float(Context(prec=2, rounding=ROUND_UP).create_decimal(solution.error_bound))
         proof = f"proved to within {bound:.2g}" if np.isfinite(bound) else "with no error bound"
-        return table, f"Each value is the {what.format(kind)} from that state, {proof}."
+        summary = f"Each value is the {what.format(kind)} from that state, {proof}."
+        if average and self.mdp.terminal.any():
+            summary += (
+                " A process that ends averages 0, whatever it paid on the way. To count that, "
+                "use --discount."
+            )
+        return table, summary
 
 
 def _key(name: str) -> str:

@@ -232,3 +232,13 @@ def test_agents_survive_the_model_file(agent, falls, tmp_path):
     ok.save(agent.fit(falls), tmp_path / "agent.occam")
     loaded = ok.load(tmp_path / "agent.occam")
     assert_array_equal(loaded.predict(falls.states), agent.predict(falls.states))
+
+
+def test_a_log_that_hardly_reaches_the_goal_is_called_out():
+    car = rl.domains.MountainCar()
+    agent = rl.LSPI(lambda states: np.ones((len(states), 1)))
+    with pytest.warns(DataWarning, match="earns the same"):
+        agent.fit(rl.collect(car, 5, max_steps=30, random_state=0))
+    starts = [[-0.5, 0]] * 10 + [[0.49, 0.05]] * 2
+    with pytest.warns(DataWarning, match="Only 2 of the log's 302 steps"):
+        agent.fit(rl.collect(car, starts=starts, max_steps=30, random_state=0))

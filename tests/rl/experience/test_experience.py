@@ -85,3 +85,31 @@ def test_bad_logs_are_refused(change, message):
     good = {"states": [0, 1], "actions": [0, 1], "rewards": [0, 0], "next_states": [1, 0]}
     with pytest.raises(InputError, match=message):
         rl.Transitions(**good | change)
+
+
+class Loose(rl.Simulator):
+    """Edits its states in place, and flags the end with 0 and 1."""
+
+    n_actions, discount, max_steps = 1, 1.0, 10
+    low, high = np.zeros(1), np.full(1, 3.0)
+
+    def step(self, states, actions, rng):
+        states -= 1
+        return states, [1] * len(states), (states[:, 0] == 0).astype(int)
+
+    def start(self, n, rng):
+        return np.arange(1.0, n + 1)[:, None]
+
+
+def test_a_loosely_written_simulator_is_run_correctly():
+    log = rl.collect(Loose(), 3)
+    assert log.states[:, 0].tolist() == [1, 2, 1, 3, 2, 1]
+    assert log.next_states[:, 0].tolist() == [0, 1, 0, 2, 1, 0]
+    assert rl.evaluate(Loose(), None, 3).returns.tolist() == [1, 2, 3]
+    assert rl.rollout_values(Loose(), [1, 2, 3]).tolist() == [[1], [2], [3]]
+
+
+def test_every_listed_name_exists():
+    for package in (rl, rl.domains):
+        assert all(hasattr(package, name) for name in dir(package))
+    assert {"LSPI", "domains", "rollout_values"} <= set(dir(rl))

@@ -126,3 +126,22 @@ def test_refusals(monkeypatch):
     monkeypatch.delitem(sys.modules, "occamkit.rl.gym")
     with pytest.raises(ImportError, match=r"occamkit\[gym\]"):
         importlib.import_module("occamkit.rl.gym")
+
+
+def test_learners_keep_to_an_action_mask():
+    # The missing action's value would stay at 0, above the others.
+    mdp = rl.FiniteMDP(np.full((2, 3, 2), 0.5), [[-1, -2, -np.inf], [-np.inf, -2, -1]], 0.5)
+    domain = rl.from_gymnasium(rl.to_gymnasium(rl.MDPSimulator(mdp, max_steps=50)))
+    log = rl.collect(domain, 1, random_state=0)
+    assert mdp.available[log.states[:, 0].astype(int), log.actions].all()
+    assert_array_equal(log.next_available, mdp.available[log.next_states[:, 0].astype(int)])
+    agent = rl.QLearning(discount=0.5, steps=200, random_state=0).fit(domain)
+    assert_array_equal(agent.predict([0, 1]), [0, 2])
+    assert_allclose(agent.q_values_, [[-2, -3, -np.inf], [-np.inf, -3, -2]], atol=0.05)
+
+
+@pytest.mark.parametrize("use", [rl.to_gymnasium, rl.SARSA().fit])
+def test_one_agent_may_not_move_for_two_players(use):
+    for game in (rl.domains.Soccer(), rl.domains.Othello()):
+        with pytest.raises(InputError, match="two players"):
+            use(game)

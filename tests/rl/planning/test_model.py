@@ -72,3 +72,11 @@ def test_simulator_starts_and_ends():
     assert_array_equal(ended, states[:, 0] == 1)
     assert_array_equal(rewards, 7 * ended)
     assert_array_equal(simulator.standard_basis()([[1.0], [0.0]]), [[0, 1], [1, 0]])
+
+
+def test_terminal_flags_may_be_0_and_1_unless_they_read_as_indices():
+    mdp = FiniteMDP(np.full((3, 2, 3), 1 / 3), np.arange(6), 0.9, terminal=[0, 0, 1])
+    assert mdp.terminal.tolist() == [False, False, True]
+    assert mdp.rewards.tolist() == [[0, 1], [2, 3], [4, 5]]
+    with pytest.raises(InputError, match="flags or state indices"):
+        FiniteMDP(np.full((2, 1, 2), 0.5), [1, 0], 0.9, terminal=[0, 1])

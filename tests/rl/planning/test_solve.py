@@ -245,3 +245,18 @@ def test_a_good_start_saves_iterations():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         solve(domains.RecyclingRobot().mdp, **options)
+
+
+@pytest.mark.parametrize("discount", [0.99, 1])
+def test_a_rare_end_takes_few_iterations(discount):
+    rng = np.random.default_rng(0)
+    chances, rewards = rng.dirichlet(np.ones(250), (250, 2)), -rng.random((250, 2))
+    mdp = FiniteMDP(chances, rewards, discount, terminal=[0])
+    found = solve(mdp)
+    chances[0] = 0
+    taken = np.arange(250), found.policy
+    exact = np.linalg.solve(np.eye(250) - discount * chances[taken], rewards[taken])
+    assert np.abs((rewards + discount * chances @ exact).max(axis=1) - exact).max() < 1e-9
+    assert np.abs(found.values - exact).max() <= found.error_bound + 1e-10 < 2e-6
+    assert found.iterations < 10
+    assert np.allclose(evaluate_policy(mdp, lambda states: found.predict(states)).values, exact)

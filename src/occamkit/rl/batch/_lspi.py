@@ -6,11 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from occamkit._checks import check_count, check_non_negative, warn_iteration_cap
-from occamkit.errors import ConvergenceWarning
-from occamkit.rl.batch._default_basis import Bumps
+from occamkit.errors import ConvergenceWarning, DataWarning
+from occamkit.rl.batch._default_basis import Bumps, StateTable
 from occamkit.rl.batch._iteration import iterate_policies, iterate_values
 from occamkit.rl.batch._linear_q import LinearQ
+from occamkit.rl.batch._system import BlockSystem
 from occamkit.rl.experience import Transitions
+
+# Fewer steps than this with an outcome unlike the rest cannot shape smooth values.
+_FEW = 20
 
 
 class LSPI(LinearQ):
@@ -64,6 +68,8 @@ class LSPI(LinearQ):
         self.converged_ = found.period == 1
         self.cycle_length_ = 0 if self.converged_ else found.period
         self._warn_of_gaps(system)
+        if len(self.coef_) > 1:
+            _warn_of_rare_rewards(system, self.discount)
         if self.cycle_length_:
             warnings.warn(
                 f"LSPI cycles among {self.cycle_length_} policies, and kept the one with the least "
@@ -74,3 +80,28 @@ class LSPI(LinearQ):
         elif not self.converged_:
             warn_iteration_cap("LSPI", self.max_iter)
         return self
+
+
+def _warn_of_rare_rewards(system: BlockSystem, discount: float) -> None:
+    """Say so if the log never, or hardly ever, shows an outcome that differs from the rest."""
+    log = system.samples.preview
+    if system.bounds[0] == system.bounds[1]:
+        fault = "Every way through this log earns the same, so the policy is arbitrary."
+    else:
+        rare = (log.rewards != np.median(log.rewards)) | (log.terminal & (log.rewards != 0))
+        n_rare = np.count_nonzero(rare) * system.n / len(log)
+        if isinstance(system.samples.basis, StateTable) or not 0 < n_rare < min(
+            _FEW, system.n / 100
+        ):
+            return
+        fault = (
+            f"Only {n_rare:.0f} of the log's {system.n:,.0f} steps differ from the rest in reward "
+            "or ending, so the policy is unreliable."
+        )
+    lower = ", or lower the discount" if discount == 1 else ""
+    warnings.warn(
+        f"{fault} Log more steps that reach a goal or fail: longer episodes, varied starts or a "
+        f"better policy{lower}.",
+        DataWarning,
+        stacklevel=3,
+    )

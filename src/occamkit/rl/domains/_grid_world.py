@@ -56,7 +56,7 @@ class GridWorld(MDPSimulator):
             self._transitions(slip),
             rewards,
             discount,
-            terminal=terminal,
+            terminal=np.isin(np.arange(len(rewards)), terminal),
             state_names=self.cells,
             action_names=("up", "right", "down", "left"),
         )

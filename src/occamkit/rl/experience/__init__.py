@@ -1,7 +1,13 @@
 """Logs of decisions: holding them, collecting them, and scoring a policy by running it."""
 
 from occamkit.rl.experience._allowed import allowed_by_state, best_allowed, restrict
-from occamkit.rl.experience._choices import as_available, as_function, check_actions, chooser
+from occamkit.rl.experience._choices import (
+    as_available,
+    as_function,
+    check_actions,
+    chooser,
+    restrictions,
+)
 from occamkit.rl.experience._episodes import Evaluation, collect, evaluate
 from occamkit.rl.experience._transitions import Transitions, as_states
 
@@ -18,4 +24,5 @@ __all__ = [
     "collect",
     "evaluate",
     "restrict",
+    "restrictions",
 ]

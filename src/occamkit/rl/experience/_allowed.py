@@ -17,7 +17,7 @@ def allowed_by_state(domain: Any) -> Mask | None:
     return None if allowed.all() else allowed
 
 
-def restrict(scores: Array, states: Array, allowed: Mask | None) -> Array:
+def restrict(scores: Array, states: Array | Indices, allowed: Mask | None) -> Array:
     """Return the scores (n, actions) with -inf where `allowed_by_state` forbids the action."""
     if allowed is None:
         return scores

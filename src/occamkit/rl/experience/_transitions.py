@@ -107,7 +107,12 @@ def _numbers(values: Any, name: str) -> Array:
             f"{name} must be an array of numbers ({error}). "
             "For named states or actions, use occamkit.workflow.policy.TablePolicy."
         ) from error
-    _require(np.isfinite(numbers), f"{name} is missing or infinite", "Remove that step.")
+    remedy = "If the step is terminal, repeat its state; if not, remove it."
+    _require(
+        np.isfinite(numbers),
+        f"{name} is missing or infinite",
+        remedy if name == "next_states" else "Remove that row.",
+    )
     return numbers
 
 

@@ -9,11 +9,11 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from occamkit._checks import check_count
+from occamkit._checks import check_count, check_fraction
 from occamkit._memory import check_memory
-from occamkit._types import Array
+from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl.experience import Transitions
+from occamkit.rl.experience import Transitions, restrictions
 
 # Where an environment has no time limit of its own.
 _MAX_STEPS = 1000
@@ -31,6 +31,7 @@ def from_gymnasium(
     action_levels : for actions in a Box, how many evenly spaced values each dimension takes.
     discount : what learners use unless they are given their own.
     """
+    check_fraction(discount=discount)
     if isinstance(env, str):
         try:
             env = gymnasium.make(env)
@@ -62,19 +63,40 @@ class GymnasiumDomain:
         self.low = np.where(low < -_UNBOUNDED, -np.inf, low)
         self.high = np.where(high > _UNBOUNDED, np.inf, high)
         self.sizes = (high - low + 1).astype(np.intp) if discrete.all() else None
+        self._masks: dict[bytes, Mask] = {}
 
     def state(self, observation: Any) -> Array:
         """Return an observation's numbers, unchanged, as one row (1, d)."""
         return _flatten(self.env.observation_space, observation)[None]
 
+    def available(self, states: Array) -> Mask:
+        """Return the actions that each state's last `action_mask` allowed; without one, all."""
+        allowed = np.ones((len(states), self.n_actions), dtype=bool)
+        for row, state in enumerate(np.asarray(states, dtype=np.float64) if self._masks else ()):
+            allowed[row] = self._masks.get(state.tobytes(), True)
+        return allowed
+
+    def _observe(self, observation: Any, info: dict[str, Any]) -> Array:
+        state = self.state(observation)
+        if "action_mask" in info and isinstance(self.env.action_space, spaces.Discrete):
+            mask = np.array(info["action_mask"], dtype=bool).ravel()
+            if len(mask) != self.n_actions:
+                raise InputError(f"action_mask has {len(mask)} flags for {self.n_actions} actions.")
+            # A final state may allow nothing.
+            if mask.any() and not mask.all():
+                self._masks[state.tobytes()] = mask
+            else:
+                self._masks.pop(state.tobytes(), None)
+        return state
+
     def reset(self, rng: np.random.Generator) -> Array:
         """Begin an episode, and return its first state (1, d)."""
-        return self.state(self.env.reset(seed=int(rng.integers(2**31)))[0])
+        return self._observe(*self.env.reset(seed=int(rng.integers(2**31))))
 
     def act(self, action: int) -> tuple[Array, float, bool, bool]:
         """Return the next state (1, d), the reward, and whether it terminated or was truncated."""
-        observation, reward, terminated, truncated, _ = self.env.step(self.actions[action])
-        return self.state(observation), float(reward), bool(terminated), bool(truncated)
+        observation, reward, terminated, truncated, info = self.env.step(self.actions[action])
+        return self._observe(observation, info), float(reward), bool(terminated), bool(truncated)
 
     def run_episodes(
         self,
@@ -96,7 +118,14 @@ class GymnasiumDomain:
                 state = after
         states, actions, rewards, ahead, terminal, numbers = map(np.array, zip(*rows, strict=True))
         return Transitions(
-            states, actions, rewards, ahead, terminal, numbers, n_actions=self.n_actions
+            states,
+            actions,
+            rewards,
+            ahead,
+            terminal,
+            numbers,
+            next_available=restrictions(self, ahead),
+            n_actions=self.n_actions,
         )
 
 

@@ -19,7 +19,7 @@ from occamkit.rl.online._schedules import (
     Schedule,
     pack_exploration,
 )
-from occamkit.rl.online._task import StateIndex
+from occamkit.rl.online._task import StateIndex, Task
 from occamkit.rl.online._values import Regressed, Weighted
 
 
@@ -86,7 +86,7 @@ class _Control(Learner):
             act = act_compiled if compiled else act_stepwise
             stage = act(task, values, exploration, off_policy, *steps)
         self._run(task, values, stage, fast=compiled)
-        self.allowed_ = allowed_by_state(task.domain)
+        self.allowed_ = _remembered_actions(task, values)
         return self
 
     def _exploration(self, values: Any) -> tuple[int, Packed]:
@@ -112,7 +112,9 @@ class _Control(Learner):
         return best_allowed(self._q_values(self._states(states)), available)
 
     def _q_values(self, states: Array) -> Array:
-        return restrict(self.value_function_(states), states, self.allowed_)
+        index = getattr(self.value_function_, "basis", None)
+        numbers = index(states) if isinstance(index, StateIndex) else states
+        return restrict(self.value_function_(states), numbers, self.allowed_)
 
     @property
     def q_values_(self) -> Array:
@@ -122,6 +124,17 @@ class _Control(Learner):
     @property
     def visits_(self) -> Indices:
         return self._table("counts").astype(np.intp)
+
+
+def _remembered_actions(task: Task, values: Any) -> Mask | None:
+    """Return what a finite simulator allows, or for a table, what the states that it met did."""
+    if hasattr(task.domain, "n_states") or not isinstance(
+        getattr(values, "basis", None), StateIndex
+    ):
+        return allowed_by_state(task.domain)
+    allowed, met = np.ones(values.counts.shape, bool), np.flatnonzero(values.counts.any(axis=1))
+    allowed[met] = task.available(values.basis.states(met))
+    return None if allowed.all() else allowed
 
 
 class QLearning(_Control):

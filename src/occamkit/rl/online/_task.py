@@ -40,6 +40,10 @@ class StateIndex:
             )
         return np.asarray(np.ravel_multi_index(tuple(digits.T), tuple(self.sizes)))
 
+    def states(self, numbers: Indices) -> Array:
+        """Return the states that have these numbers."""
+        return self.low + np.column_stack(np.unravel_index(numbers, tuple(self.sizes)))
+
 
 class Task:
     """A simulator, a Gymnasium environment or a log, with the settings of one fit.
@@ -110,7 +114,7 @@ class Task:
 
     def available(self, states: Array) -> Mask:
         """Return the actions (n, n_actions) that the states allow."""
-        if self.is_simulator:
+        if hasattr(self.domain, "available"):
             return self.domain.available(states)
         return np.ones((len(states), self.n_actions), dtype=bool)
 

@@ -1,9 +1,11 @@
 """The Bellman equations of one policy, which are linear."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
-from scipy.sparse.linalg import bicgstab, splu
+from scipy.sparse.linalg import LinearOperator, bicgstab, splu
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import NumericalError
@@ -16,6 +18,13 @@ _WIDEST_BAND = 1000
 def chain_values(chain: csr_array, rewards: Array, discount: float) -> Array:
     """Return V = (I - discount P)^-1 r."""
     return _solve(eye_array(len(rewards), format="csr") - discount * chain, rewards)
+
+
+def rough_chain_values(chain: csr_array, rewards: Array, discount: float) -> Array | None:
+    """Return V to a few digits, or None unless the chain mixes fast enough to make that cheap."""
+    matrix = LinearOperator(chain.shape, lambda v: v - discount * (chain @ v), dtype=np.float64)
+    values, residual = _krylov(matrix, rewards, 1e-4, 20)
+    return values if residual <= 1e-2 * largest(rewards) else None
 
 
 def recurrent_classes(chain: csr_array) -> tuple[Mask, Indices]:
@@ -51,15 +60,12 @@ def gain_and_bias(chain: csr_array, rewards: Array) -> tuple[Array, Array]:
 
 def _solve(matrix: csr_array, right: Array) -> Array:
     """Eliminate where that stays sparse. Other chains mix fast, which suits a Krylov method."""
-    if not (scale := largest(right)):
+    if not right.any():
         return np.zeros(len(right))
     if len(right) > _WIDEST_BAND and _bandwidth(matrix) > _WIDEST_BAND:
-        # A random start avoids the breakdown that a sparse or constant right side can cause.
-        guess = np.random.default_rng(0).random(len(right))
-        with np.errstate(all="ignore"):
-            solution, _ = bicgstab(matrix, right / scale, guess, rtol=1e-14, maxiter=1000)
-            if largest(matrix @ solution - right / scale) <= 1e-9 + 1e-14 * largest(solution):
-                return scale * solution
+        solution, residual = _krylov(matrix, right, 1e-14, 1000)
+        if residual <= 1e-9 * largest(right) + 1e-14 * largest(solution) < np.inf:
+            return solution
     try:
         solution = splu(matrix.tocsc()).solve(right)
     except RuntimeError:
@@ -70,6 +76,15 @@ def _solve(matrix: csr_array, right: Array) -> Array:
             "rarely, or the rewards are too large. Use a lower discount, or rescale the rewards."
         )
     return solution
+
+
+def _krylov(matrix: Any, right: Array, rtol: float, max_iter: int) -> tuple[Array, float]:
+    """Return BiCGSTAB's solution and its largest residual, which is NaN after a breakdown."""
+    # A random start avoids the breakdown that a sparse or constant right side can cause.
+    scale, guess = largest(right), np.random.default_rng(0).random(len(right))
+    with np.errstate(all="ignore"):
+        solution = scale * bicgstab(matrix, right / scale, guess, rtol=rtol, maxiter=max_iter)[0]
+        return solution, largest(matrix @ solution - right)
 
 
 def _bandwidth(matrix: csr_array) -> int:

@@ -10,6 +10,7 @@ from occamkit._checks import as_input_errors
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.rl._indices import as_indices
+from occamkit.rl.experience import as_function
 from occamkit.rl.planning._criteria import (
     as_values,
     check_criterion,
@@ -37,16 +38,17 @@ def evaluate_policy(
     Parameters
     ----------
     policy
-        Actions (S,), probabilities (S, A), or an object with `predict(states)`. With a horizon,
-        also integer actions (horizon, S) or a `Solution` for that horizon.
+        Actions (S,), probabilities (S, A), a function of the states, or an agent. With a
+        horizon, also integer actions (horizon, S) or a `Solution` for that horizon.
 
     The other arguments are those of `solve`.
     """
     check_criterion(mdp, tol, horizon, average, final_values)
     if isinstance(policy, Solution) and horizon is not None and policy.step_policies is not None:
         policy = policy.step_policies
-    elif hasattr(policy, "predict"):
-        policy = policy.predict(np.arange(mdp.n_states, dtype=np.float64)[:, None])
+    elif hasattr(policy, "predict") or callable(policy):
+        states = np.arange(mdp.n_states, dtype=np.float64)[:, None]
+        policy = as_function(policy)(states, None if mdp.available.all() else mdp.available)
     with as_input_errors():
         policy = np.asarray(policy)
     step_values = None

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
-from occamkit.rl.planning._chains import chain_values
+from occamkit.rl.planning._chains import chain_values, rough_chain_values
 from occamkit.rl.planning._graphs import made_to_end, routes_to_end
 from occamkit.rl.planning._problem import Backups, Problem, largest
 from occamkit.rl.planning._sweeps import as_table, evaluate_in_place, sweep_in_place
@@ -85,6 +85,19 @@ def modified_policy_iteration(
 
     if problem.discount == 1:
         values = _from_below(problem, values)
+    return _iterate(problem, values, tol, max_iter, step)
+
+
+def rough_policy_iteration(problem: Problem, values: Array, tol: float, max_iter: int) -> Estimate:
+    """Evaluate each policy by a few Krylov steps, and give up if they are not enough.
+
+    A rare end leaves one slow mode in a chain that mixes. Sweeps cannot remove it, and these can.
+    """
+
+    def step(values: Array, backed: Array, choice: Indices) -> Array | None:
+        change = rough_chain_values(problem.rows[choice], backed - values, problem.discount)
+        return None if change is None else values + change
+
     return _iterate(problem, values, tol, max_iter, step)
 
 

@@ -24,7 +24,7 @@ class FiniteMDP:
     transitions : array (S, A, S), or sparse (S * A, S) with row `state * A + action`
         The probabilities of the next states. Rows within 1e-6 of summing to one are rescaled.
         A float64 CSR matrix that needs no change is not copied, so do not edit it afterwards.
-    rewards : array (S,), (S, A) or (S, A, S), or sparse (S * A, S)
+    rewards : array (S,), (S, A), (S * A,) or (S, A, S), or sparse (S * A, S)
         The reward of a state, of an action in it, or of each outcome. -inf marks an action as
         unavailable.
     discount : float
@@ -111,7 +111,7 @@ class FiniteMDP:
         n, m = self.n_states, self.n_actions
         with as_input_errors():
             given: Any = rewards if issparse(rewards) else np.asarray(rewards, dtype=np.float64)
-        if given.shape in ((n,), (n, m)):
+        if given.shape in ((n,), (n, m), (n * m,)):
             dense = given.toarray() if issparse(given) else given
             return np.broadcast_to(dense.reshape(n, -1), (n, m)), None
         if given.shape in ((n, m, n), (n * m, n)):
@@ -181,6 +181,11 @@ class FiniteMDP:
 
 def _as_rows(table: Any, name: str) -> csr_array:
     """Return an (S, A, S) or (S * A, S) table as CSR, with 32-bit indices where they suffice."""
+    if isinstance(table, list | tuple) and any(map(issparse, table)):
+        raise InputError(
+            f"{name} is a list of sparse matrices, but needs one, with the row state * A + action. "
+            "From one for each action: scipy.sparse.hstack(matrices).reshape(-1, n_states)."
+        )
     with as_input_errors():
         table = table if issparse(table) else np.asarray(table, dtype=np.float64)
     shape = table.shape
@@ -213,6 +218,12 @@ def _as_terminal(terminal: ArrayLike | None, n_states: int) -> Mask:
         given = np.asarray([] if terminal is None else terminal)
     if given.dtype == bool and given.shape == (n_states,):
         return given.copy()
+    if given.shape == (n_states,) and n_states > 1 and np.isin(given, (0, 1)).all():
+        if n_states == 2 and given[0] != given[1]:
+            raise InputError(
+                f"terminal={given.tolist()} may be flags or state indices. Write True and False."
+            )
+        return given.astype(bool)
     indices = given.dtype.kind in "iu" and np.unique(given).size == given.size
     if given.size and not (indices and 0 <= given.min() <= given.max() < n_states):
         raise InputError(

@@ -40,13 +40,16 @@ def _run(method: str, problem: Problem, values: Array, tol: float, max_iter: int
 
 
 def _automatic(problem: Problem, values: Array, tol: float, max_iter: int) -> Estimate:
-    """Try the method for chains that mix, then that for long paths, then the one for any."""
+    """Try the methods for chains that mix, then that for long paths, then the one for any."""
     if problem.n_states > SMALL:
+        cap = min(30, max_iter)
         if problem.discount < 1:
-            cap = min(30, max_iter)
             found = _methods.modified_policy_iteration(problem, values, tol, cap, patient=False)
             if not found.capped:
                 return found._replace(method="modified_policy_iteration")
+        found = _methods.rough_policy_iteration(problem, values, tol, cap)
+        if not found.capped:
+            return found._replace(method="policy_iteration")
         found = _run("asynchronous", problem, values, tol, min(50, max_iter))
         if not found.capped:
             return found
