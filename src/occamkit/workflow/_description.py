@@ -1,9 +1,10 @@
 """A fitted TableModel as plain values."""
 
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
+from occamkit.workflow._features import Feature, NumberFeature
 from occamkit.workflow._summary import beats_guessing
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def describe_model(model: "TableModel") -> dict[str, Any]:
             {
                 "name": feature.column.name,
                 "kind": feature.column.kind,
-                "values": feature.reading(),
+                "values": _reading(feature, is_equation=model.equation_ is not None),
                 "missing": feature.n_missing,
             }
             for feature in model.encoder_.features
@@ -40,3 +41,9 @@ def describe_model(model: "TableModel") -> dict[str, Any]:
         "equation": deepcopy(model.equation_),
         "comparison": deepcopy(model.comparison_),
     }
+
+
+def _reading(feature: Feature, *, is_equation: bool) -> str:
+    if is_equation and isinstance(feature, NumberFeature):
+        feature = replace(feature, log_scale=None)  # No term of an equation is a logarithm.
+    return feature.reading()

@@ -22,8 +22,8 @@ def rule_scores(rule: Rule, probs: Array, y: Array) -> dict[str, Any]:
         costs = np.column_stack([costs, np.full(len(costs), rule.refer_cost)])
         decisions.append(REFER)
     columns = {name: j for j, name in enumerate(decisions)}
-    counts = np.zeros(costs.shape, dtype=int)
-    np.add.at(counts, (truth, [columns[name] for name in rule.decide(probs).tolist()]), 1)
+    made = np.array([columns[name] for name in rule.decide(probs).tolist()])
+    counts = np.bincount(truth * len(columns) + made, minlength=costs.size).reshape(costs.shape)
     verdicts = _verdicts(rule.classes, decisions, costs)
 
     def against_the_rest(k: int) -> dict[str, Any]:

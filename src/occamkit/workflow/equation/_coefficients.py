@@ -77,7 +77,7 @@ def _entry(term: Term, mean: float, reach: float, allowed: float, *, odds: bool)
     digits = math.ceil(math.log10(max(abs(mean) * term.reach / (2 * allowed), 1))) + 1
     ends = [None, None] if math.isnan(reach) else [mean - reach, mean + reach]
     entry = {"input": term.input, "kind": term.kind, "level": term.level, "label": term.label}
-    numbers = {"coefficient": mean, "lower": ends[0], "upper": ends[1]}
+    numbers = {"estimated": term.estimated, "coefficient": mean, "lower": ends[0], "upper": ends[1]}
     if odds:
         with np.errstate(over="ignore"):
             ratios = [None if end is None else float(np.exp(end)) for end in (mean, *ends)]

@@ -12,6 +12,8 @@ from occamkit.workflow._encoder import Cells, Design, Encoder
 from occamkit.workflow._features import N_STAND_INS, CategoryFeature, Feature, NumberFeature
 from occamkit.workflow._training_data import TrainingData
 
+_SPREAD_FOR_WHOLE_DAYS, _SECONDS_A_DAY = 10, 86_400
+
 
 @dataclass(frozen=True)
 class FixedEncoder(Encoder):
@@ -59,8 +61,10 @@ def _rounded(feature: NumberFeature) -> NumberFeature:
         column = replace(column, span=_wider_span(column.span))
     if not spread:
         return replace(feature, column=column)
-    # A date's fill is printed as a day.
-    fill = _snap(mean, 1 if column.kind == "date" else spread / 100, round)
+    fill = _snap(mean, spread / 100, round)
+    if column.kind == "date":
+        ticks = 1 if spread > _SPREAD_FOR_WHOLE_DAYS else _SECONDS_A_DAY
+        fill = round(mean * ticks) / ticks
     low, high = (
         _snap(feature.low, width / 10, math.floor),
         _snap(feature.high, width / 10, math.ceil),

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from occamkit._types import Array
 from occamkit.workflow._features import _DAYS_A_YEAR, CategoryFeature, Feature, NumberFeature
 from occamkit.workflow.equation._fixed_encoder import FixedEncoder
 
-_EPOCH = date(1970, 1, 1)
+_EPOCH = datetime(1970, 1, 1)
 _NOTHING = 1e-9
 
 
@@ -24,6 +24,7 @@ class Term:
     kind : "constant", "number", "days", "sine", "cosine", "level", "other" or "missing".
     direction : what one unit of the term adds to its input's encoded columns.
     reach : the greatest size of the term in training.
+    estimated : the rows gave it a weight of its own; otherwise it averages other terms.
     """
 
     input: str | None
@@ -32,6 +33,7 @@ class Term:
     direction: Array
     level: str | None = None
     reach: float = 1.0
+    estimated: bool = True
 
 
 def list_terms(encoder: FixedEncoder) -> tuple[list[Term], sparse.csr_array, list[dict[str, Any]]]:
@@ -68,7 +70,7 @@ def _usage(feature: Feature) -> dict[str, Any]:
     if not feature.n_coordinates:
         return usage
     if column.kind == "date":
-        return usage | {"fill": str(_day(feature.median)), "start": str(_day(_zero(feature)))}
+        return usage | {"fill": _when(feature.median), "start": _when(_zero(feature))}
     return usage | {"fill": feature.median}
 
 
@@ -76,11 +78,11 @@ def _zero(feature: NumberFeature) -> float:
     """Return the value at which the input's terms start: for a date, a first of January."""
     if feature.column.kind != "date":
         return 0.0
-    return float((date(_day(feature.low).year, 1, 1) - _EPOCH).days)
+    return float((datetime(int(_when(feature.low)[:4]), 1, 1) - _EPOCH).days)
 
 
-def _day(days: float) -> date:
-    return _EPOCH + timedelta(days=days)
+def _when(days: float) -> str:
+    return str(_EPOCH + timedelta(days=days)).removesuffix(" 00:00:00")
 
 
 def _number_origin(feature: NumberFeature) -> Array:
@@ -106,7 +108,7 @@ def _number_terms(encoder: FixedEncoder, feature: NumberFeature) -> Iterator[Ter
     gap -= encoder.expected_block(feature, feature.median)
     gap[: feature.n_coordinates] = 0  # The guesses average to the fill, but for rounding.
     if np.abs(gap).max() > _NOTHING:
-        yield Term(name, "missing", f"[{name} is missing]", gap)
+        yield Term(name, "missing", f"[{name} is missing]", gap, estimated=feature.marks_gaps)
 
 
 def _category_terms(
@@ -120,13 +122,13 @@ def _category_terms(
     for code in range(len(feature.levels)):
         if code != reference and (level := _spelled(feature, code)) is not None:
             yield Term(name, "level", f"[{name} is {level}]", step(code), level)
-    if feature.column.kind == "category":
-        yield Term(name, "other", f"[{name} is anything else]", step(math.nan))
-    elif len(feature.levels) - (None in feature.levels) < 2:
-        yield Term(name, "other", f"[{name} is the other answer]", step(math.nan))
+    # Yes and no leave nothing else, unless one of them was too rare.
+    if feature.column.kind == "category" or not {"false", "true"} <= set(feature.levels):
+        yield Term(name, "other", f"[{name} is anything else]", step(math.nan), estimated=False)
     blank = feature.levels.index(None) if None in feature.levels else math.nan
     if blank != reference:
-        yield Term(name, "missing", f"[{name} is missing]", step(blank, missing=True))
+        gap, estimated = step(blank, missing=True), feature.marks_gaps or None in feature.levels
+        yield Term(name, "missing", f"[{name} is missing]", gap, estimated=estimated)
 
 
 def _reference(feature: CategoryFeature) -> int:

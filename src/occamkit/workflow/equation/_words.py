@@ -7,6 +7,7 @@ from typing import Any
 from occamkit._numerals import amount, percent, score
 
 Facts = Mapping[str, Any]
+Row = tuple[str, str, str]
 
 
 def formula(equation: Facts) -> list[str]:
@@ -56,6 +57,8 @@ def equation_notes(equation: Facts) -> list[str]:
         notes.append(f"days(…) counts days, with their fractions: {starts}.")
     if fills := listing("fill", "="):
         notes.append(f"For a missing cell, use its column's average: {fills}.")
+    if averages := [term["label"] for term in terms if not term["estimated"]]:
+        notes.append(f"These are averages of other terms, not findings: {'; '.join(averages)}.")
     if any(term["lower"] is None for term in terms):
         notes.append("A term without an interval cannot be told apart from others in these rows.")
     flat = "linear-flat" if equation["reference_class"] is None else "logistic-flat"
@@ -68,11 +71,14 @@ def equation_notes(equation: Facts) -> list[str]:
     return [*notes, f"{prior} The intervals take the rows as independent."]
 
 
-def equation_tables(equation: Facts) -> Iterator[tuple[tuple[str, ...], list[tuple[str, ...]]]]:
+def equation_tables(equation: Facts) -> Iterator[tuple[Row, list[Row]]]:
     """Yield a header and rows for each output: its coefficients, or its odds ratios."""
     reference, outputs = equation["reference_class"], equation["outputs"]
     for output in outputs:
-        keys, terms = ("coefficient", "lower", "upper"), output["terms"]
+        keys, terms = (
+            ("coefficient", "lower", "upper"),
+            [t for t in output["terms"] if t["estimated"]],
+        )
         title = "Coefficient"
         if reference is not None:
             keys, terms = ("odds_ratio", "odds_ratio_lower", "odds_ratio_upper"), terms[1:]

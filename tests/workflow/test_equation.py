@@ -1,0 +1,208 @@
+import io
+import math
+import re
+import zipfile
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from scipy import special
+
+import occamkit as ok
+from occamkit.errors import NumericalError
+from occamkit.workflow.equation import equation_notes, equation_tables, formula
+
+
+def patients(n=240, seed=0, *, gaps=True):
+    rng = np.random.default_rng(seed)
+    dose, noise, other = rng.normal(size=(3, n))
+    mass, days = 70_000 + 9000 * (0.8 * dose + 0.6 * other), rng.integers(1200, size=n)
+    site, smokes = rng.choice(["east", "north", "west"], n, p=[0.5, 0.3, 0.2]), rng.random(n) < 0.6
+    score = dose + (mass - 70_000) / 20_000 + (site == "west") - smokes + np.sin(days / 58.13)
+    table = pl.DataFrame(
+        {
+            "dose": 5 + dose,
+            "mass": mass,
+            "site": site,
+            "smokes": smokes,
+            "seen": [date(2019, 3, 5) + timedelta(int(day)) for day in days],
+            "amount": np.maximum(20 + 10 * (score + noise), 0),
+            "ill": np.where(score + rng.logistic(size=n) > 0, "yes", "no"),
+            "stage": np.array(["i", "ii", "iii"])[np.digitize(score + 1.5 * noise, [-1, 1])],
+        }
+    )
+    shares = {"dose": 0.15, "mass": 0.01, "site": 0.1, "smokes": 0.02, "seen": 0.01} if gaps else {}
+    return table.with_columns(
+        pl.when(pl.Series(rng.random(n) > share)).then(pl.col(name)).alias(name)
+        for name, share in shares.items()
+    )
+
+
+def fit(table, target, models, **options):
+    ignore = [name for name in ("amount", "ill", "stage") if name != target and name in table]
+    return ok.TableModel(models=models).fit(table, target, ignore=ignore, **options)
+
+
+def by_hand(equation, row):
+    """Follow the printed lines and notes, and return what each line defines."""
+    lines, notes = formula(equation), " ".join(equation_notes(equation))
+    fills = dict(re.findall(r"(\w+) = ([\d.-]*\d)", notes))
+    start = date.fromisoformat(re.search(r"seen from ([\d-]+)", notes)[1])
+    names = {
+        name: float(fills[name]) if row[name] is None else row[name] for name in ("dose", "mass")
+    }
+    names["seen"] = row["seen"] or date.fromisoformat(fills["seen"])
+    names |= {"days": lambda day: (day - start).days, **vars(math)}
+    known = re.findall(r"site is (?!anything|missing)(\w+)", " ".join([*lines, notes]))
+
+    def holds(match):
+        cell, claim = row[match[1]], match[2]
+        if claim == "anything else":
+            return str(cell is not None and cell not in known)
+        return str(claim.lower() == ("missing" if cell is None else str(cell).lower()))
+
+    text = re.sub(r"\[(\w+) is ([^]]+)\]", holds, "\n".join(lines).replace("\n    ", " "))
+    for line in text.replace("×", "*").replace("2π", "tau").splitlines():
+        left, right = line.split(" = ")
+        names[left] = eval(right, names)
+    return names
+
+
+@pytest.mark.parametrize(
+    ("target", "models", "options"),
+    [
+        ("amount", "linear", {}),
+        ("amount", "linear-flat", {}),
+        ("ill", "logistic", {"positive": "no"}),
+        ("stage", "logistic", {}),
+        ("stage", "logistic-flat", {}),
+    ],
+)
+def test_the_printed_equation_gives_the_predictions(target, models, options, tmp_path):
+    table = patients()
+    ok.save(fit(table, target, models, **options), tmp_path / "m.occam")
+    model, new = ok.load(tmp_path / "m.occam"), patients(60, seed=1)
+    for row, name in enumerate(("dose", "mass", "site", "smokes", "seen")):
+        new[row, name] = new[5, name] = None
+    new[6, "site"] = "south"
+    equation, predicted = model.describe()["equation"], model.predict_table(new)
+    found = [by_hand(equation, row) for row in new.iter_rows(named=True)]
+    if target == "amount":
+        tolerance = 1e-3 * table["amount"].std()
+        assert_allclose([one["amount"] for one in found], predicted["predicted"], 0, tolerance)
+    for name in {"ill": ["no"], "stage": ["i", "ii", "iii"]}.get(target, []):
+        ours = [one[f"probability of “{name}”"] for one in found]
+        assert_allclose(ours, predicted[f"p_{name}"], rtol=0, atol=5e-4)
+
+
+def classical_design(table):
+    site, angle = table["site"].to_numpy(), table["seen"] - date(2019, 1, 1)
+    days = angle.dt.total_days().to_numpy()
+    return {
+        "constant": np.ones(len(table)),
+        "dose": table["dose"],
+        "mass": table["mass"],
+        "[site is north]": site == "north",
+        "[site is west]": site == "west",
+        "[smokes is true]": table["smokes"],
+        "days(seen)": days,
+        "sin(2π × days(seen) / 365.2425)": np.sin(2 * np.pi * days / 365.2425),
+        "cos(2π × days(seen) / 365.2425)": np.cos(2 * np.pi * days / 365.2425),
+    }
+
+
+def estimates(output, labels, keys=("coefficient", "lower", "upper")):
+    terms = {term["label"]: term for term in output["terms"]}
+    return np.array([[terms[label][key] for key in keys] for label in labels])
+
+
+def test_a_flat_prior_agrees_with_statsmodels():
+    table = patients(gaps=False)
+    design = classical_design(table)
+    X = np.column_stack(list(design.values()))
+
+    (ours,) = fit(table, "ill", "logistic-flat").equation_["outputs"]
+    theirs = sm.Logit((table["ill"] == "yes").to_numpy(), X).fit(disp=0)
+    ratios = estimates(ours, design, ("odds_ratio", "odds_ratio_lower", "odds_ratio_upper"))
+    assert_allclose(np.log(ratios), np.column_stack([theirs.params, theirs.conf_int()]), rtol=1e-6)
+
+    (ours,) = fit(table, "amount", "linear-flat").equation_["outputs"]
+    theirs = sm.OLS(table["amount"].to_numpy(), X).fit()
+    assert_allclose(
+        estimates(ours, design), np.column_stack([theirs.params, theirs.conf_int()]), 1e-6
+    )
+
+    outputs = fit(table, "stage", "logistic-flat").equation_["outputs"]
+    theirs = sm.MNLogit(table["stage"].str.len_chars().to_numpy(), X).fit(disp=0)
+    ours = [estimates(output, design, ("lower", "upper")) for output in outputs]
+    assert_allclose(ours, theirs.conf_int(), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("target", "models"), [("amount", "linear"), ("stage", "logistic")])
+def test_with_many_rows_the_prior_hardly_matters(target, models):
+    table = patients(4000, gaps=False).drop("seen")
+    labels = ["constant", "dose", "mass", "[site is west]", "[smokes is true]"]
+    ours, flat = (
+        estimates(fit(table, target, name).equation_["outputs"][-1], labels)
+        for name in (models, f"{models}-flat")
+    )
+    widths = flat[:, 2] - flat[:, 1]
+    assert_allclose(ours[:, 2] - ours[:, 1], widths, rtol=0.03)
+    assert np.all(np.abs(ours[:, 0] - flat[:, 0]) < 0.15 * widths)
+
+
+def test_what_a_flat_prior_cannot_estimate_is_said():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 40))
+    model = fit({"a": a, "twice": 2 * a, "b": b, "y": a + b + noise}, "y", "linear-flat")
+    ((_, rows),) = equation_tables(model.equation_)
+    assert [interval == "none" for _, _, interval in rows] == [False, True, True, False]
+    parted = fit({"a": a, "b": b, "y": a > 0}, "y", "logistic-flat")
+    assert any(note.startswith("Warning: some inputs part") for note in parted.notes_)
+    with pytest.raises(NumericalError, match="Use --models linear"):
+        fit({"a": a[:7], "b": b[:7], "y": noise[:7]}, "y", "linear-flat")
+
+
+def traces(path, table):
+    """Return the table's cells that the file holds, as they are or standardised, and its text."""
+    with zipfile.ZipFile(path) as archive:
+        text = archive.read("model.json").decode()
+        arrays = [np.load(io.BytesIO(archive.read(n))) for n in archive.namelist() if "npy" in n]
+    written = [float(number) for number in re.findall(r"-?\d+\.\d+(?:e-?\d+)?", text)]
+    stored = np.concatenate([written, *(array.ravel() for array in arrays)])
+    cells = table.select(pl.col(pl.Float64)).to_numpy()
+    both = np.append(cells, (cells - np.nanmean(cells, axis=0)) / np.nanstd(cells, axis=0))
+    return np.isclose(both[:, None], stored, rtol=1e-9, atol=0).any(axis=1).sum(), text, arrays
+
+
+@pytest.mark.parametrize("models", ["linear", "linear-flat", "logistic", "gp-shared"])
+def test_no_row_can_be_found_in_the_file(models, tmp_path):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 101))
+    y = a + noise > 0 if models == "logistic" else a + 0.1 * noise + 9 * (np.arange(101) == 3)
+    site = ["Dunmore", *["x", "y"] * 50]
+    table = pl.DataFrame({"a": a, "b": np.exp(b), "site": site, "y": y})
+    table[7, "b"], table[8, "a"] = 98765.4321, None
+    model = fit(table, "y", models)
+    assert all(any(cell in note for note in model.notes_) for cell in ("Dunmore", "98765"))
+    ok.save(model, tmp_path / "m.occam")
+    n_found, text, arrays = traces(tmp_path / "m.occam", table)
+    holds_rows = models == "gp-shared"
+    assert ok.load(tmp_path / "m.occam").describe()["contains_training_rows"] == holds_rows
+    has_a_value_a_row = max(array.size for array in arrays) >= 100
+    assert [n_found > 0, "Dunmore" in text, "98765" in text, has_a_value_a_row] == [holds_rows] * 4
+
+
+def test_the_comparison_is_with_the_model_that_a_plain_fit_gives():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, 60)
+    table, plans = {"x": x, "y": rng.random(60) < special.expit(6 * (x**2 - 1.3))}, []
+    model = fit(table, "y", "logistic", compare=True, announce=plans.append)
+    alone, full = fit(table, "y", "logistic"), fit(table, "y", None).evaluation_
+    assert (model.evaluation_, alone.comparison_) == (alone.evaluation_, None)
+    assert model.comparison_["evaluation"] == full
+    loss = full["log_score"] - model.evaluation_["log_score"]
+    assert_allclose(model.comparison_["log_score_loss"], loss, rtol=1e-6)
+    assert "The full model is clearly better." in model.summary()
+    assert "gp" in plans[0]
