@@ -86,6 +86,7 @@ def test_steps_that_the_policy_was_learned_from_are_left_out(policy, first):
     other = DISCRETE.log(1, 60, 40)
     alone, mixed = policy.evaluate(other), policy.evaluate(pl.concat([other, renamed]))
     assert (alone["steps"], mixed["gain"]) == (60 * 39, pytest.approx(alone["gain"]))
+    assert "but other cells, so they count as new" in words(alone)
     assert "Left out 2,340 steps that the policy was learned from, in 60 episodes" in words(mixed)
     assert policy.evaluate(DISCRETE.log(100, 60, 55))["steps"] == 60 * 15
 

@@ -21,7 +21,7 @@ def fingerprints(log: DecisionLog) -> dict[str, np.ndarray]:
     return {"keys": np.sort(keys), "steps": np.sort(_mix(keys ^ cells)), "episodes": episodes}
 
 
-def seen_steps(log: DecisionLog, known: dict[str, np.ndarray]) -> Mask:
+def seen_steps(log: DecisionLog, known: dict[str, np.ndarray], notes: list[str]) -> Mask:
     """Return the steps that are known by their episode's name and time, or as a renamed copy."""
     keys, cells, episodes = _keys(log), _cells(log), log.transitions.episodes
     named = np.isin(keys, known["keys"])
@@ -29,6 +29,11 @@ def seen_steps(log: DecisionLog, known: dict[str, np.ndarray]) -> Mask:
     # cells would leave out the commonest outcomes, and bias the rest.
     same = np.isin(_mix(keys ^ cells), known["steps"]).sum() >= _AGREEMENT * named.sum()
     copied = np.isin(_whole_episodes(episodes, cells)[0], known["episodes"])
+    if not same and (named & ~copied[episodes]).any():
+        notes.append(
+            "Episodes have names and times that the policy was learned from, but other cells, so "
+            "they count as new. If they are the same ones edited, the gain is optimistic."
+        )
     return (named & same) | copied[episodes]
 
 

@@ -148,7 +148,8 @@ def _lstdq(
     # Steps with an action that the policy never takes have no bearing on its value.
     if used := np.unique(chosen[chosen >= 0]).tolist():
         rewards = sample.rewards + sample.discounts * np.where(chosen < 0, fallback, 0)[:n]
-        blocks, target = [], []
+        blocks: list[list[Any]] = []
+        target = []
         for action in used:
             rows = np.flatnonzero(sample.actions == action)
             weighted = sparse.diags_array(sample.weights[rows]) @ sample.features[rows]

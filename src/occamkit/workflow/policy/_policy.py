@@ -61,7 +61,12 @@ class TablePolicy(BaseEstimator):
         terminal: str | None = None,
     ) -> Self:
         """Learn from any dataframe. `read_log` describes the columns."""
-        roles = {"action": action, "reward": reward, "cost": cost, "episode": episode}
+        roles: dict[str, Any] = {
+            "action": action,
+            "reward": reward,
+            "cost": cost,
+            "episode": episode,
+        }
         return self.fit_log(read_log(table, state=state, **roles, time=time, terminal=terminal))
 
     def fit_log(self, log: DecisionLog) -> Self:
@@ -102,13 +107,13 @@ class TablePolicy(BaseEstimator):
         check_fitted(self)
         log, discount = read_log_like(table, self.columns_, self.roles_), self.agent_.discount
         steps, notes = log.transitions, list(log.notes)
-        new = ~seen_steps(log, self.fingerprints_)
+        new = ~seen_steps(log, self.fingerprints_, notes)
         if not new.any():
             reason = "it was learned from all of these steps. Give it later or other episodes."
             return no_value(log, discount, reason, notes)
         if not new.all():
             notes.append(
-                f"Left out {count(np.sum(~new), 'step')} that the policy was learned from, in "
+                f"Left out {count(int(np.sum(~new)), 'step')} that the policy was learned from, in "
                 f"{count(len(np.unique(steps.episodes[~new])), 'episode')}. One that goes on "
                 "counts from its first new step."
             )

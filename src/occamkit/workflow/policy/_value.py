@@ -47,7 +47,8 @@ def policy_value(
         log, units = log.take(kept), np.unique(units[kept], return_inverse=True)[1]
     steps, firsts = log.transitions, np.unique(units, return_index=True)[1]
     n, n_episodes = len(steps), len(np.unique(steps.episodes))
-    result = no_value(log, discount, None, list(notes)) | {"steps": n, "episodes": n_episodes}
+    result = no_value(log, discount, None, notes)
+    result.update(steps=n, episodes=n_episodes)
     if len(firsts) < _MIN_UNITS:
         return result | {
             "reason": f"there are too few episodes to check on: {n_episodes}, with "
