@@ -81,7 +81,8 @@ def test_short_episodes_give_the_gain_over_a_whole_life():
 def test_steps_that_the_policy_was_learned_from_are_left_out(policy, first):
     renamed = first.with_columns(pl.col("machine") + 1000)
     rounded = first.cast({"profit": pl.Float32}).reverse()
-    for known in (first, renamed, rounded, first.filter(pl.col("week") > 20)):
+    later = first.filter(pl.col("week") > 20).cast({"machine": pl.String})
+    for known in (first, renamed, rounded, later):
         assert "it was learned from all of these steps" in policy.evaluate(known)["reason"]
     other = DISCRETE.log(1, 60, 40)
     alone, mixed = policy.evaluate(other), policy.evaluate(pl.concat([other, renamed]))

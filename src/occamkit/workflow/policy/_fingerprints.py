@@ -1,5 +1,6 @@
 """Recognising the steps that a policy was learned from, without keeping them."""
 
+import re
 from hashlib import blake2b
 
 import numpy as np
@@ -38,7 +39,9 @@ def seen_steps(log: DecisionLog, known: dict[str, np.ndarray], notes: list[str])
 
 
 def _keys(log: DecisionLog) -> np.ndarray:
-    digests = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in log.episodes)
+    # One export writes 007 or 7.0 where another writes 7.
+    plain = (re.sub(r"^0+(?=\d)|[.,]0+$", "", name).casefold() for name in log.episodes)
+    digests = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in plain)
     names = np.frombuffer(digests, "<u8")[log.transitions.episodes]
     return _mix(names ^ _mix((log.times + 0.0).view(np.uint64)))
 
