@@ -9,7 +9,7 @@ from benchmarks.harness import goal, heading, row
 from benchmarks.reproduce._scenes import digit_scenes
 from occamkit.nn import Captioner
 
-N_TRAINING, N_TEST = 20_000, 2000
+N_TRAINING, N_TEST = 16_000, 2000
 
 
 def run() -> Iterator[bool]:

@@ -30,7 +30,7 @@ def scene(rng: np.random.Generator) -> tuple[np.ndarray, str]:
 def main(picture_path: str = "captioner.png") -> None:
     rng = np.random.default_rng(0)
     X, y = zip(*(scene(rng) for _ in range(1100)), strict=True)
-    model = Captioner(hidden_size=48, epochs=5, learning_rate=0.015, random_state=0)
+    model = Captioner(hidden_size=48, epochs=7, learning_rate=0.015, random_state=0)
     model.fit(X[:1000], y[:1000])
     print(f"Share of new captions that are exactly right: {model.score(X[1000:], y[1000:]):.3f}")
 

@@ -25,7 +25,7 @@ def logbook(n: int, rng: np.random.Generator) -> str:
 def main(picture_path: str = "language_model.png") -> None:
     rng = np.random.default_rng(0)
     model = LanguageModel(
-        "convolution", hidden_size=24, epochs=10, learning_rate=0.02, random_state=0
+        "convolution", hidden_size=24, epochs=7, learning_rate=0.02, random_state=0
     )
     model.fit(logbook(500, rng))
     print(f"Perplexity of new entries: {model.perplexity(logbook(100, rng)):.3f}")

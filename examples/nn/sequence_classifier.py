@@ -31,7 +31,7 @@ def main(picture_path: str = "sequence_classifier.png") -> None:
     y = np.tile(FAULTS, 200)
     X = [record(fault, rng) for fault in y]
     model = SequenceClassifier(
-        "convolution", hidden_size=16, n_layers=2, epochs=12, learning_rate=0.03, random_state=0
+        "convolution", hidden_size=16, n_layers=2, epochs=8, learning_rate=0.03, random_state=0
     ).fit(X[:600], y[:600])
     print(f"Accuracy on new records: {model.score(X[600:], y[600:]):.3f}")
 

@@ -20,7 +20,7 @@ def main(picture_path: str = "translator.png") -> None:
     X = [day.strftime(FORMS[i % 3]) for i, day in enumerate(days)]
     y = [day.isoformat() for day in days]
     model = Translator(
-        unit="character", hidden_size=48, dropout=0, epochs=8, learning_rate=0.02, random_state=0
+        unit="character", hidden_size=48, dropout=0, epochs=7, learning_rate=0.02, random_state=0
     ).fit(X[:1500], y[:1500])
     print(f"Share of new dates that are exactly right: {model.score(X[1500:], y[1500:]):.3f}")
 

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -100,12 +101,15 @@ def test_transitions_learn_what_the_inputs_cannot_tell():
         ("ab", [0, 1], "single sequence in a list"),
         ([1.0, 2.0], [0, 1], r"X\[0\] must be a list"),
         (["a", None], [0, 1], r"X\[1\] must be a list"),
+        (pl.DataFrame({"text": ["a b", "c"]}), [0, 1], "the column itself"),
         ([], [], "no sequences"),
         (["a", ""], [0, 1], r"X\[1\] is empty"),
         (["a", ["b"]], [0, 1], r"X\[1\].*must be a string"),
         ([["a"], ["b", None]], [0, 1], r"X\[1\] holds None"),
         ([[1.0], [2.0, np.nan]], [0, 1], r"X\[1\].*at step 1"),
         ([np.ones((3, 2)), np.ones((2, 3))], [0, 1], r"X\[1\].*\(length, 2\)"),
+        (np.ones((2, 3), complex), [0, 1], "real numbers"),
+        (np.ones((2, 3), "datetime64[D]"), [0, 1], "real numbers"),
         (["a", "b"], [0], "2 rows but y has 1"),
         (["a", "b"], [1, 1], "only the class 1"),
         (["a", "b"], [1, "1"], "mixes"),

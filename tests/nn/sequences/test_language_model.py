@@ -13,9 +13,7 @@ from occamkit.nn import LanguageModel
 
 FORMS = [
     {"architecture": "recurrent"},
-    {"architecture": "recurrent", "cell": "plain", "n_layers": 2},
     {"architecture": "variational"},
-    {"architecture": "variational", "cell": "gru", "n_layers": 2},
     {"architecture": "convolution", "n_layers": 2},
     {"architecture": "attention", "n_layers": 1},
 ]
@@ -77,6 +75,16 @@ def test_save_and_load(model, tmp_path):
     save(model, tmp_path / "model.occam")
     loaded, text = load(tmp_path / "model.occam"), coin_text(5, 4)
     assert_array_equal(loaded.log_probabilities(text), model.log_probabilities(text))
+
+
+@pytest.mark.parametrize("architecture", ["recurrent", "variational"])
+@pytest.mark.parametrize("cell", ["plain", "gru"])
+def test_stacked_cells_are_causal_even_after_a_tiny_text(architecture, cell):
+    options = {"n_layers": 2, "hidden_size": 8, "epochs": 1, "random_state": 0}
+    model = LanguageModel(architecture, cell=cell, **options).fit("ab")
+    first, second = model.log_probabilities(["abbaab", "abbbab"]).reshape(2, -1)
+    assert_allclose(first[:3], second[:3], atol=1e-6)
+    assert first[4] != second[4]
 
 
 def test_one_character_is_enough_to_fit():

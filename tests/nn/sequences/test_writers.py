@@ -101,6 +101,8 @@ def test_captioner_describes_vectors():
         model.attention_weights(X)
     with pytest.raises(InputError, match="single one in a list"):
         model.predict(X[0])
+    with pytest.raises(InputError, match="3 columns, but fit saw vectors of 2"):
+        model.predict(noise(4, 3))
 
 
 def test_attention_maps_have_the_images_shape_and_never_see_later_tokens():
@@ -128,7 +130,7 @@ def test_a_finished_checkpoint_gives_the_same_model(tmp_path):
         (Translator(), ["a"], [[0.5]], "string or a whole number"),
         (Translator(unit="word"), ["a"], ["a"], "unit"),
         (Translator(attention="no"), ["a"], ["a"], "attention"),
-        (Captioner(), ["a.png"], ["a"], "must hold numbers"),
+        (Captioner(), ["a.png"], ["a"], "must hold real numbers"),
         (Captioner(), [[1.0, np.inf]], ["a"], "missing or infinite"),
         (Captioner(), [np.ones((4, 4)), np.ones((5, 4))], ["a", "b"], "differ in shape"),
     ],

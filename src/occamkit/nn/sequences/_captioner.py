@@ -80,7 +80,12 @@ class Captioner(BaseWriter):
     def _inputs(self, X: Any) -> Any:
         if self.scaling_ is not None:
             return self.scaling_.check(X)
-        return Coding(**self.input_coding_).encode(_single_steps(X), "X")
+        coding, rows = Coding(**self.input_coding_), _single_steps(X)
+        if (width := len(rows[0][0])) != coding.size:
+            raise InputError(
+                f"X has {width} columns, but fit saw vectors of {coding.size}. Give the same ones."
+            )
+        return coding.encode(rows, "X")
 
     def _build(self) -> nn.Module:
         width = self.hidden_size

@@ -37,6 +37,9 @@ def as_list(values: Any, name: str) -> list[Any]:
 
 def check_sequences(values: Any, name: str, *, allow_empty: bool = False) -> list[Any]:
     """Return a list whose items are strings or lists."""
+    if len(getattr(values, "columns", ())) == 1:
+        # Each of its rows would be one token, however long its text.
+        raise InputTypeError(f"{name} is a table of one column. Pass the column itself.")
     rows = [
         str(row) if isinstance(row, str) else as_list(row, f"{name}[{i}]")
         for i, row in enumerate(as_list(values, name))
@@ -58,10 +61,12 @@ def check_vectors(rows: list[Any], name: str, width: int | None = None) -> list[
     arrays = []
     for i, row in enumerate(rows):
         try:
-            array = np.asarray(as_list(row, name), dtype=np.float64)
+            array = np.asarray(as_list(row, name))
+            # Dates and complex numbers would otherwise be converted without a word.
+            array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
         except (TypeError, ValueError) as error:
             raise InputTypeError(
-                f"{name}[{i}] must hold numbers, or vectors of one width, not {row!r:.40}."
+                f"{name}[{i}] must hold real numbers, or vectors of one width, not {row!r:.40}."
             ) from error
         array = array[:, None] if array.ndim == 1 else array
         width = width or max(array.shape[1], 1)
@@ -139,7 +144,7 @@ class Coding:
 
     def encode(self, rows: list[Any], name: str) -> list[NDArray[Any]]:
         """Return codes (length,), or standardised float32 (length, width), for each sequence."""
-        if self.unit == "vector":
+        if self.mean is not None and self.std is not None:
             arrays = [(row - self.mean) / self.std for row in check_vectors(rows, name, self.size)]
             if np.abs(np.concatenate(arrays)).mean(axis=0).max() > _SUSPECT_DISTANCE:
                 _warn(f"The values in {name} lie far outside those seen in fit. Check the units.")

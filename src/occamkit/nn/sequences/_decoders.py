@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from occamkit._checks import as_input_errors, check_count, check_positive, check_random_state
+from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError, InputTypeError
 from occamkit.nn.sequences._search import Advance, Decoded, beam_search, best_path, sample_paths
@@ -63,6 +64,7 @@ def viterbi_decode(table: ArrayLike, *, end: int | None = None) -> Decoded:
         )
     logs = _log_table(table)
     _check_end(end, logs.shape[2])
+    check_memory(logs.size + 2 * logs[0].size, "Viterbi decoding", "Use beam_decode.")
     moves = logs[1:].copy()
     if end is not None:
         # Once ended, a sequence stays so at no cost.

@@ -1,6 +1,7 @@
 """What a sequence classifier and a tagger share: the encoder, the labels and the calibration."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from occamkit._checks import as_input_errors, check_choice, check_fitted, check_target
 from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
-from occamkit.errors import InputError
+from occamkit.errors import DataWarning, InputError
 from occamkit.nn._base import BaseNetwork
 from occamkit.nn.sequences._coding import Coding, check_sequences
 from occamkit.nn.sequences._encoders import SequenceEncoder
@@ -58,9 +59,18 @@ class BaseLabeller(BaseNetwork):
     def _calibrate(self, inputs: list[Any], codes: list[Any], held_out: Indices) -> None:
         self.temperature_ = 1.0
         labels = [code for row in held_out for code in np.ravel(codes[row])]
-        if len(labels) >= _FEWEST_TO_CALIBRATE:
-            logits = self._logits([inputs[row] for row in held_out])
+        if len(labels) < _FEWEST_TO_CALIBRATE:
+            return
+        logits = self._logits([inputs[row] for row in held_out])
+        with warnings.catch_warnings(record=True, action="always", category=DataWarning) as chance:
             self.temperature_ = TemperatureScaling.from_data(logits, labels).temperature
+        if chance:
+            warnings.warn(
+                f"The network is no better than chance on its {len(labels)} held-out labels, so "
+                "every class gets the same probability. Check the labels, or give more sequences.",
+                DataWarning,
+                stacklevel=3,
+            )
 
     def _logits(self, inputs: list[Any]) -> Array:
         """Return a row of scores for each label to be given, in order."""

@@ -103,15 +103,15 @@ class Convolutions(nn.Module):
     def __init__(self, width: int, n_layers: int, both_ways: bool, dropout: float) -> None:
         super().__init__()
         self.width, self.both_ways = width, both_ways
+        self.dilations = [_DILATIONS[i % len(_DILATIONS)] for i in range(n_layers)]
         self.layers = nn.ModuleList(
-            nn.Conv1d(width, width, _KERNEL, dilation=_DILATIONS[i % len(_DILATIONS)])
-            for i in range(n_layers)
+            nn.Conv1d(width, width, _KERNEL, dilation=dilation) for dilation in self.dilations
         )
         self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        for layer in self.layers:
-            reach = (_KERNEL - 1) * layer.dilation[0]  # type: ignore[index, operator]
+        for layer, dilation in zip(self.layers, self.dilations, strict=True):
+            reach = (_KERNEL - 1) * dilation
             margins = (reach // 2, reach // 2) if self.both_ways else (reach, 0)
             # Padding must look like the zeros beyond a sequence's end.
             inputs = functional.pad((x * mask[..., None]).mT, margins)

@@ -79,7 +79,8 @@ def sample_paths(
     rows, log_probs, uniforms = torch.arange(n), first, uniforms.cpu()
     for step in range(max_length):
         log_probs = log_probs.cpu().double()
-        cumulative = (log_probs / temperature).softmax(1).cumsum(1)
+        gaps = log_probs - log_probs.amax(1, keepdim=True)
+        cumulative = (gaps / temperature).softmax(1).cumsum(1)
         tokens = (cumulative <= uniforms[rows, step, None] * cumulative[:, -1:]).sum(1)
         paths[rows, step] = tokens
         scores[rows] += log_probs.gather(1, tokens[:, None])[:, 0]

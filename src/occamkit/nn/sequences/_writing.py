@@ -122,10 +122,11 @@ class BaseWriter(BaseNetwork):
     def _beams(self, X: Any, width: int, max_length: int | None) -> list[list[Decoded]]:
         check_count(beam_width=width)
         length = self._length(max_length)
-        return self._each(
-            lambda module, batch: beam_search(*module.begin(batch), length, BLANK, width),
-            self._inputs(X),
-        )
+
+        def search(module: Writer, batch: Any) -> list[list[Decoded]]:
+            return beam_search(*module.begin(batch), length, BLANK, width)
+
+        return self._each(search, self._inputs(X))
 
     def _length(self, max_length: int | None) -> int:
         check_fitted(self)
