@@ -95,6 +95,7 @@ def test_one_image_with_a_few_labelled_pixels_is_enough_to_train():
     ("shape", "masks", "message"),
     [
         ((2, 9, 9, 3), np.ones((2, 9, 9, 3)), "no axis of colours"),
+        ((2, 9, 9), np.ones((2, 9, 9, 6)), "no axis of colours or classes"),
         ((9, 9), np.eye(9), "single mask in a list"),
         ((2, 9, 9), [np.eye(9)], "2 images but 1 masks"),
         ((2, 9, 9), [np.eye(9), np.eye(8)], r"Image 1 has size \(9, 9\) but its mask"),

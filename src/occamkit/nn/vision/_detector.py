@@ -15,6 +15,7 @@ from occamkit._types import Array, Seed
 from occamkit.calibration import PlattScaling
 from occamkit.errors import InputError
 from occamkit.nn._pixels import ImageScaling, check_images
+from occamkit.nn._rows import Column
 from occamkit.nn.vision._anchors import (
     UNDECIDED,
     choose_anchors,
@@ -87,7 +88,7 @@ class Detector(VisionNetwork):
             self.classes_ = np.unique(join_labels(labels))
             self._place_anchors(np.vstack(boxes))
             codes = [np.searchsorted(self.classes_, item) for item in labels]
-            columns = [images, [item.astype(np.float32) for item in boxes], codes]
+            columns: list[Column] = [images, [item.astype(np.float32) for item in boxes], codes]
             strata = np.array([item[0] if len(item) else -1 for item in codes])
             rows = self._train(columns, checkpoint, strata=strata)
             self.calibration_ = self._calibrate(

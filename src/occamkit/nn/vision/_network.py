@@ -49,7 +49,9 @@ def block(n_axes: int, n_in: int, n_out: int, side: int = 3, stride: int = 1) ->
 def double(coarse: Tensor, like: Tensor) -> Tensor:
     """Repeat each cell twice along every axis, and trim an odd size to that of `like`."""
     fine = functional.interpolate(coarse, scale_factor=2.0)
-    return fine if fine.shape[2:] == like.shape[2:] else fine[..., *map(slice, like.shape[2:])]
+    if fine.shape[2:] == like.shape[2:]:
+        return fine
+    return fine[tuple(slice(side) for side in (*fine.shape[:2], *like.shape[2:]))]
 
 
 def channels_last(module: nn.Module, n_axes: int) -> nn.Module:

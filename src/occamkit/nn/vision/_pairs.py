@@ -25,7 +25,8 @@ def check_pairs(X: Any, masks: Any) -> tuple[list[NDArray[Any]], list[NDArray[An
     """Return images (*size, channels) and masks (*size). The masks say how many axes are space."""
     masks = check_masks(masks, "masks")
     shape = masks[0].shape
-    if len(shape) not in (2, 3) or (len(shape) == 3 and shape[-1] <= _MOST_COLOURS):
+    is_volume = len(shape) == 3 and shape[-1] > _MOST_COLOURS and getattr(X, "ndim", 4) != 3
+    if len(shape) != 2 and not is_volume:
         raise InputError(
             f"masks[0] has shape {shape}, but needs (height, width), or (depth, height, width) for "
             "a volume. Give one class number a pixel, with no axis of colours or classes, and put "
