@@ -75,6 +75,10 @@ def suggest(
 
     for note in raw.notes if raw else ():
         tell(f"Note: {note}")
+    if raw and not repeats and not (fitted.region_ and len(fitted.region_.tested)):
+        tell("Note: This model does not know which rows were tested, so some may come up again.")
+    if not fitted.describe()["beats_guessing"]:
+        tell("Note: This model predicts no better than guessing, so these rows mostly explore.")
     rows = _numerals.count(chosen.height, "row")
     if doubtful := chosen[:, -1].count():
         tell(f"Warning: see the warning column in {doubtful:,} of {rows}.")

@@ -1,5 +1,6 @@
 """Between the user's cells and the values that the search works on."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,9 @@ from occamkit.errors import InputError, InputTypeError, TableError
 from occamkit.tables import RawTable, as_raw_table, find_column, parse_column
 from occamkit.tables.text import listed, quoted
 from occamkit.workflow._features import CategoryFeature, Feature
+
+# The parts of a cell's error that make sense only for a file.
+_OF_FILES = re.compile(r"( at row 1)? of fix|(?<=\.) [^.]*--(missing|ignore).*")
 
 
 def read_pins(fix: Any, features: Sequence[Feature]) -> dict[int, float]:
@@ -35,7 +39,7 @@ def read_pins(fix: Any, features: Sequence[Feature]) -> dict[int, float]:
             pins[place] = float(feature.values(parse_column(one, feature.column))[0])
             reason = "Give it a value."
         except TableError as error:
-            pins[place], reason = np.nan, str(error).replace(" at row 1 of fix", "")
+            pins[place], reason = np.nan, _OF_FILES.sub("", str(error))
         if np.isnan(pins[place]):
             if isinstance(feature, CategoryFeature):
                 known = np.unique(as_cells(feature, np.arange(len(feature.levels)), 1).drop_nulls())

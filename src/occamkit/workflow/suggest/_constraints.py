@@ -55,7 +55,12 @@ def _constant_runs(centred: Array) -> Array:
     edges = np.arange(d + 1) if d <= MOST_COLUMNS else np.array([0, d])
     totals = np.pad(centred.cumsum(axis=1), ((0, 0), (1, 0)))[:, edges]
     squares = np.append(0, np.square(centred).sum(axis=0).cumsum())[edges]
-    constant = squareform(pdist(totals.T, "sqeuclidean")) < _EXACT**2 * (squares - squares[:, None])
-    starts = np.flatnonzero(constant.any(axis=1))
-    stops = constant[starts].argmax(axis=1)
-    return 1.0 * ((edges[starts, None] <= np.arange(d)) & (np.arange(d) < edges[stops, None]))
+    misses = squareform(pdist(totals.T, "sqeuclidean")) + 1e-20 * squares[-1]
+    starts, stops = np.nonzero(misses < _EXACT**2 * (squares - squares[:, None]))
+    runs = np.zeros((0, d))
+    # A run stays nearly constant if a small column joins it: take the best, then the shortest.
+    for i in np.lexsort((stops - starts, np.rint(np.log10(misses[starts, stops])))):
+        run = (edges[starts[i]] <= np.arange(d)) & (np.arange(d) < edges[stops[i]])
+        if not runs[:, run].any():
+            runs = np.vstack([runs, run])
+    return runs

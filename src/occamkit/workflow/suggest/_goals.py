@@ -20,6 +20,10 @@ Score = Callable[[Design], Array]
 _DRAWS = 32
 # Against a row's chance of meeting a limit, the weight of its being unlike those chosen.
 _VARIETY = 0.25
+# As a share of the range of predictions: below this gain, the better prediction wins.
+_NEGLIGIBLE = 1e-6
+# In scales: beyond this, a Student-t's tail is a power, whose logarithm cannot underflow.
+_FAR = 100.0
 _TINY = 1e-300
 
 
@@ -60,10 +64,12 @@ class Improvement:
         rng: np.random.Generator,
     ) -> None:
         self._voters, self._sign, self._rng = _voters(ensemble), sign, rng
-        self._bests = [np.max(sign * voter.belief.mean(within_reach)) for voter in self._voters]
+        means = sign * np.array([voter.belief.mean(within_reach) for voter in self._voters])
+        self._bests = means.max(axis=1)
+        self._ranges = np.ptp(means, axis=1) + 1e-12 * np.abs(self._bests) + 1e-150
         if extremes is not None:
             known = np.max(sign * extremes, axis=1)[[voter.index for voter in self._voters]]
-            self._bests = list(np.minimum(self._bests, known))
+            self._bests = np.minimum(self._bests, known)
 
     def given(self, chosen: Design) -> Score:
         draws = np.zeros((0, 1))
@@ -71,20 +77,24 @@ class Improvement:
             points = qmc.Sobol(len(chosen), seed=self._rng).random(_DRAWS)
             draws = special.ndtri(np.clip(points.T, 1e-9, 1 - 1e-9))
         scores = [
-            self._of_member(voter, best, chosen, draws)
-            for voter, best in zip(self._voters, self._bests, strict=True)
+            self._of_member(voter, best, span, chosen, draws)
+            for voter, best, span in zip(self._voters, self._bests, self._ranges, strict=True)
         ]
         return lambda design: np.logaddexp.reduce([score(design) for score in scores])
 
-    def _of_member(self, voter: _Voter, best: float, chosen: Design, draws: Array) -> Score:
+    def _of_member(
+        self, voter: _Voter, best: float, span: float, chosen: Design, draws: Array
+    ) -> Score:
         link, sign = voter.link, self._sign
         # Held-out errors say how much too sure the member is.
         width = link.scale * special.stdtrit(link.df, special.ndtr(1))
         log_weight = np.log(voter.weight)
         if link.warp is not None:
             # Back to the target's units, by the warp's slope at the best row.
-            target = max(float(link.warp.inverse(sign * best)), link.warp.domain[0] + _TINY)
-            log_weight -= np.clip(link.warp.log_derivative(target), -700, 700)
+            target = max(
+                float(link.warp.inverse(sign * best)), np.nextafter(link.warp.domain[0], 1)
+            )
+            log_weight -= link.warp.log_derivative(target)
         bars, whitener = np.full(draws.shape[1], best), np.zeros((0, 0))
         if len(chosen):
             means, _, covariance = voter.belief.moments(chosen, chosen)
@@ -105,7 +115,8 @@ class Improvement:
             gains = log_unit_improvement(leads / stds[:, None])
             top = gains.max(axis=1)
             average = top + np.log(np.exp(gains - top[:, None]).mean(axis=1))
-            return log_weight + np.log(stds) + average
+            least = np.log(_NEGLIGIBLE * span) + np.minimum((sign * means - best) / span, 1)
+            return log_weight + np.logaddexp(np.log(stds) + average, least)
 
         return score
 
@@ -135,17 +146,18 @@ class Chance:
         return lambda design: self._log_chance(design) + self._log_novelty(design, chosen)
 
     def _log_chance(self, design: Design) -> Array:
-        chance = np.full(len(design), _TINY)
+        chances = []
         for voter in self._voters:
             link, limit = voter.link, self._limit
             means, stds = self._members[voter.index].outputs(design).T[:2]
             if link.noise is not None:
                 stds = stds * link.noise(design.logged, means)
             if link.warp is not None:
-                limit = float(link.warp.forward(max(limit, link.warp.domain[0])))
+                limit = float(link.warp.forward(max(limit, np.nextafter(link.warp.domain[0], 1))))
             margins = self._sign * (means - limit) / (link.scale * stds)
-            chance += voter.weight * special.stdtr(link.df, margins)
-        return np.log(chance)
+            near = voter.weight * special.stdtr(link.df, np.maximum(margins, -_FAR))
+            chances.append(np.log(near) - link.df * np.log(np.clip(-margins / _FAR, 1, 1e300)))
+        return np.logaddexp.reduce(chances)
 
     def _log_novelty(self, design: Design, chosen: Design) -> Array | float:
         if not len(chosen):

@@ -1,6 +1,7 @@
 """What a model file keeps of the region that its table covers."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +75,10 @@ class Region:
             totals[:] = np.quantile(complete[:, amounts] @ found.T, [0.05, 0.95], axis=0).T
         in_total = (weights[exact] != 0).any(axis=0)
         steps, settings, least_amounts = zip(
-            *map(_habits, features, np.sort(seen, axis=0).T, in_total), strict=True
+            *map(
+                partial(_habits, keep_rows=keep_rows), features, np.sort(seen, axis=0).T, in_total
+            ),
+            strict=True,
         )
 
         usual = [f.median if isinstance(f, NumberFeature) else 0 for f in features]
@@ -122,9 +126,12 @@ def _principal_axes(rows: Array) -> Array:
 
 
 def _habits(
-    feature: Feature, ordered: Array, in_total: bool
+    feature: Feature, ordered: Array, in_total: bool, *, keep_rows: bool
 ) -> tuple[float, tuple[float, ...], float]:
-    """Return how people set an input: its step, its few settings, and its least amount."""
+    """Return how people set an input: its step, its few settings, and its least amount.
+
+    Without `keep_rows`, none of these is the value of one row alone.
+    """
     if not isinstance(feature, NumberFeature):
         return 1.0, tuple(map(float, range(len(feature.levels)))), 0.0
     known = ordered[~np.isnan(ordered)]
@@ -139,9 +146,10 @@ def _habits(
     step = _step(feature, distinct, coarse=not few)
     # The parts of a total have to give way to each other, unless they are switches.
     if few and (len(distinct) == 2 or not in_total):
-        return step, tuple(distinct.tolist()), 0.0
+        return step, tuple(distinct[keep_rows | (counts > 1)].tolist()), 0.0
     often_zero = distinct[0] == 0 == feature.low and counts[0] >= max(_ZERO_SHARE * len(known), 2)
-    return step, (), float(distinct[1]) if often_zero and not few and len(distinct) > 1 else 0.0
+    least = float(distinct[1]) if often_zero and not few and len(distinct) > 1 else 0.0
+    return step, (), least if keep_rows else float(f"{least:.1g}")
 
 
 def _step(feature: NumberFeature, distinct: Array, *, coarse: bool) -> float:
@@ -151,6 +159,8 @@ def _step(feature: NumberFeature, distinct: Array, *, coarse: bool) -> float:
     if not np.any(distinct % 1):
         power = max(power, 0)
     steps = [float(f"{digit}e{power + more}") for more in range(3) for digit in (1, 5)]
+    if feature.column.clock and (power > 1 or not np.any(distinct % 60)):
+        return 60.0
     if not coarse:
         return steps[0]
     multiples = distinct[:, None] / steps

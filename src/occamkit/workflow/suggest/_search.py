@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.workflow._encoder import Design, Encoder
+from occamkit.workflow.suggest._constraints import MOST_COLUMNS
 from occamkit.workflow.suggest._goals import Goal, Score
 from occamkit.workflow.suggest._region import fingerprints
 from occamkit.workflow.suggest._space import Space
@@ -63,6 +64,8 @@ class Search:
     def __init__(self, space: Space, encoder: Encoder, *, repeats: bool) -> None:
         self._space, self._encoder, self._repeats = space, encoder, repeats
         share = max(min(_POOL, _POOL_CELLS // len(encoder.features)) // 3, _CHILDREN // 2)
+        # Among very many inputs, small moves gain next to nothing.
+        self._moves = _MOVES if len(encoder.features) <= MOST_COLUMNS else _MOVES[:2]
         parents = space.observed[space.rng.integers(len(space.observed), size=share)]
         made = [space.blends(share), space.moves(space.blends(share), _MOVES[0])]
         pool = space.settle(np.vstack([*made, space.moves(parents, _MOVES[2])]))
@@ -84,7 +87,7 @@ class Search:
         while len(chosen) < count and len(pool):
             score = goal.given(encode(self._encoder, chosen))
             scores = score(encode(self._encoder, pool))
-            for size in _MOVES:
+            for size in self._moves:
                 parents = np.resize(self._leaders(pool, scores, size), _CHILDREN)
                 children = self._untried(space.settle(space.moves(pool[parents], size)))
                 children = self._covered(children[~crowds(children)])

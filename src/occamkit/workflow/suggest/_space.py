@@ -100,6 +100,8 @@ class Space:
         high = np.where(self.free, np.where(absent, 0, self._high), rows)
         rows = self._project(np.clip(rows, low, high), low, high)
         rows = np.clip(self._on_grid(np.rint(rows / region.steps)), low, high)
+        wide = self._logs & self.free & ~region.weights[region.exact].any(axis=0)
+        rows[:, wide] = _three_digits(rows[:, wide], low[:, wide], high[:, wide])
         return rows[self._nudge(rows, low, high)]
 
     def broken_totals(self) -> Mask:
@@ -156,6 +158,15 @@ class Space:
                 rows[every, best] = moved[every, best]
         misses = np.abs(_shortfall(rows @ sums.T, totals.T))
         return np.all(misses <= self._slack()[region.exact], axis=1)
+
+
+def _three_digits(values: Array, low: Array, high: Array) -> Array:
+    """Round positive values to three significant digits, inwards at the ends of their range."""
+    powers = np.floor(np.log10(values)) - 2
+    up, down = 10 ** np.maximum(powers, 0), 10 ** np.maximum(-powers, 0)
+    digits = np.rint(values * down / up)
+    digits += 1.0 * (digits * up / down < low) - (digits * up / down > high)
+    return digits * up / down
 
 
 def _shortfall(sums: Array, totals: Array) -> Array:

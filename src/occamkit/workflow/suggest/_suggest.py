@@ -60,7 +60,7 @@ def suggest(
     limits = _check_goal(maximize, minimize, above, below)
     _checks.check_count(count=count)
     rng, sign = _checks.check_random_state(random_state), 1 if maximize or "above" in limits else -1
-    encoder, region = model.encoder_, getattr(model, "region_", None)
+    encoder, region = model.encoder_, model.region_
     pins = read_pins(fix, encoder.features)
 
     def goal(within_reach: Design) -> Goal:
@@ -160,9 +160,16 @@ def _from_table(
             f"No row of {raw.source} has the fixed {names}. Fix a value that occurs there, or "
             "remove the column to give every candidate the fixed value."
         )
-    prints, firsts = np.unique(fingerprints(values[rows]), return_index=True)
-    design = encoder.encode({name: column.gather(rows[firsts]) for name, column in cells.items()})
-    untested = np.flatnonzero(~np.isin(prints, region.tested if region else prints[:0]))
+    rows = rows[pl.DataFrame(cells)[rows].to_struct().is_first_distinct().to_numpy()]
+    design = encoder.encode({name: column.gather(rows) for name, column in cells.items()})
+    tested = (
+        np.isin(fingerprints(values[rows]), region.tested) if region else np.zeros(len(rows), bool)
+    )
+    for column in (feature.column for feature in encoder.features):
+        # A new label has no value of its own, and must not pass for a rare or missing one.
+        if column.kind == "category":
+            tested &= cells[column.name][rows].is_in(column.levels).fill_null(True).to_numpy()
+    untested = np.flatnonzero(~tested)
     if not len(untested):
         raise InputError(
             f"The model was fitted on every candidate in {raw.source}. Give other candidates, "
@@ -170,7 +177,7 @@ def _from_table(
         )
     count = min(count, len(untested))
     _check_batch(count)
-    chosen = rows[firsts][untested[choose_among(goal(design), design.take(untested), count)]]
+    chosen = rows[untested[choose_among(goal(design), design.take(untested), count)]]
     # What the whole table shows of its notation must hold for the few rows that remain.
     options = replace(raw.options, decimal=raw.decimal, date_order=raw.date_order)
     lines = None if raw.lines is None else raw.lines[chosen]

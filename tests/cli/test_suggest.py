@@ -1,0 +1,57 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import occamkit as ok
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    rng = np.random.default_rng(0)
+    heat, ratio = rng.integers(20, 90, 25), rng.random(25).round(2)
+    y = 10 * ratio - (heat - 60) ** 2 / 100 + 0.1 * rng.normal(size=25)
+    table = {"heat": [f"{value} °C" for value in heat], "a=b": ratio, "y": y}
+    path = tmp_path_factory.mktemp("suggest") / "model.occam"
+    ok.save(ok.TableModel(models="gp", n_jobs=1).fit(table, "y"), path)
+    return path
+
+
+def test_a_batch_is_printed_and_can_be_predicted(run, model):
+    result = run(f"suggest {model} --maximize --count 2 --fix a=b=0,5 --decimal ,")
+    batch = pl.read_csv(io.StringIO(result.out))
+    assert batch.columns == ["heat", "a=b", "predicted", "std", "lower", "upper", "warning"]
+    assert batch["a=b"].to_list() == [0.5, 0.5]
+    assert abs(batch["heat"][0] - 60) <= 3
+
+    assert run(f"suggest {model} --below 3 --fix heat=40°C --out next.csv").err.startswith(
+        "Wrote 5"
+    )
+    again = pl.read_csv(io.StringIO(run(f"predict {model} next.csv --below 3").out))
+    assert np.allclose(again["occam_p_below"], again["p_below"])
+
+
+def test_candidates_come_back_as_they_were_typed(run, model):
+    Path("new.csv").write_text("id;heat;a=b\n007;25;0,125\n=1+1;60,0;0,955\nx;61;0,1\n")
+    result = run(f"suggest {model} --maximize --candidates new.csv --count 1")
+    assert result.out.splitlines()[1].startswith("'=1+1;60,0;0,955;9,")
+    assert "Only 3 rows" in run(f"suggest {model} --minimize --candidates new.csv").err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "exactly one goal"),
+        ("--maximize --fix heat", "--fix must give a column one value"),
+        ("--maximize --fix heat=1 --fix heat=2", "--fix must give a column one value"),
+        ("--maximize --fix heat=", "Give it a value"),
+        ("--maximize --fix heat=300K", "fitted in '°C'"),
+        ("--maximize --candidates a.csv --out a.csv", "would overwrite the candidates"),
+    ],
+)
+def test_bad_input_gets_one_line(run, model, options, message):
+    result = run(f"suggest {model} {options}")
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
