@@ -138,6 +138,8 @@ def test_learners_keep_to_an_action_mask():
     agent = rl.QLearning(discount=0.5, steps=200, random_state=0).fit(domain)
     assert_array_equal(agent.predict([0, 1]), [0, 2])
     assert_allclose(agent.q_values_, [[-2, -3, -np.inf], [-np.inf, -3, -2]], atol=0.05)
+    heedless = rl.from_gymnasium(domain.env, action_mask=False)
+    assert rl.collect(heedless, 1, random_state=0).next_available is None
 
 
 @pytest.mark.parametrize("use", [rl.to_gymnasium, rl.SARSA().fit])

@@ -22,7 +22,11 @@ _UNBOUNDED = 1e30
 
 
 def from_gymnasium(
-    env: gymnasium.Env | str, *, action_levels: int | None = None, discount: float = 0.99
+    env: gymnasium.Env | str,
+    *,
+    action_levels: int | None = None,
+    discount: float = 0.99,
+    action_mask: bool = True,
 ) -> "GymnasiumDomain":
     """Return an environment, or the one with this id, for `collect`, `evaluate` and the learners.
 
@@ -30,6 +34,7 @@ def from_gymnasium(
     ----------
     action_levels : for actions in a Box, how many evenly spaced values each dimension takes.
     discount : what learners use unless they are given their own.
+    action_mask : whether to keep to the actions that `info["action_mask"]` allows.
     """
     check_fraction(discount=discount)
     if isinstance(env, str):
@@ -41,7 +46,9 @@ def from_gymnasium(
         raise InputTypeError(
             f"from_gymnasium takes one environment or its id, not a {type(env).__name__}."
         )
-    return GymnasiumDomain(env, _list_actions(env.action_space, action_levels), discount)
+    return GymnasiumDomain(
+        env, _list_actions(env.action_space, action_levels), discount, action_mask
+    )
 
 
 class GymnasiumDomain:
@@ -55,7 +62,9 @@ class GymnasiumDomain:
     max_steps : the environment's time limit, or 1,000 if it has none.
     """
 
-    def __init__(self, env: gymnasium.Env, actions: list[Any], discount: float) -> None:
+    def __init__(
+        self, env: gymnasium.Env, actions: list[Any], discount: float, action_mask: bool
+    ) -> None:
         self.env, self.actions, self.discount = env, actions, discount
         self.n_actions = len(actions)
         self.max_steps = getattr(env.spec, "max_episode_steps", None) or _MAX_STEPS
@@ -63,6 +72,7 @@ class GymnasiumDomain:
         self.low = np.where(low < -_UNBOUNDED, -np.inf, low)
         self.high = np.where(high > _UNBOUNDED, np.inf, high)
         self.sizes = (high - low + 1).astype(np.intp) if discrete.all() else None
+        self._reads_masks = action_mask and isinstance(env.action_space, spaces.Discrete)
         self._masks: dict[bytes, Mask] = {}
 
     def state(self, observation: Any) -> Array:
@@ -78,7 +88,7 @@ class GymnasiumDomain:
 
     def _observe(self, observation: Any, info: dict[str, Any]) -> Array:
         state = self.state(observation)
-        if "action_mask" in info and isinstance(self.env.action_space, spaces.Discrete):
+        if self._reads_masks and "action_mask" in info:
             mask = np.array(info["action_mask"], dtype=bool).ravel()
             if len(mask) != self.n_actions:
                 raise InputError(f"action_mask has {len(mask)} flags for {self.n_actions} actions.")
