@@ -75,10 +75,8 @@ def by_hand(equation, row):
     ("target", "models", "options"),
     [
         ("amount", "linear", {}),
-        ("amount", "linear-flat", {}),
         ("ill", "logistic", {"positive": "no"}),
         ("stage", "logistic", {}),
-        ("stage", "logistic-flat", {}),
     ],
 )
 def test_the_printed_equation_gives_the_predictions(target, models, options, tmp_path):

@@ -50,7 +50,14 @@ def _read_costs(table: Any) -> LossMatrix:
             "first column, and a column for each decision."
         )
     columns = [read_column(raw, first, "category")[1]]
-    columns += [read_column(raw, name, "number")[1] for name in decisions]
+    try:
+        columns += [read_column(raw, name, "number")[1] for name in decisions]
+    except InputError as error:
+        # The reader's own remedy, another spelling of a missing cell, is none for a cost.
+        raise InputError(
+            f"{str(error).partition(' Correct it')[0]} Costs need the true classes in the first "
+            "column, and a number in every other cell."
+        ) from error
     for cells in columns:
         if cells.null_count():
             place = raw.place(cells.is_null().arg_true()[0])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import optimize, special, stats
 
-from occamkit._types import Array, Mask
+from occamkit._types import Array, Indices, Mask
 
 # A value and the ends of its interval; all None if the rows do not define it.
 Estimate = tuple[float, float, float] | tuple[None, None, None]
@@ -45,7 +45,7 @@ def area_under_curve(scores: Array, is_positive: Mask) -> Estimate:
     return area, lower, upper
 
 
-def mean_of_outcomes(values: Array, counts: Array) -> Estimate:
+def mean_of_outcomes(values: Array, counts: Indices) -> Estimate:
     """Return the mean of `values` (k,) seen `counts` (k,) times, with its likelihood interval.
 
     A value that was never seen stays possible, so a rare and dear mistake widens the interval.

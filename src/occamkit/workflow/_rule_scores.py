@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._types import Array, Mask
+from occamkit._types import Array, Indices, Mask
 from occamkit.decision import REFER
 from occamkit.workflow._intervals import Estimate, area_under_curve, mean_of_outcomes, proportion
 from occamkit.workflow._rule import Rule
@@ -56,7 +56,7 @@ def _verdicts(classes: tuple[str, ...], decisions: list[str], costs: Array) -> M
     return verdicts
 
 
-def _detection(counts: Array, verdicts: Mask, k: int, auc: Estimate) -> dict[str, Any]:
+def _detection(counts: Indices, verdicts: Mask, k: int, auc: Estimate) -> dict[str, Any]:
     decided = verdicts.any(axis=0)
     kinds = verdicts[k], decided & ~verdicts[k], ~decided
     found, missed, open_positives = (int(counts[k, kind].sum()) for kind in kinds)
