@@ -40,7 +40,7 @@ $(BIN)/python:
 
 # MushroomRL pins old versions of numpy, scipy and torch, but runs with the present ones.
 .venv/.peers: .venv/.bench
-	$(BIN)/python -m pip install --quiet --no-deps mushroom-rl opencv-python-headless pygame
+	$(BIN)/python -m pip install --quiet --no-deps mushroom-rl opencv-python-headless pygame tqdm
 	@touch $@
 
 .venv/.test .venv/.lint .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python

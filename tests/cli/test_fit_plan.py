@@ -30,7 +30,7 @@ def scores(result):
 
 def test_the_plan_is_shown_and_kept(run):
     result = run(FIT)
-    assert result.err.startswith("Plan: 2 models on 60 rows: linear, gp. Each is fitted 16 times")
+    assert result.err.startswith("Plan: 2 models on 60 rows: linear, gp. Each is fitted up to 16")
     assert " ".join(json.loads(result.out)["plan"]) in result.err
 
 

@@ -26,7 +26,7 @@ def test_no_fit_behind_a_score_saw_the_scored_rows(n, scheme):
     data = SimpleNamespace(
         y=np.zeros(n),
         notes=[],
-        design=SimpleNamespace(plain=rng.normal(size=(n, 1))),
+        design=SimpleNamespace(plain=rng.normal(size=(n, 1)), source=None),
         target=SimpleNamespace(classes=None),
         groups=order // 2 if scheme == "groups" else None,
         times=order if scheme == "time" else None,
@@ -176,3 +176,10 @@ def test_an_assumed_end_is_announced():
 def test_a_running_number_can_be_a_measurement():
     table = {"atomic_no": np.arange(1, 31), "S. No.": np.arange(30), "y": np.sqrt(np.arange(30))}
     assert [c["name"] for c in fit(table, "linear").describe()["inputs"]] == ["atomic_no"]
+
+
+def test_rare_gross_errors_do_not_widen_the_interval_for_all():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 6000))
+    table = pl.DataFrame({"x": x, "y": x + noise * np.where(np.arange(6000) % 50, 0.1, 30)})
+    assert 0.93 < fit(table[:1000], "additive").evaluate(table[1000:])["coverage"] < 0.97

@@ -39,6 +39,8 @@ class Candidate:
     keeps_rows : the fitted model holds training rows.
     warp, bounds : it predicts warp(y), and y is confined to the bounds.
     refines : the candidate whose fit on the same rows `fit` takes too, if that one is tried.
+    leaves_one_out : it is an exact GP with so many rows for each hyperparameter that its
+        closed-form leave-one-out predictions are fair.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Candidate:
     warp: Warp | None = None
     bounds: tuple[float, float] | None = None
     refines: str | None = None
+    leaves_one_out: bool = False
 
     def rows_of(self, n_rows: int) -> int:
         return min(n_rows, self.max_rows or n_rows)

@@ -25,6 +25,7 @@ _MAX_ARD_INPUTS = 100
 # With fewer rows than these for each input, it pays to share a length scale, and to prune inputs.
 _ROWS_TO_SHARE, _ROWS_TO_PRUNE = 20, 5
 _INPUTS_TO_SCREEN = 8
+_ROWS_A_HYPERPARAMETER = 15
 _ROWS_FOR_A_NETWORK = 2000
 _MOST_ADDITIVE_ROWS, _MOST_ADDITIVE_INPUTS, _MOST_ADDITIVE_COLUMNS = 20_000, 120, 500
 _MAX_COVARIANCE_VALUES = 10**6
@@ -76,6 +77,7 @@ def _regressors(data: TrainingData, effort: Effort, seed: int) -> Iterator[Candi
         partial(_recipes.fit_gp, ard=ard, **tuning),
         estimate=steps(steps=28),
         max_rows=gp_rows,
+        leaves_one_out=_ROWS_A_HYPERPARAMETER * (2 * d + 3) <= n <= gp_rows and ard,
     )
     two_scales = replace(
         gp,
@@ -270,5 +272,6 @@ def _screened(
         name="gp-few",
         description=f"{gp.description} on the few inputs that matter most",
         fit=partial(Screened.fit, fit=fit, classes=classes),
+        leaves_one_out=False,
         suits=d >= _INPUTS_TO_SCREEN and (n < _ROWS_TO_SHARE * d or d > _MAX_ARD_INPUTS),
     )

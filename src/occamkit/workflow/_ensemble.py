@@ -1,7 +1,7 @@
 """Fitted candidates, corrected and weighted on held-out rows, as one predictive distribution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from occamkit.workflow._links import AnyLink, Link, distribution
 
 # A model with less weight than this costs more time than it adds accuracy.
 _LEAST_WEIGHT = 0.02
+_MISSES, _ROWS_TO_RESCALE = 0.05, 200
+_RESCALING, _MOST_RESCALINGS = 1.05, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,17 @@ class Member:
                 outputs[rows, 1] = np.sqrt(np.mean(each[..., 1] ** 2, axis=1))
                 outputs[rows, 2] = each[..., 0].std(axis=1)
         return outputs
+
+    def leave_one_out(self) -> Array:
+        """Return an exact GP's `outputs` for each training row, from all the others."""
+        if not hasattr(self.model, "leave_one_out"):  # Its targets were all the same.
+            return np.tile([self.model.mean, self.model.std, 0.0], (self.n_rows, 1))
+        others, posterior = self.model.leave_one_out(), self.model.posterior_
+        self.release()
+        # A new row has the usual noise, whatever this one was given.
+        latent = others.variance() - posterior.noise_variance * posterior.noise_factors
+        stds = np.sqrt(np.maximum(latent, 0) + posterior.noise_variance)
+        return np.column_stack([others.mean(), stds, 0 * stds])
 
     def release(self) -> None:
         """Free what the model can rebuild: an exact GP's factor, which is most of its memory."""
@@ -68,6 +81,43 @@ def mix(
     if tables := [part.probs for part in parts if isinstance(part, Categorical)]:
         return Categorical(np.tensordot(weights[used], tables, axes=1))
     return parts[0] if len(parts) == 1 else Mixture(parts, weights[used])
+
+
+def covering(
+    outputs: Sequence[Array],
+    design: Design,
+    links: Sequence[AnyLink],
+    weights: Array,
+    y: Array,
+    *,
+    may_narrow: bool,
+) -> list[AnyLink]:
+    """Rescale the links until the 95% interval misses 5% of y, give or take a standard error.
+
+    The log score alone can buy a good fit to rare, gross errors with intervals that are too wide.
+    """
+
+    def rescaled(factor: float) -> list[AnyLink]:
+        return [
+            replace(link, scale=factor * link.scale) if weight and isinstance(link, Link) else link
+            for link, weight in zip(links, weights, strict=True)
+        ]
+
+    def excess(factor: float) -> float:
+        dist = mix(outputs, design, rescaled(factor), weights)
+        rank = np.minimum(dist.cdf(y), 1 - dist.cdf(np.nextafter(y, -np.inf)))
+        return float(np.mean(rank < _MISSES / 2)) - _MISSES
+
+    slack = np.sqrt(_MISSES * (1 - _MISSES) / len(y))
+    if (
+        len(y) < _ROWS_TO_RESCALE
+        or abs(first := excess(1.0)) <= slack
+        or (first < 0 and not may_narrow)
+    ):
+        return list(links)
+    side = np.sign(first)
+    factors = _RESCALING ** (side * np.arange(1, _MOST_RESCALINGS + 1))
+    return rescaled(float(next((f for f in factors if side * excess(f) <= slack), factors[-1])))
 
 
 def choose_weights(log_densities: Array, safety_nets: Sequence[int]) -> Array:

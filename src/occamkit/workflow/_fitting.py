@@ -9,7 +9,7 @@ from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.workflow._candidate import BASELINE
 from occamkit.workflow._encoder import Design
-from occamkit.workflow._ensemble import Ensemble, Member, choose_weights, mix
+from occamkit.workflow._ensemble import Ensemble, Member, choose_weights, covering, mix
 from occamkit.workflow._evaluation import CandidateResult, HeldOut, evaluate
 from occamkit.workflow._folds import Folds
 from occamkit.workflow._links import AnyLink, Link, distribution, fit_temperature
@@ -56,7 +56,8 @@ def fit_and_check(
     model_batches, baseline_batches, checks = [], [], []
     own_scores = np.zeros(len(trials))
     for check in folds.checks:
-        links, weights = scales.weigh(check.weighing, folds.hidden[check.split])
+        members = {trial.candidate.name: trial.members[check.split] for trial in trials}
+        links, weights = scales.weigh(check.weighing, folds.hidden[check.split], members)
         design, y = scales.design.take(check.scored), scales.y[check.scored]
         outputs = [trial.outputs[check.scored] for trial in trials]
         alone = [
@@ -65,22 +66,25 @@ def fit_and_check(
         model_batches.append((mix(outputs, design, links, weights), y))
         baseline_batches.append((alone[0], y))
         own_scores += [dist.logpdf(y).sum() for dist in alone]
-        blend = _blend([trial.members[check.split] for trial in trials], links, weights)
+        blend = _blend(list(members.values()), links, weights)
         checks.append((blend, folds.held_out[check.scored]))
     own_scores /= sum(len(check.scored) for check in folds.checks)
 
-    links, weights = scales.weigh(folds.weighing, np.empty(0, dtype=np.intp))
+    finals = runner.on_all_rows([t for t in trials if folds.leaves_one_out(t.candidate)])
+    links, weights = scales.weigh(folds.weighing, np.empty(0, dtype=np.intp), finals)
     leader = links[int(weights.argmax())]
     if isinstance(leader, Link) and leader.limits is not None:
         data.notes.append(leader.limits.note(data.target.column.name))
     shape = data.design.plain.shape
-    finals = runner.on_all_rows(
+    finals |= runner.on_all_rows(
         [
             trial
             for index, (trial, weight) in enumerate(zip(trials, weights, strict=True))
-            if weight or not index or trial.candidate.cost(*shape).seconds < _QUICK_SECONDS
+            if trial.candidate.name not in finals
+            and (weight or not index or trial.candidate.cost(*shape).seconds < _QUICK_SECONDS)
         ]
     )
+    runner.finish()
     return Outcome(
         _blend([finals.get(t.candidate.name, t.members[0]) for t in trials], links, weights),
         Ensemble((finals[BASELINE],), (links[0],), np.ones(1)),
@@ -106,40 +110,72 @@ class _Scales:
         exact: bool,
     ) -> None:
         self.design, self.y = data.design.take(folds.held_out), data.y[folds.held_out]
-        self._units = folds.units
+        self._folds = folds
         self._data, self._trials, self._exact = data, trials, exact
         self._owners, self._first = column_owners(data.encoder), int(not with_baseline)
         # With hardly more rows than inputs, any model may fit closely by chance.
         n, d = data.design.plain.shape
         self._least_baseline = 1 / (n + 1) if with_baseline and n < 2 * d + 2 else 0.0
 
-    def weigh(self, rows: Indices, scored: Indices) -> tuple[list[AnyLink], Array]:
+    def weigh(
+        self, rows: Indices, scored: Indices, members: Mapping[str, Member]
+    ) -> tuple[list[AnyLink], Array]:
         """Return each trial's link and weight, chosen on these of the held-out predictions.
 
         scored : the rows of the table that must have no say.
+        members : the fits on all other rows, by name.
         """
         design, y = self.design.take(rows), self.y[rows]
         is_regression = self._data.target.classes is None
         targets = np.delete(self._data.y, scored)
         floor = least_width(targets) if is_regression else 0.0
-        links = [self._link(trial, rows, design, targets, floor) for trial in self._trials]
-        entrants = list(zip(self._trials, links, strict=True))[self._first :]
+        outputs = [self._outputs(trial, rows, scored, members) for trial in self._trials]
+        links = [
+            self._link(trial, own, rows, design, targets, floor)
+            for trial, own in zip(self._trials, outputs, strict=True)
+        ]
+        entrants = list(zip(self._trials, outputs, links, strict=True))[self._first :]
         log_densities = np.column_stack(
-            [distribution(trial.outputs[rows], design, link).logpdf(y) for trial, link in entrants]
+            [distribution(own, design, link).logpdf(y) for _, own, link in entrants]
         )
         safety_nets = [
             i
-            for i, (trial, _) in enumerate(entrants)
+            for i, (trial, *_) in enumerate(entrants)
             if (trial.candidate.warp is None if is_regression else trial.candidate.name == BASELINE)
         ]
         weights = np.append(np.zeros(self._first), choose_weights(log_densities, safety_nets))
         weights[0] = max(weights[0], self._least_baseline)
-        return links, weights / weights.sum()
+        weights /= weights.sum()
+        if is_regression:
+            # Groups and tied values have reasons of their own to cover more than they state.
+            may_narrow = self._folds.units is None and not floor
+            links = covering(outputs, design, links, weights, y, may_narrow=may_narrow)
+        return links, weights
+
+    def _outputs(
+        self, trial: Trial, rows: Indices, scored: Indices, members: Mapping[str, Member]
+    ) -> Array:
+        """Prefer the errors of the very fit that is weighed to those of fits on fewer rows."""
+        member, n = members.get(trial.candidate.name), len(self._data.y)
+        if not (
+            member
+            and self._folds.leaves_one_out(trial.candidate)
+            and member.n_rows == n - len(scored)
+        ):
+            return trial.outputs[rows]
+        in_table = self._folds.held_out[rows]
+        return member.leave_one_out()[in_table - np.searchsorted(scored, in_table)]
 
     def _link(
-        self, trial: Trial, rows: Indices, design: Design, targets: Array, floor: float
+        self,
+        trial: Trial,
+        outputs: Array,
+        rows: Indices,
+        design: Design,
+        targets: Array,
+        floor: float,
     ) -> AnyLink:
-        candidate, outputs, y = trial.candidate, trial.outputs[rows], self.y[rows]
+        candidate, y = trial.candidate, self.y[rows]
         is_baseline = candidate.name == BASELINE
         is_exact = self._exact and not is_baseline
         if self._data.target.classes is not None:
@@ -152,7 +188,7 @@ class _Scales:
             y,
             design.logged,
             None if is_baseline else self._owners,
-            None if self._units is None else self._units[rows],
+            None if self._folds.units is None else self._folds.units[rows],
         )
         return link if is_exact else link.confined(outputs, design, targets)
 

@@ -9,6 +9,7 @@ import numpy as np
 from occamkit._types import Indices
 from occamkit.errors import InputError
 from occamkit.inference.repeats import replicate_groups
+from occamkit.workflow._candidate import Candidate
 from occamkit.workflow._training_data import TrainingData
 
 _FOLDS, _FEW_UNITS = 5, 10
@@ -39,6 +40,7 @@ class Folds:
     tests, hidden : for each split, its held-out rows, and those with any others that it skips.
     weighing : the positions in `held_out` that calibrate and weigh the final model.
     units : for each of `held_out`, its group or period, if the user named any.
+    row_by_row : no row is tied to another, so each can be left out alone.
     """
 
     n_rows: int
@@ -48,10 +50,19 @@ class Folds:
     weighing: Indices
     method: str
     units: Indices | None = None
+    row_by_row: bool = False
 
     @property
     def held_out(self) -> Indices:
         return np.concatenate(self.tests)
+
+    def leaves_one_out(self, candidate: Candidate) -> bool:
+        """Say whether a fit's own leave-one-out predictions calibrate and weigh it."""
+        return self.row_by_row and candidate.leaves_one_out
+
+    def n_splits(self, candidate: Candidate) -> int:
+        """Return how many of the splits, from the first, the candidate is fitted on."""
+        return len(self.checks if self.leaves_one_out(candidate) else self.tests)
 
 
 def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -> Folds:
@@ -94,7 +105,9 @@ def _random_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator
     if n_units < _FOLDS * n_folds:
         n_used = max(n_used, _FOLDS)  # A fold of one or two groups says little alone.
     if n_used > 1:
-        return _nested_folds(fold, min(n_used, n_folds), method)
+        folds = _nested_folds(fold, min(n_used, n_folds), method)
+        # A row's own gap is filled in a fit, so leaving it out would not show the doubt.
+        return replace(folds, row_by_row=groups is None and data.design.source is None)
     # One fit predicts the fold, and each part of the fold is weighed by the other parts.
     test = np.flatnonzero(fold == 0)
     parts = turn[test] // n_folds % _FOLDS

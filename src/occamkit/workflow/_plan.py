@@ -31,8 +31,11 @@ class Plan:
         cls, candidates: list[Candidate], folds: Folds, n_columns: int, n_jobs: int | None
     ) -> "Plan":
         n = folds.n_rows
-        sizes = [n - len(rows) for rows in folds.hidden] + [n]
-        seconds = sum(c.cost(size, n_columns).seconds for c in candidates for size in sizes)
+        seconds = sum(
+            candidate.cost(n - len(rows), n_columns).seconds
+            for candidate in candidates
+            for rows in [[], *folds.hidden[: folds.n_splits(candidate)]]
+        )
         each = sorted(8 * c.cost(n, n_columns).values for c in candidates)
         table = 5 * 8 * n * n_columns
         if n_jobs is None:
@@ -46,10 +49,11 @@ class Plan:
         names = ", ".join(
             c.name + (f" ({c.rows_of(n):,} rows)" if c.rows_of(n) < n else "") for c in tried
         )
+        n_fits = len(self.folds.tests) + 1
         n_checked = sum(len(check.scored) for check in self.folds.checks)
         return (
             f"{count(len(tried), 'model')} on {count(n, 'row')}: {names}.",
-            f"Each is fitted {len(self.folds.tests) + 1} times, to check it on {n_checked:,} rows.",
+            f"Each is fitted up to {n_fits} times, to check it on {n_checked:,} rows.",
         )
 
     def forecast(self) -> str:

@@ -50,7 +50,7 @@ class Trials:
         n_classes = len(data.target.column.levels)
         self._rows = Rows(data.design, data.y, n_classes, rng.random(len(data.y)))
         self._plan, self._progress, self._notes = plan, progress, data.notes
-        self._done, self._total = 0, len(plan.candidates) * (len(plan.folds.tests) + 1)
+        self._done, self._total = 0, sum(plan.folds.n_splits(c) + 1 for c in plan.candidates)
 
     def on_folds(self) -> list[Trial]:
         """Try every candidate. One that cannot be fitted is dropped with a note, unless all are."""
@@ -72,6 +72,8 @@ class Trials:
 
     def on_all_rows(self, trials: Sequence[Trial]) -> dict[str, Member]:
         """Return each candidate's fit by name. If it fails, a fit from the check stands in."""
+        if not trials:
+            return {}
         none = np.empty(0, dtype=np.intp)
         fits, members = self._run([trial.candidate for trial in trials], [(none, none)]), {}
         for trial in trials:
@@ -82,8 +84,10 @@ class Trials:
                 members[name] = max(trial.members, key=lambda member: member.n_rows)
             else:
                 members[name] = fit[0]
-        self._progress(self._total, self._total, "explaining")
         return members
+
+    def finish(self) -> None:
+        self._progress(self._total, self._total, "explaining")
 
     def _run(
         self, candidates: Sequence[Candidate], splits: list[tuple[Indices, Indices]]
@@ -93,7 +97,11 @@ class Trials:
         chains = sorted(
             _chains(candidates), key=lambda chain: -sum(c.cost(*shape).seconds for c in chain)
         )
-        jobs = [(chain, *split) for chain in chains for split in splits]
+        jobs = [
+            (chain, *split)
+            for chain in chains
+            for split in splits[: self._plan.folds.n_splits(chain[0])]
+        ]
         fits: dict[str, list[_Fit]] = {candidate.name: [] for candidate in candidates}
         self._progress(self._done, self._total, chains[0][0].name)
         parallel = Parallel(self._plan.n_jobs, return_as="generator", batch_size=1)
