@@ -42,8 +42,9 @@ def read_pins(fix: Any, features: Sequence[Feature]) -> dict[int, float]:
             pins[place], reason = np.nan, _OF_FILES.sub("", str(error))
         if np.isnan(pins[place]):
             if isinstance(feature, CategoryFeature):
-                known = np.unique(as_cells(feature, np.arange(len(feature.levels)), 1).drop_nulls())
-                reason = f"The model knows only {listed(known.tolist())}."
+                codes = np.arange(len(feature.levels), dtype=float)
+                known = as_cells(feature, codes, 1).drop_nulls().sort()
+                reason = f"The model knows only {listed(known)}."
             raise InputError(f"Cannot fix {name} at {quoted(cells[0])}. {reason}")
     return pins
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,7 +104,7 @@ class Region:
 def fingerprints(values: Array) -> NDArray[np.uint64]:
     """Hash each row (by SplitMix64), alike on every platform and in every release."""
     # Adding zero turns -0.0 into 0.0.
-    bits = (np.where(np.isnan(values), np.inf, values) + 0.0).view(np.uint64)
+    bits: NDArray[Any] = (np.where(np.isnan(values), np.inf, values) + 0.0).view(np.uint64)
     bits = bits + np.arange(1, values.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)

@@ -99,13 +99,14 @@ class Search:
             kept = np.argsort(np.argsort(-scores)) < _RESCORED
             kept[:n_first] = True
             kept &= ~crowds(pool)
-            pool, n_first = pool[kept], np.count_nonzero(kept[:n_first])
+            pool, n_first = pool[kept], int(kept[:n_first].sum())
         return chosen
 
     def _leaders(self, pool: Array, scores: Array, size: float) -> Indices:
         """Return the best rows that are at least a move apart, the better ones more often."""
         order = np.argsort(-scores)[:_RESCORED]
-        spots, leaders = self._space.coordinates(pool[order]), []
+        spots = self._space.coordinates(pool[order])
+        leaders: list[int] = []
         while len(order) and len(leaders) < _PARENTS:
             leaders += [order[0]]
             far = np.abs(spots - spots[0]).max(axis=1) > size

@@ -66,7 +66,8 @@ def suggest(
     def goal(within_reach: Design) -> Goal:
         if limits:
             return Chance(model.ensemble_, sign, *limits.values())
-        return Improvement(model.ensemble_, sign, region and region.extremes, within_reach, rng)
+        extremes = region.extremes if region else None
+        return Improvement(model.ensemble_, sign, extremes, within_reach, rng)
 
     if candidates is not None:
         raw = _with_pinned_columns(as_raw_table(candidates), encoder, pins)
