@@ -21,8 +21,11 @@ from occamkit import basis, decision, distributions, gp, kernels, linear, select
 from occamkit.calibration import PlattScaling, TemperatureScaling
 from occamkit.modelfile import FORMAT_VERSION
 from occamkit.modelfile._tags import TAGS
+from occamkit.workflow.policy import TablePolicy
 
 KEPT = Path(__file__).parent / "kept"
+# The other folders belong to test_kept_policies.py and test_kept_networks.py.
+KEPT_HERE = sorted(KEPT.glob("v*/*.occam"))
 FAMILIES = (basis, gp, ok.latent, linear, ok.rvm, ok.smoothing, svm)
 
 # Formulas rather than a random generator, whose stream a later numpy may change.
@@ -30,6 +33,7 @@ STEPS = np.arange(36)
 X = np.column_stack([np.sin(STEPS), np.cos(2.3 * STEPS)])
 Y = 3 + X[:, 0] ** 2 + X[:, 1] + 0.2 * np.sin(7.7 * STEPS)
 LABELS = np.array(["low", "mid", "high"])[np.digitize(Y + 0.5 * np.sin(5.1 * STEPS), [3, 4])]
+LONG = np.arange(120) / 120
 INPUTS = {
     "numbers": X,
     "sparse": sparse.csr_array(X * (X > 0)),
@@ -37,6 +41,20 @@ INPUTS = {
     "gram": np.exp(X @ X.T),
     "strings": [f"{37 * step:011b}" for step in STEPS],
     "sets": [{int(step) % 3, 3 + int(step) % 5} for step in STEPS],
+    "log": {
+        "machine": STEPS // 6,
+        "wear": STEPS % 3,
+        "site": ["north", "south"] * 18,
+        "do": ["mend" if step % 5 < 2 else "run" for step in STEPS],
+        "pay": Y - STEPS % 3,
+    },
+    # Noise that grows, a floor at 0, and one slip.
+    "amounts": {
+        "x": LONG,
+        "z": np.cos(170 * LONG),
+        "y": np.maximum(4 * LONG - 0.5 + 2 * LONG**2 * np.sin(977 * LONG), 0)
+        + 9 * (LONG == LONG[30]),
+    },
     "table": {
         "a": [None, *np.exp(3 * X[1:, 0])],
         "b": [f"{value:.3f} kg" for value in X[:, 1]],
@@ -91,6 +109,10 @@ def estimators():
         "warped-table": ok.TableModel(models="gp-sqrt"),
         "classification-table": ok.TableModel(task="classification"),
         "landmarks-table": ok.TableModel(task="classification", models="kernel"),
+        "shaped-table": ok.TableModel(models=["additive", "gp-few"]),
+        "robust-table": ok.TableModel(models="gp-robust"),
+        "additive-table": ok.TableModel(task="classification", models="additive"),
+        "equation-table": ok.TableModel(task="classification", models="logistic"),
     }
 
 
@@ -111,7 +133,7 @@ def values():
     }
 
 
-NAMES = [*estimators(), *values()]
+NAMES = [*estimators(), *values(), "policy-log", "shaped-amounts"]
 
 
 def inputs_of(name):
@@ -121,6 +143,11 @@ def inputs_of(name):
 def build(name):
     if name.endswith("-value"):
         return values()[name]
+    if name == "policy-log":
+        roles = {"state": ["wear", "site"], "action": "do", "reward": "pay", "episode": "machine"}
+        return TablePolicy(0.9).fit(INPUTS["log"], **roles)
+    if name == "shaped-amounts":
+        return ok.TableModel(models="ard").fit(INPUTS["amounts"], "y")
     model = estimators()[name]
     with warnings.catch_warnings(action="ignore", category=ok.errors.ConvergenceWarning):
         if name.endswith("-table"):
@@ -135,7 +162,9 @@ def answers(name, model):
         return {"repr": re.sub(r"(\.\d{6})\d+", r"\1", repr(model))}
     rows, said = inputs_of(name), {}
     for method in ("predict", "predict_proba", "decision_function", "transform", "score_samples"):
-        if hasattr(model, method) and not (name.endswith("-table") and method != "predict"):
+        if hasattr(model, method) and not (
+            isinstance(model, ok.TableModel) and method != "predict"
+        ):
             said[method] = getattr(model, method)(rows)
     if hasattr(model, "predict_dist") and not name.endswith("-gram"):
         dist = model.predict_dist(rows)
@@ -149,9 +178,7 @@ def test_a_model_saved_today_gives_the_same_answers(name, tmp_path):
     assert answers(name, ok.load(tmp_path / "model.occam")) == answers(name, model) != {}
 
 
-@pytest.mark.parametrize(
-    "path", sorted(KEPT.glob("*/*.occam")), ids=lambda path: f"{path.parent.name}/{path.stem}"
-)
+@pytest.mark.parametrize("path", KEPT_HERE, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_kept_file_gives_the_answers_that_it_gave_when_saved(path):
     found = answers(path.stem, ok.load(path))
     for method, then in json.loads((path.parent / "answers.json").read_text())[path.stem].items():
@@ -175,7 +202,7 @@ if __name__ == "__main__":
     index = folder / "answers.json"
     kept = json.loads(index.read_text()) if index.exists() else {}
     for name in NAMES:
-        if name not in kept:
+        if name not in {path.stem for path in KEPT_HERE}:
             ok.save(model := build(name), folder / f"{name}.occam")
             kept[name] = answers(name, model)
     lines = (f"{json.dumps(name)}: {json.dumps(said)}" for name, said in sorted(kept.items()))

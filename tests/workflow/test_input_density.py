@@ -155,7 +155,7 @@ def test_gaps_widen_the_interval_and_a_saved_model_agrees(tmp_path):
         y=10 * pl.col("b") + 0.5 * rng.normal(size=1200)
     )
     gapped = table.with_columns(b=pl.lit(None, pl.Float64))
-    model = ok.TableModel(models="linear").fit(pl.concat([gapped[:4], table[4:200]]), "y")
+    model = ok.TableModel(models="ard").fit(pl.concat([gapped[:4], table[4:200]]), "y")
     for rows in (table[200:], gapped[200:]):
         assert 0.91 < model.evaluate(rows)["coverage"] < 0.995
     assert_allclose(model.predict_dist(gapped[200:]).std().mean(), np.hypot(2, 0.5), rtol=0.25)

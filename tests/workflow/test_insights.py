@@ -187,3 +187,17 @@ def test_a_wide_table_keeps_to_its_budget_and_finds_a_bend():
     assert sum(map(len, blend.seen)) <= 1500 + 25
     assert len(found.importances) < 60
     assert (found.importances[0].name, found.n_rows_checked) == ("x40", 500)
+
+
+def test_rows_that_are_already_certain_do_not_flatten_a_class_effect():
+    rng = np.random.default_rng(0)
+    side = rng.choice([-1, 1], 400)
+    a, b = side + 0.3 * rng.normal(size=(2, 400))
+    data = training_data({"a": a, "b": b, "y": np.where(side > 0, "yes", "no").tolist()})
+
+    def truth(X):
+        return Categorical(expit(np.outer(6 * raw(a, X[:, 0]) + 3 * raw(b, X[:, 1]), [-1, 1])))
+
+    effect = next(one for one in explain_known(data, truth)[0].effects if one.name == "a")
+    swept = expit(6 * effect.points[:, None] + 3 * b).mean(axis=1)
+    assert_allclose(np.ptp(effect.change[:, 1]), np.ptp(swept), atol=0.03)

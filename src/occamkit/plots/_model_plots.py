@@ -27,8 +27,17 @@ class ModelPlots:
             )
         about = model.describe()
         self._name, self._unit = with_unit(about["target"], about["unit"]), about["unit"]
-        self._classes, self._held_out = about["classes"], model.held_out_
+        self._classes, self._kept = about["classes"], model.held_out_
         self._found = getattr(model, "insights_", None)
+
+    @property
+    def _held_out(self) -> Any:
+        if self._kept is None:
+            raise InputError(
+                "An equation's file holds no rows, held-out ones included. See the report that "
+                "was written with it, or plot the model as fit returns it."
+            )
+        return self._kept
 
     def predictions(self, *, ax: Axes | None = None) -> Axes:
         """Plot held-out predictions against what was observed; for classes, the confusions."""

@@ -66,6 +66,8 @@ def referral_verdict(sureness: Array, wrong: Mask) -> str:
     referred = sureness < np.quantile(sureness, _SHARE_REFERRED)
     if not referred.any():
         return "No: it is about equally sure of every row."
+    if not wrong[~referred].any():
+        referred = sureness <= sureness[wrong].max()
     caught = f"{wrong[referred].sum():,} of its {count(wrong.sum(), 'mistake')}"
     return (
         f"Referring the least sure {percent(referred.mean())} of the rows would have caught "

@@ -128,6 +128,7 @@ def _fit_chain(
     members: list[Member] = []
     # The held-out score says what a fit is worth, whatever its solver feared.
     with warnings.catch_warnings(action="ignore", category=OccamWarning):
+        warnings.filterwarnings("ignore", "The number of unique classes")
         for candidate in chain:
             try:
                 members.append(_fit(candidate, rows, train, [m.model for m in members[:1]]))

@@ -2,6 +2,7 @@
 
 The input's range is cut into steps. Rows that lie in a step are moved to its two ends, with their
 other cells kept, and the mean changes in prediction are added up. No row is moved far.
+For classes the changes are in log odds, which a row that is already certain still shows.
 """
 
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 from occamkit._types import Array, Indices
 from occamkit.workflow._ensemble import Ensemble
@@ -26,6 +28,7 @@ _TAIL = 0.005
 _MOST_INFLATION = 9.0
 _ENOUGH_CHECKS = 3
 _WIDE_RATIO = 50
+_LEAST_PROBABILITY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +102,9 @@ def _accumulate(path: _Path, predictions: Array, inflation: Array, are_folds: bo
     predictions : (final or check, start or end, step, row, output). Checks take turns by row.
     are_folds : the checks share out all rows, so that each is a different refit.
     """
+    if has_classes := predictions.shape[-1] > 1:
+        predictions = np.log(np.maximum(predictions, _LEAST_PROBABILITY))
+        predictions -= predictions.mean(axis=-1, keepdims=True)
     final, refitted = predictions[:, 1] - predictions[:, 0]
     n_steps, n_rows, n_outputs = final.shape
     # Turns the steps' changes into a curve whose average over the rows is zero.
@@ -110,7 +116,29 @@ def _accumulate(path: _Path, predictions: Array, inflation: Array, are_folds: bo
     gaps = (refitted - final).reshape(n_steps, -1, len(inflation), n_outputs)
     from_refits = _refit_variance(gaps, summing, inflation, are_folds)
     change = summing @ final.mean(axis=1)
-    return replace(path.effect, change=change, standard_error=np.sqrt(from_rows + from_refits))
+    error = np.sqrt(from_rows + from_refits)
+    if has_classes:
+        change, error = _as_probabilities(path, predictions[0, 0], change, error)
+    return replace(path.effect, change=change, standard_error=error)
+
+
+def _as_probabilities(
+    path: _Path, starts: Array, change: Array, error: Array
+) -> tuple[Array, Array]:
+    """Move every sampled row along a curve of log odds, and average its probabilities.
+
+    starts : (step, row, class), each row's log odds at the start of its step.
+    """
+    others = starts - change[:-1, None]
+    probs = special.softmax(others + change[:, None, None], axis=-1)
+    shares = path.weights[:-1] + path.weights[1:]
+    curve, slope = (
+        np.average(part.mean(axis=2), axis=1, weights=shares)
+        for part in (probs, probs * (1 - probs))
+    )
+    # A class's log odds against the rest move further than its log probability less their mean.
+    n_classes = change.shape[1]
+    return curve - path.weights @ curve, slope * error * n_classes / (n_classes - 1)
 
 
 def _refit_variance(gaps: Array, summing: Array, inflation: Array, are_folds: bool) -> Array:
