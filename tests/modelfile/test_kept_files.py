@@ -53,7 +53,7 @@ INPUTS = {
         "x": LONG,
         "z": np.cos(170 * LONG),
         "y": np.maximum(4 * LONG - 0.5 + 2 * LONG**2 * np.sin(977 * LONG), 0)
-        + 9 * (LONG == LONG[30]),
+        + 9 * (LONG[30] == LONG),
     },
     "table": {
         "a": [None, *np.exp(3 * X[1:, 0])],
