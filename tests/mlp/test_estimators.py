@@ -78,6 +78,11 @@ def test_few_rows_do_not_give_false_confidence():
     X, y = data(MLPRegressor)
     dist = MLPRegressor(random_state=0).fit(X[:8], y[:8]).predict_dist(X[8:])
     assert metrics.coverage(dist, y[8:]) > 0.8
+    coins = np.arange(200) % 2
+    model = MLPClassifier(**QUICK).fit(X[:8], coins[:8])
+    assert model.predict_proba(X[8:]).max(axis=1).mean() < 0.9
+    with pytest.raises(InputError, match="row 1, column 2"):
+        model.predict_proba([[0, 0, 0], [0, 0, 1e200]])
 
 
 @pytest.mark.parametrize("solver", ["lbfgs", "sgd", "adam"])

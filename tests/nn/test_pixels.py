@@ -22,6 +22,18 @@ def test_each_channel_is_standardised_whatever_the_type(dtype):
     assert_allclose(result, expected.transpose(0, 3, 1, 2), atol=1e-5)
 
 
+@pytest.mark.parametrize(("unit", "offset"), [(1e-60, 0), (1e60, 0), (1e-3, [0, 1.7e9, 0])])
+def test_units_beyond_float32_lose_nothing(unit, offset):
+    images = BYTES * unit + offset
+    result = scaled(ImageScaling.from_images(check_images(images)), images)
+    assert_allclose(result, scaled(ImageScaling.from_images(BYTES), BYTES), atol=1e-4)
+
+
+def test_oblong_images_with_channels_first_are_warned_of():
+    with pytest.warns(DataWarning, match="channels seem to come first"):
+        check_images(np.moveaxis(BYTES, -1, 1))
+
+
 def test_eight_and_sixteen_bits_are_interchangeable():
     words = BYTES.astype(np.uint16) * 257
     for seen, new in ((BYTES, words), (words, BYTES)):
@@ -49,6 +61,7 @@ def test_volumes_of_a_constant_value_and_of_any_size():
         ([np.zeros((4, 4)), np.zeros((4, 5))], "differ in shape"),
         (np.zeros((2, 4, 4), complex), "pixel values"),
         (np.where(np.arange(32).reshape(2, 4, 4) == 23, np.nan, 0), r"Image 1 .* \(1, 3\)"),
+        (np.ma.masked_equal(np.arange(32).reshape(2, 4, 4), 23), r"Image 1 .* \(1, 3\)"),
         (BYTES[..., 0], r"needs \(5, 7, 3\)"),
         (BYTES[0], "single image in a list"),
     ],

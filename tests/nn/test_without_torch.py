@@ -15,7 +15,7 @@ def without_torch(monkeypatch):
 
 @pytest.mark.usefixtures("without_torch")
 def test_importing_says_what_to_install():
-    with pytest.raises(ImportError, match=r"pip install 'occamkit\[nn\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[nn\]"'):
         import occamkit.nn  # noqa: F401
 
 
@@ -25,5 +25,5 @@ def test_loading_a_network_says_what_to_install(tmp_path):
     with zipfile.ZipFile(tmp_path / "model.occam", "w") as archive:
         document = {"format_version": 1, "model": model, "arrays": []}
         archive.writestr("model.json", json.dumps(document))
-    with pytest.raises(ImportError, match=r"pip install 'occamkit\[nn\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[nn\]"'):
         occamkit.load(tmp_path / "model.occam")

@@ -28,6 +28,8 @@ from occamkit.mlp._training import LBFGS_ITERATIONS, History, descend, run_lbfgs
 
 # Rows enough to estimate the last layer's Hessian.
 LAPLACE_ROWS = 20_000
+# In standard deviations. Farther out, a variance may overflow.
+_FARTHEST = 1e100
 
 
 def last_layers(network: Network, rows: Rows) -> tuple[Array, Array]:
@@ -205,5 +207,13 @@ class BaseMLP(BaseEstimator):
     def _passes(self, X: ArrayLike) -> Iterator[list[Any]]:
         """Yield every layer's values, for one block of new rows after another."""
         X = check_new_inputs(self, X, accept_sparse="csr")
-        for _, block in blocks(X):
-            yield self.network_.forward(self.input_scaling_(block))[0]
+        for place, block in blocks(X):
+            with np.errstate(over="ignore"):
+                scaled = self.input_scaling_(block)
+            if (too_far := np.abs(scaled) > _FARTHEST).any():
+                row, column = np.argwhere(too_far)[0]
+                raise InputError(
+                    f"X has {block[row, column]:.3g} at row {place.start + row}, column {column}, "
+                    "too far from the training data to compute with. Correct or remove it."
+                )
+            yield self.network_.forward(scaled)[0]

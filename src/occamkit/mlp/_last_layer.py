@@ -3,6 +3,7 @@
 The hidden layers are taken as fixed features, and the trained weights as the mode.
 """
 
+import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +13,8 @@ from scipy.optimize import minimize_scalar
 
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
+from occamkit.calibration import TemperatureScaling
+from occamkit.errors import DataWarning
 from occamkit.inference import Softmax, WeightSpace
 from occamkit.inference.moderation import largest_supported_scale
 from occamkit.inference.weight_space import Expansion, latent_covariance
@@ -99,14 +102,12 @@ class ClassLayer:
     def fit(
         cls,
         training: tuple[Array, Array, Indices, Array],
-        held: tuple[Array, Array, Indices, Array],
+        held: tuple[Array, Array, Indices, Array] | None,
         last_weights: Floats,
     ) -> Self:
-        """Fit to the features, scores, codes and weights of training and of held-out rows."""
+        """Fit to the features, scores, codes and weights of training and of any held-out rows."""
         features, scores, codes, weights = training
-        held_features, held_scores, held_codes, held_weights = held
-        held_weights = held_weights / held_weights.mean()
-        temperature = _choose_temperature(held_scores, held_codes, held_weights)
+        temperature = _soften(*training[1:]) if held is None else _choose_temperature(*held[1:])
         likelihood = Softmax(scores.shape[1])
         centre, _, axes = _principal_axes(features, weights)
         axes = axes[:, -max(_MAX_CLASS_WEIGHTS // likelihood.n_latent, 1) :].copy()
@@ -121,7 +122,11 @@ class ClassLayer:
         curvature = likelihood.expand(log_odds, codes)[2]
         state = Expansion(log_odds, np.empty(0), curvature, 0.0)
         covariance = problem.sampled_factor(state, _HESSIAN_ROWS).inverse()
+        if held is None:
+            return cls(temperature, centre, axes, covariance)
 
+        held_features, held_scores, held_codes, held_weights = held
+        held_weights = held_weights / held_weights.mean()
         mean = at_mode._log_odds(held_scores)
         spread = latent_covariance(at_mode._design(held_features), covariance)
         truth = np.arange(len(mean)), held_codes
@@ -146,8 +151,15 @@ class ClassLayer:
         return Softmax(scores.shape[1]).log_probabilities(self._log_odds(scores), spread)
 
 
+def _soften(scores: Array, codes: Indices, weights: Array) -> float:
+    """Return a divisor, from 1 up, that leaves N training rows about 1 / (N + 2) of doubt."""
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        return max(TemperatureScaling.from_data(scores, codes, weights).temperature, 1.0)
+
+
 def _choose_temperature(scores: Array, codes: Indices, weights: Array) -> float:
     """Return the likeliest divisor of the scores. A prior holds it near 1 when rows are few."""
+    weights = weights / weights.mean()
 
     def cost(log_temperature: float) -> float:
         losses = cross_entropy(scores * np.exp(-log_temperature), codes)[0]

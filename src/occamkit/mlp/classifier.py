@@ -49,7 +49,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
         samples = (part.at_most(LAPLACE_ROWS, rng) for part in rows)
         training, held = ((*last_layers(network, s), s.targets, s.weights) for s in samples)
-        self.last_layer_ = ClassLayer.fit(training, held, network.layers[-1][0])
+        unseen = None if rows[1] is rows[0] else held
+        self.last_layer_ = ClassLayer.fit(training, unseen, network.layers[-1][0])
         self.classes_ = classes
         self._store(network, scaling, history)
         return self

@@ -5,7 +5,9 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if find_spec("torch") is None:
-    raise ImportError("occamkit's networks need PyTorch. Install it: pip install 'occamkit[nn]'")
+    raise ImportError(
+        "occamkit's networks need PyTorch. In occamkit's folder, run: pip install \".[nn]\""
+    )
 
 if TYPE_CHECKING:
     from occamkit.nn.images import ImageClassifier

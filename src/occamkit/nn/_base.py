@@ -90,6 +90,8 @@ class BaseNetwork(BaseEstimator):
     weights_: Weights
 
     _max_gradient_norm = 1.0
+    # `epochs=None` aims at this many steps, within the fewest and the most epochs.
+    _default_length = (1500, 15, 150)
 
     def _build(self) -> nn.Module:
         """Return an untrained module on the CPU, from the arguments and fitted attributes."""
@@ -102,7 +104,8 @@ class BaseNetwork(BaseEstimator):
 
     def _default_epochs(self, n_batches: int) -> int:
         """Return what `epochs=None` stands for, given the number of batches in an epoch."""
-        return min(max(math.ceil(1500 / n_batches), 15), 150)
+        steps, fewest, most = self._default_length
+        return min(max(math.ceil(steps / n_batches), fewest), most)
 
     @property
     def module_(self) -> Any:
@@ -159,8 +162,15 @@ class BaseNetwork(BaseEstimator):
         training = np.setdiff1d(np.arange(n_rows), held_out)
         if not len(training):
             raise InputError("No rows are left to train on. Give more data.")
-        plan = Plan(
-            self.epochs or self._default_epochs(math.ceil(len(training) / self.batch_size)),
+        task = Task(self._loss, columns, training, held_out, lengths)
+        self._trainer(task, self._plan(len(training)), team, run.seed).finish(run, checkpoint)
+        self.weights_, self.best_epoch_ = run.best_weights, run.best_epoch
+        self.loss_curve_, self.validation_loss_curve_ = run.losses, run.validation_losses
+        return held_out
+
+    def _plan(self, n_training: int) -> Plan:
+        return Plan(
+            self.epochs or self._default_epochs(math.ceil(n_training / self.batch_size)),
             self.batch_size,
             self.learning_rate,
             self.weight_decay,
@@ -168,14 +178,13 @@ class BaseNetwork(BaseEstimator):
             self.patience,
             self.verbose,
         )
-        with seeded(run.seed, _CPU):
+
+    def _trainer(self, task: Task, plan: Plan, team: Team, seed: int) -> Trainer:
+        """Return the trainer of a new module."""
+        with seeded(seed, _CPU):
             module = self._build().to(team.device)
         team.copy_from_leader(module.state_dict().values())
-        task = Task(self._loss, columns, training, held_out, lengths)
-        Trainer(module, task, plan, team).finish(run, checkpoint)
-        self.weights_, self.best_epoch_ = run.best_weights, run.best_epoch
-        self.loss_curve_, self.validation_loss_curve_ = run.losses, run.validation_losses
-        return held_out
+        return Trainer(module, task, plan, team)
 
     def _start_run(self, data: Any, checkpoint: PathLike | None, team: Team) -> Run:
         """Return the checkpoint's run if there is one, or else a new one."""
@@ -200,9 +209,17 @@ class BaseNetwork(BaseEstimator):
         team.require_same(fingerprint([run.seed, run.losses]), "checkpoints")
         return run
 
-    def _in_batches(self, function: Callable[..., Result], *columns: Column) -> list[Result]:
-        """Return `function(module, *batch)` for each batch of rows in order, without gradients."""
-        module, device = self._placed()
+    def _in_batches(
+        self,
+        function: Callable[..., Result],
+        *columns: Column,
+        placed: tuple[Any, torch.device] | None = None,
+    ) -> list[Result]:
+        """Return `function(module, *batch)` for each batch of rows in order, without gradients.
+
+        placed : a module and its device, in place of the fitted one.
+        """
+        module, device = placed or self._placed()
         batches = split_evenly(np.arange(len(columns[0])), self.batch_size)
         with torch.no_grad():
             return [function(module, *take(columns, rows, device)) for rows in batches]

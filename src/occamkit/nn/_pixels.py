@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -21,15 +22,21 @@ _AXES = {2: "height, width", 3: "depth, height, width"}
 _BLOCK_PIXELS = 2**20
 # Well below the factor of 255 between the usual conventions.
 _SUSPECT_RATIO = 40
+# Sums of its squares are still finite.
+_LARGEST = 1e140
 
 
 def check_images(images: Any, n_axes: int = 2, name: str = "X") -> NDArray[Any]:
-    """Return images (n, *size, channels) as uint8, uint16 or float32, with their values unchanged.
+    """Return images (n, *size, channels) as uint8, uint16 or floats, with their values unchanged.
 
     n_axes : 2 for images and 3 for volumes. The axis of channels is optional in `images`.
     """
     if isinstance(images, Tensor):
         images = images.numpy(force=True)
+    elif np.ma.is_masked(images):
+        images = images.astype(float).filled(np.nan)
+    elif getattr(images, "dtype", None) == np.dtype(object):
+        images = images.tolist()
     try:
         array = np.asarray(images)
     except ValueError as error:
@@ -44,22 +51,30 @@ def check_images(images: Any, n_axes: int = 2, name: str = "X") -> NDArray[Any]:
         )
     if array.ndim == n_axes + 1:
         array = array[..., None]
-    if array.shape[1] in (1, 3) and array.shape[-1] > 4 and array.shape[-1] == array.shape[-2]:
-        raise InputError(
+    if array.shape[1] in (1, 3) and min(array.shape[-2:]) > 4:
+        message = (
             f"{name} has shape {array.shape}, so its channels seem to come first. "
             f"Put them last: np.moveaxis({name}, 1, -1)."
         )
+        if array.shape[-1] == array.shape[-2]:
+            raise InputError(message)
+        # It may also be a thin strip of many spectral bands.
+        warnings.warn(message, DataWarning, stacklevel=2)
     if array.dtype.kind == "u" and array.itemsize <= 2:
         return array.astype(array.dtype.newbyteorder("="), copy=False)
-    with np.errstate(over="ignore"):
-        array = array.astype(np.float32, copy=False)
-    if not np.isfinite([array.min(), array.max()]).all():
-        image, *pixel, _ = np.argwhere(~np.isfinite(array))[0].tolist()
+    axes = tuple(range(array.ndim - 1))
+    low, high = array.min(axes).astype(np.float64), array.max(axes).astype(np.float64)
+    size = np.maximum(-low, high)
+    if not (size <= _LARGEST).all():
+        image, *pixel, _ = np.argwhere(~(np.abs(array, dtype=np.float64) <= _LARGEST))[0].tolist()
         raise InputError(
-            f"Image {image} of {name} has a missing or infinite value at pixel {tuple(pixel)}. "
-            "Fill it, or leave the image out."
+            f"Image {image} of {name} has a missing, infinite or enormous value at pixel "
+            f"{tuple(pixel)}. Fill it, or leave the image out."
         )
-    return array
+    # float32 would round away a faint signal on a large offset, and cannot hold every unit.
+    is_faint = (high > low) & (high - low < np.maximum(1e-4 * size, 1e-30))
+    needs_double = (is_faint | (size > 1e30)).any()
+    return array.astype(np.float64 if needs_double else np.float32, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +114,9 @@ class ImageScaling:
 
     def __call__(self, batch: Tensor) -> Tensor:
         """Turn a batch (n, *size, c) into standardised float32 (n, c, *size), channels last."""
-        pixels = batch.float()
+        pixels = batch if batch.dtype == torch.float64 else batch.float()
         standard = (pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)
-        return standard.movedim(-1, 1)
+        return standard.float().movedim(-1, 1)
 
     def _warn_of_other_units(self, images: NDArray[Any], name: str) -> None:
         size = np.linalg.norm(_channel_moments(images[:: max(1, len(images) // 100)]))

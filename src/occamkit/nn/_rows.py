@@ -19,17 +19,16 @@ Column: TypeAlias = NDArray[Any] | torch.Tensor | Sequence[Any]
 _BATCHES_SORTED = 20
 
 
+def select(column: Column, rows: Indices) -> Column:
+    """Return the column at these rows."""
+    if isinstance(column, np.ndarray | torch.Tensor):
+        return column[rows]
+    return [column[row] for row in rows]
+
+
 def take(columns: Sequence[Column], rows: Indices, device: torch.device) -> list[Any]:
     """Return each column at these rows: a tensor, or a list whose arrays have become tensors."""
-    return [
-        _on_device(
-            column[rows]
-            if isinstance(column, np.ndarray | torch.Tensor)
-            else [column[row] for row in rows],
-            device,
-        )
-        for column in columns
-    ]
+    return [_on_device(select(column, rows), device) for column in columns]
 
 
 def _on_device(value: Any, device: torch.device) -> Any:
@@ -42,12 +41,23 @@ def _on_device(value: Any, device: torch.device) -> Any:
 
 def hold_out(strata: Indices, fraction: float, rng: np.random.Generator) -> Indices:
     """Return `fraction` of the rows, drawn evenly from the strata, and never a whole stratum."""
-    shuffled = rng.permutation(len(strata))
-    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    order = _by_stratum(strata, rng)
     _, firsts = np.unique(strata[order], return_index=True)
     spare = np.delete(order, firsts)
     count = min(math.ceil(round(fraction * len(strata), 6)), len(spare))
     return np.sort(spare[((np.arange(count) + 0.5) * len(spare) / max(count, 1)).astype(np.intp)])
+
+
+def split_folds(strata: Indices, n_folds: int, rng: np.random.Generator) -> list[Indices]:
+    """Deal the rows of each stratum to up to `n_folds` folds. A stratum of one row is in none."""
+    order = _by_stratum(strata, rng)
+    order = order[np.bincount(strata)[strata[order]] > 1]
+    return [order[first::n_folds] for first in range(min(n_folds, len(order)))]
+
+
+def _by_stratum(strata: Indices, rng: np.random.Generator) -> Indices:
+    shuffled = rng.permutation(len(strata))
+    return shuffled[np.argsort(strata[shuffled], kind="stable")]
 
 
 def split_evenly(rows: Indices, batch_size: int) -> list[Indices]:

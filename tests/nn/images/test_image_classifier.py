@@ -24,7 +24,8 @@ NAMES = ["lenet", "alexnet", "inception", "densenet"]
 DIGITS = load_digits(n_class=3)
 X, Y = DIGITS.images[:120], np.array(["zero", "one", "two"])[DIGITS.target[:120]]
 X_NEW, Y_NEW = DIGITS.images[120:], np.array(["zero", "one", "two"])[DIGITS.target[120:]]
-QUICK = {"epochs": 6, "batch_size": 16, "random_state": 0, "device": "cpu"}
+QUICK = {"epochs": 6, "batch_size": 16, "validation_fraction": 0.2, "random_state": 0}
+QUICK["device"] = "cpu"
 
 
 def untrained(shape, **settings):
@@ -99,16 +100,26 @@ def test_an_interrupted_run_resumes_to_the_same_bits(tmp_path, monkeypatch):
 
 def test_calibration_beats_the_raw_probabilities():
     # So short a training leaves the network far too unsure.
-    model = ImageClassifier(validation_fraction=0.3, **QUICK | {"epochs": 1}).fit(X, Y)
+    model = ImageClassifier(**QUICK | {"epochs": 1, "validation_fraction": 0.3}).fit(X, Y)
     raw = softmax(model._logits(model.scaling_.check(X_NEW)), axis=1)
     raw_loss = -np.log(raw[Y_NEW[:, None] == model.classes_]).mean()
     assert -model.predict_dist(X_NEW).logpdf(Y_NEW).mean() < 0.7 * raw_loss
 
 
-def test_images_without_a_signal_are_warned_of():
-    with pytest.warns(errors.DataWarning, match="no better than chance on its 2 held-out"):
-        model = ImageClassifier(**QUICK).fit(np.ones((20, 4, 4)), np.arange(20) % 2)
-    assert_allclose(model.predict_proba(np.ones((1, 4, 4))), 0.5)
+def test_a_few_images_are_calibrated_by_cross_validation():
+    # Two are held out, which alone could vouch for no more than 3 in 4.
+    pair, new = Y != "two", Y_NEW != "two"
+    model = ImageClassifier(width=0.5, **QUICK | {"epochs": 10, "validation_fraction": 0.1})
+    model.fit(X[pair][:20], Y[pair][:20])
+    confidence = model.predict_proba(X_NEW[new]).max(axis=1).mean()
+    assert 0.8 < confidence < model.score(X_NEW[new], Y_NEW[new])
+
+
+def test_single_pixels_without_a_signal_are_warned_of():
+    model = ImageClassifier(**QUICK | {"epochs": 1, "batch_size": 1, "validation_fraction": 0.5})
+    with pytest.warns(errors.DataWarning, match="no better than chance on 20 held-out"):
+        model.fit(np.ones((40, 1, 1)), np.arange(40) % 2)
+    assert_allclose(model.predict_proba(np.ones((1, 1, 1))), 0.5)
 
 
 class Backbone(nn.Module):

@@ -43,7 +43,7 @@ def test_classifier_nears_the_exact_posterior_on_real_values_in_any_units():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=2300)
     noisy = [rng.normal(0.6 * label - 0.3, 1, rng.integers(1, 7)) for label in y]
-    X = [5e4 + 1e3 * row for row in noisy]
+    X = [1e200 * (50 + row) for row in noisy]
     model = SequenceClassifier(**SMALL, batch_size=100, validation_fraction=0.3)
     model.fit(X[:2000], y[:2000])
     exact = [1 / (1 + np.exp(-0.6 * row.sum())) for row in noisy[2000:]]
@@ -111,7 +111,7 @@ def test_transitions_learn_what_the_inputs_cannot_tell():
         (np.ones((2, 3), complex), [0, 1], "real numbers"),
         (np.ones((2, 3), "datetime64[D]"), [0, 1], "real numbers"),
         (["a", "b"], [0], "2 rows but y has 1"),
-        (["a", "b"], [1, 1], "only the class 1"),
+        (["a", "b"], [1, 1], "only one class, 1"),
         (["a", "b"], [1, "1"], "mixes"),
         (["a", "b"], [0.5, 0.7], "continuous"),
     ],
@@ -125,7 +125,9 @@ def test_bad_training_data(X, y, message):
 
 
 def test_new_sequences_must_be_of_the_kind_seen_in_fit():
-    model = clone(SequenceTagger(epochs=1)).fit([["a", "b"], ["b"]], [[0, 1], [1]])
+    model = clone(SequenceTagger(epochs=1, validation_fraction=0)).fit(
+        [["a", "b"], ["b"]], [[0, 1], [1]]
+    )
     with pytest.raises(InputError, match="must be a list of tokens"):
         model.predict(["a", "b"])
     with pytest.raises(InputError, match=r"X\[0\] has 1 steps but y\[0\] has 2"):

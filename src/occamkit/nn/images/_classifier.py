@@ -1,29 +1,16 @@
 """A convolutional network that gives each class of image a calibrated probability."""
 
 import os
-import warnings
 from typing import Any, Self
 
-import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 from torch import Tensor, nn
 
-from occamkit._checks import (
-    as_input_errors,
-    check_choice,
-    check_fitted,
-    check_positive,
-    check_target,
-)
+from occamkit._checks import as_input_errors, check_choice, check_fitted, check_positive
 from occamkit._files import PathLike
-from occamkit._types import Array, Indices, Seed
-from occamkit.calibration import TemperatureScaling
-from occamkit.distributions import Categorical
-from occamkit.errors import DataWarning, InputError
-from occamkit.nn._base import BaseNetwork
+from occamkit._types import Array, Seed
+from occamkit.errors import InputError
+from occamkit.nn._classes import ClassifierNetwork
 from occamkit.nn._pixels import ImageScaling, check_images
 from occamkit.nn.images._architectures import ARCHITECTURES, backbone_network, named_network
 from occamkit.nn.images._augment import jitter
@@ -32,13 +19,13 @@ from occamkit.nn.images._layers import NORMALIZATIONS, POOLINGS, Stack
 from occamkit.nn.images._reading import Size, check_size, read_images
 
 
-class ImageClassifier(ClassifierMixin, BaseNetwork):
+class ImageClassifier(ClassifierNetwork):
     """Classifies images. docs/images.md describes the arguments.
 
     X is an array (n, h, w) or (n, h, w, c), a list of files, or a folder. Without y, the names
     of the folder's subfolders are the classes.
 
-    temperature_ : the divisor of the logits, fitted to the held-out images; 1 if there are none.
+    temperature_ : the divisor of the logits, fitted to held-out images; 1 if there are none.
     """
 
     def __init__(
@@ -75,15 +62,10 @@ class ImageClassifier(ClassifierMixin, BaseNetwork):
         with self._fitting():
             self._check_arguments()
             images, labels = self._training_data(X, y)
-            with as_input_errors():
-                check_classification_targets(labels)
-                self.classes_, codes = np.unique(labels, return_inverse=True)
-            if len(self.classes_) < 2:
-                only = self.classes_.tolist()[0]
-                raise InputError(f"Every image is of one class, {only!r}. Give two or more.")
+            codes = self._learn_classes(labels, len(images))
             self.scaling_ = ImageScaling.from_images(images)
             held_out = self._train([images, codes], checkpoint, strata=codes)
-            self.temperature_ = self._temperature(images[held_out], codes[held_out])
+            self._calibrate(images, codes, held_out)
         return self
 
     def predict_proba(self, X: Any) -> Array:
@@ -91,17 +73,7 @@ class ImageClassifier(ClassifierMixin, BaseNetwork):
         check_fitted(self)
         if (files := _files_in(X)) is not None:
             X = read_images(files, self.scaling_.size, 1 if self.scaling_.n_channels == 1 else 3)
-        logits = self._logits(self.scaling_.check(X))
-        return TemperatureScaling(self.temperature_).probabilities(logits)
-
-    def predict_dist(self, X: Any) -> Categorical:
-        """Return the probabilities together with their classes."""
-        return Categorical(self.predict_proba(X), self.classes_)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return each image's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return self._probabilities(self.scaling_.check(X))
 
     def score(
         self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -120,7 +92,7 @@ class ImageClassifier(ClassifierMixin, BaseNetwork):
         check_choice("pooling", self.pooling, tuple(POOLINGS))
         check_choice("augment", self.augment, (True, False))
 
-    def _training_data(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _training_data(self, X: Any, y: Any) -> tuple[NDArray[Any], Any]:
         X, y = _with_labels(X, y)
         files = _files_in(X)
         images = check_images(X if files is None else read_images(files, self.image_size))
@@ -129,13 +101,15 @@ class ImageClassifier(ClassifierMixin, BaseNetwork):
                 f"image_size={self.image_size!r} resizes files only, and X is an array of images "
                 f"of size {images.shape[1:3]}. Resize them, or leave image_size out."
             )
-        return images, check_target(self, y, len(images), None)
+        return images, y
 
     def _build(self) -> nn.Module:
         channels, size = self.scaling_.n_channels, self.scaling_.size
         if isinstance(self.architecture, nn.Module):
             return backbone_network(self.architecture, (channels, *size), len(self.classes_))
-        stack = Stack(channels, size, self.width, self.normalization, self.pooling)
+        # One pixel alone has no spread to normalise by.
+        normalization = None if size == (1, 1) else self.normalization
+        stack = Stack(channels, size, self.width, normalization, self.pooling)
         return named_network(self.architecture, stack, len(self.classes_))
 
     def _loss(self, module: nn.Module, images: Tensor, codes: Tensor) -> Tensor:
@@ -144,24 +118,8 @@ class ImageClassifier(ClassifierMixin, BaseNetwork):
             inputs = jitter(inputs)
         return nn.functional.cross_entropy(module(inputs), codes)
 
-    def _temperature(self, images: NDArray[Any], codes: Indices) -> float:
-        if not len(codes):
-            return 1.0
-        logits = self._logits(images)
-        with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
-            temperature = TemperatureScaling.from_data(logits, codes).temperature
-        if any(warning.category is DataWarning for warning in caught):
-            warnings.warn(
-                f"The network is no better than chance on its {len(codes)} held-out images, so "
-                "every class gets the same probability. Check the labels, or give more images.",
-                DataWarning,
-                stacklevel=3,
-            )
-        return temperature
-
-    def _logits(self, images: NDArray[Any]) -> Array:
-        batches = self._in_batches(lambda module, batch: module(self.scaling_(batch)).cpu(), images)
-        return torch.cat(batches).double().numpy()
+    def _forward(self, module: nn.Module, batch: Tensor) -> Tensor:
+        return module(self.scaling_(batch))
 
 
 def _is_path(value: Any) -> bool:

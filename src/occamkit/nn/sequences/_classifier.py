@@ -4,19 +4,17 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 from torch import Tensor, nn
 from torch.nn import functional
 
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
-from occamkit.distributions import Categorical
+from occamkit.nn._classes import ClassifierNetwork
 from occamkit.nn.sequences._encoders import SequenceEncoder
 from occamkit.nn.sequences._labelling import BaseLabeller
 
 
-class SequenceClassifier(ClassifierMixin, BaseLabeller):
+class SequenceClassifier(ClassifierNetwork, BaseLabeller):
     """Classifies strings, lists of tokens or sequences of real vectors, of any lengths.
 
     architecture : "recurrent", with a `cell` of "lstm", "gru" or "plain"; or "convolution".
@@ -56,19 +54,12 @@ class SequenceClassifier(ClassifierMixin, BaseLabeller):
             codes = self._learn_classes(y, len(inputs))
             lengths = np.array([len(row) for row in inputs])
             held_out = self._train([inputs, codes], checkpoint, strata=codes, lengths=lengths)
-            self._calibrate(inputs, list(codes), held_out)
+            self._calibrate(inputs, codes, held_out, lengths)
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """Return probabilities (n, classes), calibrated on the held-out sequences."""
         return self._probabilities(self._inputs(X))
-
-    def predict_dist(self, X: Any) -> Categorical:
-        return Categorical(self.predict_proba(X), self.classes_)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _build(self) -> nn.Module:
         return _Pooled(self._encoder(), len(self.classes_), self.dropout)

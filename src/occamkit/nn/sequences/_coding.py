@@ -110,7 +110,9 @@ class Coding:
     @classmethod
     def for_vectors(cls, rows: list[Any]) -> Self:
         steps = np.concatenate(check_vectors(rows, "X"))
-        std = np.where(np.ptp(steps, axis=0) > 0, steps.std(axis=0), 1.0)
+        # Squares are taken in units of the range, where they neither overflow nor vanish.
+        span = np.ptp(steps, axis=0)
+        std = np.where(span > 0, span * (steps / np.where(span > 0, span, np.inf)).std(axis=0), 1.0)
         return cls("vector", (), steps.mean(axis=0), std)
 
     @classmethod

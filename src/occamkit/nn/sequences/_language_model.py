@@ -59,6 +59,8 @@ class LanguageModel(BaseNetwork):
     A text is a string, or a list of strings that each start afresh.
     """
 
+    _default_length = (1500, 5, 100)
+
     def __init__(
         self,
         architecture: str = "recurrent",
@@ -220,9 +222,6 @@ class LanguageModel(BaseNetwork):
         codes, mask = pad(windows)
         losses = module.losses(codes)[mask[:, 1:]]
         return losses.mean(), len(losses)
-
-    def _default_epochs(self, n_batches: int) -> int:
-        return min(max(math.ceil(1500 / n_batches), 5), 100)
 
 
 def _check_texts(text: Any) -> list[str]:

@@ -66,7 +66,7 @@ class SequenceTagger(BaseLabeller):
             codes = _like(inputs, self._learn_classes(tags, len(tags)))
             lengths = np.array([len(row) for row in inputs])
             held_out = self._train([inputs, codes], checkpoint, lengths=lengths)
-            self._calibrate(inputs, codes, held_out)
+            self._calibrate(inputs, codes, held_out, lengths)
         return self
 
     def predict_proba(self, X: Any) -> list[Array]:

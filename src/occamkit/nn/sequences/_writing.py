@@ -1,6 +1,5 @@
 """What a translator and a captioner share: training on target sequences, and decoding them."""
 
-import math
 import warnings
 from typing import Any
 
@@ -24,6 +23,8 @@ class BaseWriter(BaseNetwork):
 
     unit: str
     vocabulary_size: int
+
+    _default_length = (2500, 6, 100)
 
     def predict(self, X: Any, *, beam_width: int = 4, max_length: int | None = None) -> list[Any]:
         """Return the likeliest output that a beam finds for each input. A width of 1 is greedy.
@@ -151,6 +152,3 @@ class BaseWriter(BaseNetwork):
     def _loss(self, module: Writer, inputs: Any, targets: list[Tensor]) -> Loss:
         losses = module(inputs, targets)[0]
         return losses.mean(), len(losses)
-
-    def _default_epochs(self, n_batches: int) -> int:
-        return min(max(math.ceil(2500 / n_batches), 6), 100)

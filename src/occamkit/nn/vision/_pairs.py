@@ -44,7 +44,8 @@ def check_pairs(X: Any, masks: Any) -> tuple[list[NDArray[Any]], list[NDArray[An
                 f"Image {i} has size {image.shape[:-1]} but its mask has {mask.shape}. They must "
                 "match, with any channels last."
             )
-        if (image.shape[-1], image.dtype) != (images[0].shape[-1], images[0].dtype):
+        is_alike = image.dtype == images[0].dtype or image.dtype.kind == images[0].dtype.kind == "f"
+        if image.shape[-1] != images[0].shape[-1] or not is_alike:
             raise InputError(
                 f"Image {i} has {image.shape[-1]} channels of {image.dtype}, but image 0 has "
                 f"{images[0].shape[-1]} of {images[0].dtype}. Convert them to one kind."

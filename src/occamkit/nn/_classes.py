@@ -1,0 +1,124 @@
+"""What the networks that give labels share: numbering the classes, and calibrating them."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from torch import Tensor, nn
+
+from occamkit._checks import as_input_errors, check_target
+from occamkit._types import Array, Indices
+from occamkit.calibration import TemperatureScaling
+from occamkit.distributions import Categorical
+from occamkit.errors import DataWarning, InputError
+from occamkit.nn._base import BaseNetwork
+from occamkit.nn._devices import choose_device
+from occamkit.nn._loop import Task, Trainer
+from occamkit.nn._rows import Column, select, split_folds
+from occamkit.nn._team import Team
+
+# Fewer held-out labels than this would set the temperature by chance, and cap the confidence.
+_FEWEST_LABELS = 20
+# Cross-validation stops at the fold that brings it this many labels.
+_ENOUGH_LABELS = 60
+_N_FOLDS = 5
+
+
+class LabellingNetwork(BaseNetwork):
+    """An estimator that gives calibrated probabilities of classes, for each row or each step."""
+
+    def _forward(self, module: nn.Module, batch: Any) -> Tensor:
+        """Return a row of logits for each label that the batch is to be given."""
+        return module(batch)
+
+    def _learn_classes(self, labels: Any, count: int) -> Indices:
+        """Set `classes_`, and return each label's index into them."""
+        if isinstance(labels, list) and len({isinstance(label, str) for label in labels}) > 1:
+            raise InputError("y mixes strings with other labels. Convert or remove the others.")
+        labels = check_target(self, labels, count, None)
+        with as_input_errors():
+            check_classification_targets(labels)
+            self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"y holds only one class, {labels.tolist()[0]!r}. Give two or more.")
+        return codes
+
+    def _probabilities(self, inputs: Column) -> Array:
+        return TemperatureScaling(self.temperature_).probabilities(self._logits(inputs))
+
+    def _logits(self, inputs: Column, trainer: Trainer | None = None) -> Array:
+        """Return the logits of the fitted module, or else of the trainer's."""
+        batches = self._in_batches(
+            lambda module, batch: self._forward(module, batch).numpy(force=True),
+            inputs,
+            placed=trainer and (trainer.module.eval(), trainer.team.device),
+        )
+        return np.concatenate(batches, dtype=np.float64)
+
+    def _calibrate(
+        self, inputs: Column, codes: Any, held_out: Indices, lengths: Indices | None = None
+    ) -> None:
+        """Set `temperature_` from the held-out rows, or by cross-validation if they are few."""
+        self.temperature_ = 1.0
+        if not len(held_out):
+            return
+        if sum(np.size(codes[row]) for row in held_out) >= _FEWEST_LABELS:
+            rows, logits = held_out, self._logits(select(inputs, held_out))
+        else:
+            rows, logits = self._cross_validate(inputs, codes, len(codes) - len(held_out), lengths)
+        labels = np.hstack([codes[row] for row in rows])
+        with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
+            self.temperature_ = TemperatureScaling.from_data(logits, labels).temperature
+        if any(warning.category is DataWarning for warning in caught):
+            warnings.warn(
+                f"The network is no better than chance on {len(labels)} held-out labels, so every "
+                "class gets the same probability. Check the labels, or give more data.",
+                DataWarning,
+                stacklevel=3,
+            )
+
+    def _cross_validate(
+        self, inputs: Column, codes: Any, n_training: int, lengths: Indices | None
+    ) -> tuple[Indices, Array]:
+        """Return some rows, and their logits from networks that were trained without them.
+
+        Each takes the steps that the kept network took, so that its logits are on the same scale.
+        """
+        plan, team = self._plan(n_training), Team.join(choose_device(self.device))
+        n_batches = math.ceil(n_training / plan.batch_size)
+        strata = codes if isinstance(codes, np.ndarray) else np.zeros(len(codes), np.intp)
+        rows, logits = [], []
+        # Fixed seeds, so that every process and a resumed run agree.
+        for seed, fold in enumerate(split_folds(strata, _N_FOLDS, np.random.default_rng(0))):
+            training = np.setdiff1d(np.arange(len(codes)), fold)
+            task = Task(self._loss, [inputs, codes], training, fold, lengths)
+            alike = replace(plan, batch_size=math.ceil(len(training) / n_batches))
+            trainer = self._trainer(task, alike, team, seed)
+            for epoch in range(self.best_epoch_):
+                trainer.train_epoch(seed, epoch)
+            rows.append(fold)
+            logits.append(self._logits(select(inputs, fold), trainer))
+            if sum(map(len, logits)) >= _ENOUGH_LABELS:
+                break
+        return np.concatenate(rows), np.concatenate(logits)
+
+
+class ClassifierNetwork(ClassifierMixin, LabellingNetwork):
+    """Gives one label to each row, by its subclass's `predict_proba`."""
+
+    def predict_proba(self, X: Any) -> Array:
+        raise NotImplementedError
+
+    def predict_dist(self, X: Any) -> Categorical:
+        """Return the probabilities together with their classes."""
+        return Categorical(self.predict_proba(X), self.classes_)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
