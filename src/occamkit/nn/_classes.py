@@ -56,7 +56,7 @@ class LabellingNetwork(BaseNetwork):
         batches = self._in_batches(
             lambda module, batch: self._forward(module, batch).numpy(force=True),
             inputs,
-            placed=trainer and (trainer.module.eval(), trainer.team.device),
+            placed=(trainer.module.eval(), trainer.team.device) if trainer else None,
         )
         return np.concatenate(batches, dtype=np.float64)
 

@@ -62,8 +62,8 @@ def check_images(images: Any, n_axes: int = 2, name: str = "X") -> NDArray[Any]:
         warnings.warn(message, DataWarning, stacklevel=2)
     if array.dtype.kind == "u" and array.itemsize <= 2:
         return array.astype(array.dtype.newbyteorder("="), copy=False)
-    axes = tuple(range(array.ndim - 1))
-    low, high = array.min(axes).astype(np.float64), array.max(axes).astype(np.float64)
+    space = tuple(range(array.ndim - 1))
+    low, high = array.min(space).astype(np.float64), array.max(space).astype(np.float64)
     size = np.maximum(-low, high)
     if not (size <= _LARGEST).all():
         image, *pixel, _ = np.argwhere(~(np.abs(array, dtype=np.float64) <= _LARGEST))[0].tolist()
