@@ -95,3 +95,44 @@ def test_limits_are_strict_where_rows_sit_on_them(run):
     assert "finite number" in run("predict m new.csv --above nan").err
     ok.save(ok.TableModel(models="logistic").fit(ok.read_table("t.csv"), "ill"), "m")
     assert "holds classes" in run("predict m t.csv --below 1").err
+
+
+def test_doubtful_costs_are_questioned_once(run):
+    words(run(f"{FIT} --refer-cost 0.4"))
+    for costs, status, message in [
+        ("decision,control,<b>case\ncontrol,0,5\n<b>case,1,0", 0, "transpose the table"),
+        ("do,control,<b>case\nwait,0,5\ntreat,1,0", 2, "transpose the table"),
+        ("truth,control,<b>csae\ncontrol,0,1\n<b>case,5,0", 0, "no column '<b>case'"),
+        ("truth,control\ncontrol,0\n<b>case,5", 0, "no column '<b>case'"),
+    ]:
+        Path("costs.csv").write_text(costs)
+        result = run("predict t.occam t.csv --costs costs.csv")
+        assert (result.status, result.err.count(message)) == (status, 1), result.err
+
+
+def test_a_column_of_referral_costs_replaces_the_saved_price(run):
+    words(run(f"{FIT} --costs costs.csv --refer-cost 0.1"))
+    expected = json.loads(run("evaluate t.occam t.csv --refer-cost 0.4 --json").out)
+    for name in ("refer", "Refer"):
+        Path("own.csv").write_text(f"truth,control,<b>case,{name}\ncontrol,0,1,.4\n<b>case,5,0,.4")
+        assert BANDS in words(run("evaluate t.occam t.csv --costs own.csv"))
+        assert json.loads(run("evaluate t.occam t.csv --costs own.csv --json").out) == expected
+
+
+def test_the_log_odds_are_not_named_like_an_input(run):
+    pl.read_csv("t.csv").rename({"<i>marker": "z"}).write_csv("t.csv")
+    words(run(FIT))
+    described = words(run("describe t.occam"))
+    assert all(part in described for part in (" zz = ", " × z ", "exp(-zz)"))
+
+
+def test_policy_says_once_what_the_log_does_not_cover(run):
+    steps = np.arange(120)
+    log = {"unit": steps // 10, "wear": steps % 2, "job": np.where(steps % 2, "mend", "run")}
+    pl.DataFrame(log | {"profit": steps % 2}).write_csv("log.csv")
+    command = (
+        "policy log.csv --state wear --action job --reward profit --episode unit --discount 0.9"
+    )
+    result, gap = run(command), "does not cover 'mend'"
+    assert (result.out + result.err).count(gap) == 1
+    assert run(f"{command} --json").err.count(gap) == 1

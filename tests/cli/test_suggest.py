@@ -55,3 +55,10 @@ def test_bad_input_gets_one_line(run, model, options, message):
     result = run(f"suggest {model} {options}")
     assert (result.status, result.out) == (2, "")
     assert message in result.err
+
+
+def test_a_limit_out_of_reach_gets_a_note(run, model):
+    Path("new.csv").write_text("heat;a=b\n25;0,125\n60;0,955\n")
+    for limit, is_noted in [("--above 5", False), ("--above 50", True), ("--below -90", True)]:
+        result = run(f"suggest {model} {limit} --candidates new.csv --count 2")
+        assert (result.status, "under a 5% chance" in result.err) == (0, is_noted)

@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -47,9 +48,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status. Bad input gets one line, never a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Each batch of a long table raises the same warnings again.
+    tell_once = cache(tell)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: tell_once(f"Warning: {message}")
             status = app(arguments, prog_name="occamkit", standalone_mode=False)
         sys.stdout.flush()
         return status or 0

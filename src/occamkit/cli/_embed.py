@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from occamkit._numerals import count
-from occamkit.cli._options import TablePath, check_apart, reads_tables, split_names
+from occamkit.cli._options import TABLE_SUFFIXES, TablePath, check_apart, reads_tables, split_names
 from occamkit.cli._output import progress_bar, tell
 from occamkit.errors import InputError
 
 if TYPE_CHECKING:
     from occamkit.tables import ReadOptions
-
-_NOT_PAGES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods", ".occam")
 
 
 @reads_tables
@@ -58,7 +56,7 @@ def embed(
     report = report or _default_report_path(table)
     check_writable(report)
     check_apart(report, "report", table=table, coordinates=out or table)
-    if report.suffix.lower() in _NOT_PAGES:
+    if report.suffix.lower() in (*TABLE_SUFFIXES, ".occam"):
         raise InputError(f"{report} is not named like a report. End its name in .html.")
     if out is not None:
         check_apart(out, "output", table=table)

@@ -1,6 +1,5 @@
 """occamkit fit"""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,12 +7,14 @@ import typer
 
 from occamkit.cli._cluster import on_cluster
 from occamkit.cli._options import (
+    TABLE_SUFFIXES,
     Costs,
     Json,
     Positive,
     ReferCost,
     TablePath,
     check_apart,
+    model_path,
     open_costs,
     reads_tables,
     split_names,
@@ -24,8 +25,6 @@ from occamkit.errors import InputError
 if TYPE_CHECKING:
     from occamkit.tables import ReadOptions
     from occamkit.workflow import TableModel
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods")
 
 
 @reads_tables
@@ -88,18 +87,12 @@ def fit(
     # In a list, so that fit can take the only reference and free the text once it is read.
     opened = [open_table(table, reading)]
     names = opened[0].cells.columns
-    out = out or _default_model_path(table)
-    check_writable(out)
+    out = model_path(out, table, costs=costs or table)
     report = report or out.with_suffix(".html")
     check_writable(report)
-    check_apart(out, "model", table=table, costs=costs or table)
     check_apart(report, "report", table=table, model=out, costs=costs or table)
-    for path, kind in (
-        (out, "A model's name ends in .occam"),
-        (report, "A report's ends in .html"),
-    ):
-        if path.suffix.lower() in _TABLE_SUFFIXES:
-            raise InputError(f"{path} is named like a table, which fit does not write. {kind}.")
+    if report.suffix.lower() in TABLE_SUFFIXES:
+        raise InputError(f"{report} is named like a table. A report's name ends in .html.")
 
     with on_cluster(scheduler), progress_bar() as progress:
         from occamkit.workflow import TableModel
@@ -140,8 +133,3 @@ def write_model_and_report(model: "TableModel", out: Path, report: Path, source:
 
     save(model, out)
     write_report(model, report, source=source, model_file=out)
-
-
-def _default_model_path(table: Path) -> Path:
-    beside = table.with_suffix(".occam")
-    return beside if table.is_file() and os.access(table.parent, os.W_OK) else Path(beside.name)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,6 +31,8 @@ ReferCost = Annotated[
 Positive = Annotated[
     str | None, typer.Option(metavar="CLASS", help="Of two classes, the one to detect.")
 ]
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods")
 
 _READING_OPTIONS = {
     "sheet": (str | None, "NAME", "The workbook's sheet, by name or by number from 1."),
@@ -103,6 +106,21 @@ def load_table_model(path: Path) -> "TableModel":
     if not isinstance(model, TableModel):
         raise ModelFileError(f"{path} holds a policy, but this needs a model made by occamkit fit.")
     return model
+
+
+def model_path(out: Path | None, table: Path, **others: Path) -> Path:
+    """Return where to save a model: by default beside its table, if that is writable."""
+    from occamkit._files import check_writable
+
+    if out is None:
+        out = table.with_suffix(".occam")
+        if not (table.is_file() and os.access(table.parent, os.W_OK)):
+            out = Path(out.name)
+    check_writable(out)
+    check_apart(out, "model", table=table, **others)
+    if out.suffix.lower() in TABLE_SUFFIXES:
+        raise InputError(f"{out} is named like a table. A model's name ends in .occam.")
+    return out
 
 
 def check_apart(output: Path, role: str, **others: Path) -> None:

@@ -1,15 +1,13 @@
 """occamkit policy"""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from occamkit._files import check_writable
-from occamkit.cli._fit import _TABLE_SUFFIXES, _default_model_path
-from occamkit.cli._options import Json, TablePath, check_apart, reads_tables, split_names
-from occamkit.cli._output import print_json
-from occamkit.errors import InputError
+from occamkit.cli._options import Json, TablePath, model_path, reads_tables, split_names
+from occamkit.cli._output import print_json, tell
 
 if TYPE_CHECKING:
     from occamkit.tables import ReadOptions
@@ -49,21 +47,22 @@ def policy(
     from occamkit.workflow.policy import TablePolicy
 
     raw = open_table(table, reading)
-    out = out or _default_model_path(table)
-    check_writable(out)
-    check_apart(out, "model", table=table)
-    if out.suffix.lower() in _TABLE_SUFFIXES:
-        raise InputError(f"{out} is named like a table. A model's name ends in .occam.")
-    learned = TablePolicy(discount).fit(
-        raw,
-        state=split_names(state, raw.cells.columns),
-        action=action,
-        reward=reward,
-        cost=cost,
-        episode=episode,
-        time=time,
-        terminal=terminal,
-    )
+    out = model_path(out, table)
+    with warnings.catch_warnings(record=True) as caught:
+        learned = TablePolicy(discount).fit(
+            raw,
+            state=split_names(state, raw.cells.columns),
+            action=action,
+            reward=reward,
+            cost=cost,
+            episode=episode,
+            time=time,
+            terminal=terminal,
+        )
+    for message in (str(one.message) for one in caught):
+        # The summary gives the notes, but nobody may read those in JSON.
+        if as_json or message not in learned.notes_:
+            tell(f"Warning: {message}")
     save(learned, out)
     if as_json:
         print_json({**learned.describe(), "model": str(out)})

@@ -13,6 +13,8 @@ from occamkit.errors import InputError
 if TYPE_CHECKING:
     from occamkit.tables import ReadOptions
 
+_SLIM_CHANCE = 0.05
+
 
 @reads_tables
 def suggest(
@@ -79,6 +81,10 @@ def suggest(
         tell("Note: This model does not know which rows were tested, so some may come up again.")
     if not fitted.describe()["beats_guessing"]:
         tell("Note: This model predicts no better than guessing, so these rows mostly explore.")
+    if not (maximize or minimize) and not (chosen[:, -2] >= _SLIM_CHANCE).any():
+        tell(
+            f"Note: Each of these rows has under a {_SLIM_CHANCE:.0%} chance of meeting the limit."
+        )
     rows = _numerals.count(chosen.height, "row")
     if doubtful := chosen[:, -1].count():
         tell(f"Warning: see the warning column in {doubtful:,} of {rows}.")

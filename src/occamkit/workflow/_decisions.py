@@ -1,17 +1,22 @@
 """Costs and priors as users write them, matched to a model's classes."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 import polars as pl
 
-from occamkit.decision import LossMatrix
-from occamkit.errors import InputError, InputTypeError
+from occamkit.decision import REFER, LossMatrix
+from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.tables import as_raw_table, read_column
 from occamkit.workflow._target import Target
 
 Value = TypeVar("Value")
+
+_DECISION_HEADINGS = {"action", "decided", "decision", "decisions", "predicted", "prediction"}
+_LAYOUT = "Costs need a row for each true class, and a column for each decision."
 
 
 def spelled_priors(target: Target, priors: Mapping[Any, Value]) -> dict[str, Value]:
@@ -38,7 +43,33 @@ def spelled_costs(target: Target, costs: Any) -> LossMatrix:
         [spelled_class(target, name) for name in names]
         for names in (costs.classes, costs.decisions)
     )
+    _check_orientation(target.column.levels, classes, decisions)
     return LossMatrix(costs.costs, classes, decisions)
+
+
+def is_referral(decision: str, classes: Collection[str]) -> bool:
+    return decision.casefold() == REFER and decision not in classes
+
+
+def _check_orientation(levels: tuple[str, ...], classes: list[str], decisions: list[str]) -> None:
+    if set(decisions) == set(levels) and not set(classes) <= set(levels):
+        raise InputError(
+            f"The rows of the costs are {', '.join(map(repr, classes))}, but the classes are "
+            f"{', '.join(map(repr, levels))}. {_LAYOUT} Correct the names, or transpose the table."
+        )
+
+
+def warn_of_lost_classes(loss: LossMatrix) -> None:
+    """Decisions need not be classes, so a slip in a heading would pass for one more decision."""
+    levels, decisions = loss.classes, loss.decisions
+    others = [name for name in decisions if name not in levels and not is_referral(name, levels)]
+    for level in (level for level in levels if level not in decisions):
+        if not others or (set(levels) & set(decisions) and get_close_matches(level, others)):
+            _warn(f"The costs have no column {level!r}, so that is never decided. {_LAYOUT}")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def _read_costs(table: Any) -> LossMatrix:
@@ -48,6 +79,11 @@ def _read_costs(table: Any) -> LossMatrix:
         raise InputError(
             f"There is only one column in {raw.source}. Costs need the true classes in the "
             "first column, and a column for each decision."
+        )
+    if first.casefold() in _DECISION_HEADINGS:
+        _warn(
+            f"The first column of {raw.source} is named {first!r}, but was read as the true "
+            "classes. If it holds the decisions, transpose the table; if not, name it 'truth'."
         )
     columns = [read_column(raw, first, "category")[1]]
     try:

@@ -14,7 +14,12 @@ from occamkit.decision import LossMatrix, decide
 from occamkit.decision._rules import aligned_loss
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError
-from occamkit.workflow._decisions import spelled_class, spelled_costs
+from occamkit.workflow._decisions import (
+    is_referral,
+    spelled_class,
+    spelled_costs,
+    warn_of_lost_classes,
+)
 from occamkit.workflow._target import Target
 
 
@@ -114,9 +119,13 @@ def choose_rule(
     rule = saved or Rule(classes)
     if costs is not None:
         rule = replace(rule, costs=spelled_costs(target, costs))
+        if any(is_referral(decision, classes) for decision in rule.loss.decisions):
+            rule = replace(rule, refer_cost=None)  # The new costs price referral themselves.
     if refer_cost is not None:
         rule = replace(rule, refer_cost=None if refer_cost == math.inf else refer_cost)
     rule.decide(np.eye(len(classes)))  # Refuses what a prediction would.
+    if costs is not None:
+        warn_of_lost_classes(rule.loss)
     if rule.refer_cost is not None:
         rule = replace(rule, refer_cost=float(rule.refer_cost))
 

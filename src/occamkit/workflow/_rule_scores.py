@@ -6,6 +6,7 @@ import numpy as np
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.decision import REFER
+from occamkit.workflow._decisions import is_referral
 from occamkit.workflow._intervals import Estimate, area_under_curve, mean_of_outcomes, proportion
 from occamkit.workflow._rule import Rule
 
@@ -36,7 +37,7 @@ def rule_scores(rule: Rule, probs: Array, y: Array) -> dict[str, Any]:
     else:
         scores = against_the_rest(rule.classes.index(rule.positive))
     if rule.has_costs:
-        refers = [name == REFER and name not in rule.classes for name in decisions]
+        refers = [is_referral(name, rule.classes) for name in decisions]
         scores |= _flat(
             referral_rate=proportion(counts[:, refers].sum(), len(y)) if any(refers) else (0, 0, 0),
             mean_cost=mean_of_outcomes(costs.ravel(), counts.ravel()),
@@ -50,7 +51,7 @@ def _verdicts(classes: tuple[str, ...], decisions: list[str], costs: Array) -> M
     A decision that is named after no class speaks for those for which it is the cheapest.
     """
     named = np.array([[decision == name for decision in decisions] for name in classes])
-    actions = np.array([name != REFER or name in classes for name in decisions])
+    actions = np.array([not is_referral(name, classes) for name in decisions])
     cheapest = costs == costs.min(axis=1, keepdims=True, where=actions, initial=np.inf)
     verdicts: Mask = named | (cheapest & actions & ~named.any(axis=0))
     return verdicts

@@ -6,6 +6,7 @@ from typing import Any
 
 from occamkit._numerals import amount, count, percent
 from occamkit.decision import REFER
+from occamkit.workflow._decisions import is_referral
 
 _MOST_COSTS_NAMED = 6
 SHARES = {
@@ -56,7 +57,7 @@ def undecided_sentences(scores: Mapping[str, Any]) -> list[str]:
         f"Rows that were {how} ({n_open:,}) count in the AUC and the mean cost, but not in "
         "sensitivity, specificity or the predictive values."
     ]
-    if "by_class" not in scores:
+    if "by_class" not in scores and one["auc"] is not None:
         found, missed = one["true_positives"], one["false_negatives"]
         waiting = one["undecided_positives"]
         sentences.append(
@@ -84,7 +85,8 @@ def _all_of(scores: Mapping[str, Any]) -> str:
 
 def _by_bands(rule: Mapping[str, Any]) -> str:
     def action(band: Mapping[str, Any]) -> str:
-        return REFER if band["decision"] == REFER else f"decide “{band['decision']}”"
+        decision = band["decision"]
+        return REFER if is_referral(decision, rule["costs"]) else f"decide “{decision}”"
 
     first, *rest = rule["bands"]
     if not rest:

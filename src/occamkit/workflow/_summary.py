@@ -77,11 +77,13 @@ def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, 
     blend = sorted(description["candidates"], key=lambda result: -result["weight"])
     shares = [f"{one['weight']:.0%} {one['name']}" for one in blend if one["weight"] >= 0.005]
     warnings, notes = split_notes(description["notes"])
+    rule, equation = description.get("rule"), description.get("equation")
     if description["contains_training_rows"]:
         notes.append("The saved model contains training rows: share it as you would the data.")
-    rule, equation = description.get("rule"), description.get("equation")
-    if equation:
+    elif equation:
         notes.append("The saved model is an equation, and holds no training rows.")
+    else:
+        notes.append("The saved model holds no whole row, but some single values, such as targets.")
     importance = description.get("importance") if n_inputs > 1 else None
 
     opening = (

@@ -14,6 +14,8 @@ def formula(equation: Facts) -> list[str]:
     """Return the lines of the equation, a term to each."""
     outputs, reference = equation["outputs"], equation["reference_class"]
     symbols = ["z"] if len(outputs) == 1 else [f"z{i + 1}" for i in range(len(outputs))]
+    while {one["name"] for one in equation["inputs"]} & set(symbols):
+        symbols = [f"z{symbol}" for symbol in symbols]
     lines = []
     for symbol, output in zip(symbols, outputs, strict=True):
         constant, *terms = output["terms"]
@@ -26,7 +28,7 @@ def formula(equation: Facts) -> list[str]:
     if reference is None:
         return lines
     if len(outputs) == 1:
-        return [*lines, f"probability of “{outputs[0]['class']}” = 1 / (1 + exp(-z))"]
+        return [*lines, f"probability of “{outputs[0]['class']}” = 1 / (1 + exp(-{symbols[0]}))"]
     return [
         *lines,
         f"total = 1 + {' + '.join(f'exp({symbol})' for symbol in symbols)}",
