@@ -60,12 +60,17 @@ class LabellingNetwork(BaseNetwork):
         )
         return np.concatenate(batches, dtype=np.float64)
 
+    def _too_few_to_hold_out(self, n_rows: int) -> bool:
+        """Say whether the held-out labels would choose the epoch by chance."""
+        return self.validation_fraction * n_rows < _FEWEST_LABELS
+
     def _calibrate(
         self, inputs: Column, codes: Any, held_out: Indices, lengths: Indices | None = None
     ) -> None:
         """Set `temperature_` from the held-out rows, or by cross-validation if they are few."""
         self.temperature_ = 1.0
-        if not len(held_out):
+        # With a single row of each class, no fold could learn the class that it holds out.
+        if not len(held_out) and (not self.validation_fraction or len(codes) <= len(self.classes_)):
             return
         if sum(np.size(codes[row]) for row in held_out) >= _FEWEST_LABELS:
             rows, logits = held_out, self._logits(select(inputs, held_out))

@@ -3,6 +3,7 @@
 import os
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
@@ -64,7 +65,8 @@ class ImageClassifier(ClassifierNetwork):
             images, labels = self._training_data(X, y)
             codes = self._learn_classes(labels, len(images))
             self.scaling_ = ImageScaling.from_images(images)
-            held_out = self._train([images, codes], checkpoint, strata=codes)
+            none = np.empty(0, np.intp) if self._too_few_to_hold_out(len(codes)) else None
+            held_out = self._train([images, codes], checkpoint, strata=codes, held_out=none)
             self._calibrate(images, codes, held_out)
         return self
 

@@ -4,7 +4,7 @@ try:
     import gymnasium  # noqa: F401
 except ImportError as error:
     raise ImportError(
-        "from_gymnasium and to_gymnasium need Gymnasium. Install it: pip install 'occamkit[gym]'"
+        "from_gymnasium and to_gymnasium need Gymnasium. Install the extra: pip install '.[gym]'"
     ) from error
 
 from occamkit.rl.gym._export import to_gymnasium
