@@ -194,7 +194,7 @@ class _Scales:
 
 
 def _blend(members: Sequence[Member], links: Sequence[AnyLink], weights: Array) -> Ensemble:
-    used = np.flatnonzero(weights)
+    used = np.flatnonzero(weights).tolist()
     return Ensemble(tuple(members[i] for i in used), tuple(links[i] for i in used), weights[used])
 
 

@@ -31,10 +31,11 @@ class Plan:
         cls, candidates: list[Candidate], folds: Folds, n_columns: int, n_jobs: int | None
     ) -> "Plan":
         n = folds.n_rows
+        sizes = [n, *(n - len(rows) for rows in folds.hidden)]
         seconds = sum(
-            candidate.cost(n - len(rows), n_columns).seconds
+            candidate.cost(size, n_columns).seconds
             for candidate in candidates
-            for rows in [[], *folds.hidden[: folds.n_splits(candidate)]]
+            for size in sizes[: folds.n_splits(candidate) + 1]
         )
         each = sorted(8 * c.cost(n, n_columns).values for c in candidates)
         table = 5 * 8 * n * n_columns
