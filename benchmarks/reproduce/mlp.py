@@ -16,5 +16,5 @@ def network(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> Predictive:
 
 def run() -> Iterator[bool]:
     heading("kin8nm")
-    _, log_score = score("MLPRegressor()", network, "kin8nm")
+    _, log_score, _ = score("MLPRegressor()", network, "kin8nm")
     yield goal("log score", log_score, at_least=1.15)

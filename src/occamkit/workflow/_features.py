@@ -211,10 +211,8 @@ class CategoryFeature:
 
     def stand_ins(self) -> Array:
         """Return known levels, each about as often as in training."""
-        return np.asarray(
-            1.0 * np.searchsorted(np.cumsum(self.shares), _STAND_IN_LEVELS * sum(self.shares)),
-            dtype=np.float64,
-        )
+        levels = np.searchsorted(np.cumsum(self.shares), _STAND_IN_LEVELS * sum(self.shares))
+        return levels.astype(np.float64)
 
     def block(self, values: Array, missing: Mask, fills: Array | None, *, logs: bool) -> Array:
         """Return the encoded columns. The chances `fills`, or else the shares, replace NaN."""
