@@ -11,7 +11,14 @@ from occamkit.errors import NumericalError
 from occamkit.rl.planning._chains import chain_values, rough_chain_values
 from occamkit.rl.planning._graphs import made_to_end, routes_to_end
 from occamkit.rl.planning._problem import Backups, Problem, largest
-from occamkit.rl.planning._sweeps import as_table, evaluate_in_place, sweep_in_place
+from occamkit.rl.planning._sweeps import (
+    Table,
+    as_table,
+    evaluate_in_place,
+    follow,
+    swap_rows,
+    sweep_in_place,
+)
 
 _EVALUATION_SWEEPS = 20
 
@@ -65,19 +72,20 @@ def modified_policy_iteration(
     Unless `patient`, give up on a chain that mixes slowly.
     """
     held = np.full(problem.n_states, -1)
+    chain: Table | None = None
 
     def step(values: Array, backed: Array, choice: Indices) -> Array | None:
-        chain, rewards = problem.rows[choice], problem.rewards[choice]
+        nonlocal chain
+        changed, rewards = np.flatnonzero(choice != held), problem.rewards[choice]
+        if chain is None or not swap_rows(chain, problem.arrays[0], choice, changed):
+            chain = as_table(problem.rows[choice])
         # A policy that is still changing is not worth evaluating finely.
-        before, changed = (
-            np.ptp(_extremes(problem, backed - values)),
-            float(np.mean(choice != held)),
-        )
-        enough = max(before * changed / 100, tol * (1 - problem.discount))
+        before = np.ptp(_extremes(problem, backed - values))
+        enough = max(before * len(changed) / len(held) / 100, tol * (1 - problem.discount))
         held[:], spans = choice, []
         for _ in range(_EVALUATION_SWEEPS):
-            values, backed = backed, rewards + chain @ (problem.discount * backed)
-            spans.append(np.ptp(_extremes(problem, backed - values)))
+            backed, changes = follow(chain, rewards, problem.discount, backed)
+            spans.append(np.ptp(_extremes(problem, changes)))
             if spans[-1] <= enough:
                 return backed
         # The early sweeps gain on any chain, so the later half shows how fast it mixes.

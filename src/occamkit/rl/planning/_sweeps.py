@@ -162,3 +162,32 @@ def prune(incoming: Table, owner: Indices, kept: Mask, counts: Indices) -> None:
                 counts[owner[row]] -= 1
                 if counts[owner[row]] == 0:
                     emptied.append(owner[row])
+
+
+@_compiled
+def swap_rows(chain: Table, table: Table, choice: Indices, changed: Indices) -> bool:
+    """Give the changed states of `chain` their new rows of `table`, unless one does not fit."""
+    (starts, reached, chances), (indptr, indices, data) = chain, table
+    for state in changed:
+        place, row = starts[state], choice[state]
+        if starts[state + 1] - place != indptr[row + 1] - indptr[row]:
+            return False
+        for step in range(starts[state + 1] - place):
+            reached[place + step] = indices[indptr[row] + step]
+            chances[place + step] = data[indptr[row] + step]
+    return True
+
+
+@_compiled
+def follow(chain: Table, rewards: Array, discount: float, values: Array) -> tuple[Array, Array]:
+    """Return r + discount P values, and the least and the greatest change."""
+    indptr, indices, data = chain
+    backed, low, high = np.empty(len(values)), np.inf, -np.inf
+    for state in range(len(values)):
+        total = 0.0
+        for entry in range(indptr[state], indptr[state + 1]):
+            total += data[entry] * values[indices[entry]]
+        backed[state] = rewards[state] + discount * total
+        change = backed[state] - values[state]
+        low, high = min(low, change), max(high, change)
+    return backed, np.array([low, high])
