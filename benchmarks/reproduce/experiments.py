@@ -8,7 +8,7 @@ import polars as pl
 import occamkit as ok
 from benchmarks.harness import DATA, goal, heading
 
-SEEDS, BLEND_SEEDS = 20, 2
+SEEDS, BLEND_SEEDS = 20, 20
 BATCH, FIRST_ROWS, EVALUATIONS = 5, 10, 60
 KNOWN, STRONGEST = 20, 10
 TARGET, LIMIT, SPLITS = "strength_mpa", 35, 2

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 from occamkit.errors import ModelFileError
 from occamkit.gp import GPRegressor
-from occamkit.modelfile import load, save
+from occamkit.modelfile import FORMAT_VERSION, load, save
 
 X = np.linspace(0, 3, 8)[:, None]
 
@@ -111,7 +111,7 @@ def test_a_parameter_newer_than_the_file_takes_its_default(saved):
 
 
 def test_a_newer_file_says_to_upgrade(saved):
-    assert saved.document()["format_version"] == 1
+    assert saved.document()["format_version"] == FORMAT_VERSION
     message = saved.load_document({"format_version": 999})
     assert "format version 999" in message
     assert "upgrade" in message

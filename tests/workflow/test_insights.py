@@ -21,6 +21,8 @@ class Blend:
     def with_light_tails(self):
         return self
 
+    without_safety_net = with_light_tails
+
     def predict_dist(self, design):
         self.seen.append(design.plain)
         return self.predict(design.plain)

@@ -14,8 +14,8 @@ _IDENTIFIER = re.compile(
     rf"|(^|[\W_])(serial|{_COUNTED})[\W_]*(id|no|nr|num|number|code|#)\.?$|^({_THINGS})$)"
 )
 _ROW_NUMBER = re.compile(
-    r"^\W*(s\W*|sl\W*|sr\W*|row[\W_]*|line[\W_]*)?(id|idx|index|row|rownames|no|nr|#)\.?$"
-    r"|^\W*unnamed|^column.\d+$|^$"
+    r"^\W*(s|sl|sr|row|line|obs|item|entry|exp|experiment|trial|seq)?[\W_]*"
+    r"(idx|index|row|rowid|rownames|no|nr|#)\.?$|(^|[\W_])id$|^\W*unnamed|^column.\d+$|^$"
     r"|^(sample|record|case|obs|observation|row.?num(ber)?)$",
     re.I,
 )

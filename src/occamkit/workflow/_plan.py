@@ -58,7 +58,7 @@ class Plan:
         )
 
     def forecast(self) -> str:
-        return f"That takes roughly {_duration(self.seconds)} and {self.n_bytes / 1e9:.1f} GB."
+        return f"That takes {_duration(self.seconds)} and about {self.n_bytes / 1e9:.1f} GB."
 
 
 def _sensible_jobs(seconds: float, largest_bytes: float) -> int:
@@ -82,4 +82,8 @@ def _cores() -> int:
 def _duration(seconds: float) -> str:
     if seconds < 5:
         return "a few seconds"
-    return f"{5 * round(seconds / 5)} seconds" if seconds < 90 else f"{seconds / 60:.0f} minutes"
+    return (
+        f"roughly {5 * round(seconds / 5)} seconds"
+        if seconds < 90
+        else f"roughly {seconds / 60:.0f} minutes"
+    )

@@ -109,7 +109,7 @@ def summary_text(description: Mapping[str, Any], width: int = _WIDTH) -> str:
     """Lay out `TableModel.describe()` as a few short paragraphs."""
     opening, sections = summary_parts(description)
     listed = (section_text(title, sentences, width) for title, sentences in sections)
-    return "\n\n".join([textwrap.fill(opening, width), *listed])
+    return "\n\n".join([textwrap.fill(opening, width, break_on_hyphens=False), *listed])
 
 
 def section_text(title: str, sentences: Sequence[str], width: int = _WIDTH) -> str:

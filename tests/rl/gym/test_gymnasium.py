@@ -124,7 +124,7 @@ def test_refusals(monkeypatch):
         rl.to_gymnasium(rl.domains.GridWorld().mdp)
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     monkeypatch.delitem(sys.modules, "occamkit.rl.gym")
-    with pytest.raises(ImportError, match=r"occamkit\[gym\]"):
+    with pytest.raises(ImportError, match=r"\.\[gym\]"):
         importlib.import_module("occamkit.rl.gym")
 
 

@@ -69,7 +69,8 @@ def trace_effects(
     paths = paths[: max(np.sum(4 * _ENOUGH_CHECKS * n_steps <= budget), 1)]
     n_rows = int(np.clip(budget // (4 * n_steps[len(paths) - 1]), 2, _MOST_ROWS_A_STEP))
     are_folds = sum(len(rows) for _, rows in checks) == len(data.y) and n_rows >= _ENOUGH_CHECKS
-    checks = checks[-n_rows:]
+    checks = [(blend.without_safety_net(), rows) for blend, rows in checks[-n_rows:]]
+    final = final.without_safety_net()
     n_rows -= n_rows % len(checks)
 
     swaps = {}
