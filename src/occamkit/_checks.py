@@ -182,7 +182,7 @@ def check_fitted(estimator: Any) -> None:
 
 
 def forget_fit(estimator: Any) -> None:
-    """Drop the last fit's results, so that a fit that fails leaves none behind."""
+    """Drop the last fit's results, so that a fit that fails leaves none beside the new columns."""
     for name in [name for name in vars(estimator) if name.endswith("_")]:
         delattr(estimator, name)
 

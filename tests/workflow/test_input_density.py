@@ -17,7 +17,7 @@ def read(inputs):
 
 
 def encoded(data, inputs):
-    return data.encoder.encode_new(data.encoder.parse(as_raw_table(inputs)))
+    return data.encoder.encode(data.encoder.parse(as_raw_table(inputs)))
 
 
 def warned(data, inputs):

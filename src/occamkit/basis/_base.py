@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from occamkit._checks import check_fitted, check_inputs, check_new_inputs
+from occamkit._checks import check_fitted, check_inputs, check_new_inputs, forget_fit
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
@@ -25,9 +25,7 @@ class Basis(TransformerMixin, BaseEstimator, ABC):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Place the basis functions. y is ignored."""
-        # A refit that fails must not leave the old placement beside the new input width.
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        forget_fit(self)
         self.n_features_out_ = self._place(check_inputs(self, X, reset=True, finite=True))
         return self
 

@@ -88,10 +88,14 @@ def load_model(path: Path) -> "TableModel | TablePolicy":
     """Open what `fit` or `policy` saved."""
     from occamkit.modelfile import load
     from occamkit.workflow import TableModel
-    from occamkit.workflow.policy import TablePolicy
 
     model = load(path)
-    if not isinstance(model, TableModel | TablePolicy):
+    if isinstance(model, TableModel):
+        return model
+    # Only now, so that an ordinary prediction does not load the code of policies.
+    from occamkit.workflow.policy import TablePolicy
+
+    if not isinstance(model, TablePolicy):
         raise ModelFileError(
             f"{path} holds a {type(model).__name__}, which knows no column names. "
             "Open it in Python with occamkit.load, or make a model with occamkit fit."

@@ -29,11 +29,6 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def _forget(self) -> None:
-        # A fit that fails must not leave the last one's results under the new column names.
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-
     def _check_options(self, *flags: str) -> None:
         for name in flags:
             check_choice(name, getattr(self, name), (True, False))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
 from occamkit import _checks
+from occamkit._checks import forget_fit
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
@@ -85,7 +86,7 @@ class KernelPCA(Projection):
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the axes. X is rows of numbers, or whatever points the kernel takes."""
         self._check_arguments()
-        self._forget()
+        forget_fit(self)
         X = _dense(inputs.check_training_points(self, self.kernel, X, accept_sparse="csr"))
         if (n := len(X)) == 1:
             raise InputError("X has 1 sample, but a variance needs at least two rows.")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from occamkit import _checks
+from occamkit._checks import forget_fit
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
@@ -71,7 +72,7 @@ class PCA(Projection):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fit to these rows alone. X may be sparse, or a Dask array or dataframe."""
         self._check_arguments()
-        self._forget()
+        forget_fit(self)
         rows = self._rows(X, reset=True)
         chunked = isinstance(rows, ChunkedRows)
         n, d = (rows.n_samples, rows.n_features) if chunked else rows.shape

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from occamkit._checks import check_choice, check_new_inputs
+from occamkit._checks import check_choice, check_new_inputs, forget_fit
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.inference import Moments
@@ -57,9 +57,7 @@ class MomentsRegressor(RegressorMixin, BaseEstimator, ABC):
         self._check_flags("fit_intercept")
         self._check_arguments()
         if reset:
-            # A fit that fails must not leave the last one's results under the new column names.
-            for name in [name for name in vars(self) if name.endswith("_")]:
-                delattr(self, name)
+            forget_fit(self)
 
     def _finish(self, summary: RegressionSummary) -> Self:
         self._fit_summary(summary)

@@ -16,6 +16,7 @@ from occamkit._checks import (
     check_fitted,
     check_new_inputs,
     check_sample_weight,
+    forget_fit,
 )
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NotFittedError
@@ -49,9 +50,7 @@ class SummaryClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to arrays or dataframes, in memory or on Dask. A weight of k is k copies of a row."""
         self._check_arguments()
-        # A fit that fails must not leave the last model beside the new width and column names.
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        forget_fit(self)
         summary = self._summarize(X, y, sample_weight, reset=True)
         if len(summary.classes) < 2:
             raise InputError(

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 
-from occamkit._checks import check_choice, check_fitted
+from occamkit._checks import check_choice, check_fitted, forget_fit
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array, Seed
 from occamkit.distributions import Categorical, Mixture
@@ -37,8 +37,7 @@ class _Averaging(BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit a copy of each model, and weigh them. Rows of one group are held out together."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        forget_fit(self)
         check_choice("weighting", self.weighting, ("stacking", "evidence"))
         if self.weighting == "stacking" and self.prior is not None:
             raise InputError("Stacking takes no prior. Remove it, or set weighting='evidence'.")

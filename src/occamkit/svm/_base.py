@@ -91,8 +91,7 @@ class SupportVectorMachine(BaseEstimator):
 
     def _budget(self) -> Budget:
         """Check the shared arguments, and forget any earlier fit."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        _checks.forget_fit(self)
         _checks.check_positive(tol=self.tol, cache_size=self.cache_size)
         _checks.check_count(degree=self.degree, minimum=0)
         _checks.check_choice("shrinking", self.shrinking, (True, False))

@@ -11,6 +11,7 @@ from occamkit._types import Array
 from occamkit.decision import adjust_priors
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
+from occamkit.workflow._limits import probability_below
 from occamkit.workflow._rule import Rule
 from occamkit.workflow._target import Target
 
@@ -53,5 +54,5 @@ def number_columns(
     if above is not None:
         columns["p_above"] = np.clip(1 - dist.cdf(float(above)), 0, 1)
     if below is not None:
-        columns["p_below"] = np.clip(dist.cdf(math.nextafter(below, -math.inf)), 0, 1)
+        columns["p_below"] = np.clip(probability_below(dist, float(below)), 0, 1)
     return columns

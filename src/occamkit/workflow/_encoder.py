@@ -140,8 +140,6 @@ class Encoder:
         source = (self, dict(cells), np.arange(len(design))) if any_unknown else None
         return replace(design, source=source)
 
-    encode_new = encode
-
     def guess(self, cells: Cells) -> tuple[Indices, Design] | None:
         """Return what `Design.guesses` holds."""
         values, missing = self.values(cells, slice(None)), self._missing(cells, slice(None))

@@ -11,6 +11,7 @@ from occamkit.distributions import Categorical, Mixture, Predictive
 from occamkit.gp._posterior import GPPosterior
 from occamkit.selection import stacking_weights
 from occamkit.workflow._encoder import Design
+from occamkit.workflow._limits import smaller_tail
 from occamkit.workflow._links import AnyLink, Link, distribution
 from occamkit.workflow._predictors import Frequencies
 
@@ -106,8 +107,7 @@ def covering(
 
     def excess(factor: float) -> float:
         dist = mix(outputs, design, rescaled(factor), weights)
-        rank = np.minimum(dist.cdf(y), 1 - dist.cdf(np.nextafter(y, -np.inf)))
-        return float(np.mean(rank < _MISSES / 2)) - _MISSES
+        return float(np.mean(smaller_tail(dist, y) < _MISSES / 2)) - _MISSES
 
     slack = np.sqrt(_MISSES * (1 - _MISSES) / len(y))
     if (

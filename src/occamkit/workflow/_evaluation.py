@@ -8,6 +8,7 @@ import numpy as np
 from occamkit import metrics
 from occamkit._types import Array
 from occamkit.distributions import Categorical, Predictive
+from occamkit.workflow._limits import probability_below
 
 # Predictions and the values observed, in batches that different fits made.
 Batches = Sequence[tuple[Predictive, Array]]
@@ -56,7 +57,7 @@ class HeldOut:
             lower, upper = dist.interval(0.95)
             ends = {"lower": lower, "upper": upper}
             # A value with probability of its own, such as a repeated 0, gets a random rank in it.
-            below, up_to = dist.cdf(np.nextafter(y, -np.inf)), dist.cdf(y)
+            below, up_to = probability_below(dist, y), dist.cdf(y)
             pit = below + rng.random(len(y)) * (up_to - below)
             return {"observed": y, "predicted": dist.mean(), "pit": pit, **ends}
 

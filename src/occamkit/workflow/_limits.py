@@ -81,6 +81,16 @@ class Limits:
         return Transformed(StudentT(loc, scale, base.df), IdentityWarp(), self.inner)
 
 
+def probability_below(dist: Predictive, y: Array | float) -> Array:
+    """Return P(Y < y). Unlike `cdf`, it leaves out what sits on y itself, as on an end."""
+    return dist.cdf(np.nextafter(y, -np.inf))
+
+
+def smaller_tail(dist: Predictive, y: Array) -> Array:
+    """Return the lesser of P(Y <= y) and P(Y >= y)."""
+    return np.minimum(dist.cdf(y), 1 - probability_below(dist, y))
+
+
 def _step(distances: Array) -> float:
     """Return the least distance from an end, if two or more rows are on it; else 0."""
     on_end = distances == 0

@@ -171,7 +171,7 @@ class TableModel(BaseEstimator):
     def predict_dist(self, table: Any) -> Predictive:
         """Return each row's distribution of the target. Columns are found by name."""
         cells = self._parse(table)
-        dist = self.ensemble_.predict_dist(self.encoder_.encode_new(cells))
+        dist = self.ensemble_.predict_dist(self.encoder_.encode(cells))
         return Categorical(dist.probs, self.classes_) if isinstance(dist, Categorical) else dist
 
     def predict(self, table: Any) -> NDArray[Any]:
@@ -218,7 +218,7 @@ class TableModel(BaseEstimator):
         check_limits(self.target_, above=above, below=below)
         rule = choose_rule(self.target_, self.rule_, costs, refer_cost)
         cells = self._parse(table)
-        dist = self.ensemble_.predict_dist(self.encoder_.encode_new(cells))
+        dist = self.ensemble_.predict_dist(self.encoder_.encode(cells))
         if rule and isinstance(dist, Categorical):
             shares = None if priors is None else spelled_priors(self.target_, priors)
             columns = class_columns(dist.probs, rule, shares, self.class_prior_)
@@ -245,7 +245,7 @@ class TableModel(BaseEstimator):
         rows = np.flatnonzero(~np.isnan(y))
         if not len(rows):
             raise InputError(f"No row of {raw.source} has a {self.target_.column.name} to check.")
-        design, y = self.encoder_.encode_new({k: v[rows] for k, v in cells.items()}), y[rows]
+        design, y = self.encoder_.encode({k: v[rows] for k, v in cells.items()}), y[rows]
         dist = self.ensemble_.predict_dist(design)
         scores = evaluate([(dist, y)], [(self.baseline_.predict_dist(design), y)])
         if rule and isinstance(dist, Categorical):

@@ -145,7 +145,7 @@ def _fit(candidate: Candidate, rows: Rows, train: Indices, refined: list[object]
     if candidate.rows_of(len(train)) < len(train):
         train = train[rows.priority[train].argsort()[: candidate.max_rows]]
     X = rows.design.view(logs=candidate.logs)
-    X = X if len(train) == len(X) == candidate.rows_of(len(X)) else X[train]
+    X = X if len(train) == len(X) else X[train]
     warp = np.asarray if candidate.warp is None else candidate.warp.forward
     y = warp(rows.y[train])
     model: object

@@ -28,8 +28,6 @@ class FixedEncoder(Encoder):
     def encode(self, cells: Cells) -> Design:
         return Encoder.encode(replace(self, plausibility=None), cells)
 
-    encode_new = encode
-
     def expected_block(self, feature: Feature, value: float, *, missing: bool = False) -> Array:
         """Return the encoded columns of one cell, on average over its guesses if it is NaN."""
         guessed = math.isnan(value) and self._is_guessed(feature)

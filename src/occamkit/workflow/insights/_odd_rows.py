@@ -4,6 +4,7 @@ import numpy as np
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import Categorical, Predictive
+from occamkit.workflow._limits import smaller_tail
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.insights._probing import Checks, sample_held_out
 from occamkit.workflow.insights._results import OddRow
@@ -46,8 +47,7 @@ def find_odd_rows(
 def _probability(dist: Predictive, y: Array) -> Array:
     if isinstance(dist, Categorical):
         return dist.probs[np.arange(len(y)), y.astype(int)]
-    # Both tails include y itself, which may have probability of its own, as a repeated 0 has.
-    return np.clip(2 * np.minimum(dist.cdf(y), 1 - dist.cdf(np.nextafter(y, -np.inf))), 0, 1)
+    return np.clip(2 * smaller_tail(dist, y), 0, 1)
 
 
 def _describe(

@@ -6,6 +6,7 @@ from hashlib import blake2b
 import numpy as np
 
 from occamkit._types import Indices, Mask
+from occamkit.workflow._hashing import scramble
 from occamkit.workflow.policy._log import DecisionLog
 from occamkit.workflow.policy._order import positions_in
 
@@ -19,7 +20,7 @@ def fingerprints(log: DecisionLog) -> dict[str, np.ndarray]:
     distinct, repeats = np.unique(whole[lengths >= _DISTINCTIVE_STEPS], return_counts=True)
     # Where episodes recur within this log, one that recurs in another is no sign of a copy.
     episodes = distinct if np.sum(repeats > 1) <= 0.01 * len(distinct) else distinct[:0]
-    return {"keys": np.sort(keys), "steps": np.sort(_mix(keys ^ cells)), "episodes": episodes}
+    return {"keys": np.sort(keys), "steps": np.sort(scramble(keys ^ cells)), "episodes": episodes}
 
 
 def seen_steps(log: DecisionLog, known: dict[str, np.ndarray], notes: list[str]) -> Mask:
@@ -28,7 +29,7 @@ def seen_steps(log: DecisionLog, known: dict[str, np.ndarray], notes: list[str])
     named = np.isin(keys, known["keys"])
     # The log as a whole shows whether names were merely used again. To judge each step by its own
     # cells would leave out the commonest outcomes, and bias the rest.
-    same = np.isin(_mix(keys ^ cells), known["steps"]).sum() >= _AGREEMENT * named.sum()
+    same = np.isin(scramble(keys ^ cells), known["steps"]).sum() >= _AGREEMENT * named.sum()
     copied = np.isin(_whole_episodes(episodes, cells)[0], known["episodes"])
     if not same and (named & ~copied[episodes]).any():
         notes.append(
@@ -43,7 +44,7 @@ def _keys(log: DecisionLog) -> np.ndarray:
     plain = (re.sub(r"^0+(?=\d)|[.,]0+$", "", name).casefold() for name in log.episodes)
     digests = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in plain)
     names = np.frombuffer(digests, "<u8")[log.transitions.episodes]
-    return _mix(names ^ _mix((log.times + 0.0).view(np.uint64)))
+    return scramble(names ^ scramble((log.times + 0.0).view(np.uint64)))
 
 
 def _cells(log: DecisionLog) -> np.ndarray:
@@ -53,19 +54,11 @@ def _cells(log: DecisionLog) -> np.ndarray:
         fraction, exponent = np.frexp(column)
         rounded = np.ldexp(np.rint(fraction * 2**18), exponent - 18) + 0.0
         # Zeros are skipped: they are also the flags of labels that only a later log has.
-        hashes = np.where(rounded == 0, hashes, _mix(hashes ^ rounded.view(np.uint64)))
+        hashes = np.where(rounded == 0, hashes, scramble(hashes ^ rounded.view(np.uint64)))
     return hashes
 
 
 def _whole_episodes(episodes: Indices, cells: np.ndarray) -> tuple[np.ndarray, Indices]:
     whole = np.zeros(episodes.max() + 1, dtype=np.uint64)
-    np.add.at(whole, episodes, _mix(cells + positions_in(episodes).astype(np.uint64)))
+    np.add.at(whole, episodes, scramble(cells + positions_in(episodes).astype(np.uint64)))
     return whole, np.bincount(episodes)
-
-
-def _mix(bits: np.ndarray) -> np.ndarray:
-    """Scramble 64-bit words, as the SplitMix64 generator does. Saved policies depend on it."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))

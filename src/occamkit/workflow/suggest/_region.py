@@ -11,6 +11,7 @@ from scipy import linalg
 from occamkit._types import Array, Indices, Mask
 from occamkit.workflow._ensemble import Ensemble
 from occamkit.workflow._features import Feature, NumberFeature
+from occamkit.workflow._hashing import GOLDEN, scramble
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.suggest._beliefs import Belief
 from occamkit.workflow.suggest._constraints import find_constraints
@@ -102,13 +103,11 @@ class Region:
 
 
 def fingerprints(values: Array) -> NDArray[np.uint64]:
-    """Hash each row (by SplitMix64), alike on every platform and in every release."""
+    """Hash each row, alike on every platform and in every release."""
     # Adding zero turns -0.0 into 0.0.
     bits: NDArray[Any] = (np.where(np.isnan(values), np.inf, values) + 0.0).view(np.uint64)
-    bits = bits + np.arange(1, values.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits.sum(axis=1, dtype=np.uint64)
+    columns = np.arange(values.shape[1], dtype=np.uint64) * GOLDEN
+    return scramble(bits + columns).sum(axis=1, dtype=np.uint64)
 
 
 def _extreme_rows(y: Array, count: int) -> Indices:
