@@ -1,8 +1,8 @@
 """The compiled inner loop of sparse Bayesian learning. Importing this loads numba."""
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices
 
 # A column whose unexplained share is below this is collinear with those in use.
@@ -13,7 +13,7 @@ _MIN_ENTRY = 1e-6
 _TIE = 1 + 1e-4
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def best_step(
     active: Indices,
     ridges: Array,
@@ -50,7 +50,7 @@ def best_step(
     return column, ridge, best
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def take_steps(
     gram: Array,
     active: Indices,
@@ -113,7 +113,7 @@ def take_steps(
                 covariance[a, i] = covariance[a, k]
 
 
-@njit(cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _add_multiple(target: Array, multiple: float, source: Array, count: int) -> None:
     for i in range(count):
         target[i] += multiple * source[i]

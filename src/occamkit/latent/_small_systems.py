@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._linalg import matmul
 from occamkit._types import Array
 
@@ -30,7 +30,7 @@ def solve_each(matrices: Array, right: Array) -> tuple[Array, Array, Array]:
     return solutions, matrices, log_dets
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _solve_in_place(matrices: Array, right: Array, log_dets: Array, root: Array) -> None:
     """With A = L L', leave A^-1 in `matrices`, A^-1 b in `right` and the last L^-T in `root`."""
     q = right.shape[1]

@@ -1,12 +1,12 @@
 """Compiled coordinate descent on |r|^2 / 2 + sum of penalty |w|^q. Importing this loads numba."""
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._types import Array
 
 
-@njit(cache=True)
+@compiled()
 def shrink(z: float, penalty: float, q: float) -> float:
     """Return the global minimiser of (w - z)^2 / 2 + penalty w^q over w >= 0, for z >= 0."""
     if penalty == 0 or z == 0:
@@ -31,7 +31,7 @@ def shrink(z: float, penalty: float, q: float) -> float:
     return np.exp(log_w)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def sweep(
     columns: Array, residual: Array, weights: Array, penalties: Array, q: float, positive: bool
 ) -> float:

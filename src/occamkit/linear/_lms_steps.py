@@ -1,8 +1,8 @@
 """The compiled row-by-row updates of least mean squares. Importing this loads numba."""
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices
 
 # The step falls as 1 / sqrt(1 + t / (this many rows for each weight)).
@@ -12,7 +12,7 @@ _AVERAGE_POWER = 3.0
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)
 
 
-@njit(cache=True)
+@compiled()
 def plain_steps(
     X: Array, y: Array, order: Indices, coef: Array, intercept: float, rate: float, bias: bool
 ) -> float:
@@ -27,7 +27,7 @@ def plain_steps(
     return intercept
 
 
-@njit(cache=True)
+@compiled()
 def standardized_steps(
     X: Array,
     y: Array,

@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(nogil=True, fastmath={"reassoc", "contract"})
 def run_epoch(
     X: Array,
     targets: Array,
@@ -62,7 +62,7 @@ def run_epoch(
     return loss, mistakes
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def row_keys(X: Array, codes: Indices, direction: Array) -> Array:
     """Project the rows, scaled to the unit cube, and their labels. Equal rows get equal keys."""
     n, d = X.shape

@@ -1,15 +1,15 @@
 """Updates of a parameter vector, each in one pass through memory."""
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit.mlp._network import Floats
 
 # Added to whatever decays, to keep it above the denormal numbers, which are slow.
 _FLOOR = np.float32(1e-25)
 
 
-@njit(cache=True, error_model="numpy", nogil=True)
+@compiled(error_model="numpy", nogil=True)
 def adam_step(
     parameters: Floats,
     gradient: Floats,
@@ -45,7 +45,7 @@ def momentum_step(
     parameters += momentum * velocity + push if nesterov else velocity
 
 
-@njit(cache=True, fastmath={"reassoc"}, error_model="numpy", nogil=True)
+@compiled(fastmath={"reassoc"}, error_model="numpy", nogil=True)
 def shrink_rows(weights: Floats, amount: np.float32) -> None:
     """Lower each row's root mean square by `amount`, to no less than a hundredth of itself."""
     n_rows, n_columns = weights.shape
@@ -60,7 +60,7 @@ def shrink_rows(weights: Floats, amount: np.float32) -> None:
                 weights[i, j] *= factor
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def move_average(average: Floats, parameters: Floats, share: np.float32) -> None:
     """Move `average` a `share` of the way to `parameters`."""
     for i in range(len(average)):

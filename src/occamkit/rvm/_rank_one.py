@@ -11,8 +11,8 @@ maximum is at a = s^2 / (q^2 - s) if q^2 > s, and otherwise at infinity, which p
 import math
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._types import Array
 
 # A copy of a basis function in use gains exactly what re-estimating the original gains. Ranking
@@ -22,7 +22,7 @@ _ADDITION_HANDICAP = 0.9
 _DIMINISHED = 1e-3
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def climb(
     table: Array, linear: Array, precision: Array, floor: Array, max_steps: int, tol: float
 ) -> int:
@@ -48,7 +48,7 @@ def climb(
     return max_steps
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _best_step(
     table: Array, linear: Array, precision: Array, floor: Array, tol: float
 ) -> tuple[int, float, float, float]:
@@ -78,7 +78,7 @@ def _best_step(
     return best
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _change_precision(
     table: Array, linear: Array, i: int, old: float, new: float, sparsity: float
 ) -> None:

@@ -3,19 +3,19 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def inner_products(left: NDArray[Any], right: NDArray[Any], out: NDArray[Any]) -> None:
     """Set `out` to left @ right'. This is scipy's BLAS, whose own wrappers keep the GIL."""
     np.dot(left, right.T, out)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def add_rows(total: Array, rows: NDArray[Any], chosen: Indices, weights: Array, start: int) -> None:
     """Add weights' @ rows[chosen], from column `start` on, to `total` (m, width), with no copy."""
     width = total.shape[1]

@@ -6,9 +6,9 @@ The jitted functions share this file, so that numba's cache notices a change to 
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices, Mask
 
 # The compiler vectorises a maximum of integers, but no argmax. So a value's bits serve as its
@@ -18,7 +18,7 @@ _MAGNITUDE = 2**63 - 1
 # Relative to the kernel's size. It stands in for the curvature between equal points.
 _FLATTEST = 1e-12
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
+_loop = compiled(nogil=True, error_model="numpy")
 
 
 def _barrier(allowed: Mask) -> Array:
@@ -30,13 +30,13 @@ def _flattest(gram: NDArray[Any]) -> float:
     return _FLATTEST * (float(np.abs(gram.diagonal()).max()) or 1.0)
 
 
-@_compiled
+@_loop
 def _rank(value: float, position: int) -> int:
     bits = np.float64(value).view(np.int64)
     return ((bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_POSITION) | position  # type: ignore[return-value]
 
 
-@_compiled
+@_loop
 def _extremes(residual: Array, no_rise: Array, no_fall: Array) -> tuple[int, float]:
     """Return the variable that most wants to rise, and its lead over the keenest to fall."""
     top = bottom = -_MAGNITUDE
@@ -47,7 +47,7 @@ def _extremes(residual: Array, no_rise: Array, no_fall: Array) -> tuple[int, flo
     return i, residual[i] - residual[j] + no_rise[i] + no_fall[j]
 
 
-@_compiled
+@_loop
 def _best_partner(
     residual: Array,
     no_fall: Array,
@@ -87,7 +87,7 @@ def improve_pairs(
     return _pair_steps(gram, diagonal, flattest, residual, coef, box, edges, tol, max_steps)
 
 
-@_compiled
+@_loop
 def _pair_steps(
     gram: NDArray[Any],
     diagonal: Array,
@@ -146,7 +146,7 @@ def improve_class_pairs(
     return _class_steps(gram, _flattest(gram), residual, coef, upper, no_rise, work, tol, max_steps)
 
 
-@_compiled
+@_loop
 def _class_steps(
     gram: NDArray[Any],
     flattest: float,
@@ -194,7 +194,7 @@ def _class_steps(
     return max_steps
 
 
-@_compiled
+@_loop
 def slopes(residual: Array, coef: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
     """Return the slope of raising and of lowering each variable; -inf where a bound forbids it."""
     up, down = np.empty(len(coef)), np.empty(len(coef))

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices, Mask
 from occamkit.rl._simulator import Simulator
 from occamkit.rl.domains._cosines import Cosines
@@ -44,7 +44,7 @@ class Acrobot(Simulator):
         return Cosines(self.low, self.high)
 
 
-@njit(cache=True)
+@compiled()
 def _accelerations(
     angle1: float, angle2: float, rate1: float, rate2: float, torque: float
 ) -> tuple[float, float]:
@@ -57,7 +57,7 @@ def _accelerations(
     return -(d2 * second + p1) / d1, second
 
 
-@njit(cache=True)
+@compiled()
 def _swing(states: Array, torques: Array) -> Array:
     after = states.copy()
     for i in range(len(states)):

@@ -1,16 +1,16 @@
 """Othello's rules and search, on flat boards with a blocked border of one cell."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices, Mask
 
 Boards = NDArray[np.int8]
 BLACK, WHITE, BLOCKED = 1, -1, 2
 
 
-@njit(cache=True)
+@compiled()
 def _encloses(board: Boards, cell: int, side: int, stride: int) -> bool:
     if board[cell]:
         return False
@@ -24,7 +24,7 @@ def _encloses(board: Boards, cell: int, side: int, stride: int) -> bool:
     return False
 
 
-@njit(cache=True)
+@compiled()
 def _place(board: Boards, cell: int, side: int, stride: int) -> None:
     for step in (1, stride - 1, stride, stride + 1, -1, 1 - stride, -stride, -1 - stride):
         end = cell + step
@@ -36,7 +36,7 @@ def _place(board: Boards, cell: int, side: int, stride: int) -> None:
                 board[end] = side
 
 
-@njit(cache=True)
+@compiled()
 def _next_side(board: Boards, mover: int, stride: int) -> int:
     """Return who moves after `mover`, or 0 if nobody can."""
     for side in (-mover, mover):
@@ -46,7 +46,7 @@ def _next_side(board: Boards, mover: int, stride: int) -> int:
     return 0
 
 
-@njit(cache=True)
+@compiled()
 def _lead_in_moves(board: Boards, side: int, stride: int) -> int:
     lead = 0
     for cell in range(len(board)):
@@ -56,7 +56,7 @@ def _lead_in_moves(board: Boards, side: int, stride: int) -> int:
     return lead
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def mark_legal(boards: Boards, sides: Indices, stride: int, legal: Mask) -> None:
     for i in range(len(boards)):
         board = boards[i]
@@ -64,7 +64,7 @@ def mark_legal(boards: Boards, sides: Indices, stride: int, legal: Mask) -> None
             legal[i, cell] = sides[i] != 0 and _encloses(board, cell, sides[i], stride)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def play(boards: Boards, sides: Indices, cells: Indices, stride: int, leads: Array) -> None:
     """Make legal moves, updating `boards` and `sides`; fill in each mover's lead in moves."""
     for i in range(len(boards)):
@@ -73,7 +73,7 @@ def play(boards: Boards, sides: Indices, cells: Indices, stride: int, leads: Arr
         sides[i] = _next_side(boards[i], sides[i], stride)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def search(
     root: Boards,
     side: int,

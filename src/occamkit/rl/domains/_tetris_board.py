@@ -1,8 +1,8 @@
 """Dropping a piece and describing the result. Bit r of a column's integer is row r, from below."""
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices, Mask
 
 PIECES = "OISZTJL"
@@ -26,7 +26,7 @@ def _tabulate_shapes() -> Indices:
 _SHAPES = _tabulate_shapes()
 
 
-@njit(cache=True)
+@compiled()
 def _count(bits: int) -> int:
     count = 0
     while bits:
@@ -35,14 +35,14 @@ def _count(bits: int) -> int:
     return count
 
 
-@njit(cache=True)
+@compiled()
 def _fill_down(bits: int) -> int:
     for shift in (1, 2, 4, 8, 16, 32):
         bits |= bits >> shift
     return bits
 
 
-@njit(cache=True)
+@compiled()
 def _outline(columns: Indices) -> tuple[int, int, float, int]:
     """Return the greatest height, the holes, the mean height and the sum of the steps."""
     greatest = holes = total = steps = previous = 0
@@ -57,7 +57,7 @@ def _outline(columns: Indices) -> tuple[int, int, float, int]:
     return greatest, holes, total / len(columns), steps
 
 
-@njit(cache=True)
+@compiled()
 def _texture(columns: Indices, height: int) -> tuple[int, int, int, int, int]:
     """Return the changes along rows and columns, wells, cells above holes and rows with holes."""
     wall = (1 << height) - 1
@@ -80,7 +80,7 @@ def _texture(columns: Indices, height: int) -> tuple[int, int, int, int, int]:
     return along_rows, along_columns, wells, buried, _count(holed_rows)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def drop(
     boards: Indices,
     pieces: Indices,

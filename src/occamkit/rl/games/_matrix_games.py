@@ -1,11 +1,11 @@
 """Zero-sum matrix games, solved in batches."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
 from occamkit._checks import as_input_errors, check_finite
+from occamkit._jit import compiled
 from occamkit._types import Array
 from occamkit.errors import InputError
 
@@ -63,7 +63,7 @@ def _solve_with_highs(positive: Array) -> tuple[Array, Array]:
     return rows / rows.sum(), columns / columns.sum()
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _simplex(tableaus: Array, labels: Array, weights: Array) -> None:
     """Maximise sum(y) subject to G y <= 1 and y >= 0; `weights` receives y and its duals.
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from occamkit import errors
+from occamkit._jit import compiled
 from occamkit._types import Array, Mask
 from occamkit.rl.experience import Transitions
 from occamkit.rl.online._progress import Progress, settled
@@ -163,7 +163,7 @@ class _Episodes:
         return _sum_backwards(own, self.discount * self.carried)
 
 
-@njit(cache=True)
+@compiled()
 def _sum_backwards(sums: Array, factors: Array) -> Array:
     for t in range(len(sums) - 2, -1, -1):
         sums[t] += factors[t] * sums[t + 1]

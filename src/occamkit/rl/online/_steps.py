@@ -8,8 +8,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices, Mask
 from occamkit.rl.online._schedules import Packed
 
@@ -36,7 +36,7 @@ class Memory(NamedTuple):
     clock: Indices
 
 
-@njit(cache=True)
+@compiled()
 def scheduled(schedule: Packed, visits: float, steps: int, episodes: int) -> float:
     start, floor, scale, power, clock = schedule
     t = visits if clock == 0 else steps if clock == 1 else episodes
@@ -46,7 +46,7 @@ def scheduled(schedule: Packed, visits: float, steps: int, episodes: int) -> flo
     return max(floor, start / (base if power == 1 else base**0.5 if power == 0.5 else base**power))
 
 
-@njit(cache=True)
+@compiled()
 def choose(
     rule: int, setting: float, q: Array, counts: Array, allowed: Mask, u: float, odds: Array
 ) -> int:
@@ -77,7 +77,7 @@ def choose(
     return action
 
 
-@njit(cache=True)
+@compiled()
 def learn(
     memory: Memory,
     rule: Rule,
@@ -111,7 +111,7 @@ def learn(
             trace[i] = 0
 
 
-@njit(cache=True)
+@compiled()
 def predict_along(
     memory: Memory,
     rule: Rule,
@@ -151,7 +151,7 @@ class Model(NamedTuple):
     terminal: Mask
 
 
-@njit(cache=True)
+@compiled()
 def control_table(
     memory: Memory,
     rule: Rule,

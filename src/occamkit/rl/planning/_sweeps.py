@@ -6,17 +6,17 @@ A table is CSR's (indptr, indices, data). Unsigned indices spare a check on ever
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
+from occamkit._jit import compiled
 from occamkit._types import Array, Indices, Mask
 
 Table: TypeAlias = tuple[NDArray[Any], NDArray[Any], Array]
 
 _BATCH = 512
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
+_loop = compiled(nogil=True, error_model="numpy")
 
 
 def as_table(matrix: csr_array | csc_array) -> Table:
@@ -27,7 +27,7 @@ def as_table(matrix: csr_array | csc_array) -> Table:
     return indptr, matrix.indices.astype(signed, copy=False).view(unsigned), matrix.data
 
 
-@_compiled
+@_loop
 def back_up(
     table: Table,
     rewards: Array,
@@ -76,7 +76,7 @@ def back_up(
     return backed
 
 
-@_compiled
+@_loop
 def sweep_in_place(
     table: Table,
     rewards: Array,
@@ -104,7 +104,7 @@ def sweep_in_place(
                     best, choice[state], values[state] = total, row, total
 
 
-@_compiled
+@_loop
 def evaluate_in_place(
     table: Table, rewards: Array, discount: float, values: Array, order: Indices, sweeps: int
 ) -> None:
@@ -118,7 +118,7 @@ def evaluate_in_place(
             values[order[row]] = rewards[row] + discount * total
 
 
-@_compiled
+@_loop
 def advantages(
     table: Table, rewards: Array, first: Indices, discount: float, values: Array
 ) -> tuple[Array, Array]:
@@ -144,7 +144,7 @@ def advantages(
     return gains, sizes
 
 
-@_compiled
+@_loop
 def prune(incoming: Table, owner: Indices, kept: Mask, counts: Indices) -> None:
     """Drop each kept row that can lead to a state with none, until no such row remains.
 
@@ -164,7 +164,7 @@ def prune(incoming: Table, owner: Indices, kept: Mask, counts: Indices) -> None:
                     emptied.append(owner[row])
 
 
-@_compiled
+@_loop
 def swap_rows(chain: Table, table: Table, choice: Indices, changed: Indices) -> bool:
     """Give the changed states of `chain` their new rows of `table`, unless one does not fit."""
     (starts, reached, chances), (indptr, indices, data) = chain, table
@@ -178,7 +178,7 @@ def swap_rows(chain: Table, table: Table, choice: Indices, changed: Indices) -> 
     return True
 
 
-@_compiled
+@_loop
 def follow(chain: Table, rewards: Array, discount: float, values: Array) -> tuple[Array, Array]:
     """Return r + discount P values, and the least and the greatest change."""
     indptr, indices, data = chain
