@@ -1,0 +1,86 @@
+from . import domains
+from ._simulator import Simulator
+from .batch import LSPI, LSTD, LSTDQ, BinaryActionSearch
+from .experience import Evaluation, Transitions, collect, evaluate
+from .games import (
+    GameSolution,
+    MarkovGame,
+    MinimaxLSPI,
+    MinimaxQ,
+    SimultaneousGame,
+    alpha_beta,
+    solve_game,
+    solve_matrix_game,
+)
+from .gym import from_gymnasium, to_gymnasium
+from .online import (
+    ADP,
+    SARSA,
+    TD,
+    CountBonus,
+    Differentiable,
+    EpsilonGreedy,
+    Geometric,
+    Harmonic,
+    MonteCarlo,
+    QLearning,
+    Softmax,
+    TileCoding,
+)
+from .planning import (
+    METHODS,
+    FiniteMDP,
+    MDPSimulator,
+    PolicyValues,
+    Solution,
+    evaluate_policy,
+    solve,
+)
+from .recursive import AlgorithmSelector, RecursiveProblem
+from .rollout import RCPI, rollout_values
+
+__all__ = [
+    "ADP",
+    "LSPI",
+    "LSTD",
+    "LSTDQ",
+    "METHODS",
+    "RCPI",
+    "SARSA",
+    "TD",
+    "AlgorithmSelector",
+    "BinaryActionSearch",
+    "CountBonus",
+    "Differentiable",
+    "EpsilonGreedy",
+    "Evaluation",
+    "FiniteMDP",
+    "GameSolution",
+    "Geometric",
+    "Harmonic",
+    "MDPSimulator",
+    "MarkovGame",
+    "MinimaxLSPI",
+    "MinimaxQ",
+    "MonteCarlo",
+    "PolicyValues",
+    "QLearning",
+    "RecursiveProblem",
+    "Simulator",
+    "SimultaneousGame",
+    "Softmax",
+    "Solution",
+    "TileCoding",
+    "Transitions",
+    "alpha_beta",
+    "collect",
+    "domains",
+    "evaluate",
+    "evaluate_policy",
+    "from_gymnasium",
+    "rollout_values",
+    "solve",
+    "solve_game",
+    "solve_matrix_game",
+    "to_gymnasium",
+]
