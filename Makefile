@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format bench accuracy reproduce
+.PHONY: demo test lint format docs gallery bench accuracy reproduce
 
 demo: .venv/.base
 	$(BIN)/occamkit demo
@@ -19,6 +19,12 @@ lint: .venv/.lint
 format: .venv/.lint
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+docs: .venv/.docs
+	$(BIN)/mkdocs build --strict
+
+gallery: .venv/.test
+	$(BIN)/python -m examples.gallery
 
 # ONLY="gp linear" picks suites. OpenBLAS chooses its own kernel, as it does for users.
 bench: .venv/.peers
@@ -43,6 +49,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --no-deps mushroom-rl opencv-python-headless pygame tqdm
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.test .venv/.lint .venv/.docs .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	@touch $@
