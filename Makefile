@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format docs gallery bench accuracy reproduce
+.PHONY: demo test lint format docs gallery wheel bench accuracy reproduce
 
 demo: .venv/.base
 	$(BIN)/occamkit demo
@@ -25,6 +25,9 @@ docs: .venv/.docs
 
 gallery: .venv/.test
 	$(BIN)/python -m examples.gallery
+
+wheel: | $(BIN)/python
+	$(BIN)/python scripts/check_wheel.py
 
 # ONLY="gp linear" picks suites. OpenBLAS chooses its own kernel, as it does for users.
 bench: .venv/.peers

@@ -6,6 +6,7 @@ import sys
 from benchmarks.harness import describe_machine, finish
 
 SUITES = (
+    "startup",
     "gp",
     "gp_classifier",
     "sparse_gp",
@@ -25,6 +26,7 @@ SUITES = (
     "q_learning",
     "table_model",
     "million_rows",
+    "growth",
 )
 
 chosen = sys.argv[1:] or SUITES

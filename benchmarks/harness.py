@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import psutil
 import scipy.linalg  # noqa: F401  (loads scipy's BLAS, so that it is listed)
 from threadpoolctl import threadpool_info
 
@@ -49,6 +50,19 @@ def peak_bytes(job: Callable[[], Any]) -> int:
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def peak_resident() -> int:
+    """Return the most bytes that this process has held, libraries and torch's tensors included."""
+    if sys.platform == "linux":
+        # getrusage would also count the parent's memory at the time of the fork.
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return 1024 * next(int(line.split()[1]) for line in lines if "VmHWM" in line)
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def heading(text: str) -> None:

@@ -15,7 +15,8 @@ from occamkit.linear import ARDRegression, BayesianLinearRegression, Lasso
 # A process of its own, so that its peak memory is that of the stream alone.
 _STREAM = """
 import json, sys, time
-import numpy as np, psutil
+import numpy as np
+from benchmarks.harness import peak_resident
 from occamkit.linear import LeastSquares
 
 rng, truth, model, seconds = np.random.default_rng(0), np.linspace(-1, 1, 50), LeastSquares(), 0
@@ -25,15 +26,7 @@ for _ in range(int(sys.argv[1]) // 100_000):
     start = time.perf_counter()
     model.partial_fit(X, y)
     seconds += time.perf_counter() - start
-if sys.platform == "linux":
-    # getrusage would also count the parent's memory at the time of the fork.
-    with open("/proc/self/status") as status:
-        peak = 1024 * next(int(line.split()[1]) for line in status if "VmHWM" in line)
-elif sys.platform == "win32":
-    peak = psutil.Process().memory_info().peak_wset
-else:
-    import resource
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak = peak_resident()
 print(json.dumps([seconds, peak, np.abs((model.coef_ - truth) / model.coef_std_).max()]))
 """
 

@@ -1,6 +1,5 @@
 """Planning in large MDPs, beside QuantEcon."""
 
-import resource
 import subprocess
 import sys
 import time
@@ -9,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from benchmarks.harness import best_time, goal, heading, row
+from benchmarks.harness import best_time, goal, heading, peak_resident, row
 from occamkit import rl
 
 TOL = 1e-6
@@ -70,9 +69,7 @@ def solve_a_million() -> None:
     mdp = random_mdp(1_000_000)
     start = time.perf_counter()
     bound = rl.solve(mdp, tol=TOL).error_bound
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(time.perf_counter() - start, bound, peak)
+    print(time.perf_counter() - start, bound, peak_resident())
 
 
 if __name__ == "__main__":
