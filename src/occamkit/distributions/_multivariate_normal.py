@@ -21,8 +21,8 @@ _EPS = np.finfo(np.float64).eps
 class MultivariateNormal:
     """One normal distribution over d coordinates, with `mean` (d,) and `cov` (d, d).
 
-    The covariance may be singular, except where a density is needed: in `logpdf`, `entropy` and
-    `kl_divergence`.
+    The covariance may be singular, except where a density is needed: in `logpdf`,
+    `mahalanobis`, `entropy` and `kl_divergence`.
     """
 
     mean: Array
@@ -36,18 +36,23 @@ class MultivariateNormal:
 
     def logpdf(self, x: ArrayLike) -> Array:
         """Return the log density of one point (d,) or of each of many (..., d)."""
+        return -0.5 * (
+            self.mahalanobis(x) ** 2 + self._log_det + len(self.mean) * np.log(2 * np.pi)
+        )
+
+    def mahalanobis(self, x: ArrayLike) -> Array:
+        """Return sqrt((x - mean)^T cov^-1 (x - mean)) for one point (d,) or for many (..., d)."""
         x, d = np.atleast_1d(as_finite(x, "x")), len(self.mean)
         if x.shape[-1] != d:
             raise InputError(f"x has shape {x.shape}, but its last axis needs {d} coordinates.")
         white = solve_triangular(self._cholesky, (x - self.mean).reshape(-1, d).T, lower=True)
-        distances = (white**2).sum(axis=0).reshape(x.shape[:-1])
-        return -0.5 * (distances + self._log_det + d * np.log(2 * np.pi))
+        return np.sqrt((white**2).sum(axis=0).reshape(x.shape[:-1]))
 
     def sample(self, size: int = 1, random_state: Seed = None) -> Array:
         """Return `size` joint draws, shape (size, d)."""
         check_count(minimum=0, size=size)
         noise = check_random_state(random_state).standard_normal((size, len(self.mean)))
-        return self.mean + noise @ self._root.T
+        return self.mean + noise @ self.root.T
 
     def entropy(self) -> float:
         """Return the differential entropy in nats."""
@@ -79,7 +84,7 @@ class MultivariateNormal:
         offset : b, one number or (k,).
         """
         matrix = self._check_matrix(matrix)
-        noise, root = _noise(offset, noise_cov, len(matrix)), matrix @ self._root
+        noise, root = _noise(offset, noise_cov, len(matrix)), matrix @ self.root
         return MultivariateNormal(matrix @ self.mean + noise.mean, root @ root.T + noise.cov)
 
     def linear_posterior(
@@ -95,8 +100,8 @@ class MultivariateNormal:
         gain = (whiten @ matrix @ self.cov).T @ whiten
         # Joseph's form (I - G A) S (I - G A)^T + G R G^T, from roots: no rounding can make it
         # indefinite, as it does S - G A S when the observations are nearly exact.
-        noise_root = _noise(offset, noise_cov, len(matrix))._root
-        root = np.hstack([self._root - gain @ (matrix @ self._root), gain @ noise_root])
+        noise_root = _noise(offset, noise_cov, len(matrix)).root
+        root = np.hstack([self.root - gain @ (matrix @ self.root), gain @ noise_root])
         return MultivariateNormal(self.mean + gain @ innovation, root @ root.T)
 
     @cached_property
@@ -146,7 +151,7 @@ class MultivariateNormal:
         return 2 * float(np.log(self._cholesky.diagonal()).sum())
 
     @property
-    def _root(self) -> Array:
+    def root(self) -> Array:
         """A matrix B (d, d) with B B^T = cov."""
         if self._factor is not None:
             return self._factor
