@@ -12,9 +12,10 @@ from occamkit.gp._averaging import AveragedPosterior
 from occamkit.gp._predictions import GaussianPosterior
 from occamkit.inference.kernel_inputs import check_new_points, with_kernel_tags
 from occamkit.kernels import Kernel, Matern, Precomputed
+from occamkit.kernels._parameters import KernelParametersMixin
 
 
-class BaseGPRegressor(RegressorMixin, BaseEstimator):
+class BaseGPRegressor(RegressorMixin, KernelParametersMixin, BaseEstimator):
     """Predicts from the `posterior_` that a subclass's `fit` sets."""
 
     posterior_: GaussianPosterior | AveragedPosterior

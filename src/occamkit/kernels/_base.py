@@ -107,6 +107,34 @@ class Kernel(ABC):
             changes[name] = taken if isinstance(getattr(self, name), tuple) else float(taken[0])
         return replace(self, **changes)
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments; with `deep`, also those of inner kernels, as `left__value`."""
+        params = {}
+        for name in (f.name for f in fields(self) if f.init):
+            params[name] = value = getattr(self, name)
+            if deep and isinstance(value, Kernel):
+                params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+        return params
+
+    def with_params(self, **params: Any) -> Self:
+        """Return a kernel that differs in these arguments, named as by `get_params`."""
+        own = self.get_params(deep=False)
+        changes = {name: value for name, value in params.items() if name in own}
+        nested: dict[str, dict[str, Any]] = {}
+        for path in (path for path in params if path not in own):
+            name, _, rest = path.partition("__")
+            if not isinstance(changes.get(name, own.get(name)), Kernel):
+                known = ", ".join(self.get_params()) or "none"
+                raise InputError(f"{self!r} has no parameter {path!r}. It has: {known}.")
+            nested.setdefault(name, {})[rest] = params[path]
+        for name, inner in nested.items():
+            changes[name] = changes.get(name, own[name]).with_params(**inner)
+        return replace(self, **changes)
+
+    def __sklearn_clone__(self) -> Self:
+        # Nothing in a kernel changes, and a fitted basis in one must stay fitted.
+        return self
+
     def for_data(self, mean: Array, spread: Array, *, standardize: bool) -> "Kernel":
         """Return the kernel with what the user left open filled in from the inputs' columns.
 

@@ -15,6 +15,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.kernels import RBF, Kernel
+from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.latent._gplvm_fit import fit_latent
 from occamkit.latent._gplvm_map import LatentMap
 from occamkit.latent.pca import PCA
@@ -23,7 +24,9 @@ from occamkit.latent.pca import PCA
 _FAR, _FARTHEST = 10, 1e40
 
 
-class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class GPLVM(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelParametersMixin, BaseEstimator
+):
     """Probabilistic PCA with a Gaussian process in place of the linear map.
 
     Each column is a Gaussian process of the rows' latent points. The points, the kernel and the

@@ -16,6 +16,7 @@ from occamkit.errors import InputError, NumericalError
 from occamkit.inference import kernel_inputs as inputs
 from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import RBF, Kernel
+from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.latent import _kernel_arguments as arguments
 from occamkit.latent._kernel_axes import exact_axes, kernel_blocks, nystrom_axes, project
 from occamkit.latent._leading_eigenpairs import lanczos_eigenpairs, lanczos_pays
@@ -25,7 +26,7 @@ from occamkit.latent._projection import Projection
 _SOLVERS = ("auto", "dense", "arpack", "randomized")
 
 
-class KernelPCA(Projection):
+class KernelPCA(KernelParametersMixin, Projection):
     """PCA of a kernel's features, with scikit-learn's arguments.
 
     n_components : how many to keep; None keeps all that have variance.

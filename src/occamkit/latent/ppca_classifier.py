@@ -1,23 +1,22 @@
 """A generative classifier with one probabilistic PCA for each class."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import log_softmax
-from sklearn.base import ClassifierMixin
 
 from occamkit._checks import check_classification_data, warn_iteration_cap
+from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, Seed
-from occamkit.distributions import Categorical
 from occamkit.latent._cells import refuse_infinity, standardize
 from occamkit.latent._subspace import Subspace
 from occamkit.latent._subspace_em import maximize_likelihood
 from occamkit.latent._subspace_estimator import SubspaceDensity, usable_dimension, warn_if_noiseless
 
 
-class PPCAClassifier(ClassifierMixin, SubspaceDensity):
+class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
     """Bayes' rule over one `ProbabilisticPCA` for each class. NaN marks a missing cell.
 
     `score_samples`, `impute` and `sample` use the mixture of the classes.
@@ -79,16 +78,3 @@ class PPCAClassifier(ClassifierMixin, SubspaceDensity):
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return the log probability (n, k) of each class, given each row's observed cells."""
         return log_softmax(self._log_joint(X), axis=1)
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """Return the probability (n, k) of each class."""
-        return np.exp(self.predict_log_proba(X))
-
-    def predict_dist(self, X: ArrayLike) -> Categorical:
-        """Return the distribution of the label at each row."""
-        return Categorical(self.predict_proba(X), self.classes_)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the likeliest class of each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]

@@ -12,11 +12,12 @@ from scipy import linalg, optimize, special
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from occamkit import _checks
+from occamkit._classifier import ProbabilityClassifier
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference import kernel_inputs
 from occamkit.smoothing import _dual
-from occamkit.smoothing._classifier import KernelClassifier
+from occamkit.smoothing._base import KernelEstimator
 from occamkit.smoothing._dual_kernels import placed_on, starting_kernel
 from occamkit.smoothing._rows import Rows, indicators
 
@@ -26,7 +27,9 @@ _NEGLIGIBLE = 1e-10
 _LOG_COLDEST, _LOG_HOTTEST = -20.0, 60.0
 
 
-class KernelFisher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelClassifier):
+class KernelFisher(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ProbabilityClassifier, KernelEstimator
+):
     """Projects onto the directions in feature space that best separate the classes.
 
     Probabilities come from normal classes of equal variance in that projection. Training rows

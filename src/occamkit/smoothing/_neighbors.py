@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 
 from occamkit import _checks
+from occamkit._classifier import ProbabilityClassifier
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.inference import kernel_inputs
-from occamkit.smoothing._classifier import KernelClassifier
+from occamkit.smoothing._base import KernelEstimator
 from occamkit.smoothing._nearest import NeighborIndex
 from occamkit.smoothing._parzen import check_columns_vary
 from occamkit.smoothing._rows import Rows, blocks, identifying_values, indicators, number_rows
@@ -25,7 +26,7 @@ _TUNING_ROWS = 2000
 _BLOCK_ROWS = 2048
 
 
-class NeighborsClassifier(KernelClassifier):
+class NeighborsClassifier(ProbabilityClassifier, KernelEstimator):
     """Gives each class its share of the nearest training rows.
 
     Parameters

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 
 from occamkit import _checks
+from occamkit._classifier import ProbabilityClassifier
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 from occamkit.inference import kernel_inputs
-from occamkit.smoothing._classifier import KernelClassifier
 from occamkit.smoothing._rows import Rows, indicators
 from occamkit.smoothing._weighted_average import (
     WeightedAverage,
@@ -89,7 +89,7 @@ def check_columns_vary(X: Array, remedy: str) -> None:
         raise InputError(f"Column {spread.argmin()} is constant, so it has no density. {remedy}")
 
 
-class ParzenClassifier(KernelClassifier, WeightedAverage):
+class ParzenClassifier(ProbabilityClassifier, WeightedAverage):
     """Bayes' rule on one Parzen density for each class, all with the same window.
 
     A class's probability is its share of the weight that the training rows have at the new one.

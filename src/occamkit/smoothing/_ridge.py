@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_array
 
 from occamkit import _checks
@@ -14,11 +14,12 @@ from occamkit.errors import InputError
 from occamkit.inference import kernel_inputs
 from occamkit.kernels import Kernel
 from occamkit.smoothing import _dual
+from occamkit.smoothing._base import KernelEstimator
 from occamkit.smoothing._dual_kernels import pair_by_pair, placed_on, starting_kernel
 from occamkit.smoothing._rows import Rows
 
 
-class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
     """Least squares with a quadratic penalty, in a kernel's feature space.
 
     Given `alpha` and `kernel`, it is scikit-learn's estimator. What is left out is chosen by the
@@ -110,9 +111,6 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Return the predictions, in the shape of the y that was fitted."""
         X = kernel_inputs.check_new_points(self, X)
         return _dual.expansion(self.kernel_, X, self.X_fit_, self.dual_coef_) + self.intercept_
-
-    def __sklearn_tags__(self) -> Any:
-        return kernel_inputs.with_kernel_tags(super().__sklearn_tags__(), self.kernel)
 
 
 def _check_targets(y: Any, n_rows: int) -> Array:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from occamkit import _checks
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.inference.kernel_inputs import Points, as_kernel, with_kernel_tags
+from occamkit.inference.kernel_inputs import Points, as_kernel
 from occamkit.smoothing._bandwidth import Task, search_bandwidth
+from occamkit.smoothing._base import KernelEstimator
 from occamkit.smoothing._rows import Rows
 from occamkit.smoothing._windows import check_bandwidth, shares
 
@@ -34,11 +34,10 @@ def fit_bandwidth(estimator: Any, rows: Rows, task: Task) -> tuple[Array, int]:
     return search.bandwidth, max(search.n_iter, 1)
 
 
-class WeightedAverage(BaseEstimator):
+class WeightedAverage(KernelEstimator):
     """Predicts the mean of the training targets under Gaussian windows, or under a kernel."""
 
     bandwidth: ArrayLike | None
-    kernel: Any
 
     def _fit_windows(
         self, X: Points, targets: Array, sample_weight: ArrayLike | None, task: Task
@@ -62,6 +61,3 @@ class WeightedAverage(BaseEstimator):
 
     def _average(self, X: Points, targets: Array) -> Array:
         return np.concatenate([matmul(share, targets) for _, share in self._shares(X)])
-
-    def __sklearn_tags__(self) -> Any:
-        return with_kernel_tags(super().__sklearn_tags__(), self.kernel)

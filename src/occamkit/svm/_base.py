@@ -16,6 +16,7 @@ from occamkit._types import Array, Indices, Seed
 from occamkit.errors import DataWarning, InputError
 from occamkit.inference import kernel_inputs
 from occamkit.kernels import Kernel, Precomputed
+from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.svm._expansion import Expansion
 from occamkit.svm._machines import Machine
 from occamkit.svm._matrix import AnyPoints, dense, is_linear, origin_for
@@ -46,7 +47,7 @@ class needs_probability:
         return MethodType(self.method, model)
 
 
-class SupportVectorMachine(BaseEstimator):
+class SupportVectorMachine(KernelParametersMixin, BaseEstimator):
     kernel: KernelArgument
     degree: int
     gamma: float | str

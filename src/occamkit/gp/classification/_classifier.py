@@ -4,13 +4,14 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from occamkit import _checks, errors
+from occamkit._classifier import LogProbabilityClassifier
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
-from occamkit.distributions import Categorical, Normal
+from occamkit.distributions import Normal
 from occamkit.errors import InputError, InputTypeError
 from occamkit.gp.classification._evidence import Approximation, ClassEvidence
 from occamkit.gp.classification._gram import Gram
@@ -25,6 +26,7 @@ from occamkit.inference.kernel_inputs import Points
 from occamkit.inference.moderation import choose_variance_scale
 from occamkit.inference.repeats import rows_without_copies
 from occamkit.kernels import Kernel, Matern
+from occamkit.kernels._parameters import KernelParametersMixin
 
 _EVIDENCES: dict[str, type[ClassEvidence]] = {
     "laplace": LaplaceEvidence,
@@ -37,7 +39,7 @@ _BINARY_TUNING_ROWS = 1500
 _LARGEST_R_HAT = 1.2
 
 
-class GPClassifier(ClassifierMixin, BaseEstimator):
+class GPClassifier(LogProbabilityClassifier, KernelParametersMixin, BaseEstimator):
     """Gaussian process classification whose kernel is set by the evidence.
 
     Two classes have one latent function, their log odds. More have one each, with a common
@@ -152,22 +154,9 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Return the log of `predict_proba`."""
+        """Return the log of each class's probability (n, k), averaged over the posterior."""
         X = kernel_inputs.check_new_points(self, X)
         return self.posterior_.log_probabilities(X, self.variance_scale_)
-
-    def predict_proba(self, X: Any) -> Array:
-        """Return the probability (n, k) of each class, averaged over the posterior."""
-        return np.exp(self.predict_log_proba(X))
-
-    def predict_dist(self, X: Any) -> Categorical:
-        """Return the distribution of the label at each row."""
-        return Categorical(self.predict_proba(X), self.classes_)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class of highest `predict_proba` in each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def predict_latent(self, X: Any) -> Normal | tuple[Normal, ...]:
         """Return the posterior of the log odds of `classes_[1]`, without `variance_scale_`.
