@@ -8,7 +8,7 @@ from scipy import optimize, special, stats
 from occamkit.errors import InputError, NumericalError
 from occamkit.kernels import RBF
 from occamkit.smoothing import NadarayaWatson, ParzenClassifier, ParzenDensity
-from occamkit.smoothing._bandwidth import LeaveOneOut
+from occamkit.smoothing._leave_one_out import LeaveOneOut
 from occamkit.smoothing._rows import Rows, indicators
 
 RNG = np.random.default_rng(0)
@@ -59,6 +59,18 @@ def test_gradient_matches_finite_differences(task, targets):
         for h in 1e-5 * np.eye(2)
     ]
     assert_allclose(criterion.loss(WIDTHS, queries)[1], np.array(changes) / 2e-5, rtol=1e-6)
+
+
+@pytest.mark.parametrize("factor", [1.0, 0.02])
+def test_losses_match_dense_formulas_however_narrow_the_windows(factor):
+    logs = stats.norm.logpdf(X[:, None], X, factor * WIDTHS).sum(axis=2)
+    np.fill_diagonal(logs, -np.inf)
+    error = np.mean((special.softmax(logs, axis=1) @ Y - Y) ** 2) / Y.var()
+    density = special.logsumexp(logs, axis=1).sum() + 120 * np.log(2 * np.pi)
+    cases = ("regression", Y[:, None], 60 * np.log(error)), ("density", X[:, :0], -density)
+    for task, targets, expected in cases:
+        criterion = LeaveOneOut(Rows.merge(X, targets), task)
+        assert_allclose(criterion.loss(factor * WIDTHS, np.arange(120))[0], expected, rtol=1e-10)
 
 
 def test_bandwidths_are_the_leave_one_out_optima():

@@ -13,8 +13,9 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.distributions import Mixture, Normal
 from occamkit.inference.kernel_inputs import check_new_points, check_regression_points
-from occamkit.smoothing._bandwidth import LeaveOneOut, search_target_bandwidth
+from occamkit.smoothing._leave_one_out import LeaveOneOut
 from occamkit.smoothing._rows import Rows, kernel_blocks
+from occamkit.smoothing._target_bandwidth import search_target_bandwidth
 from occamkit.smoothing._weighted_average import WeightedAverage
 
 # This many rows are enough to set one number.

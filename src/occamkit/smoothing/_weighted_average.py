@@ -11,8 +11,9 @@ from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference.kernel_inputs import Points, as_kernel
-from occamkit.smoothing._bandwidth import Task, search_bandwidth
+from occamkit.smoothing._bandwidth import search_bandwidth
 from occamkit.smoothing._base import KernelEstimator
+from occamkit.smoothing._leave_one_out import Task
 from occamkit.smoothing._rows import Rows
 from occamkit.smoothing._windows import check_bandwidth, shares
 

@@ -39,8 +39,17 @@ class GaussianWindows:
         scaled, log_weights = _in_bandwidths(points, center, bandwidth), np.log(weights)
         expansion = None
         if np.abs(scaled).max() < _EXPANDABLE:
-            expansion = np.column_stack([scaled, log_weights - np.square(scaled).sum(axis=1) / 2])
+            constants = log_weights - np.square(scaled).sum(axis=1) / 2
+            expansion = np.asfortranarray(np.column_stack([scaled, constants]))
         return cls(center, bandwidth, scaled, log_weights, expansion)
+
+    def in_range(self) -> bool:
+        """Say whether `log_weights_at` the points themselves are safe to exponentiate unshifted."""
+        if self.expansion is None:
+            return False
+        # |x . z - |z|^2 / 2| is at most 1.5 times the largest squared length.
+        reach = 1.5 * np.square(self.scaled).sum(axis=1).max() + np.abs(self.log_weights).max()
+        return bool(reach < -_LEAST_LOG_WEIGHT)
 
     def log_weights_at(self, scaled: Array) -> tuple[Array, Array]:
         """Return the log weights at m scaled points, as a matrix (m, n) plus a number a row."""
@@ -48,7 +57,8 @@ class GaussianWindows:
             squared = cdist(scaled, self.scaled, "sqeuclidean")
             return self.log_weights - squared / 2, np.zeros(len(scaled))
         # Keeping |x|^2 apart lets a point far from the data still tell which row is nearest.
-        extended = np.column_stack([scaled, np.ones(len(scaled))])
+        extended = np.ones((len(scaled), self.expansion.shape[1]))
+        extended[:, :-1] = scaled
         return matmul(self.expansion, extended.T).T, -np.square(scaled).sum(axis=1) / 2
 
     def weights_at(self, X: Array) -> Iterator[tuple[slice, Array, Array]]:
@@ -64,7 +74,8 @@ def relative_weights(logs: Array) -> tuple[Array, Array]:
     """Return exp(logs - largest) in place, and each row's largest log."""
     largest = logs.max(axis=1)
     logs -= largest[:, None]
-    np.maximum(logs, _LEAST_LOG_WEIGHT, out=logs)
+    # Against a scalar, clip is three times as fast as maximum.
+    logs.clip(_LEAST_LOG_WEIGHT, 0.0, out=logs)
     return np.exp(logs, out=logs), largest
 
 
