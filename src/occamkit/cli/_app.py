@@ -2,10 +2,11 @@
 
 import io
 import os
+import signal
 import sys
-import warnings
-from collections.abc import Sequence
-from functools import cache
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -17,7 +18,7 @@ from occamkit.cli._embed import embed
 from occamkit.cli._evaluate import evaluate
 from occamkit.cli._fit import fit
 from occamkit.cli._impute import impute
-from occamkit.cli._output import tell
+from occamkit.cli._output import tell, telling
 from occamkit.cli._policy import policy
 from occamkit.cli._predict import predict
 from occamkit.cli._solve import solve
@@ -48,11 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status. Bad input gets one line, never a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Each batch of a long table raises the same warnings again.
-    tell_once = cache(tell)
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: tell_once(f"Warning: {message}")
+        with telling(), _tidy_when_stopped():
             status = app(arguments, prog_name="occamkit", standalone_mode=False)
         sys.stdout.flush()
         return status or 0
@@ -67,3 +65,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         tell(f"Error: {error.format_message().rstrip('.')}. Add --help to see the options.")
     return BAD_INPUT
+
+
+@contextmanager
+def _tidy_when_stopped() -> Iterator[None]:
+    """Unwind on SIGTERM and SIGHUP as on Ctrl-C, so that no half-written file or worker is left."""
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # Only the main thread may catch signals, and nohup's order to ignore one must stand.
+    in_main = threading.current_thread() is threading.main_thread()
+    stops = [stop for stop in stops if in_main and signal.getsignal(stop) == signal.SIG_DFL]
+    for stop in stops:
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)

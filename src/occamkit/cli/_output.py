@@ -1,16 +1,45 @@
 """Messages and progress on standard error; JSON on standard output."""
 
 import json
+import logging
 import math
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 
 def tell(message: str) -> None:
     """Print one line to standard error."""
     print(" ".join(message.splitlines()), file=sys.stderr)
+
+
+class _Teller(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        # Each batch of a long table raises the same warnings again.
+        self.tell_once = cache(tell)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.tell_once(record.getMessage())
+
+
+@contextmanager
+def telling() -> Iterator[None]:
+    """Tell each warning once, and each line that the library logs, such as that it compiles."""
+    teller, log = _Teller(), logging.getLogger("occamkit")
+    level = log.level
+    log.addHandler(teller)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: teller.tell_once(f"Warning: {message}")
+            yield
+    finally:
+        log.removeHandler(teller)
+        log.setLevel(level)
 
 
 def print_json(value: Any) -> None:

@@ -1,19 +1,6 @@
 """From a table to a checked model."""
 
-from occamkit.workflow._embedding import ColumnUse, Embedding, embed_table
-from occamkit.workflow._evaluation import CandidateResult, HeldOut
-from occamkit.workflow._imputation import Imputation, impute_table
-from occamkit.workflow._model import TableModel
-from occamkit.workflow._summary import evaluation_sentences
+import lazy_loader
 
-__all__ = [
-    "CandidateResult",
-    "ColumnUse",
-    "Embedding",
-    "HeldOut",
-    "Imputation",
-    "TableModel",
-    "embed_table",
-    "evaluation_sentences",
-    "impute_table",
-]
+# The names of __init__.pyi load on first use, so that a prediction imports no code that fits.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

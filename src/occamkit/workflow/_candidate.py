@@ -8,6 +8,8 @@ from occamkit.distributions import Warp
 from occamkit.workflow import _costs
 
 BASELINE = "baseline"
+# Called with the fits done, the fits in all, and the name of the candidate last fitted.
+Progress = Callable[[int, int, str], None]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Fitted candidates, corrected and weighted on held-out rows, as one predictive distribution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,12 @@ import numpy as np
 from occamkit._types import Array
 from occamkit.distributions import Categorical, Mixture, Predictive
 from occamkit.gp._posterior import GPPosterior
-from occamkit.selection import stacking_weights
 from occamkit.workflow._encoder import Design
-from occamkit.workflow._limits import smaller_tail
 from occamkit.workflow._links import AnyLink, Link, distribution
 from occamkit.workflow._predictors import Frequencies
 
 # A model with less weight than this costs more time than it adds accuracy.
-_LEAST_WEIGHT = 0.02
-_MISSES, _ROWS_TO_RESCALE = 0.05, 200
-_RESCALING, _MOST_RESCALINGS = 1.05, 8
+LEAST_WEIGHT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,55 +81,6 @@ def mix(
     return parts[0] if len(parts) == 1 else Mixture(parts, weights[used])
 
 
-def covering(
-    outputs: Sequence[Array],
-    design: Design,
-    links: Sequence[AnyLink],
-    weights: Array,
-    y: Array,
-    *,
-    may_narrow: bool,
-) -> list[AnyLink]:
-    """Rescale the links until the 95% interval misses 5% of y, give or take a standard error.
-
-    The log score alone can buy a good fit to rare, gross errors with intervals that are too wide.
-    """
-
-    def rescaled(factor: float) -> list[AnyLink]:
-        return [
-            replace(link, scale=factor * link.scale) if weight and isinstance(link, Link) else link
-            for link, weight in zip(links, weights, strict=True)
-        ]
-
-    def excess(factor: float) -> float:
-        dist = mix(outputs, design, rescaled(factor), weights)
-        return float(np.mean(smaller_tail(dist, y) < _MISSES / 2)) - _MISSES
-
-    slack = np.sqrt(_MISSES * (1 - _MISSES) / len(y))
-    if (
-        len(y) < _ROWS_TO_RESCALE
-        or abs(first := excess(1.0)) <= slack
-        or (first < 0 and not may_narrow)
-    ):
-        return list(links)
-    side = np.sign(first)
-    factors = _RESCALING ** (side * np.arange(1, _MOST_RESCALINGS + 1))
-    return rescaled(float(next((f for f in factors if side * excess(f) <= slack), factors[-1])))
-
-
-def choose_weights(log_densities: Array, safety_nets: Sequence[int]) -> Array:
-    """Stack the models (columns), and drop those that hardly count.
-
-    The best of the `safety_nets`, models to which nothing is impossible, keeps some weight.
-    """
-    weights = stacking_weights(log_densities)
-    weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0
-    if len(safety_nets) and not weights[safety_nets].any():
-        best = safety_nets[int(log_densities[:, safety_nets].sum(axis=0).argmax())]
-        weights[best] = 1 / (len(log_densities) + 1)
-    return weights / weights.sum()
-
-
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     """The members that have weight, each with its link."""
@@ -152,7 +99,7 @@ class Ensemble:
         kept = [
             i
             for i, (member, weight) in enumerate(zip(self.members, self.weights, strict=True))
-            if not (isinstance(member.model, Frequencies) and weight < _LEAST_WEIGHT)
+            if not (isinstance(member.model, Frequencies) and weight < LEAST_WEIGHT)
         ]
         members, links = tuple(self.members[i] for i in kept), tuple(self.links[i] for i in kept)
         return Ensemble(members, links, self.weights[kept] / self.weights[kept].sum())

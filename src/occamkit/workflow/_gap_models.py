@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import NumericalError, OccamWarning
 from occamkit.latent import BayesianPCA, MixturePPCA, ProbabilisticPCA
-from occamkit.workflow._fitting import Progress
+from occamkit.workflow._candidate import Progress
 
 _HIDDEN_SHARE = 0.1
 # Small tables are hidden afresh until this many cells have been, or this many times.

@@ -22,8 +22,8 @@ from occamkit.tables import (
 )
 from occamkit.tables.numbers import read_digits, split_quantities
 from occamkit.tables.text import unnamed
+from occamkit.workflow._candidate import Progress
 from occamkit.workflow._features import CategoryFeature, NumberFeature, learn_feature
-from occamkit.workflow._fitting import Progress
 from occamkit.workflow._gap_models import fill_gaps
 from occamkit.workflow._identifiers import is_identifier, why_unused
 from occamkit.workflow._training_data import Names, as_names, notes_on_far_values

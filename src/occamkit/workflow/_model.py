@@ -16,7 +16,7 @@ from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
 from occamkit.tables import as_raw_table
 from occamkit.workflow import suggest as suggesting
-from occamkit.workflow._candidate import EFFORTS
+from occamkit.workflow._candidate import EFFORTS, Progress
 from occamkit.workflow._columns import check_limits, class_columns, number_columns
 from occamkit.workflow._decisions import spelled_priors
 from occamkit.workflow._description import describe_model
@@ -24,13 +24,10 @@ from occamkit.workflow._evaluation import HeldOut, evaluate
 from occamkit.workflow._notebook import summary_html
 from occamkit.workflow._rule import choose_rule
 from occamkit.workflow._rule_scores import rule_scores
-from occamkit.workflow._study import Study
 from occamkit.workflow._summary import summary_text
 from occamkit.workflow._target import TASKS
 from occamkit.workflow._training_data import Names, as_names, read_training_data
-from occamkit.workflow._trials import Progress
-from occamkit.workflow.equation import insights_to_share, notes_to_share
-from occamkit.workflow.insights import Insights, explain
+from occamkit.workflow.insights import Insights
 
 
 class TableModel(BaseEstimator):
@@ -109,6 +106,11 @@ class TableModel(BaseEstimator):
         progress : called with the fits done, the fits in all, and a label.
         announce : called with the plan, in words, before the fits start.
         """
+        # These load every family of models, which a prediction must not wait for.
+        from occamkit.workflow._study import Study
+        from occamkit.workflow.equation import insights_to_share, notes_to_share
+        from occamkit.workflow.insights import explain
+
         _checks.check_choice("task", self.task, (None, *TASKS))
         _checks.check_choice("effort", self.effort, tuple(EFFORTS))
         if self.n_jobs not in (None, -1):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from occamkit.distributions import Categorical
-from occamkit.workflow._candidate import Effort
+from occamkit.workflow._candidate import Effort, Progress
 from occamkit.workflow._candidates import plan_candidates
 from occamkit.workflow._fitting import Outcome, fit_and_check
 from occamkit.workflow._folds import plan_folds
@@ -16,7 +16,6 @@ from occamkit.workflow._plan import Plan
 from occamkit.workflow._rule import Rule
 from occamkit.workflow._rule_scores import rule_scores
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow._trials import Progress
 from occamkit.workflow.equation import (
     at_the_mode,
     compare_fits,

@@ -1,33 +1,34 @@
-"""Fit the candidates without each fold and on all rows, through joblib."""
+"""Fit the candidates without each fold and on all rows."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError, OccamError, OccamWarning, TooLargeError
-from occamkit.workflow._candidate import Candidate
+from occamkit.workflow._candidate import Candidate, Progress
 from occamkit.workflow._encoder import Design
 from occamkit.workflow._ensemble import Member
+from occamkit.workflow._jobs import run_jobs
 from occamkit.workflow._plan import Plan
 from occamkit.workflow._predictors import Average
 from occamkit.workflow._recipes import fit_frequencies
 from occamkit.workflow._training_data import TrainingData
 
-# Called with the fits done, the fits in all, and the name of the candidate last fitted.
-Progress = Callable[[int, int, str], None]
-_Fit = tuple[Member, Array] | OccamError
+_Fit = tuple[Member | None, Array] | OccamError
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A candidate, its fit for each split, and their outputs on all held-out rows in turn."""
+    """A candidate, and the outputs of its fits on all held-out rows in turn.
+
+    members : by split, the fits that a check scores. Of the others only the outputs are needed.
+    """
 
     candidate: Candidate
-    members: list[Member]
+    members: dict[int, Member]
     outputs: Array
 
 
@@ -39,6 +40,15 @@ class Rows:
     y: Array
     n_classes: int
     priority: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Split:
+    """The rows that a fit must not see, those that it predicts, and whether it is used again."""
+
+    hidden: Indices
+    test: Indices
+    keep: bool
 
 
 class Trials:
@@ -55,14 +65,16 @@ class Trials:
     def on_folds(self) -> list[Trial]:
         """Try every candidate. One that cannot be fitted is dropped with a note, unless all are."""
         folds, candidates = self._plan.folds, self._plan.candidates
-        fits = self._run(candidates, list(zip(folds.hidden, folds.tests, strict=True)))
+        scored = {check.split for check in folds.checks}
+        splits = enumerate(zip(folds.hidden, folds.tests, strict=True))
+        fits = self._run(candidates, [_Split(*rows, keep=k in scored) for k, rows in splits])
         trials, errors = [], []
         for candidate in candidates:
             found = fits[candidate.name]
             good = [fit for fit in found if not isinstance(fit, OccamError)]
             if len(good) == len(found):
-                members, outputs = zip(*good, strict=True)
-                trials.append(Trial(candidate, list(members), np.concatenate(outputs)))
+                members = {k: member for k, (member, _) in enumerate(good) if member}
+                trials.append(Trial(candidate, members, np.concatenate([fit[1] for fit in good])))
             else:
                 errors.append(next(fit for fit in found if isinstance(fit, OccamError)))
                 self._notes.append(f"The model {candidate.name} was skipped. {errors[-1]}")
@@ -75,37 +87,35 @@ class Trials:
         if not trials:
             return {}
         none = np.empty(0, dtype=np.intp)
-        fits, members = self._run([trial.candidate for trial in trials], [(none, none)]), {}
+        fits = self._run([trial.candidate for trial in trials], [_Split(none, none, keep=True)])
+        members = {}
         for trial in trials:
             name = trial.candidate.name
             (fit,) = fits[name]
             if isinstance(fit, OccamError):
                 self._notes.append(f"The model {name} could not be fitted to all rows. {fit}")
-                members[name] = max(trial.members, key=lambda member: member.n_rows)
-            else:
+                members[name] = max(trial.members.values(), key=lambda member: member.n_rows)
+            elif fit[0]:
                 members[name] = fit[0]
         return members
 
     def finish(self) -> None:
         self._progress(self._total, self._total, "explaining")
 
-    def _run(
-        self, candidates: Sequence[Candidate], splits: list[tuple[Indices, Indices]]
-    ) -> dict[str, list[_Fit]]:
+    def _run(self, candidates: Sequence[Candidate], splits: list[_Split]) -> dict[str, list[_Fit]]:
         shape = self._rows.design.plain.shape
         # The longest jobs go first, so that no worker is left with one at the end.
         chains = sorted(
             _chains(candidates), key=lambda chain: -sum(c.cost(*shape).seconds for c in chain)
         )
         jobs = [
-            (chain, *split)
+            (self._rows, chain, split)
             for chain in chains
             for split in splits[: self._plan.folds.n_splits(chain[0])]
         ]
         fits: dict[str, list[_Fit]] = {candidate.name: [] for candidate in candidates}
         self._progress(self._done, self._total, chains[0][0].name)
-        parallel = Parallel(self._plan.n_jobs, return_as="generator", batch_size=1)
-        for results in parallel(delayed(_fit_chain)(self._rows, *job) for job in jobs):
+        for results in run_jobs(_fit_chain, jobs, self._plan.n_jobs):
             for name, fit in results.items():
                 fits[name].append(fit)
                 self._done += 1
@@ -121,10 +131,9 @@ def _chains(candidates: Sequence[Candidate]) -> Iterator[list[Candidate]]:
             yield [first, *(other for other in candidates if other.refines == first.name)]
 
 
-def _fit_chain(
-    rows: Rows, chain: list[Candidate], hidden: Indices, test: Indices
-) -> dict[str, _Fit]:
-    train, fits = np.delete(np.arange(len(rows.y)), hidden), dict[str, _Fit]()
+def _fit_chain(rows: Rows, chain: list[Candidate], split: _Split) -> dict[str, _Fit]:
+    train, test = np.delete(np.arange(len(rows.y)), split.hidden), split.test
+    fits: dict[str, _Fit] = {}
     members: list[Member] = []
     # The held-out score says what a fit is worth, whatever its solver feared.
     with warnings.catch_warnings(action="ignore", category=OccamWarning):
@@ -133,7 +142,7 @@ def _fit_chain(
             try:
                 members.append(_fit(candidate, rows, train, [m.model for m in members[:1]]))
                 outputs = members[-1].outputs(rows.design.take(test)) if len(test) else np.empty(0)
-                fits[candidate.name] = members[-1], outputs
+                fits[candidate.name] = members[-1] if split.keep else None, outputs
             except (NumericalError, TooLargeError) as error:
                 fits[candidate.name] = error
     for member in members:

@@ -1,6 +1,6 @@
 """What a checked model says of its table: which inputs matter, how, and which rows look wrong."""
 
-from occamkit.workflow.insights._explain import explain
-from occamkit.workflow.insights._results import Effect, Importance, Insights, OddRow
+import lazy_loader
 
-__all__ = ["Effect", "Importance", "Insights", "OddRow", "explain"]
+# The names of __init__.pyi load on first use, so that a prediction imports no code that fits.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,6 @@
 """The next experiments to run, given a fitted TableModel."""
 
-from occamkit.workflow.suggest._region import Region
-from occamkit.workflow.suggest._suggest import suggest
+import lazy_loader
 
-__all__ = ["Region", "suggest"]
+# The names of __init__.pyi load on first use, so that a prediction imports no code that fits.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

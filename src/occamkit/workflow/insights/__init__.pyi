@@ -1,0 +1,4 @@
+from ._explain import explain
+from ._results import Effect, Importance, Insights, OddRow
+
+__all__ = ["Effect", "Importance", "Insights", "OddRow", "explain"]

@@ -1,0 +1,87 @@
+"""What a fresh process loads, what it says when it compiles, and how it stops."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from occamkit import save
+from occamkit.workflow import TableModel
+
+LIST_MODULES = (
+    "import sys; from occamkit.cli import main; assert main(sys.argv[1:]) == 0; print(*sys.modules)"
+)
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path):
+    x, noise = np.random.default_rng(0).normal(size=(2, 20))
+    table = pl.DataFrame({"x": x, "y": x + 0.3 * noise, "kind": np.where(x > noise, "p", "q")})
+    table.write_csv(tmp_path / "t.csv")
+    return table
+
+
+def python(folder, *arguments, **environment):
+    command, env = [sys.executable, *arguments], os.environ | environment
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=True)
+
+
+def loaded_by(folder, line):
+    return set(python(folder, "-c", LIST_MODULES, *line.split()).stdout.splitlines()[-1].split())
+
+
+def test_help_loads_no_numerical_library(tmp_path):
+    loaded = loaded_by(tmp_path, "--help")
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "polars", "rich", "sklearn"}
+
+
+@pytest.mark.parametrize("target", ["y", "kind"])
+def test_a_prediction_loads_nothing_that_only_fits_or_draws(table, tmp_path, target):
+    models = ["linear" if target == "y" else "logistic", "gp", "additive"]
+    save(TableModel(models=models).fit(table, target), tmp_path / "m.occam")
+    loaded = loaded_by(tmp_path, "predict m.occam t.csv --out p.csv")
+    assert "occamkit.workflow._ensemble" in loaded
+    assert not loaded & {"jinja2", "matplotlib", "numba", "torch", "xlsxwriter"}
+    ours = ("latent", "mlp", "report", "rl", "rvm", "selection", "svm", "workflow._study")
+    assert not loaded & {f"occamkit.{name}" for name in ours}
+
+
+def test_compiling_in_workers_is_announced_once_and_only_on_the_first_run(tmp_path):
+    # A real candidate's loops take many seconds to compile.
+    (tmp_path / "loops.py").write_text("""
+from occamkit._jit import compiled
+loop = compiled()(lambda x: 2 * x)
+def double(x):
+    return loop(x)
+""")
+    script = """
+from loops import double
+from occamkit.cli import app, main
+from occamkit.workflow._jobs import run_jobs
+app.command("double")(lambda: print(*run_jobs(double, [(1,), (2,), (3,)], n_jobs=2)))
+main(["double"])
+"""
+    cache = str(tmp_path / "cache")
+    first, second = (python(tmp_path, "-c", script, NUMBA_CACHE_DIR=cache) for _ in range(2))
+    assert first.stdout == second.stdout == "2 4 6\n"
+    assert first.stderr.count("Compiling fast loops") == 1
+    assert not second.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_sigterm_leaves_no_half_written_file(tmp_path):
+    script = """
+import os, signal, sys
+from occamkit.cli import main
+os.fsync = lambda _: signal.raise_signal(signal.SIGTERM)
+sys.exit(main(["demo", "--out", "."]))
+"""
+    with pytest.raises(subprocess.CalledProcessError) as stopped:
+        python(tmp_path, "-c", script)
+    assert (stopped.value.returncode, stopped.value.stderr) == (128 + signal.SIGTERM, "")
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
