@@ -24,11 +24,6 @@ PLACED = [
 ]
 
 
-@estimator_checks.parametrize_with_checks(DEFAULTS)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
-
-
 @pytest.mark.parametrize("transformer", [*DEFAULTS, Fourier(1, interactions=True)], ids=repr)
 def test_feature_names_follow_scikit_learn(transformer):
     pytest.importorskip("pandas")

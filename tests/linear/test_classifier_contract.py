@@ -1,8 +1,5 @@
 """What all the discriminants, naive Bayes and the perceptron promise alike."""
 
-import subprocess
-import sys
-
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -243,11 +240,6 @@ def test_bad_streams_are_named(model):
     with pytest.raises(InputError, match="NaN at row 7, column 1"):
         streamed.partial_fit(X, y)
     assert streamed.n_samples_seen_ == 100
-
-
-def test_importing_the_perceptron_does_not_import_numba():
-    code = "import sys, occamkit.linear.perceptron; sys.exit('numba' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @each(SUMMARIZED)

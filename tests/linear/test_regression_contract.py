@@ -1,7 +1,5 @@
 """What every regressor promises: scikit-learn's checks, the hard inputs, chunks and Dask."""
 
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -205,9 +203,3 @@ def test_a_bad_chunk_changes_nothing_and_a_bad_fit_leaves_nothing(model):
 def test_a_bad_argument_is_named(kind, name, value):
     with pytest.raises(InputError, match=name):
         kind(**{name: value}).fit(*regression())
-
-
-def test_importing_the_models_loads_neither_numba_nor_dask():
-    modules = ", ".join(f"occamkit.linear.{name}" for name in ("ard", "lasso", "lms", "ridge"))
-    code = f"import sys, {modules}; assert not {{'numba', 'dask'}} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)

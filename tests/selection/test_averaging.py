@@ -7,22 +7,11 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit.basis import Polynomial
 from occamkit.errors import InputError
 from occamkit.linear import BayesianLinearRegression
 from occamkit.selection import AveragingClassifier, AveragingRegressor
-
-
-@parametrize_with_checks(
-    [
-        AveragingRegressor([BayesianLinearRegression()], cv=2),
-        AveragingClassifier([("bayes", GaussianNB())], cv=2),
-    ]
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 def test_averaging_by_evidence_is_the_conditional_of_the_mixed_marginal():

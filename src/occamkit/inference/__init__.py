@@ -1,5 +1,7 @@
 """What the model families share: Moments, likelihoods, Laplace and the GP evidence."""
 
+from occamkit.inference.density_laplace import LaplaceApproximation, laplace_approximation
+from occamkit.inference.lagrange import ConstrainedOptimum, constrained_optimum
 from occamkit.inference.laplace import Mode, NewtonProblem, find_mode
 from occamkit.inference.likelihoods import BernoulliLogit, Likelihood, Softmax, class_likelihood
 from occamkit.inference.moments import Moments
@@ -7,6 +9,8 @@ from occamkit.inference.weight_space import WeightSpace
 
 __all__ = [
     "BernoulliLogit",
+    "ConstrainedOptimum",
+    "LaplaceApproximation",
     "Likelihood",
     "Mode",
     "Moments",
@@ -14,5 +18,7 @@ __all__ = [
     "Softmax",
     "WeightSpace",
     "class_likelihood",
+    "constrained_optimum",
     "find_mode",
+    "laplace_approximation",
 ]

@@ -1,5 +1,8 @@
 """Rows that repeat: as settings that recur, as replicates of one specimen, or as mere copies."""
 
+import hashlib
+from collections.abc import Set
+
 import numpy as np
 
 from occamkit._types import Array, Indices
@@ -34,15 +37,19 @@ def _copy_groups(X: Array, y: Array) -> Indices | None:
     return copies.ravel() if np.mean(n_targets == 1) >= COPIED_SHARE else None
 
 
-def comparable_rows(kernel: Kernel, X: Points) -> Array:
+def comparable_rows(kernel: Kernel | None, X: Points) -> Array:
     """Return rows of numbers that are equal where the points are, whatever kind those are."""
     if X.ndim == 1:
-        return np.unique(X.astype(str), return_inverse=True)[1][:, None].astype(np.float64)
-    if has_columns(kernel, X):
+        # Equal sets may list their members in different orders.
+        keys = [repr(sorted(map(repr, point)) if isinstance(point, Set) else point) for point in X]
+    elif kernel is None or has_columns(kernel, X):
         return X
-    # A precomputed point ends in its own index, which would make every row distinct.
-    hashes = [hash(row.tobytes()) for row in X[:, :-1]]
-    return np.unique(hashes, return_inverse=True)[1][:, None].astype(np.float64)
+    else:
+        # A precomputed point ends in its own index, which would make every row distinct.
+        keys = [hashlib.sha256(row.tobytes()).hexdigest() for row in X[:, :-1]]
+    return np.unique(np.array(keys, dtype=object), return_inverse=True)[1][:, None].astype(
+        np.float64
+    )
 
 
 def rows_without_copies(kernel: Kernel, X: Points, y: Array) -> Indices:

@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, xlogy
 
 from occamkit._checks import as_input_errors
+from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array
-from occamkit.distributions import Categorical
 from occamkit.errors import InputError, NumericalError
 from occamkit.linear._summary_classifier import SummaryClassifier
 
 Priors: TypeAlias = Mapping[Any, float] | ArrayLike | None
 
 
-class GenerativeClassifier(SummaryClassifier):
+class GenerativeClassifier(LogProbabilityClassifier, SummaryClassifier):
     """A classifier with a density for the inputs of each class.
 
     Attributes
@@ -76,19 +76,6 @@ class GenerativeClassifier(SummaryClassifier):
         scores = self._joint_scores(self._check_new(X))
         scores -= scores.max(axis=1, keepdims=True)
         return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """Return the probability (n, k) of each class."""
-        return np.exp(self.predict_log_proba(X))
-
-    def predict_dist(self, X: ArrayLike) -> Categorical:
-        """Return the distribution of the label at each row."""
-        return Categorical(self.predict_proba(X), self.classes_)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the likeliest class of each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
 
 def _class_prior(priors: Priors, classes: NDArray[Any], weights: Array) -> Array:

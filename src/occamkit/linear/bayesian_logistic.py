@@ -3,8 +3,8 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from occamkit._checks import (
     check_choice,
@@ -14,8 +14,9 @@ from occamkit._checks import (
     check_positive,
     warn_iteration_cap,
 )
+from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, ClassWeight
-from occamkit.distributions import Categorical, Normal
+from occamkit.distributions import Normal
 from occamkit.inference import class_likelihood
 from occamkit.linear._labelled_rows import check_new_rows
 from occamkit.linear._logistic_chunks import prepare_rows
@@ -25,7 +26,7 @@ from occamkit.linear._logistic_posterior import LogisticPosterior
 from occamkit.linear._scaling import input_scale, reciprocal
 
 
-class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
+class BayesianLogisticRegression(LogProbabilityClassifier, BaseEstimator):
     """Logistic or softmax regression whose probabilities allow for uncertain weights.
 
     The posterior is Laplace's Gaussian at the mode. The intercept has a flat prior.
@@ -141,7 +142,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
         return self.posterior_.coef_covariance(prior_variances)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """Return the log of `predict_proba`."""
+        """Return the log of the probability (n, k) of each class, averaged over the posterior."""
         X = check_new_rows(self, X)
         likelihood = class_likelihood(len(self.classes_))
         return np.vstack(
@@ -150,14 +151,6 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
                 for mean, covariance in self.posterior_.latent_blocks(X)
             ]
         )
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """Return the probability (n, k) of each class, averaged over the posterior."""
-        return np.exp(self.predict_log_proba(X))
-
-    def predict_dist(self, X: ArrayLike) -> Categorical:
-        """Return the distribution of the label at each row."""
-        return Categorical(self.predict_proba(X), self.classes_)
 
     def predict_latent(self, X: ArrayLike) -> Normal | tuple[Normal, ...]:
         """Return the Laplace posterior of the log odds of `classes_[1]`, without `variance_scale_`.
@@ -168,8 +161,3 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):
         means, variances = self.posterior_.scores(X)
         normals = tuple(map(Normal, means, np.sqrt(variances)))
         return normals[0] if len(normals) == 1 else normals
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the class of highest `predict_proba` in each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]

@@ -1,19 +1,18 @@
 """Classification by least squares on one-of-k targets."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.linear._class_geometry import ClassGeometry, centered_product
 from occamkit.linear._class_moments import ClassMoments
 from occamkit.linear._scaling import reciprocal
+from occamkit.linear._score_classifier import ScoreClassifier
 from occamkit.linear._summary_classifier import Summarizer, SummaryClassifier
 
 
-class LeastSquaresClassifier(SummaryClassifier):
+class LeastSquaresClassifier(ScoreClassifier, SummaryClassifier):
     """Regress each class's indicator on the inputs, and predict the class of the largest output.
 
     The outputs sum to one but may leave [0, 1], so there are no probabilities. Where the rows do
@@ -48,8 +47,3 @@ class LeastSquaresClassifier(SummaryClassifier):
         scores = centered_product(self._check_new(X), self.center_, self.coef_.T)
         scores += self.center_scores_
         return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the class of the largest output at each row."""
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]

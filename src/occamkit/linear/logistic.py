@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
 from occamkit._checks import (
     as_input_errors,
@@ -15,8 +15,8 @@ from occamkit._checks import (
     check_random_state,
     class_factors,
 )
+from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, ClassWeight, Seed
-from occamkit.distributions import Categorical
 from occamkit.errors import InputError
 from occamkit.inference import class_likelihood
 from occamkit.inference.chunks import is_dask
@@ -37,7 +37,7 @@ from occamkit.linear._logistic_sgd import Stream
 _SOLVERS = ("auto", "newton-cholesky", "lbfgs", "sgd", "newton-cg", "sag", "saga")
 
 
-class LogisticRegression(ClassifierMixin, BaseEstimator):
+class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
     """Minimise C * (weighted log loss) + |coef|^2 / 2.
 
     Two classes have one row of weights, and more have a softmax. The intercept is not penalised.
@@ -233,19 +233,6 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         scores = self.decision_function(X)
         log_odds = scores[:, None] if scores.ndim == 1 else scores[:, 1:] - scores[:, :1]
         return class_likelihood(len(self.classes_)).log_probabilities(log_odds)
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """Return the probability (n, k) of each class."""
-        return np.exp(self.predict_log_proba(X))
-
-    def predict_dist(self, X: ArrayLike) -> Categorical:
-        """Return the distribution of the label at each row."""
-        return Categorical(self.predict_proba(X), self.classes_)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the likeliest class of each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
 
 def _stream_classes(

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
 from occamkit._checks import (
     check_choice,
@@ -25,12 +25,13 @@ from occamkit.errors import ConvergenceWarning, InputError
 from occamkit.linear._class_moments import ColumnMoments
 from occamkit.linear._perceptron_training import Run, Schedule, merge_copies, train
 from occamkit.linear._scaling import reciprocal
+from occamkit.linear._score_classifier import ScoreClassifier
 from occamkit.linear._summary_classifier import counted_rows, declared_classes
 
 _SWITCHES = ("fit_intercept", "shuffle", "early_stopping", "warm_start", "normalize", "average")
 
 
-class Perceptron(ClassifierMixin, BaseEstimator):
+class Perceptron(ScoreClassifier, BaseEstimator):
     """Learn a linear boundary a row at a time; with more classes, one for each against the rest.
 
     Parameters
@@ -56,7 +57,6 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     input_moments_ : the columns' mean and spread so far.
     """
 
-    classes_: NDArray[Any]
     coef_: Array
     intercept_: Array
     input_moments_: ColumnMoments
@@ -152,11 +152,6 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         """Return the score (n,) of `classes_[1]`, or with more classes their scores (n, k)."""
         scores = matmul(check_new_inputs(self, X), self.coef_.T) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the class of the highest score at each row."""
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
 
     def _check_arguments(self) -> None:
         check_choice("rule", self.rule, ("perceptron", "adaline"))

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from numpy.typing import ArrayLike
 
+from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array
-from occamkit.distributions import Categorical, Normal
+from occamkit.distributions import Normal
 from occamkit.errors import InputError
 from occamkit.inference import class_likelihood
 from occamkit.inference.kernel_inputs import (
@@ -26,7 +26,7 @@ from occamkit.rvm._machine import RelevanceMachine
 _ROW_PRECISION = 0.25
 
 
-class RVMClassifier(ClassifierMixin, RelevanceMachine):
+class RVMClassifier(LogProbabilityClassifier, RelevanceMachine):
     """Kernel logistic or softmax regression in which the evidence prunes all but a few rows.
 
     A score is b + sum of w_i k(x, x_i). Two classes have one, the log odds of `classes_[1]`; more
@@ -72,19 +72,11 @@ class RVMClassifier(ClassifierMixin, RelevanceMachine):
         return self
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Return the log of `predict_proba`."""
+        """Return the log of the probability (n, k) of each class, averaged over the posterior."""
         X = check_new_points(self, X)
         k = len(self.classes_)
         latents = (self._latent(X[part], self.variance_scale_) for part in blocks(len(X), k * k))
         return np.vstack([class_likelihood(k).log_probabilities(*latent) for latent in latents])
-
-    def predict_proba(self, X: Any) -> Array:
-        """Return the probability (n, classes) of each class, averaged over the posterior."""
-        return np.exp(self.predict_log_proba(X))
-
-    def predict_dist(self, X: Any) -> Categorical:
-        """Return the distribution of the label at each row."""
-        return Categorical(self.predict_proba(X), self.classes_)
 
     def predict_latent(self, X: Any) -> Normal | tuple[Normal, ...]:
         """Return the posterior of the log odds of `classes_[1]`, without `variance_scale_`.
@@ -99,11 +91,6 @@ class RVMClassifier(ClassifierMixin, RelevanceMachine):
         centering = np.eye(k)[:, 1:] - 1 / k
         variances = np.einsum("nkj,kj->kn", centering @ covariance, centering)
         return tuple(map(Normal, centering @ mean.T, np.sqrt(np.maximum(variances, 0.0))))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class of highest `predict_proba` in each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def _latent(self, X: Points, variance_scale: float) -> tuple[Array, Array]:
         """Return the mean (n, l) and covariance (n, l, l) of the log odds against class 0."""

@@ -18,6 +18,7 @@ from occamkit.inference.kernel_inputs import (
 )
 from occamkit.inference.repeats import rows_without_copies
 from occamkit.kernels import Kernel
+from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.rvm._augmentation import Augmentation
 from occamkit.rvm._design import training_design
 from occamkit.rvm._posterior import RelevancePosterior, stored_points
@@ -25,7 +26,7 @@ from occamkit.rvm._sequential import Expansion, State, Summit
 from occamkit.rvm._width import choose_width, has_open_width, with_width
 
 
-class RelevanceMachine(BaseEstimator):
+class RelevanceMachine(KernelParametersMixin, BaseEstimator):
     """The base of both RVMs. `RVMRegressor` documents the arguments."""
 
     def __init__(

@@ -17,7 +17,6 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import NumericalError
 from occamkit.rvm._damping import Damping
-from occamkit.rvm._rank_one import climb
 
 # A sparsity is a difference, and below this share of its first term it has few digits left.
 _RESOLUTION = 1e-11
@@ -155,6 +154,8 @@ def _take_steps(
     model: SparseModel[State], state: State, frozen: Mask, max_steps: int, tol: float
 ) -> tuple[Indices, Array, int]:
     """Return a working set that starts with the weights in use, its precisions, and the steps."""
+    from occamkit.inference.sequential_steps import climb
+
     m, c = len(state.active), len(state.slope)
     check_memory(
         4 * c * m + 8 * m * m,

@@ -7,6 +7,7 @@ from occamkit.selection._bias_variance import (
     bias_variance,
     bootstrap_bias_variance,
 )
+from occamkit.selection._bootstrap import BootstrapParameters, bootstrap_parameters
 from occamkit.selection._compare import compare
 from occamkit.selection._comparison import Comparison, ModelScore
 from occamkit.selection._criteria import bic, log_evidence, model_probabilities
@@ -17,11 +18,13 @@ __all__ = [
     "AveragingRegressor",
     "BiasVariance",
     "BootstrapBiasVariance",
+    "BootstrapParameters",
     "Comparison",
     "ModelScore",
     "bias_variance",
     "bic",
     "bootstrap_bias_variance",
+    "bootstrap_parameters",
     "compare",
     "log_evidence",
     "model_probabilities",
