@@ -4,18 +4,15 @@ Each takes a batch of n distributions and the n outcomes. All but `pit` average 
 select rows with `dist[rows]` to score a part.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import erf, poch
 
 from occamkit._checks import as_input_errors
 from occamkit._types import Array
-from occamkit.distributions import Categorical, Normal, Predictive, StudentT
-from occamkit.distributions._real import RealPredictive
-from occamkit.errors import InputError, InputTypeError, NumericalError
+from occamkit.distributions import Categorical, Predictive
+from occamkit.errors import InputError, InputTypeError
 from occamkit.metrics._crps import mean_crps
 
 __all__ = ["accuracy", "brier", "coverage", "crps", "log_score", "pit", "rmse"]
