@@ -1,6 +1,6 @@
 """Infer the colours of a grey picture by Bayes' rule, and see what the grey leaves unknown.
 
-    python examples/grey_to_colour.py [picture.png]
+Run: python examples/grey_to_colour.py [picture.png] (a few seconds)
 
 A pixel's grey is y = (r + g + b) / 3 + noise. That is one equation for three unknowns, so the
 prior supplies the rest. Here it is a mixture of Gaussians over the colours of a few pixels. Each
@@ -75,7 +75,7 @@ def plot(photo: np.ndarray, grey: np.ndarray, mean: np.ndarray, std: np.ndarray)
     return figure
 
 
-def main(picture: str = "grey_to_colour.png") -> None:
+def main(picture_path: str = "grey_to_colour.png") -> None:
     rng = np.random.default_rng(0)
     photo = load_sample_image("china.jpg").astype(float)
     grey = observe(photo, rng)
@@ -89,8 +89,8 @@ def main(picture: str = "grey_to_colour.png") -> None:
     print(f"RMSE of the grey picture: {np.sqrt(np.mean(grey_errors**2)):.1f}")
     print(f"RMSE of the posterior mean: {np.sqrt(np.mean(errors**2)):.1f}")
     print(f"RMSE that the posterior expects: {np.sqrt(np.mean(std[~known] ** 2)):.1f}")
-    plot(photo, grey, mean, std).savefig(picture, dpi=120)
-    print(f"Wrote {picture}")
+    plot(photo, grey, mean, std).savefig(picture_path, dpi=120)
+    print(f"Wrote {picture_path}")
 
 
 if __name__ == "__main__":

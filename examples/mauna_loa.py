@@ -1,6 +1,6 @@
 """Forecast the CO2 at Mauna Loa with a composed kernel, and plot it beside held-out years.
 
-    python examples/mauna_loa.py [picture.png]
+Run: python examples/mauna_loa.py [picture.png] (a few seconds)
 
 The measurements are by C. D. Keeling and T. P. Whorf, Scripps Institution of Oceanography
 (1958-2001, public domain). They ship with statsmodels: pip install statsmodels.
@@ -62,7 +62,7 @@ def plot(model: GPRegressor, years: np.ndarray, ppm: np.ndarray) -> Figure:
     return figure
 
 
-def main(picture: str = "mauna_loa.png") -> None:
+def main(picture_path: str = "mauna_loa.png") -> None:
     years, ppm = monthly_means()
     model = fit(years, ppm)
     future = years[:, 0] >= FORECAST_FROM
@@ -72,8 +72,8 @@ def main(picture: str = "mauna_loa.png") -> None:
         f"RMSE over {future.sum()} held-out months: {metrics.rmse(forecast, ppm[future]):.2f} ppm"
     )
     print(f"Inside the 95% interval: {metrics.coverage(forecast, ppm[future]):.0%}")
-    plot(model, years, ppm).savefig(picture, dpi=120)
-    print(f"Wrote {picture}")
+    plot(model, years, ppm).savefig(picture_path, dpi=120)
+    print(f"Wrote {picture_path}")
 
 
 if __name__ == "__main__":

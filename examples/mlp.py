@@ -1,6 +1,6 @@
 """Two small networks on generated data: a curve whose noise varies, and two spirals.
 
-Run: python examples/mlp.py [picture.png]
+Run: python examples/mlp.py [picture.png] (a few seconds)
 """
 
 import sys

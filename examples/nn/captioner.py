@@ -1,6 +1,6 @@
 """Naming the shapes in generated pictures from left to right, and where the captioner looks.
 
-Run: python examples/nn/captioner.py [picture.png]
+Run: python examples/nn/captioner.py [picture.png] (about 5 seconds)
 """
 
 import sys

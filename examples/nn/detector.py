@@ -1,6 +1,6 @@
 """Finding discs, rings and crosses in generated, noisy images.
 
-Run: python examples/nn/detector.py [picture.png]
+Run: python examples/nn/detector.py [picture.png] (about 10 seconds)
 """
 
 import sys
@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 
 from occamkit.nn.vision import Detector, box_iou
 
+QUICK = {"n_images": 200, "epochs": 4}
 SIZE = 40
 SHAPES = {
     "disc": lambda x, y: np.hypot(x, y) < 1,

@@ -1,6 +1,6 @@
 """LeNet on scikit-learn's 8 × 8 handwritten digits: what it learns, and where it is unsure.
 
-Run: python examples/nn/digits.py [picture.png]
+Run: python examples/nn/digits.py [picture.png] (about 5 seconds)
 """
 
 import sys
@@ -14,6 +14,8 @@ from sklearn.model_selection import train_test_split
 from occamkit import plots
 from occamkit.calibration import expected_calibration_error
 from occamkit.nn import ImageClassifier
+
+QUICK = {"epochs": 3}
 
 
 def show_losses(axes: Axes, model: ImageClassifier) -> None:

@@ -1,6 +1,6 @@
 """A language model learns a generated logbook, and is surprised by the two mistakes in an entry.
 
-Run: python examples/nn/language_model.py [picture.png]
+Run: python examples/nn/language_model.py [picture.png] (a few seconds)
 """
 
 import sys

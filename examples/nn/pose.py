@@ -1,6 +1,6 @@
 """Locating the joints of generated stick figures among clutter and noise.
 
-Run: python examples/nn/pose.py [picture.png]
+Run: python examples/nn/pose.py [picture.png] (about 20 seconds)
 """
 
 import sys
@@ -11,6 +11,7 @@ from matplotlib.patches import Circle
 
 from occamkit.nn.vision import PoseEstimator
 
+QUICK = {"n_images": 100, "epochs": 3}
 SIZE = 48
 # Each joint after the neck: its parent, the bone's length, and the range of the bone's angle in
 # degrees. The angle is from straight down for the neck's bones, and else from the parent's bone.

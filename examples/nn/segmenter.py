@@ -1,6 +1,6 @@
 """Finding lumps among vessels that are just as bright, in generated, noisy volumes.
 
-Run: python examples/nn/segmenter.py [picture.png]
+Run: python examples/nn/segmenter.py [picture.png] (about 10 seconds)
 """
 
 import sys
@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 
 from occamkit.nn.vision import Segmenter, dice
+
+QUICK = {"n_volumes": 16, "epochs": 8}
 
 
 def volumes(n: int, rng: np.random.Generator, size: int = 24) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """Telling three faults apart in generated vibration records of different lengths.
 
-Run: python examples/nn/sequence_classifier.py [picture.png]
+Run: python examples/nn/sequence_classifier.py [picture.png] (a few seconds)
 """
 
 import sys

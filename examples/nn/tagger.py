@@ -1,6 +1,6 @@
 """Finding when an ion channel is open, in generated recordings of its noisy current.
 
-Run: python examples/nn/tagger.py [picture.png]
+Run: python examples/nn/tagger.py [picture.png] (a few seconds)
 """
 
 import sys

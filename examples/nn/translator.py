@@ -1,6 +1,6 @@
 """Rewriting generated dates in one standard form, and where the translator looks as it does so.
 
-Run: python examples/nn/translator.py [picture.png]
+Run: python examples/nn/translator.py [picture.png] (a few seconds)
 """
 
 import sys

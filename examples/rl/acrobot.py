@@ -1,6 +1,6 @@
 """Swing the acrobot up with SARSA(λ) on Fourier features, and draw the curve and one swing.
 
-python examples/rl/acrobot.py [picture.png]
+Run: python examples/rl/acrobot.py [picture.png] (a few seconds)
 """
 
 import sys
@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
+
+QUICK = {"episodes": 20}
 
 
 def main(picture_path: str = "acrobot.png", episodes: int = 100) -> None:

@@ -1,4 +1,7 @@
-"""Learn a sort that beats its three parts: python algorithm_selection.py [picture.png]"""
+"""Learn a sort that beats its three parts.
+
+Run: python examples/rl/algorithm_selection.py [picture.png] (a few seconds)
+"""
 
 import sys
 
@@ -26,6 +29,7 @@ def main(picture_path: str = "algorithm_selection.png") -> None:
     choices.set_yticks(range(3), hybrid.algorithms_)
     choices.set(xlabel="items", ylim=(-0.5, 2.5), title="The learned choice")
     figure.savefig(picture_path, dpi=120)
+    print(f"Wrote {picture_path}")
 
 
 if __name__ == "__main__":

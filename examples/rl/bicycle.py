@@ -1,6 +1,6 @@
 """Learn to ride to a goal 1 km away, from random rides that each last a fifth of a second.
 
-Run: python examples/rl/bicycle.py [picture.png]
+Run: python examples/rl/bicycle.py [picture.png] (about 10 seconds)
 """
 
 import sys
@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
+
+QUICK = {"max_steps": 1500}
 
 
 def main(picture_path: str = "bicycle.png", max_steps: int = 72_000) -> None:

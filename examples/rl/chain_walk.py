@@ -1,6 +1,6 @@
 """LSPI on a chain of 50 states, beside the exact answer.
 
-Run: python examples/rl/chain_walk.py [picture.png]
+Run: python examples/rl/chain_walk.py [picture.png] (a few seconds)
 """
 
 import sys

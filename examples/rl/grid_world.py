@@ -1,6 +1,6 @@
 """Solve the 4 × 3 grid world, and show how the price of a step changes the best route.
 
-python examples/rl/grid_world.py [picture.png]
+Run: python examples/rl/grid_world.py [picture.png] (a few seconds)
 """
 
 import sys
@@ -32,7 +32,7 @@ def draw(axes: Axes, world: rl.domains.GridWorld, solution: rl.Solution) -> None
     axes.set_axis_off()
 
 
-def main(picture: str = "grid_world.png") -> None:
+def main(picture_path: str = "grid_world.png") -> None:
     mdp = rl.domains.GridWorld().mdp
     for method in rl.METHODS:
         found = rl.solve(mdp, method)
@@ -45,8 +45,8 @@ def main(picture: str = "grid_world.png") -> None:
         world = rl.domains.GridWorld(step_reward=reward)
         draw(axes, world, rl.solve(world.mdp))
         axes.set_title(f"At {reward} a step it {habit}")
-    figure.savefig(picture, dpi=120)
-    print(f"Wrote {picture}")
+    figure.savefig(picture_path, dpi=120)
+    print(f"Wrote {picture_path}")
 
 
 if __name__ == "__main__":

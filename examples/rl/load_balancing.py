@@ -1,6 +1,6 @@
 """Learn where to send jobs from a log of random choices, and compare with the usual rule.
 
-Run: python examples/rl/load_balancing.py [picture.png]
+Run: python examples/rl/load_balancing.py [picture.png] (a few seconds)
 """
 
 import sys

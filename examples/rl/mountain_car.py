@@ -1,6 +1,6 @@
 """Drive the mountain car with SARSA(λ) on tiles, and draw the learning curve and the policy.
 
-python examples/rl/mountain_car.py [picture.png]
+Run: python examples/rl/mountain_car.py [picture.png] (a few seconds)
 """
 
 import sys
@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 
 from occamkit import rl
 
+QUICK = {"episodes": 60}
 ACTIONS = {"push left": "#9ecae1", "coast": "#f0f0f0", "push right": "#fdae6b"}
 
 

@@ -1,4 +1,7 @@
-"""Learn what each cell of Othello is worth, by self-play: python othello.py [picture.png]"""
+"""Learn what each cell of Othello is worth, by self-play.
+
+Run: python examples/rl/othello.py [picture.png] (about 10 seconds)
+"""
 
 import sys
 
@@ -6,6 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
+
+QUICK = {"rounds": 1, "games": 60}
 
 
 def main(picture_path: str = "othello.png", rounds: int = 4, games: int = 200) -> None:
@@ -27,6 +32,7 @@ def main(picture_path: str = "othello.png", rounds: int = 4, games: int = 200) -
         board.text(column, row, f"{value:.1f}", ha="center", va="center", size=8)
     board.set(xticks=[], yticks=[], title="A disc's worth, in discs at the end")
     figure.savefig(picture_path, dpi=120)
+    print(f"Wrote {picture_path}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Balance a pendulum from a log of random pushes: with three forces, and with any force.
 
-Run: python examples/rl/pendulum.py [picture.png]
+Run: python examples/rl/pendulum.py [picture.png] (about 5 seconds)
 """
 
 import sys
@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
+
+QUICK = {"max_steps": 200}
 
 
 def main(picture_path: str = "pendulum.png", max_steps: int = 3000) -> None:

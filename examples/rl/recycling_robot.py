@@ -1,6 +1,6 @@
 """Solve the recycling robot, and show how far it must look ahead before recharging pays.
 
-python examples/rl/recycling_robot.py [picture.png]
+Run: python examples/rl/recycling_robot.py [picture.png] (a few seconds)
 """
 
 import sys
@@ -13,7 +13,7 @@ from occamkit import rl
 DISCOUNTS = np.linspace(0, 0.95, 39)
 
 
-def main(picture: str = "recycling_robot.png") -> None:
+def main(picture_path: str = "recycling_robot.png") -> None:
     mdp = rl.domains.RecyclingRobot().mdp
     solution = rl.solve(mdp)
     for state, name in enumerate(mdp.state_names):
@@ -34,8 +34,8 @@ def main(picture: str = "recycling_robot.png") -> None:
     panels[0].set_ylabel("value lost by the action")
     panels[1].legend(frameon=False, loc="upper left")
     figure.suptitle("The best policy takes the action that loses nothing")
-    figure.savefig(picture, dpi=120)
-    print(f"Wrote {picture}")
+    figure.savefig(picture_path, dpi=120)
+    print(f"Wrote {picture_path}")
 
 
 if __name__ == "__main__":

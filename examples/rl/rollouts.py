@@ -1,6 +1,6 @@
 """Balance the pendulum with policies that are an SVM and an RVM, and draw them.
 
-python examples/rl/rollouts.py [picture.png]
+Run: python examples/rl/rollouts.py [picture.png] (a few seconds)
 """
 
 import sys
@@ -14,6 +14,7 @@ from occamkit import rl
 from occamkit.rvm import RVMClassifier, RVMRegressor
 from occamkit.svm import SVC
 
+QUICK = {"test_steps": 100}
 REGION = ([-1, -2], [1, 2])
 FORCES = {"-50 N": "#9ecae1", "0 N": "#f0f0f0", "+50 N": "#fdae6b"}
 

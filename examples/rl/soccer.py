@@ -1,4 +1,7 @@
-"""Learn grid soccer by minimax-Q: python soccer.py [picture.png]"""
+"""Learn grid soccer by minimax-Q.
+
+Run: python examples/rl/soccer.py [picture.png] (about 5 seconds)
+"""
 
 import sys
 
@@ -6,6 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
+
+QUICK = {"n_steps": 40_000, "columns": 3}
 
 
 def main(picture_path: str = "soccer.png", n_steps: int = 1_000_000, columns: int = 5) -> None:
@@ -35,6 +40,7 @@ def main(picture_path: str = "soccer.png", n_steps: int = 1_000_000, columns: in
     field.set_title("A's moves with the ball, towards the green goal")
     field.set_xlabel("length: probability of a move; dot: of standing")
     figure.savefig(picture_path, dpi=120)
+    print(f"Wrote {picture_path}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Learn Tetris from the games of a hand-coded player: python tetris.py [picture.png]"""
+"""Learn Tetris from the games of a hand-coded player.
+
+Run: python examples/rl/tetris.py [picture.png] (about 15 seconds)
+"""
 
 import sys
 
@@ -6,6 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occamkit import rl
+
+QUICK = {"height": 8, "games": 60}
 
 
 def main(picture_path: str = "tetris.png", height: int = 20, games: int = 50) -> None:
@@ -26,6 +31,7 @@ def main(picture_path: str = "tetris.png", height: int = 20, games: int = 50) ->
     board.pcolormesh(state[:-1].reshape(height, -1), cmap="Blues", vmax=1.4, edgecolors="0.9")
     board.set(aspect=1, xticks=[], yticks=[], title="Its board")
     figure.savefig(picture_path, dpi=120)
+    print(f"Wrote {picture_path}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The lectures' main figures, redrawn with occamkit."""
