@@ -1,0 +1,60 @@
+"""How well a projection separates classes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import orth, svd
+
+from occamkit._checks import as_input_errors
+from occamkit._types import Array, Indices
+from occamkit.errors import InputError, NumericalError
+from occamkit.inference.plain_inputs import as_matrix
+
+
+def mean_difference_direction(X: ArrayLike, y: ArrayLike) -> Array:
+    """Return the unit vector (d,) along which the means of two classes lie furthest apart.
+
+    It points to the second class in sorted order. Unlike Fisher's, it ignores the classes' spread.
+    """
+    rows, _, means = _class_means(X, y)
+    if len(means) != 2:
+        raise InputError(f"y has {len(means)} classes, not 2. Use FisherDiscriminant for more.")
+    gap = means[1] - means[0]
+    if (np.abs(gap) <= 1e-13 * np.abs(rows).max(axis=0)).all():
+        raise NumericalError("The class means coincide. Use a non-linear basis, or KernelFisher.")
+    return gap / np.linalg.norm(gap)
+
+
+def fisher_criterion(X: ArrayLike, y: ArrayLike, directions: ArrayLike) -> float:
+    """Return trace(s_W^-1 s_B), for the scatters within and between classes after projection.
+
+    directions : one (d,), or several as columns (d, k). Only the space that they span matters.
+
+    For one direction and two classes this is (m_2 - m_1)² / (s_1² + s_2²) times n_1 n_2 / n.
+    """
+    rows, codes, means = _class_means(X, y)
+    with as_input_errors():
+        given = np.atleast_1d(directions)
+    axes = as_matrix(given[:, None] if given.ndim == 1 else given, "directions")
+    if len(axes) != rows.shape[1] or not axes.any():
+        raise InputError(f"directions needs {rows.shape[1]} rows, one a column of X, not all 0.")
+    # An orthonormal basis of the projected rows makes the total scatter s_W + s_B the identity.
+    projected = rows @ axes
+    basis = orth(projected / np.maximum(np.linalg.norm(projected, axis=0), 1e-300))
+    class_sums = np.zeros((len(means), basis.shape[1]))
+    np.add.at(class_sums, codes, basis)
+    between = svd(class_sums / np.sqrt(np.bincount(codes))[:, None], compute_uv=False) ** 2
+    return float(np.sum(between / (1 - between))) if (between < 1 - 1e-13).all() else np.inf
+
+
+def _class_means(X: ArrayLike, y: ArrayLike) -> tuple[Array, Indices, Array]:
+    """Return the centred rows, each one's class, and the classes' means of them."""
+    rows, labels = as_matrix(X, "X"), np.asarray(y)
+    if labels.shape != (len(rows),):
+        raise InputError(f"y has shape {labels.shape}, but needs one label a row, ({len(rows)},).")
+    if (missing := np.flatnonzero(labels != labels)).size:
+        raise InputError(f"y is missing at row {missing[0]}. Remove that row.")
+    with as_input_errors():
+        classes, codes = np.unique(labels, return_inverse=True)
+    rows = rows - rows[0]
+    rows -= rows.mean(axis=0)
+    return rows, codes, np.array([rows[codes == k].mean(axis=0) for k in range(len(classes))])
