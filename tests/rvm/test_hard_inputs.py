@@ -134,3 +134,11 @@ def test_argmax():
     X, y = classes()
     model = RVMClassifier().fit(X[:10], y[:10])
     assert_array_equal(model.predict(X), model.predict_proba(X).argmax(axis=1))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_units_do_not_matter_with_heavy_tails(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60, 3))
+    y = 3 * X[:, 0] + rng.standard_t(2, size=60)
+    assert_allclose(summary(3 * X, 7 * y) / 7, summary(X, y), atol=1e-3)

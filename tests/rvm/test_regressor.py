@@ -117,8 +117,7 @@ def test_width_search_does_not_memorise(case):
     }[case]
     rows = np.tile(np.arange(60), 2 if case == "copies" else 1)
     model = RVMRegressor().fit(X[rows], y[rows])
-    # With heavy tails the true function scores 0.53, and rounding picks among local maxima that
-    # score 0.34 to 0.43.
+    # With heavy tails the true function scores 0.53, and local maxima 0.34 to 0.43.
     assert model.score(X[60:], y[60:]) > (0.3 if case == "heavy tails" else 0.4)
     assert case != "heavy tails" or len(model.relevance_) <= 6
     assert model.noise_variance_ > 1e-3 * y.var()

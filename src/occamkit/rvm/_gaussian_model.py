@@ -23,6 +23,8 @@ _MAX_NOISE_UPDATES = 4
 _BOLD_NOISE_PRECISION = 1e3
 _BOLD_ROUNDS = 6
 _BOLD_TOL = 0.3
+# Chasing noise draws in ever more nearly collinear kernels, until rounding picks the next step.
+_BOLD_RESOLUTION = 1e-8
 # A fit that keeps more than this share of the rows may have fitted their noise.
 _SUSPECT_SHARE = 0.25
 # In a sound fit, rows left out have at most about this many times the noise's variance as error.
@@ -113,7 +115,9 @@ def fit_targets(design: Array, y: Array, *, max_iter: int, tol: float) -> Summit
     # Wide kernels explain a target only in groups, and an early estimate of the noise is so large
     # that none of a group is worth adding. So the first rounds assume that there is little noise.
     model = GaussianModel(design, y, _BOLD_NOISE_PRECISION, tol)
-    start = maximize_evidence(model, max_iter=_BOLD_ROUNDS, tol=_BOLD_TOL).state
+    start = maximize_evidence(
+        model, max_iter=_BOLD_ROUNDS, tol=_BOLD_TOL, resolution=_BOLD_RESOLUTION
+    ).state
     model.noise_precision = None
 
     def climb_from(start: GaussianExpansion | None) -> Summit[GaussianExpansion]:

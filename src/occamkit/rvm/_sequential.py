@@ -14,7 +14,7 @@ from scipy.linalg import blas, lapack
 
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
-from occamkit._types import Array, Indices, Mask
+from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
 from occamkit.rvm._damping import Damping
 
@@ -106,9 +106,17 @@ class Summit(Generic[State]):
 
 
 def maximize_evidence(
-    model: SparseModel[State], *, max_iter: int, tol: float, start: State | None = None
+    model: SparseModel[State],
+    *,
+    max_iter: int,
+    tol: float,
+    start: State | None = None,
+    resolution: float = _RESOLUTION,
 ) -> Summit[State]:
-    """Climb from `start`, or from the biases alone, until no step gains `tol` nats."""
+    """Climb from `start`, or from the biases alone, until no step gains `tol` nats.
+
+    A basis function stays out if those in use explain all but the share `resolution` of it.
+    """
     if start is None:
         state = model.expand(model.biases, np.full(len(model.biases), _BROAD_PRECISION), None)
     else:
@@ -120,7 +128,8 @@ def maximize_evidence(
     damping, max_steps = Damping(len(held)), _MAX_STEPS
     for n_iter in range(1, max_iter + 1):
         frozen = held | (regrets >= _MAX_REGRETS)
-        weights, precision, n_steps = _take_steps(model, state, frozen, max_steps, tol)
+        floor = np.where(frozen, np.inf, resolution * state.diagonal)
+        weights, precision, n_steps = _take_steps(model, state, floor, max_steps, tol)
         if not n_steps and (state.settled or not max_steps):
             if not held.any():
                 return Summit(state, model.biases, n_iter, True)
@@ -151,7 +160,7 @@ def maximize_evidence(
 
 
 def _take_steps(
-    model: SparseModel[State], state: State, frozen: Mask, max_steps: int, tol: float
+    model: SparseModel[State], state: State, floor: Array, max_steps: int, tol: float
 ) -> tuple[Indices, Array, int]:
     """Return a working set that starts with the weights in use, its precisions, and the steps."""
     from occamkit.inference.sequential_steps import climb
@@ -162,7 +171,6 @@ def _take_steps(
         f"A relevance vector machine that has grown to {m:,} weights",
         "Use a wider kernel (a smaller gamma), or fewer rows.",
     )
-    floor = np.where(frozen, np.inf, _RESOLUTION * state.diagonal)
     whitened = divide(state.cross, state.factor, transpose=True)
     sparsity = state.diagonal - np.einsum("cm,cm->c", whitened, whitened)
     newcomers = _most_promising(state, sparsity, floor)
