@@ -54,6 +54,7 @@ __all__ = [
     "has_columns",
     "mean_and_spread",
     "resolve_gamma",
+    "weighted_mean_and_spread",
     "with_kernel_tags",
 ]
 
@@ -132,6 +133,15 @@ def has_columns(kernel: Kernel, X: Points) -> bool:
 def mean_and_spread(kernel: Kernel, X: Points) -> tuple[Array, Array]:
     """Return what `for_data` and `typical_log_lengths` take; empty for points without columns."""
     return column_mean_and_spread(X) if has_columns(kernel, X) else (np.empty(0), np.empty(0))
+
+
+def weighted_mean_and_spread(values: Array, weights: Array) -> tuple[Array, Array]:
+    """Return each column's mean and standard deviation, which is 0 for a constant column."""
+    center, scale = column_mean_and_spread(values)
+    scaled = (values - center) / np.where(scale > 0, scale, np.inf)
+    mean = np.average(scaled, axis=0, weights=weights)
+    variance = np.average((scaled - mean) ** 2, axis=0, weights=weights)
+    return center + scale * mean, scale * np.sqrt(variance)
 
 
 def check_training_points(estimator: Any, kernel: Any, X: Any, **options: Any) -> Points:
