@@ -53,10 +53,11 @@ def test_a_repeated_column_shares_its_weight():
     assert_allclose(double.coef_[:, [0, 4]], single.coef_[:, [0, 0]] / 2, atol=1e-8)
 
 
-def test_a_far_outlier_on_its_own_side_is_not_separation():
+@pytest.mark.parametrize("distance", [1e6, 3e6, 1e7, 3e7])
+def test_a_far_outlier_on_its_own_side_is_not_separation(distance):
     X, y = make_data(2)
     plain = LogisticRegression(C=np.inf).fit(X, y)
-    far = 1e6 * plain.coef_
+    far = distance * plain.coef_
     model = LogisticRegression(C=np.inf).fit(np.vstack([X, far]), np.append(y, 1))
     assert_allclose(model.coef_, plain.coef_, atol=1e-4)
 
@@ -85,3 +86,15 @@ def test_a_bad_argument_is_named(argument):
 def test_a_hessian_that_cannot_fit_is_refused():
     with pytest.raises(TooLargeError, match="1,000,000 columns"):
         LogisticRegression(solver="newton-cholesky").fit(np.zeros((2, 10**6)), [0, 1])
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_column_statistics_keep_their_digits_under_any_weights(clustered):
+    X, weights = np.random.default_rng(0).normal(size=(1000, 2)), np.ones(1000)
+    if clustered:
+        # The rows as a whole are centred, but those that count lie far out and close together.
+        X[:20], weights[20:] = 1 + 1e-7 * X[:20], 1e-30
+    model = LogisticRegression().fit(X, np.arange(1000) % 2, weights)
+    mean = np.average(X, axis=0, weights=weights)
+    assert_allclose(model.input_mean_, mean)
+    assert_allclose(model.input_std_**2, np.average((X - mean) ** 2, axis=0, weights=weights))

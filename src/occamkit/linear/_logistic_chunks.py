@@ -12,7 +12,7 @@ from occamkit._checks import as_input_errors, check_choice, class_factors
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.inference.chunks import ChunkedRows, is_dask
-from occamkit.inference.weight_space import HessianFactor, WeightPrior
+from occamkit.inference.weight_prior import HessianFactor, WeightPrior
 from occamkit.linear._labelled_rows import LabelledRows, without_weightless
 from occamkit.linear._logistic_design import ColumnSummary
 from occamkit.linear._logistic_encoding import Encoding, counted_classes

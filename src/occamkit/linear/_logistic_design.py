@@ -15,6 +15,7 @@ _BLOCK_DOUBLES = 2**15
 # Centring after a product loses a factor of center / spread in accuracy.
 _HARMLESS_OFFSET = 100.0
 _EXTREME_UNIT = 1e100
+_SAMPLE_ROWS = 256
 # A sum of squares outside this range may have vanished or overflowed.
 _SAFE_SQUARES = (1e-200, 1e200)
 
@@ -156,22 +157,36 @@ def _dense_mean_and_std(X: Array, shares: Array) -> tuple[Array, Array]:
 
 
 def _mean_and_variance(X: Array, shares: Array) -> tuple[Array, Array]:
+    sample = X[:: 1 + len(X) // _SAMPLE_ROWS]
+    # Columns whose means are within their spread need no shift, which saves a copy.
+    near_zero = (np.abs(sample.mean(axis=0)) < 2 * sample.std(axis=0)).all()
+    if near_zero and len(X) > _SAMPLE_ROWS and X.flags.c_contiguous:
+        mean, variance = _moments_about(None, X, shares)
+        if (mean**2 < 16 * variance).all():
+            return mean, variance
     # Differences from one row are free of offsets, and exactly zero in a constant column. The
     # heaviest row is within sqrt(n) standard deviations of the mean, so little cancels.
     shift = X[shares.argmax()]
+    mean, variance = _moments_about(shift, X, shares)
+    return shift + mean, variance
+
+
+def _moments_about(shift: Array | None, X: Array, shares: Array) -> tuple[Array, Array]:
+    """Return the mean and variance of X - shift."""
     first, second = np.zeros((2, X.shape[1]))
     size = max(_BLOCK_DOUBLES // X.shape[1], 16)
     # Between arrays of one shape numpy runs a single loop, and not a short one for each row.
     shifts = np.empty_like(X[:size])
-    shifts[:] = shift
-    block = np.empty_like(shifts)
+    shifts[:] = 0.0 if shift is None else shift
+    buffer = np.empty_like(shifts)
     for start in range(0, len(X), size):
-        part = shares[start : start + size]
-        block = block[: len(part)]
-        np.subtract(X[start : start + size], shifts[: len(part)], out=block)
+        block, part = X[start : start + size], shares[start : start + size]
+        buffer = buffer[: len(part)]
+        if shift is not None:
+            block = np.subtract(block, shifts[: len(part)], out=buffer)
         first += matmul(block.T, part)
-        second += matmul(np.square(block, out=block).T, part)
-    return shift + first, np.maximum(second - first**2, 0.0)
+        second += matmul(np.square(block, out=buffer).T, part)
+    return first, np.maximum(second - first**2, 0.0)
 
 
 def _sparse_mean_and_std(X: Any, shares: Array) -> tuple[Array, Array]:

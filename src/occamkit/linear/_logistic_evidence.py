@@ -8,7 +8,7 @@ import numpy as np
 
 from occamkit._types import Array
 from occamkit.inference import Mode
-from occamkit.inference.weight_space import HessianFactor
+from occamkit.inference.weight_prior import HessianFactor
 from occamkit.linear._logistic_chunks import Rows
 from occamkit.linear._logistic_newton import penalized_mode
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from occamkit._linalg import matmul
 from occamkit._types import Array
-from occamkit.inference.weight_space import HessianFactor
+from occamkit.inference.weight_prior import HessianFactor
 
 N_SECANTS = 12
 

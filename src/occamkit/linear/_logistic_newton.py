@@ -8,7 +8,7 @@ import numpy as np
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.inference.laplace import Mode, find_mode
-from occamkit.inference.weight_space import HessianFactor
+from occamkit.inference.weight_prior import HessianFactor
 from occamkit.linear._labelled_rows import LabelledRows
 from occamkit.linear._logistic_chunks import Rows
 from occamkit.linear._logistic_lbfgs import QuasiNewton

@@ -49,7 +49,7 @@ def maximize_likelihood(
         # odds advance by about one a step, and the decrement falls only by a factor of e.
         separated = has_no_error(mode) or (
             mode.converged
-            and rows.reduce(_count_moved, on_design(mode.step)) > 0
+            and rows.reduce(_count_moved, on_design(mode.point), on_design(mode.step)) > 0
             and problem.newton_step(mode.state)[1] > 0.01 * mode.decrement
         )
     else:
@@ -86,8 +86,10 @@ def _count_doubtful(rows: LabelledRows, weights: Array) -> int:
     return int(np.sum(log_density <= np.log(0.5)))
 
 
-def _count_moved(rows: LabelledRows, step: Array) -> int:
-    return int(np.sum(np.abs(rows.design.times(step)) >= 0.1))
+def _count_moved(rows: LabelledRows, point: Array, step: Array) -> int:
+    """Count the log odds that still move. Any step moves an outlier's, but not for their size."""
+    change, size = rows.design.times(step), rows.design.times(point)
+    return int(np.sum(np.abs(change) >= 0.1 + 1e-3 * np.abs(size)))
 
 
 def _count_drifting(rows: LabelledRows, before: Array, after: Array) -> int:
