@@ -4,6 +4,7 @@ Latent values (n, m) are the log odds of classes 1 to m against class 0. Labels 
 from 0 to m.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +12,7 @@ import numpy as np
 from scipy.special import log_expit, logsumexp
 
 from occamkit._types import Array, Indices
+from occamkit.distributions import Normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +150,21 @@ class Softmax:
             largest = gaps.max(axis=2)
             scores = -largest - np.log(np.exp(gaps - largest[:, :, None]).sum(axis=2))
         return scores - logsumexp(scores, axis=1, keepdims=True)
+
+
+def score_posteriors(latents: Iterable[tuple[Array, Array]]) -> Normal | tuple[Normal, ...]:
+    """Return the log odds of two classes, or for more each one's score less the mean score.
+
+    latents : the mean (b, m) and covariance (b, m, m) of the log odds, for blocks of rows.
+    """
+    means, variances = [], []
+    for mean, covariance in latents:
+        k = mean.shape[1] + 1
+        to_scores = np.ones((1, 1)) if k == 2 else np.eye(k)[:, 1:] - 1 / k
+        means.append(to_scores @ mean.T)
+        variances.append(np.einsum("nkj,kj->kn", to_scores @ covariance, to_scores))
+    normals = tuple(map(Normal, np.hstack(means), np.sqrt(np.maximum(np.hstack(variances), 0.0))))
+    return normals[0] if len(normals) == 1 else normals
 
 
 def class_likelihood(n_classes: int) -> Likelihood:

@@ -28,7 +28,7 @@ class Hyperprior:
     def in_units(self, unit: float, coef_unit: Array) -> "Hyperprior":
         """Return the same priors for y / unit and coef / coef_unit, with a rate for each weight."""
         noise = self.noise[0], self.noise[1] / unit**2
-        return Hyperprior(noise, (self.weights[0], self.weights[1] / coef_unit**2))
+        return Hyperprior(noise, (self.weights[0], self.weights[1] / coef_unit / coef_unit))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,9 @@ def fit_ard(
             active = active[chosen]
             posterior = _Posterior(inputs, target, active, ridges)
             beta = fixed_beta or 1 / (posterior.misfit / n + floor)
-        precisions = beta * ridges / coef_unit[active] ** 2
+        # In extreme units a precision rounds to zero or infinity. No prediction depends on it.
+        with np.errstate(over="ignore"):
+            precisions = beta * ridges / coef_unit[active] / coef_unit[active]
         if (precisions <= threshold).all():
             break
         active = active[precisions <= threshold]

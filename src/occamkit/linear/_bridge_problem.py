@@ -1,6 +1,5 @@
 """|y - X coef|^2 + alpha sum of |coef * scale|^q in the user's units: fits, paths and a choice."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from occamkit._checks import warn_iteration_cap
 from occamkit._types import Array
-from occamkit.errors import DataWarning, NumericalError
+from occamkit.errors import NumericalError
 from occamkit.inference import Moments
 from occamkit.linear._bridge_solver import BridgeSolver
+from occamkit.linear._light_weights import warn_light_weights
 from occamkit.linear._scaling import reciprocal
 
 MAX_ITER, TOL = 1000, 1e-10
@@ -19,6 +19,8 @@ _PATH = np.log(np.geomspace(1, 1e-6, 61))
 # For q > 1 no penalty gives zeros, so the path starts with weights of a thousandth of their size.
 _APPROACH = np.log(np.geomspace(1e-3, 1, 30, endpoint=False))
 _LOG_LIMIT = 600.0
+# Up to here AICc can charge more for a few weights than a nearly perfect fit gains.
+_FEW_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,16 +76,6 @@ class BridgeProblem:
 
     def choose(self, n_rows: float, fit_intercept: bool) -> tuple[float, Array, int]:
         """Return alpha, the coefficients and the iterations at the default path's lowest AICc."""
-        # One weight, the noise and any intercept must leave the correction a row to spare.
-        needed = 3 + bool(fit_intercept)
-        if n_rows <= needed * (1 + 1e-9):
-            warnings.warn(
-                f"The rows have a total weight of {n_rows:.3g}, and choosing alpha takes more than "
-                f"{needed}, so the fit may ignore X. A sample weight counts as that many rows. "
-                "Add rows, scale the weights up, or give alpha.",
-                DataWarning,
-                stacklevel=5,
-            )
         log_alphas, best, lowest = self.default_log_alphas(), None, np.inf
         for log_alpha, (weights, n_iter) in zip(log_alphas, self._follow(log_alphas), strict=True):
             effective = self.solver.effective_parameters(weights, self._penalties(log_alpha))
@@ -100,6 +92,12 @@ class BridgeProblem:
             if spare <= 0:
                 break
         assert best is not None
+        # One weight, the noise and any intercept must leave the correction a row to spare.
+        starved = n_rows <= (3 + bool(fit_intercept)) * (1 + 1e-9)
+        ignores_inputs = len(log_alphas) > 1 and best[0] == log_alphas[0]
+        if starved or (ignores_inputs and n_rows <= _FEW_ROWS):
+            problem = "too little to choose alpha, so the fit may ignore even a strong signal"
+            warn_light_weights(n_rows, problem, argument="alpha", stacklevel=5)
         return float(representable(best[0])), best[1] * self.coef_unit, best[2]
 
     def default_log_alphas(self) -> Array:

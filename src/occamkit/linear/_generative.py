@@ -11,6 +11,7 @@ from occamkit._checks import as_input_errors
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
+from occamkit.linear._light_weights import warn_unless_counts
 from occamkit.linear._summary_classifier import SummaryClassifier
 
 Priors: TypeAlias = Mapping[Any, float] | ArrayLike | None
@@ -42,7 +43,13 @@ class GenerativeClassifier(LogProbabilityClassifier, SummaryClassifier):
         """Return that term, shape (n,)."""
         raise NotImplementedError
 
+    def _counts_rows(self) -> bool:
+        """Say whether the densities depend on the total weight, beyond the rows' shares of it."""
+        return True
+
     def _fit_summary(self, summary: Any) -> None:
+        if self._counts_rows():
+            warn_unless_counts(summary.weights, stacklevel=4)
         prior = _class_prior(self.priors, summary.classes, summary.weights)
         log_likelihood, n_parameters = self._fit_densities(summary, prior)
         n_free_priors = int(np.count_nonzero(summary.weights)) - 1 if self.priors is None else 0
@@ -61,10 +68,13 @@ class GenerativeClassifier(LogProbabilityClassifier, SummaryClassifier):
             )
         return scores
 
+    @np.errstate(over="ignore", invalid="ignore")
     def score_samples(self, X: ArrayLike) -> Array:
         """Return log p(x), shape (n,). It is low for a row unlike those of any class."""
         checked = self._check_new(X)
-        return logsumexp(self._joint_scores(checked), axis=1) + self._common_score(checked)
+        scores = logsumexp(self._joint_scores(checked), axis=1) + self._common_score(checked)
+        # Only a distance that overflows gives NaN, and the density that far out is zero.
+        return np.where(np.isnan(scores), -np.inf, scores)
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Return the log odds (n,) of `classes_[1]`, or with more classes their scores (n, k)."""

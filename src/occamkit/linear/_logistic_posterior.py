@@ -17,6 +17,7 @@ from occamkit.inference.moderation import (
     largest_supported_scale,
     left_out_scores,
 )
+from occamkit.inference.overflow import check_no_overflow
 from occamkit.inference.weight_space import latent_covariance
 from occamkit.linear._labelled_rows import LabelledRows
 from occamkit.linear._logistic_chunks import Rows
@@ -60,17 +61,15 @@ class LogisticPosterior:
             block = X[start : start + size]
             block = block.toarray() if sparse.issparse(block) else block
             design = np.ones((len(block), p))
-            design[:, :d] = (block - self.center) * reciprocal(self.spread)
-            yield matmul(design, self.weights.T), latent_covariance(design, self.covariance)
+            with np.errstate(over="ignore", invalid="ignore"):
+                design[:, :d] = (block - self.center) * reciprocal(self.spread)
+                mean, covariance = self._latent(design)
+                # A difference of two log odds has up to four times their variance.
+                check_no_overflow(mean, 4 * covariance, first_row=start)
+            yield mean, covariance
 
-    def scores(self, X: Any) -> tuple[Array, Array]:
-        """Return the mean and variance (k, n) of the class scores; k is 1 for two classes."""
-        to_scores = class_coefficients(np.eye(len(self.weights)))
-        means, variances = [], []
-        for mean, covariance in self.latent_blocks(X):
-            means.append(to_scores @ mean.T)
-            variances.append(np.einsum("nkj,kj->kn", to_scores @ covariance, to_scores))
-        return np.hstack(means), np.maximum(np.hstack(variances), 0.0)
+    def _latent(self, design: Array) -> tuple[Array, Array]:
+        return matmul(design, self.weights.T), latent_covariance(design, self.covariance)
 
     def coef_covariance(self, prior_variances: Array) -> Array:
         """Return the covariance of the flattened `coef_`, given each column's prior variance."""
@@ -109,9 +108,5 @@ class LogisticPosterior:
     def _latent_posterior(
         self, rows: LabelledRows
     ) -> tuple[Likelihood, Array, Array, Indices, Array]:
-        design = rows.design.dense(slice(None))
-        mean, covariance = (
-            matmul(design, self.weights.T),
-            latent_covariance(design, self.covariance),
-        )
+        mean, covariance = self._latent(rows.design.dense(slice(None)))
         return rows.encoding.likelihood, mean, covariance, rows.codes, rows.weights

@@ -11,6 +11,7 @@ from occamkit._checks import check_choice, check_new_inputs, forget_fit
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.inference import Moments
+from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._regression_summary import RegressionSummary, summarize
 
 
@@ -78,6 +79,7 @@ class MomentsRegressor(RegressorMixin, BaseEstimator, ABC):
         self.coef_ = by_output(coef, y_is_vector)
         self.intercept_ = by_output(intercept, y_is_vector)
 
+    @refuses_overflow
     def predict(self, X: ArrayLike) -> Any:
         """Return the predictions, (n,) or (n, k) as y was."""
         X = check_new_inputs(self, X)

@@ -1,6 +1,5 @@
 """From Moments to the Gaussian posterior of a linear regression, in the user's units."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +7,11 @@ import numpy as np
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array
-from occamkit.errors import DataWarning, NumericalError
+from occamkit.errors import NumericalError
 from occamkit.inference import Moments
 from occamkit.inference.linear_evidence import Spectrum, maximize_evidence
+from occamkit.inference.overflow import refuses_overflow
+from occamkit.linear._light_weights import warn_light_weights
 from occamkit.linear._regression_summary import centred_problem
 from occamkit.linear._scaling import input_scale, reciprocal
 
@@ -42,11 +43,13 @@ class RegressionPosterior:
         size = 1 + _BLOCK_DOUBLES // X.shape[1]
         return [X[start : start + size] for start in range(0, len(X), size)]
 
+    @refuses_overflow
     def mean(self, X: Array) -> Array:
         """Return the mean (n,) of f at the rows of X."""
         parts = [matmul(block - self.center, self.coef) for block in self._blocks(X)]
         return self.level + np.concatenate(parts)
 
+    @refuses_overflow
     def variance(self, X: Array) -> Array:
         """Return the variance (n,) of f at the rows of X."""
         parts = []
@@ -60,6 +63,7 @@ class RegressionPosterior:
             parts.append(variance)
         return self.level_variance + np.concatenate(parts)
 
+    @refuses_overflow
     def covariance(self, X: Array, Y: Array) -> Array:
         """Return the covariance (n, m) of f between the rows of X and those of Y."""
         return self.level_variance + matmul(self._whitened(X), self._whitened(Y).T)
@@ -130,13 +134,8 @@ def usable_noise_precision(
     """Return `noise_precision`, or a stand-in when there are no rows to estimate it from."""
     if noise_precision is not None or n_observations >= 1e-6:
         return noise_precision
-    warnings.warn(
-        f"The rows have a total weight of {weight:.3g}, too little to estimate the "
-        "noise, so it is set to the target's size. A sample weight counts as that many rows. "
-        "Add rows, scale the weights up, or give noise_precision.",
-        DataWarning,
-        stacklevel=6,
-    )
+    problem = "too little to estimate the noise, so it is set to the target's size"
+    warn_light_weights(weight, problem, argument="noise_precision", stacklevel=6)
     return unit**-2
 
 

@@ -12,6 +12,7 @@ from occamkit._checks import (
 )
 from occamkit._types import Array
 from occamkit.distributions import Normal
+from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._ard_posterior import Hyperprior, fit_ard
 from occamkit.linear._moments_regressor import MomentsRegressor
 from occamkit.linear._regression_summary import RegressionSummary, centred_problem
@@ -123,6 +124,7 @@ class ARDRegression(MomentsRegressor):
         mean, variance = self._latent(X)
         return Normal(mean, np.sqrt(variance))
 
+    @refuses_overflow
     def _latent(self, X: ArrayLike) -> tuple[Array, Array]:
         X = check_new_inputs(self, X)
         spread = (X - self.center_) @ self.covariance_root_

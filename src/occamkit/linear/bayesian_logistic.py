@@ -12,13 +12,16 @@ from occamkit._checks import (
     check_fitted,
     check_non_negative,
     check_positive,
+    forget_fit,
     warn_iteration_cap,
 )
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, ClassWeight
 from occamkit.distributions import Normal
 from occamkit.inference import class_likelihood
+from occamkit.inference.likelihoods import score_posteriors
 from occamkit.linear._labelled_rows import check_new_rows
+from occamkit.linear._light_weights import warn_unless_counts
 from occamkit.linear._logistic_chunks import prepare_rows
 from occamkit.linear._logistic_evidence import LogisticEvidence
 from occamkit.linear._logistic_newton import check_hessian_fits
@@ -84,10 +87,12 @@ class BayesianLogisticRegression(LogProbabilityClassifier, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the posterior. A sample weight of k counts as k copies of the row."""
         self._check_arguments()
+        forget_fit(self)
         rows = prepare_rows(self, X, y, sample_weight)
         check_hessian_fits(
             rows, "Use fewer of them, or LogisticRegression, which needs no Hessian."
         )
+        warn_unless_counts(rows.class_totals, stacklevel=2)
         encoding = rows.encoding
         given = self.weight_precision
         normalize = self.normalize and given is None
@@ -158,6 +163,4 @@ class BayesianLogisticRegression(LogProbabilityClassifier, BaseEstimator):
         With more than two classes, return one Normal a class: its score less the mean score.
         """
         X = check_new_rows(self, X)
-        means, variances = self.posterior_.scores(X)
-        normals = tuple(map(Normal, means, np.sqrt(variances)))
-        return normals[0] if len(normals) == 1 else normals
+        return score_posteriors(self.posterior_.latent_blocks(X))

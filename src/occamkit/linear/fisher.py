@@ -8,6 +8,7 @@ from occamkit._checks import check_count
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError
+from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._class_densities import ClassGaussians, fit_gaussians
 from occamkit.linear._class_geometry import centered_product, principal_axes
 from occamkit.linear._class_moments import ClassMoments
@@ -76,6 +77,7 @@ class FisherDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Gaus
         )
         return log_likelihood, gaussians.n_parameters(int(np.count_nonzero(summary.weights)))
 
+    @refuses_overflow
     def transform(self, X: ArrayLike) -> Array:
         """Return the projection (n, n_components), zero at the prior's mean of the class means."""
         projected = centered_product(self._check_new(X), self.gaussians_.center, self.scalings_)

@@ -19,6 +19,9 @@ class GaussianClassifier(GenerativeClassifier):
     shrinkage: Shrinkage
     gaussians_: ClassGaussians
 
+    def _counts_rows(self) -> bool:
+        return self.shrinkage in (None, "auto")
+
     def _class_scores(self, X: Array) -> Array:
         return self.gaussians_.class_scores(X)
 

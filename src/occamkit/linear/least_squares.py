@@ -11,6 +11,7 @@ from occamkit._types import Array, Indices
 from occamkit.distributions import StudentT
 from occamkit.errors import InputError
 from occamkit.inference import Moments
+from occamkit.inference.overflow import check_no_overflow
 from occamkit.linear._bridge_problem import BridgeProblem
 from occamkit.linear._exact_residuals import exact_residuals
 from occamkit.linear._least_squares_solution import solve_least_squares
@@ -131,6 +132,7 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
         """Return the distribution of the regression function at each row, without the noise."""
         return self._student(X, own_noise=0.0)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _student(self, X: Any, own_noise: float) -> StudentT | tuple[StudentT, ...]:
         X = check_new_inputs(self, X)
         if not self.residual_df_:
@@ -140,9 +142,11 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
             )
         means = np.atleast_2d((X @ self.coef_.T + self.intercept_).T)
         width = np.hypot(own_noise, self._root_leverage(X))
+        scales = np.outer(np.sqrt(self.noise_variance_), width)
+        check_no_overflow(means.T, scales.T)
         outputs = tuple(
-            StudentT(mean, np.sqrt(variance) * width, self.residual_df_)
-            for mean, variance in zip(means, np.atleast_1d(self.noise_variance_), strict=True)
+            StudentT(mean, scale, self.residual_df_)
+            for mean, scale in zip(means, scales, strict=True)
         )
         return outputs[0] if self.coef_.ndim == 1 else outputs
 

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from occamkit._linalg import matmul
 from occamkit._types import Array
+from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._class_geometry import ClassGeometry, centered_product
 from occamkit.linear._class_moments import ClassMoments
 from occamkit.linear._scaling import reciprocal
@@ -42,6 +43,7 @@ class LeastSquaresClassifier(ScoreClassifier, SummaryClassifier):
         self.intercept_ = scores - self.coef_ @ geometry.center
         self.center_, self.center_scores_ = geometry.center, scores
 
+    @refuses_overflow
     def decision_function(self, X: ArrayLike) -> Array:
         """Return the outputs (n, k), or for two classes the second less the first, shape (n,)."""
         scores = centered_product(self._check_new(X), self.center_, self.coef_.T)

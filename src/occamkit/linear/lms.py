@@ -14,11 +14,13 @@ from occamkit._checks import (
     check_positive,
     check_random_state,
     check_regression_data,
+    forget_fit,
     warn_iteration_cap,
 )
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, NumericalError
+from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._scaling import reciprocal
 
 # One pass's error is noisy, so `fit` stops only after this many without progress.
@@ -93,6 +95,7 @@ class LMSRegressor(RegressorMixin, BaseEstimator):
         self.n_iter_ = 1
         return self
 
+    @refuses_overflow
     def predict(self, X: ArrayLike) -> Array:
         """Return the predictions (n,)."""
         return check_new_inputs(self, X) @ self.coef_ + self.intercept_
@@ -104,6 +107,8 @@ class LMSRegressor(RegressorMixin, BaseEstimator):
             check_choice(name, getattr(self, name), (True, False))
         check_count(max_iter=self.max_iter)
         check_non_negative(tol=self.tol)
+        if reset:
+            forget_fit(self)
         X, y = check_regression_data(self, X, y, reset=reset, order="C")
         if reset:
             d = X.shape[1]

@@ -14,12 +14,14 @@ from occamkit._checks import (
     check_positive,
     check_random_state,
     class_factors,
+    forget_fit,
 )
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, ClassWeight, Seed
 from occamkit.errors import InputError
 from occamkit.inference import class_likelihood
 from occamkit.inference.chunks import is_dask
+from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._labelled_rows import (
     LabelledRows,
     check_labelled_data,
@@ -108,6 +110,8 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the weights. A sample weight of k counts as k copies of the row."""
         self._check_arguments()
+        if not self.warm_start:
+            forget_fit(self)
         rows = prepare_rows(self, X, y, sample_weight)
         solver = choose_solver(self.solver, rows)
         optimum = maximize(
@@ -223,11 +227,13 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
         self.input_std_: Array = encoding.columns.std
         self.solver_, self.n_iter_ = solver, np.array([n_iter])
 
+    @refuses_overflow
     def decision_function(self, X: ArrayLike) -> Array:
         """Return the log odds (n,) of `classes_[1]`, or with more classes their scores (n, k)."""
         scores = product(check_new_rows(self, X), self.coef_.T) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @refuses_overflow
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return the log probability (n, k) of each class."""
         scores = self.decision_function(X)

@@ -17,11 +17,13 @@ from occamkit._checks import (
     check_random_state,
     check_sample_weight,
     class_factors,
+    forget_fit,
     warn_iteration_cap,
 )
 from occamkit._linalg import matmul
 from occamkit._types import Array, ClassWeight, Indices, Seed
 from occamkit.errors import ConvergenceWarning, InputError
+from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._class_moments import ColumnMoments
 from occamkit.linear._perceptron_training import Run, Schedule, merge_copies, train
 from occamkit.linear._scaling import reciprocal
@@ -108,6 +110,8 @@ class Perceptron(ScoreClassifier, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the weights. A sample weight of k counts as k copies of the row."""
         self._check_arguments()
+        if not self.warm_start:
+            forget_fit(self)
         X, classes, codes = check_classification_data(self, X, y)
         X, classes, codes, counts = self._weighted(X, classes, codes, sample_weight)
         _check_two_classes(classes)
@@ -148,6 +152,7 @@ class Perceptron(ScoreClassifier, BaseEstimator):
         self._learn(X, known, codes, counts, resume=resume, streaming=True)
         return self
 
+    @refuses_overflow
     def decision_function(self, X: ArrayLike) -> Array:
         """Return the score (n,) of `classes_[1]`, or with more classes their scores (n, k)."""
         scores = matmul(check_new_inputs(self, X), self.coef_.T) + self.intercept_

@@ -13,6 +13,7 @@ from occamkit.inference import Moments
 from occamkit.inference.linear_evidence import Spectrum, graded_svd
 from occamkit.linear._bridge_problem import MAX_ITER, BridgeProblem
 from occamkit.linear._least_squares_solution import solve_least_squares
+from occamkit.linear._light_weights import warn_light_weights
 from occamkit.linear._moments_regressor import MomentsRegressor, by_output
 from occamkit.linear._regression_summary import RegressionSummary, centred_problem
 from occamkit.linear._ridge_penalty import (
@@ -121,6 +122,10 @@ class Ridge(MultiOutputMixin, MomentsRegressor):
         self, spectra: list[Spectrum], moments: Moments, rows: Array | None, units: Array
     ) -> Array:
         if rows is None:
+            # One weight and the intercept would use up every row.
+            if moments.weight <= 2:
+                problem = "too little to choose alpha, so the fit may ignore X"
+                warn_light_weights(moments.weight, problem, argument="alpha", stacklevel=5)
             return np.array([best_penalty(s, generalized_cross_validation(s)) for s in spectra])
         d, weights = moments.n_features, rows[:, -1].copy()
         centred = (rows[:, :-1] - moments.mean) - moments.mean_remainder

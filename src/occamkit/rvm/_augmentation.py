@@ -86,7 +86,7 @@ class Augmentation:
             new = kernel.forward(X[part], self.points)[0]
             shared = matmul(new, self.orthogonal)
             basis = posterior.basis(X[part])[:, self.bases]
-            whitened = solve_triangular(self.triangular, basis.T, trans="T").T
+            whitened = solve_triangular(self.triangular, basis.T, trans="T", check_finite=False).T
             own = kernel.diagonal(X[part]) if self.own_value is None else self.own_value
             unexplained = own - np.einsum("nb,nb->n", whitened, shared)
             rest = np.einsum("nt,nt->n", new, new) - np.einsum("nb,nb->n", shared, shared)

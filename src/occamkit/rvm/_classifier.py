@@ -1,11 +1,13 @@
 """The relevance vector machine for two or more classes."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from occamkit._checks import forget_fit
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array
 from occamkit.distributions import Normal
@@ -16,7 +18,9 @@ from occamkit.inference.kernel_inputs import (
     check_classification_points,
     check_new_points,
 )
+from occamkit.inference.likelihoods import score_posteriors
 from occamkit.inference.moderation import choose_variance_scale
+from occamkit.inference.overflow import check_no_overflow
 from occamkit.rvm._class_model import fit_labels, score_loadings
 from occamkit.rvm._design import blocks
 from occamkit.rvm._machine import RelevanceMachine
@@ -50,6 +54,7 @@ class RVMClassifier(LogProbabilityClassifier, RelevanceMachine):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Choose the relevance vectors, their precisions and any open kernel width."""
         self._check_arguments()
+        forget_fit(self)
         X, classes, codes = check_classification_points(self, self.kernel, X, y)
         kernel, rows = self._distinct(X, codes)
         X, codes = X[rows], codes[rows]
@@ -74,26 +79,28 @@ class RVMClassifier(LogProbabilityClassifier, RelevanceMachine):
     def predict_log_proba(self, X: Any) -> Array:
         """Return the log of the probability (n, k) of each class, averaged over the posterior."""
         X = check_new_points(self, X)
-        k = len(self.classes_)
-        latents = (self._latent(X[part], self.variance_scale_) for part in blocks(len(X), k * k))
-        return np.vstack([class_likelihood(k).log_probabilities(*latent) for latent in latents])
+        likelihood = class_likelihood(len(self.classes_))
+        latents = self._latent_blocks(X, self.variance_scale_)
+        return np.vstack([likelihood.log_probabilities(*latent) for latent in latents])
 
     def predict_latent(self, X: Any) -> Normal | tuple[Normal, ...]:
         """Return the posterior of the log odds of `classes_[1]`, without `variance_scale_`.
 
         With more than two classes, return one Normal a class: its score less the mean score.
         """
-        X = check_new_points(self, X)
-        mean, covariance = self._latent(X, 1.0)
-        k = len(self.classes_)
-        if k == 2:
-            return Normal(mean[:, 0], np.sqrt(covariance[:, 0, 0]))
-        centering = np.eye(k)[:, 1:] - 1 / k
-        variances = np.einsum("nkj,kj->kn", centering @ covariance, centering)
-        return tuple(map(Normal, centering @ mean.T, np.sqrt(np.maximum(variances, 0.0))))
+        return score_posteriors(self._latent_blocks(check_new_points(self, X), 1.0))
 
-    def _latent(self, X: Points, variance_scale: float) -> tuple[Array, Array]:
-        """Return the mean (n, l) and covariance (n, l, l) of the log odds against class 0."""
-        loadings = score_loadings(len(self.classes_))
-        added = np.multiply.outer(self._added_variance(X), loadings.T @ loadings)
-        return self.posterior_.mean(X), variance_scale * self.posterior_.covariance(X) + added
+    def _latent_blocks(self, X: Points, variance_scale: float) -> Iterator[tuple[Array, Array]]:
+        """Yield the mean (b, l) and covariance (b, l, l) of the log odds against class 0."""
+        k = len(self.classes_)
+        loadings = score_loadings(k)
+        for part in blocks(len(X), k * k):
+            with np.errstate(over="ignore", invalid="ignore"):
+                mean = self.posterior_.mean(X[part])
+                covariance = variance_scale * self.posterior_.covariance(X[part])
+                covariance += np.multiply.outer(
+                    self._added_variance(X[part]), loadings.T @ loadings
+                )
+                # A difference of two log odds has up to four times their variance.
+                check_no_overflow(mean, 4 * covariance, first_row=part.start)
+            yield mean, covariance

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from occamkit._checks import forget_fit
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array
 from occamkit.distributions import Normal
 from occamkit.errors import DataWarning, InputError
-from occamkit.inference.kernel_inputs import check_new_points, check_regression_points
+from occamkit.inference.kernel_inputs import Points, check_new_points, check_regression_points
+from occamkit.inference.overflow import refuses_overflow
 from occamkit.rvm._gaussian_model import fit_targets
 from occamkit.rvm._machine import RelevanceMachine
 
@@ -55,6 +57,7 @@ class RVMRegressor(RegressorMixin, RelevanceMachine):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Choose the relevance vectors, their precisions, the noise and any open kernel width."""
         self._check_arguments()
+        forget_fit(self)
         X, y = check_regression_points(self, self.kernel, X, y)
         kernel, rows = self._distinct(X, y)
         X, y = X[rows], y[rows]
@@ -77,6 +80,7 @@ class RVMRegressor(RegressorMixin, RelevanceMachine):
         self.log_evidence_ = float(summit.state.log_evidence - len(y) * np.log(scale))
         return self
 
+    @refuses_overflow
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Return the mean and, on request, the standard deviation of new observations."""
         if return_std:
@@ -92,10 +96,14 @@ class RVMRegressor(RegressorMixin, RelevanceMachine):
 
     def predict_latent(self, X: Any) -> Normal:
         """Return the distribution of the underlying function at each row, without noise."""
-        X = check_new_points(self, X)
+        mean, variance = self._latent(check_new_points(self, X))
+        return Normal(mean, np.sqrt(variance))
+
+    @refuses_overflow
+    def _latent(self, X: Points) -> tuple[Array, Array]:
         variance = self.posterior_.covariance(X)[:, 0, 0]
         variance += self.target_scale_**2 * self._added_variance(X)
-        return Normal(self.target_mean_ + self.posterior_.mean(X)[:, 0], np.sqrt(variance))
+        return self.target_mean_ + self.posterior_.mean(X)[:, 0], variance
 
 
 def _standardize(y: Array) -> tuple[Array, float, float]:

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+
+from occamkit import linear
+from occamkit.errors import DataWarning
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+X = np.random.default_rng(0).normal(size=(40, 3))
+LABELS = X[:, 0] + X[:, 1] > 0
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        linear.BayesianLogisticRegression(),
+        linear.FisherDiscriminant(),
+        linear.GaussianDiscriminant("full"),
+        linear.NaiveBayes(),
+    ],
+    ids=repr,
+)
+def test_weights_that_cannot_be_counts_are_questioned(model):
+    with pytest.warns(DataWarning, match="total weight of 1, less than one a class") as caught:
+        model.fit(X, LABELS, np.full(40, 1 / 40))
+    assert caught[0].filename == __file__
+    model.fit(X, LABELS, np.full(40, 0.5))
+    model.fit(X[:2], [0, 1])
+
+
+def test_a_given_shrinkage_needs_only_the_shares():
+    model = linear.GaussianDiscriminant(shrinkage=0.1)
+    light = clone(model).fit(X, LABELS, np.full(40, 1 / 40))
+    assert_allclose(light.predict_proba(X), model.fit(X, LABELS).predict_proba(X))
+
+
+@pytest.mark.parametrize("n", [5, 6])
+def test_lasso_says_when_few_rows_leave_it_no_column(n):
+    with pytest.warns(DataWarning, match=f"total weight of {n}, .* give alpha"):
+        assert not linear.Lasso().fit(X[:n], X[:n] @ [1, 1, -1]).coef_.any()
+    assert_allclose(linear.Lasso().fit(X[:n], X[:n, 0]).coef_, [1, 0, 0], atol=1e-5)
+
+
+def test_generalised_cross_validation_says_when_it_has_no_rows():
+    tall = np.random.default_rng(0).normal(size=(2**18 + 1, 3))
+    with pytest.warns(DataWarning, match="total weight of 1, too little to choose alpha"):
+        linear.Ridge().fit(tall, tall[:, 0], np.full(len(tall), 1 / len(tall)))
