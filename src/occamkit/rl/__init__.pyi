@@ -34,6 +34,7 @@ from .planning import (
     PolicyValues,
     Solution,
     evaluate_policy,
+    execute_plan,
     solve,
 )
 from .recursive import AlgorithmSelector, RecursiveProblem
@@ -77,6 +78,7 @@ __all__ = [
     "domains",
     "evaluate",
     "evaluate_policy",
+    "execute_plan",
     "from_gymnasium",
     "rollout_values",
     "solve",
