@@ -40,12 +40,14 @@ plugins:
             extensions: [dataclasses, docs/_site/docstrings.py]
             docstring_style: null
             filters: public
-            heading_level: 1
+            heading_level: 2
             group_by_category: false
             inherited_members: true
+            line_length: 90
             members_order: alphabetical
             merge_init_into_class: true
             separate_signature: true
+            show_bases: false
             show_if_no_docstring: true
             show_labels: false
             show_root_toc_entry: false

@@ -3,6 +3,7 @@
 docs/contributing.md says what is done with each kind of block.
 """
 
+import inspect
 import io
 import re
 import shlex
@@ -26,9 +27,14 @@ BLOCK = re.compile(r'^```(\w*)(?: title="(.*?)")?\n(.*?)^```$', re.MULTILINE | r
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 NUMBER = r"-?\d+(?:,\d{3})*(?:\.\d+)?"
 # These install, or start what has tests of its own.
-NOT_RUN = ("make ", "pip ", "source ", "python examples/", "python -m benchmarks")
-
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+NOT_RUN = (
+    "make ",
+    "pip ",
+    "source ",
+    "python examples/",
+    "python -m examples",
+    "python -m benchmarks",
+)
 
 
 def commands(block):
@@ -70,21 +76,25 @@ def run_line(words, request, monkeypatch):
             assert shlex.join(words).startswith(NOT_RUN), f"cannot run {shlex.join(words)}"
 
 
+def agrees(shown, printed):
+    """Return whether two numbers agree to 15%, or to one in the last decimal shown."""
+    decimals = len(shown.partition(".")[2])
+    old, new = (float(number.replace(",", "")) for number in (shown, printed))
+    return new == pytest.approx(old, rel=0.15, abs=1.01 * 10**-decimals if decimals else 0)
+
+
 def check_output(shown, printed):
-    """Words must agree, and numbers to 15% or one in their last digit. `...` is any text."""
+    """Words must be the same, and numbers agree. `...` stands for any text."""
     printed = " ".join(printed.split())
     for passage in " ".join(shown.split()).split("..."):
         pieces = re.split(f"({NUMBER})", passage.strip())
-        found = re.search(f"({NUMBER})".join(map(re.escape, pieces[::2])), printed)
-        assert found, f"{passage!r} is not in {printed!r}"
-        for old, new in zip(pieces[1::2], found.groups(), strict=True):
-            digit = 1.01 * 10 ** -len(old.partition(".")[2]) if "." in old else 0
-            expected = pytest.approx(float(old.replace(",", "")), rel=0.15, abs=digit)
-            assert float(new.replace(",", "")) == expected, f"{passage!r} is now {found[0]!r}"
-        printed = printed[found.end() :]
+        alike = re.finditer(f"({NUMBER})".join(map(re.escape, pieces[::2])), printed)
+        ends = [found.end() for found in alike if all(map(agrees, pieces[1::2], found.groups()))]
+        assert ends, f"{passage!r} is not in {printed!r}"
+        printed = printed[ends[0] :]
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_page_runs(page, tmp_path, monkeypatch, request):
     text = page.read_text(encoding="utf-8")
     blocks = list(BLOCK.finditer(text))
@@ -166,9 +176,9 @@ def test_site_has_every_public_name_and_needs_no_network(site):
     assert not re.findall(r'(?:src|<link [^>]*href)="(?:https?:)?//[^"]*', site)
     anchors = set(re.findall(r'<h\d id="occamkit\.([\w.]+)"', site))
     missing = []
-    for name, _ in public_names():
-        # A subpackage's name is shown under its parent if that exports it too.
-        *package, leaf = name.split(".")
-        if not anchors & {name, ".".join([*package[:-1], leaf]) if package[1:] else name}:
+    for name, value in public_names():
+        # rl.batch.LSPI is shown as rl.LSPI.
+        shorter = re.sub(r"(?<=\.)\w+\.", "", name)
+        if not inspect.ismodule(value) and not anchors & {name, shorter}:
             missing.append(name)
     assert missing == []

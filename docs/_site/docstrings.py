@@ -54,4 +54,5 @@ class PlainDocstrings(griffe.Extension):
     def on_module(self, *, mod: griffe.Module, **_: Any) -> None:
         """Show a name such as `rl.batch.LSPI` once, where it is usually imported from."""
         if mod.exports and mod.path.count(".") > 1:
-            mod.exports = [name for name in mod.exports if name not in (mod.parent.exports or ())]
+            above = {str(name) for name in mod.parent.exports or ()} - {mod.name}
+            mod.exports = [name for name in mod.exports if str(name) not in above]
