@@ -194,7 +194,7 @@ def test_users_text_stays_text(run, color, dimensions):
         ("t.csv --out t.csv", "overwrite the table"),
         ("t.csv --report t.csv", "overwrite the table"),
         ("t.csv --out x --report x", "overwrite the coordinates"),
-        ("t.csv --report model.occam", "not named like a report"),
+        ("t.csv --report model.occam", "End its name in .html"),
         ("t.csv --out no/o.csv", "does not exist"),
         ("two.csv --report r.html", "at least 3 rows"),
         ("two.csv", "not a report made by embed"),

@@ -82,3 +82,16 @@ def test_ctrl_c_leaves_the_old_model_and_nothing_else(tmp_path):
     assert process.returncode == 130
     assert sorted(path.name for path in tmp_path.iterdir()) == ["t.csv", "t.occam"]
     assert (tmp_path / "t.occam").read_text() == "old"
+
+
+def test_keep_and_groups_reach_the_model(run):
+    x = np.arange(60)
+    pl.DataFrame({"pipe_ID": x, "lot": x // 3, "y": x // 3 % 4 < x // 20}).write_csv("t.csv")
+    fit = "fit t.csv --target y --groups lot --models logistic --no-compare --json"
+    assert "use --keep pipe_ID." in run(fit).err
+    assert scores(run(f"{fit} --keep pipe_ID"))["groups"] == 20
+    apart, together = (
+        json.loads(run(f"evaluate t.occam t.csv --json {flag}").out)
+        for flag in ("", "--groups lot")
+    )
+    assert together["auc_lower"] < apart["auc_lower"] < apart["auc"] == together["auc"]

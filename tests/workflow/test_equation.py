@@ -204,3 +204,20 @@ def test_the_comparison_is_with_the_model_that_a_plain_fit_gives():
     assert_allclose(model.comparison_["log_score_loss"], loss, rtol=1e-6)
     assert "The full model is clearly better." in model.summary()
     assert "gp" in plans[0]
+
+
+@pytest.mark.parametrize("models", ["linear", "linear-flat", "logistic", "logistic-flat"])
+def test_intervals_allow_for_groups(models):
+    rng, batch = np.random.default_rng(0), np.repeat(np.arange(30), 8)
+    x, shift = rng.normal(size=(2, 30))[:, batch]
+    y = 2 * x + 2 * shift + 0.5 * rng.normal(size=240)
+    y, family = (y, None) if "linear" in models else (1 * (y > 0), sm.families.Binomial())
+    model = ok.TableModel(models=models).fit({"x": x, "lot": batch, "y": y}, "y", groups="lot")
+    slope = model.equation_["outputs"][0]["terms"][1]
+
+    peer = sm.GLM(y, sm.add_constant(x), family)
+    clustered = peer.fit(cov_type="cluster", cov_kwds={"groups": batch}).bse[1]
+    assert clustered > 1.8 * peer.fit().bse[1]
+    # The jackknife is the more cautious of the two, and Student's t has 29 degrees of freedom.
+    assert 1 < (slope["upper"] - slope["lower"]) / (2 * 1.96 * clustered) < 1.4
+    assert equation_notes(model.equation_)[-1].endswith("allow for the groups.")

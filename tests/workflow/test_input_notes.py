@@ -2,13 +2,14 @@ import numpy as np
 import polars as pl
 import pytest
 
+from occamkit.errors import InputError
 from occamkit.tables import as_raw_table
-from occamkit.workflow import impute_table
+from occamkit.workflow import embed_table, impute_table
 from occamkit.workflow._training_data import read_training_data
 
 
-def read(table, target="y", groups=None):
-    return read_training_data(as_raw_table(table), target, None, groups, None, None)
+def read(table, target="y", groups=None, keep=None):
+    return read_training_data(as_raw_table(table), target, None, groups, None, None, keep)
 
 
 def leaks(table, target="y"):
@@ -83,6 +84,34 @@ def test_a_target_that_is_a_sum_names_its_terms(n, d):
     assert "sum of x1, x2, x4." in note
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda mass, height: mass * height,
+        lambda mass, height: -100 * height / mass,
+        lambda mass, height: np.round(mass / height**2, 1),
+    ],
+)
+def test_a_target_that_is_a_product_names_its_factors(formula):
+    rng = np.random.default_rng(0)
+    mass, height = rng.uniform(60, 100, 200), rng.uniform(1.4, 2.1, 200)
+    y = formula(mass, height)
+    mass[0] = np.nan
+    (note,) = leaks({"idle": NOISE, "mass": mass, "none": NOISE > 9, "height": height, "y": y})
+    assert "product or ratio of mass, height." in note
+
+
+def test_a_product_may_have_zeros_and_either_sign():
+    a, b = np.random.default_rng(0).normal(size=(2, 200)).round(1)
+    assert "product or ratio of a, b." in leaks({"a": a, "b": b, "y": a * b})[0]
+
+
+def test_a_measured_product_is_no_leak():
+    a, b = np.random.default_rng(0).uniform(10, 20, size=(2, 200))
+    assert not leaks({"a": a, "b": b, "y": a * b * (1 + 0.03 * NOISE)})
+    assert not leaks({"a": a, "b": b, "y": (a * b) ** 0.4 * (1 + 0.001 * NOISE)})
+
+
 def test_strong_effects_are_no_leaks():
     dose = np.arange(200) % 4
     assert not leaks({"dose": dose, "y": 10 * dose + NOISE})
@@ -129,12 +158,15 @@ def test_repeats_of_a_few_settings_are_natural():
         ("remark", [f"text {i % 180}" for i in range(200)]),
     ],
 )
-def test_identifiers_are_left_out_by_fit_and_impute(name, values):
+def test_identifiers_are_left_out_by_fit_embed_and_impute(name, values):
     table = ordinary().with_columns(pl.Series(name, values))
     data = read(table)
     assert list(data.cells) == ["a", "b"]
     assert data.notes[0].startswith(f"{name} was left out")
-    assert f"{name} was left alone: it only identifies the rows." in impute_table(table).notes
+    assert data.notes[0] in embed_table(table).notes
+    assert data.notes[0].replace("left out", "left alone") in impute_table(table).notes
+    # Text that differs in nearly every row could not be used anyway.
+    assert ("--keep" in data.notes[0]) == (name != "remark")
 
 
 @pytest.mark.parametrize("name", ["day", "acid", "reynolds_number", "pipe_id"])
@@ -152,3 +184,22 @@ def test_a_repeated_id_hints_at_groups_and_is_no_amount(n_ids, n_columns):
     assert data.encoder.indicators().sum() == n_columns - 2
     assert data.encoder.encode(data.encoder.parse(as_raw_table(table))).guesses is None
     assert not read(table, groups="batch_id").notes
+
+
+@pytest.mark.parametrize("n_sizes", [4, 100, 200])
+def test_a_kept_column_is_an_amount_everywhere(n_sizes):
+    sizes = 25 + np.arange(200) % n_sizes
+    table = ordinary().with_columns(pipe_ID=sizes)
+    assert any(note.endswith("use --keep pipe_ID.") for note in read(table).notes)
+    data = read(table, keep="pipe_ID")
+    assert not data.notes
+    assert data.design.plain[:, 2] == pytest.approx((sizes - sizes.mean()) / sizes.std())
+    assert embed_table(table, keep="pipe_ID").features[-1] == "pipe_ID"
+    with pytest.raises(InputError, match="'pipe_ID' cannot be kept"):
+        read(table, groups="pipe_ID", keep="pipe_ID")
+
+
+def test_numbered_batches_are_labels_to_embed_and_impute_too():
+    table = ordinary().with_columns(batch=np.arange(200) % 3)
+    assert embed_table(table).features[3:] == ("batch = 0", "batch = 1", "batch = 2")
+    assert "batch (category) informed the numbers." in impute_table(table).notes

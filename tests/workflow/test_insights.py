@@ -21,8 +21,6 @@ class Blend:
     def with_light_tails(self):
         return self
 
-    without_safety_net = with_light_tails
-
     def predict_dist(self, design):
         self.seen.append(design.plain)
         return self.predict(design.plain)
@@ -203,3 +201,19 @@ def test_rows_that_are_already_certain_do_not_flatten_a_class_effect():
     effect = next(one for one in explain_known(data, truth)[0].effects if one.name == "a")
     swept = expit(6 * effect.points[:, None] + 3 * b).mean(axis=1)
     assert_allclose(np.ptp(effect.change[:, 1]), np.ptp(swept), atol=0.03)
+
+
+def test_log_odds_that_level_off_do_not_flatten_a_class_effect():
+    a, b = np.random.default_rng(0).uniform(-1, 1, size=(2, 400))
+    data = training_data({"a": a, "b": b, "y": np.where(a + 2 * b > 0, "yes", "no").tolist()})
+
+    def chance(a, b):
+        return expit(7 * np.tanh(3 * (a + 2 * b)))
+
+    def predict(X):
+        yes = chance(raw(a, X[:, 0]), raw(b, X[:, 1]))
+        return Categorical(np.column_stack([1 - yes, yes]))
+
+    effect = next(one for one in explain_known(data, predict)[0].effects if one.name == "a")
+    swept = chance(effect.points[:, None], b).mean(axis=1)
+    assert np.ptp(effect.change[:, 1]) == pytest.approx(np.ptp(swept), abs=0.1)

@@ -117,3 +117,13 @@ def test_several_classes_are_each_scored_against_the_rest():
         "auc": metrics.roc_auc_score(y, probs, multi_class="ovr", average=None),
     }.items():
         assert_allclose([one[name] for one in found], expected)
+
+
+def test_copies_of_a_row_in_one_group_narrow_no_interval():
+    probs, y = cases()
+    chosen, groups = rule(SCREENING, 0.405), np.repeat(np.arange(len(y)), 5)
+    once = rule_scores(chosen, probs, y)
+    assert rule_scores(chosen, probs, y, np.arange(len(y))) == once | {"groups": len(y)}
+    copied = rule_scores(chosen, probs[groups], y[groups], groups)
+    for name in [key.removesuffix("_lower") for key in once if key.endswith("_lower")]:
+        assert_allclose(ends(copied, name), ends(once, name), atol=0.005, err_msg=name)

@@ -1,13 +1,21 @@
 """occamkit embed"""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from occamkit._numerals import count
-from occamkit.cli._options import TABLE_SUFFIXES, TablePath, check_apart, reads_tables, split_names
+from occamkit.cli._options import (
+    Keep,
+    OutTable,
+    TablePath,
+    beside,
+    check_output,
+    check_report,
+    reads_tables,
+    split_names,
+)
 from occamkit.cli._output import progress_bar, tell
 from occamkit.errors import InputError
 
@@ -34,33 +42,25 @@ def embed(
             "--color", "--colour", metavar="COL", help="Colours the plot, and is not an input."
         ),
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx. By default, print CSV."),
-    ] = None,
+    out: OutTable = None,
     report: Annotated[
         Path | None, typer.Option(metavar="HTML", help="By default TABLE, ending in .embed.html.")
     ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLS", help="Columns that are not inputs: a,b.")
     ] = None,
+    keep: Keep = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides any random start.")] = 0,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Give each row a few coordinates, and plot them in a report."""
-    from occamkit._files import check_writable
-    from occamkit.tables import append_columns, check_table_path, open_table, write_table
+    from occamkit.tables import append_columns, open_table, write_table
 
     raw = open_table(table, reading)
     report = report or _default_report_path(table)
-    check_writable(report)
-    check_apart(report, "report", table=table, coordinates=out or table)
-    if report.suffix.lower() in (*TABLE_SUFFIXES, ".occam"):
-        raise InputError(f"{report} is not named like a report. End its name in .html.")
-    if out is not None:
-        check_apart(out, "output", table=table)
-        check_table_path(out)
+    check_report(report, table=table, coordinates=out or table)
+    check_output(out, table=table)
 
     with progress_bar() as progress:
         from occamkit.report import write_embedding_report
@@ -73,6 +73,7 @@ def embed(
             dimensions=dimensions,
             color=color,
             ignore=split_names(ignore, raw.cells.columns),
+            keep=split_names(keep, raw.cells.columns),
             random_state=seed,
         )
     rows = append_columns(raw, embedding.to_frame())
@@ -93,9 +94,7 @@ def embed(
 
 
 def _default_report_path(table: Path) -> Path:
-    path = table.with_suffix(".embed.html")
-    if not (table.is_file() and os.access(table.parent, os.W_OK)):
-        path = Path(path.name)
+    path = beside(table, ".embed.html")
     if path.is_file():
         with path.open("rb") as page:
             if b'content="occamkit embed"' not in page.read(1024):

@@ -1,7 +1,9 @@
 """occamkit evaluate"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from occamkit._numerals import count
 from occamkit.cli._options import (
@@ -14,6 +16,7 @@ from occamkit.cli._options import (
     load_model,
     open_costs,
     reads_tables,
+    split_names,
 )
 from occamkit.cli._output import print_json, tell
 from occamkit.errors import InputError
@@ -31,6 +34,10 @@ def evaluate(
     costs: Costs = None,
     refer_cost: ReferCost = None,
     positive: Positive = None,
+    groups: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLS", help="Rows that agree in these are not independent."),
+    ] = None,
     as_json: Json = False,
     *,
     reading: "ReadOptions",
@@ -42,23 +49,29 @@ def evaluate(
     fitted = load_model(model)
     rule = {"costs": open_costs(costs, reading), "refer_cost": refer_cost, "positive": positive}
     if isinstance(fitted, TableModel):
-        _evaluate_model(fitted, open_table(table, reading), table, rule, as_json=as_json)
-    elif any(value is not None for value in rule.values()):
+        _evaluate_model(fitted, open_table(table, reading), table, rule, groups, as_json=as_json)
+    elif groups or any(value is not None for value in rule.values()):
         raise InputError(
-            f"{model} holds a policy, which takes no costs or classes. Leave them out."
+            f"{model} holds a policy, which takes no costs, classes or groups. Leave them out."
         )
     else:
         _evaluate_policy(fitted, open_table(table, reading), table, as_json=as_json)
 
 
 def _evaluate_model(
-    fitted: "TableModel", raw: "RawTable", path: Path, given: dict[str, Any], *, as_json: bool
+    fitted: "TableModel",
+    raw: "RawTable",
+    path: Path,
+    given: dict[str, Any],
+    groups: list[str] | None,
+    *,
+    as_json: bool,
 ) -> None:
     from occamkit.workflow import evaluation_sentences
     from occamkit.workflow._rule import choose_rule
     from occamkit.workflow._rule_words import rule_sentences, score_sentences
 
-    scores = fitted.evaluate(raw, **given)
+    scores = fitted.evaluate(raw, **given, groups=split_names(groups, raw.cells.columns))
     target = fitted.target_.column
     for note in raw.notes:
         tell(f"Note: {note}")

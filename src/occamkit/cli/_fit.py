@@ -7,20 +7,19 @@ import typer
 
 from occamkit.cli._cluster import on_cluster
 from occamkit.cli._options import (
-    TABLE_SUFFIXES,
     Costs,
     Json,
+    Keep,
     Positive,
     ReferCost,
     TablePath,
-    check_apart,
+    check_report,
     model_path,
     open_costs,
     reads_tables,
     split_names,
 )
 from occamkit.cli._output import print_json, progress_bar, tell
-from occamkit.errors import InputError
 
 if TYPE_CHECKING:
     from occamkit.tables import ReadOptions
@@ -44,6 +43,7 @@ def fit(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLS", help="Columns that are not inputs: a,b.")
     ] = None,
+    keep: Keep = None,
     groups: Annotated[
         list[str] | None,
         typer.Option(metavar="COLS", help="Hold out together the rows that agree in these."),
@@ -80,7 +80,6 @@ def fit(
     reading: "ReadOptions",
 ) -> None:
     """Learn to predict a column; write a model and a report."""
-    from occamkit._files import check_writable
     from occamkit.tables import open_table
 
     cost_table = open_costs(costs, reading)
@@ -89,10 +88,7 @@ def fit(
     names = opened[0].cells.columns
     out = model_path(out, table, costs=costs or table)
     report = report or out.with_suffix(".html")
-    check_writable(report)
-    check_apart(report, "report", table=table, model=out, costs=costs or table)
-    if report.suffix.lower() in TABLE_SUFFIXES:
-        raise InputError(f"{report} is named like a table. A report's name ends in .html.")
+    check_report(report, table=table, model=out, costs=costs or table)
 
     with on_cluster(scheduler), progress_bar() as progress:
         from occamkit.workflow import TableModel
@@ -110,6 +106,7 @@ def fit(
             split_names(groups, names),
             time=time,
             ignore=split_names(ignore, names),
+            keep=split_names(keep, names),
             costs=cost_table,
             refer_cost=refer_cost,
             positive=positive,

@@ -21,6 +21,16 @@ ModelPath = Annotated[
 ]
 TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet or xlsx.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of words.")]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLS", help="Columns that are inputs, though they look like identifiers."
+    ),
+]
+OutTable = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx. By default, print CSV."),
+]
 Costs = Annotated[
     Path | None,
     typer.Option(metavar="TABLE", help="A row for each true class, a column for each decision."),
@@ -32,7 +42,7 @@ Positive = Annotated[
     str | None, typer.Option(metavar="CLASS", help="Of two classes, the one to detect.")
 ]
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods")
 
 _READING_OPTIONS = {
     "sheet": (str | None, "NAME", "The workbook's sheet, by name or by number from 1."),
@@ -116,15 +126,37 @@ def model_path(out: Path | None, table: Path, **others: Path) -> Path:
     """Return where to save a model: by default beside its table, if that is writable."""
     from occamkit._files import check_writable
 
-    if out is None:
-        out = table.with_suffix(".occam")
-        if not (table.is_file() and os.access(table.parent, os.W_OK)):
-            out = Path(out.name)
+    out = out or beside(table, ".occam")
     check_writable(out)
     check_apart(out, "model", table=table, **others)
-    if out.suffix.lower() in TABLE_SUFFIXES:
+    if out.suffix.lower() in _TABLE_SUFFIXES:
         raise InputError(f"{out} is named like a table. A model's name ends in .occam.")
     return out
+
+
+def check_report(report: Path, **others: Path) -> None:
+    """Fail now, before any long work, if the page could not or should not be written."""
+    from occamkit._files import check_writable
+
+    check_writable(report)
+    check_apart(report, "report", **others)
+    if report.suffix.lower() in (*_TABLE_SUFFIXES, ".occam"):
+        raise InputError(f"{report} is named like a table or a model. End its name in .html.")
+
+
+def beside(table: Path, suffix: str) -> Path:
+    """Return the table's name with this ending: in its folder if that is writable, or else here."""
+    path = table.with_suffix(suffix)
+    return path if table.is_file() and os.access(table.parent, os.W_OK) else Path(path.name)
+
+
+def check_output(out: Path | None, **others: Path) -> None:
+    """Fail now, before any long work, if a table could not or should not be written to `out`."""
+    from occamkit.tables import check_table_path
+
+    if out is not None:
+        check_apart(out, "output", **others)
+        check_table_path(out)
 
 
 def check_apart(output: Path, role: str, **others: Path) -> None:

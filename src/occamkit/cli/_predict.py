@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,9 +10,10 @@ from occamkit._numerals import count
 from occamkit.cli._options import (
     Costs,
     ModelPath,
+    OutTable,
     ReferCost,
     TablePath,
-    check_apart,
+    check_output,
     load_model,
     open_costs,
     reads_tables,
@@ -34,10 +34,7 @@ _PRIOR = re.compile(r"(.+?)=\s*(\d*\.?\d+(?:[eE]-?\d+)?)\s*(%?)\s*(?:,|$)")
 def predict(
     model: ModelPath,
     table: TablePath,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx. By default, print CSV."),
-    ] = None,
+    out: OutTable = None,
     level: Annotated[
         float, typer.Option(metavar="P", help="How often an interval should hold the truth.")
     ] = 0.95,
@@ -56,14 +53,12 @@ def predict(
     reading: "ReadOptions",
 ) -> None:
     """Add predictions, with intervals or probabilities, or a policy's actions to a table."""
-    from occamkit.tables import append_columns, check_table_path, open_batches, write_batches
+    from occamkit.tables import append_columns, open_batches, write_batches
     from occamkit.workflow import TableModel
     from occamkit.workflow._rule import choose_rule
     from occamkit.workflow._rule_words import rule_sentences
 
-    if out is not None:
-        check_apart(out, "output", model=model, table=table, costs=costs or table)
-        check_table_path(out)
+    check_output(out, model=model, table=table, costs=costs or table)
     fitted = load_model(model)
     cost_table = open_costs(costs, reading)
     shares = None if priors is None else _parse_priors(priors)

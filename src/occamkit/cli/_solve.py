@@ -1,11 +1,10 @@
 """occamkit solve"""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from occamkit.cli._options import TablePath, check_apart, reads_tables
+from occamkit.cli._options import OutTable, TablePath, check_output, reads_tables
 from occamkit.cli._output import tell
 from occamkit.errors import InputError
 
@@ -20,10 +19,7 @@ def solve(
         float | None,
         typer.Option(metavar="X", help="What a reward is worth one step later, from 0 to 1."),
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx. By default, print CSV."),
-    ] = None,
+    out: OutTable = None,
     minimize: Annotated[
         bool, typer.Option("--minimize", help="The rewards are costs. A cost column implies it.")
     ] = False,
@@ -41,16 +37,14 @@ def solve(
 
     The columns are state, action, next_state, probability and reward.
     """
-    from occamkit.tables import check_table_path, open_table, write_table
+    from occamkit.tables import open_table, write_table
     from occamkit.workflow._mdp_table import TransitionTable
 
     if average and (discount is not None or horizon is not None):
         raise InputError("--average has no discount or horizon. Give only one or the other.")
     if discount is None and horizon is None and not average:
         raise InputError("Give --discount (such as 0.95, or 1 for none), --horizon or --average.")
-    if out is not None:
-        check_apart(out, "output", table=table)
-        check_table_path(out)
+    check_output(out, table=table)
     model = TransitionTable(
         open_table(table, reading), 1.0 if discount is None else discount, minimize=minimize
     )

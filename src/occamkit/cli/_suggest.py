@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from occamkit import _numerals
-from occamkit.cli._options import check_apart, load_table_model, reads_tables
+from occamkit.cli._options import (
+    OutTable,
+    check_output,
+    load_table_model,
+    reads_tables,
+)
 from occamkit.cli._output import tell
 from occamkit.errors import InputError
 
@@ -41,10 +46,7 @@ def suggest(
     repeats: Annotated[
         bool, typer.Option("--repeats", help="Allow rows that were already tested.")
     ] = False,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx. By default, print CSV."),
-    ] = None,
+    out: OutTable = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides the search.")] = 0,
     *,
     reading: "ReadOptions",
@@ -52,12 +54,10 @@ def suggest(
     """Choose the next experiments, to raise or lower the target or to meet a limit."""
     import polars as pl
 
-    from occamkit.tables import RawTable, check_table_path, open_table, write_table
+    from occamkit.tables import RawTable, open_table, write_table
     from occamkit.workflow.suggest import suggest as choose
 
-    if out is not None:
-        check_apart(out, "output", model=model, candidates=candidates or model)
-        check_table_path(out)
+    check_output(out, model=model, candidates=candidates or model)
     fitted = load_table_model(model)
     names = [feature.column.name for feature in fitted.encoder_.features]
     raw = None if candidates is None else open_table(candidates, reading)

@@ -37,6 +37,11 @@ def digits_pattern(mark: str) -> str:
     return rf"(?:(?:[0-9]+|{grouped})(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}?"
 
 
+def with_one_reading(numbers: pl.Series) -> pl.Series:
+    """Add a fourth decimal to a fraction such as 3,504, so that it is not read as thousands."""
+    return (numbers + "0").zip_with(numbers.str.contains(TWO_READINGS).fill_null(False), numbers)
+
+
 def decimal_mark_shown(parts: Iterable[pl.Series]) -> str | None:
     """Return the decimal mark that a column of mostly numbers proves, if it proves just one."""
     marked = pl.Series(dtype=pl.String)

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from occamkit.errors import TableError
+from occamkit.tables.dates import plainest_dates
 from occamkit.tables.error_cells import note_error_cells
 from occamkit.tables.grid import Grid, Pages
 from occamkit.tables.layout import find_table
-from occamkit.tables.notation import TWO_READINGS
+from occamkit.tables.notation import TWO_READINGS, with_one_reading
 from occamkit.tables.options import ReadOptions
 from occamkit.tables.raw import RawTable
 from occamkit.tables.text import listed, quoted, unnamed
@@ -82,8 +83,7 @@ def _choose_sheet(
 def _exact_text(text: pl.Series, numbers: pl.Series, flags: pl.Series) -> pl.Series:
     """Return a column as text, with numbers in full and in a form that no locale misreads."""
     is_number = flags.is_not_null() & ~text.is_in(["true", "false"])
-    exact = numbers.cast(pl.String).str.strip_suffix(".0")
-    exact = (exact + "0").zip_with(exact.str.contains(TWO_READINGS).fill_null(False), exact)
+    exact = with_one_reading(numbers.cast(pl.String).str.strip_suffix(".0"))
     return exact.zip_with(is_number.fill_null(False), text).alias(text.name)
 
 
@@ -99,7 +99,7 @@ def _native(cells: pl.Series) -> pl.Series:
     if is_time.all():
         times = cells.str.to_datetime(_TIME_FORMAT, time_unit="us", strict=False)
         if times.count() == cells.count():
-            return times.dt.date() if (times == times.dt.truncate("1d")).all() else times
+            return plainest_dates(times)
     if cells.str.contains(r"^-?(0|[1-9][0-9]{0,17})$").all():
         return cells.cast(pl.Int64)
     is_plain = cells.str.contains(r"^-?(0|[1-9][0-9]{0,15})(\.[0-9]+)?(e[-+]?[0-9]+)?$")

@@ -15,7 +15,7 @@ import polars as pl
 from occamkit._files import PathLike, atomic_write, check_writable
 from occamkit.errors import InputError, OutputError, TableError
 from occamkit.tables.columns import read_column
-from occamkit.tables.notation import TWO_READINGS, digits_pattern
+from occamkit.tables.notation import digits_pattern, with_one_reading
 from occamkit.tables.numbers import are_padded_codes
 from occamkit.tables.parquet import write_parquet
 from occamkit.tables.raw import RawTable
@@ -122,9 +122,7 @@ def _csv_cells(cells: pl.Series, decimal_comma: bool) -> pl.Series:
         numbers = cells.fill_nan(None) if cells.dtype.is_float() else cells
         if not decimal_comma:
             return numbers
-        text = numbers.cast(pl.String).str.replace(".", ",", literal=True)
-        # A fourth decimal keeps 3,504 from being read as thousands.
-        return (text + "0").zip_with(text.str.contains(TWO_READINGS).fill_null(False), text)
+        return with_one_reading(numbers.cast(pl.String).str.replace(".", ",", literal=True))
     if cells.dtype.is_integer() or cells.dtype in (pl.Boolean, pl.Date, pl.Datetime):
         return cells
     return _guarded(_as_text(cells))

@@ -1,5 +1,6 @@
 from . import equation, insights, suggest
-from ._embedding import ColumnUse, Embedding, embed_table
+from ._embedding import Embedding, embed_table
+from ._embedding_inputs import ColumnUse
 from ._evaluation import CandidateResult, HeldOut
 from ._imputation import Imputation, impute_table
 from ._model import TableModel

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from occamkit._types import Array, Indices
+from occamkit.workflow._hashing import GOLDEN
 
 _SAMPLE_ROWS = 5000
 # Copies must be this many times commoner than chance. Columns of few values get more room,
@@ -48,7 +49,7 @@ def notes_on_duplicates(
 
 
 def _extended(key: NDArray[np.uint64], cells: pl.Series) -> NDArray[np.uint64]:
-    return key * np.uint64(0x9E3779B97F4A7C15) + cells.hash().to_numpy()
+    return key * GOLDEN + cells.hash().to_numpy()
 
 
 def _pairs(counts: Indices) -> float:

@@ -8,19 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from occamkit._linalg import column_mean_and_spread
-from occamkit._memory import check_memory
 from occamkit._numerals import count, percent
 from occamkit._types import Array, Mask
 from occamkit.errors import DataWarning, InputError
 from occamkit.kernels import RBF
 from occamkit.latent import GPLVM, PCA, BayesianPCA, KernelPCA, ProbabilisticPCA
-from occamkit.tables import Column, RawTable, as_raw_table, find_column, read_column
-from occamkit.tables.text import listed, quoted, unnamed
-from occamkit.workflow._encoder import Encoder
-from occamkit.workflow._features import CategoryFeature, Feature
-from occamkit.workflow._identifiers import is_identifier
-from occamkit.workflow._training_data import Names, as_names, notes_on_far_values
+from occamkit.tables import RawTable, as_raw_table, find_column
+from occamkit.tables.text import listed, quoted
+from occamkit.workflow._embedding_inputs import ColumnUse, read_colors, standardised_inputs
+from occamkit.workflow._training_data import Names, find_columns, find_kept
 
 _TITLES = {
     "pca": "PCA",
@@ -37,18 +33,9 @@ _SPELLINGS = {name.replace("-", ""): name for name in _TITLES} | {
 _NONLINEAR = ("kernel-pca", "gplvm")
 # Both hold an n by n matrix, and the GP-LVM factorises it at every step.
 _MOST_ROWS = {"kernel-pca": 10_000, "gplvm": 2_000}
-_LEAST_ROWS, _FILLING_DIMENSIONS, _CLASS_CODES = 3, 10, 10
+_LEAST_ROWS, _FILLING_DIMENSIONS = 3, 10
 # A coordinate whose spread is this share of the widest one's holds only rounding.
 _FLAT = 1e-6
-
-
-@dataclass(frozen=True)
-class ColumnUse:
-    """What became of one column. `missing` counts its empty cells, if it was read."""
-
-    name: str
-    use: str
-    missing: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +83,14 @@ def embed_table(
     dimensions: int = 2,
     color: str | None = None,
     ignore: Names = None,
+    keep: Names = None,
     random_state: int | None = 0,
 ) -> Embedding:
     """Standardise a dataframe's columns, and give each row `dimensions` coordinates.
 
     method : pca, ppca, bayesian-pca, kernel-pca or gplvm.
     color : a column that is kept for the plot, and is not an input.
+    keep : columns that are inputs, although they look like identifiers.
     """
     method = _method_named(method)
     if (
@@ -112,18 +101,15 @@ def embed_table(
         raise InputError(f"dimensions must be a whole number from 1, not {dimensions!r}.")
     raw = as_raw_table(table)
     _check_rows(method, raw.cells.height)
-    uses = {
-        name: ColumnUse(name, "Ignored, as asked", None)
-        for name in (find_column(raw, given) for given in as_names(ignore))
-    }
+    uses = {name: ColumnUse(name, "Ignored, as asked", None) for name in find_columns(raw, ignore)}
     notes = [f"Ignored, as asked: {listed(uses)}."] if uses else []
     colors = None
     if color is not None:
         color = find_column(raw, color)
-        colors = _read_colors(raw, color)
+        colors = read_colors(raw, color)
         uses[color] = ColumnUse(color, "Colours the plot", colors.null_count())
         notes.append(f"{color} colours the plot, and is not an input.")
-    X, features = _standardised_inputs(raw, uses, notes)
+    X, features = standardised_inputs(raw, uses, find_kept(raw, keep, uses), notes)
 
     placed: Mask = np.count_nonzero(~np.isnan(X), axis=1) > 0
     X = X[placed]
@@ -204,94 +190,6 @@ def _check_size(method: str, dimensions: int, n_rows: int, n_inputs: int) -> Non
             f"{method} finds at most {count(most, 'dimension')} in {count(n_rows, 'row')} of "
             f"{count(n_inputs, 'input')}, not {dimensions}. Lower --dimensions."
         )
-
-
-def _read(raw: RawTable, name: str) -> tuple[Column, pl.Series]:
-    column, cells = read_column(raw, name)
-    return column, unnamed(cells)
-
-
-def _read_colors(raw: RawTable, name: str) -> pl.Series:
-    column, cells = _read(raw, name)
-    if cells.count() == 0:
-        raise InputError(f"Column {quoted(column.name)} is empty, so it cannot colour the plot.")
-    if column.kind == "date":
-        return 1970 + cells.dt.epoch("s") / (365.2425 * 86_400)
-    if column.kind == "boolean":
-        return cells.replace_strict(dict(zip((False, True), column.levels, strict=True)))
-    if column.kind == "number":
-        distinct = np.unique(cells.drop_nulls().to_numpy())
-        # A few whole numbers are usually codes for classes.
-        if len(distinct) <= _CLASS_CODES and np.all((distinct % 1 == 0) & (abs(distinct) < 1e15)):
-            return cells.cast(pl.Int64).cast(pl.String)
-    return cells
-
-
-def _standardised_inputs(
-    raw: RawTable, uses: dict[str, ColumnUse], notes: list[str]
-) -> tuple[Array, tuple[str, ...]]:
-    """Encode the columns that have no use yet, with NaN for a missing cell, and record how."""
-    read = {name: _read(raw, name) for name in raw.cells.columns if name not in uses}
-    uses |= {name: ColumnUse(name, "Left out", c.null_count()) for name, (_, c) in read.items()}
-    known = []
-    for column, cells in read.values():
-        if cells.count() == 0:
-            notes.append(f"{column.name} was left out: it is empty.")
-        elif is_identifier(column, cells):
-            notes.append(f"{column.name} was left out: it only identifies the rows.")
-        else:
-            # Without its gaps, so that being missing does not become an input of its own.
-            known.append((column, cells.drop_nulls()))
-    try:
-        features = Encoder.learn(known, notes).features
-    except InputError:
-        raise InputError(
-            "No column is left to embed: each is ignored, empty, constant or an identifier."
-        ) from None
-    n_rows = raw.cells.height
-    width = sum(len(f.levels) if isinstance(f, CategoryFeature) else 1 for f in features)
-    check_memory(
-        4 * n_rows * width,
-        f"Encoding {n_rows:,} rows as {width:,} numbers each",
-        "Use fewer rows, or leave out columns that have many categories.",
-    )
-
-    blocks, names = [], []
-    by_use: dict[str, list[str]] = {}
-    for feature in features:
-        name, cells = feature.column.name, read[feature.column.name][1]
-        block, labels, use = _encode(feature, cells)
-        blocks.append(block)
-        names += labels
-        uses[name] = ColumnUse(name, f"{use}: {feature.reading()}", cells.null_count())
-        by_use.setdefault(use, []).append(name)
-    notes += [f"{use}: {listed(columns, 12)}." for use, columns in by_use.items()]
-    if any(isinstance(feature, CategoryFeature) for feature in features):
-        notes.append("A category can split the plot into clumps. To leave it out, use --ignore.")
-    used = [read[feature.column.name] for feature in features]
-    if gaps := [f"{quoted(c.name)} ({v.null_count():,})" for c, v in used if v.null_count()]:
-        more = f" and {len(gaps) - 12:,} more" if len(gaps) > 12 else ""
-        notes.append(f"Cells are missing in {', '.join(gaps[:12])}{more}.")
-    numbers = {c.name: cells.to_numpy() for c, cells in used if c.kind == "number"}
-    notes += notes_on_far_values(raw, np.arange(n_rows), numbers)
-    return np.column_stack(blocks), tuple(names)
-
-
-def _encode(feature: Feature, cells: pl.Series) -> tuple[Array, list[str], str]:
-    """Return a centred block whose variances sum to 1, its columns' names, and how it was made."""
-    column, plain = feature.column, feature.plain(cells)
-    if isinstance(feature, CategoryFeature):
-        levels = feature.levels
-        if len(levels) == 2 and sum(feature.shares) > 1 - 1e-12:
-            levels = levels[:1]
-        block = np.column_stack([(plain == level).cast(pl.Float64).to_numpy() for level in levels])
-        names = [f"{column.name} = {level}" for level in levels]
-        use = "Categories, as indicators that together weigh as much as one number"
-    else:
-        block, names = plain.to_numpy()[:, None], [column.name]
-        use = "Dates, as standardised days" if column.kind == "date" else "Numbers, standardised"
-    mean, spread = column_mean_and_spread(block[cells.is_not_null().to_numpy()])
-    return (block - mean) / np.hypot.reduce(spread), names, use
 
 
 def _linear_scores(

@@ -1,6 +1,6 @@
 """A table's input columns, turned into a matrix."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -76,16 +76,22 @@ class Encoder:
     plausibility: Plausibility | None = None
 
     @classmethod
-    def learn(cls, inputs: Iterable[tuple[Column, pl.Series]], notes: list[str]) -> "Encoder":
+    def learn(
+        cls,
+        inputs: Iterable[tuple[Column, pl.Series]],
+        notes: list[str],
+        keep: Collection[str] = (),
+    ) -> "Encoder":
+        """keep : the columns that are no identifiers, whatever they look like."""
         features, unused = [], []
         for column, cells in inputs:
-            if not is_identifier(column, cells) and (feature := learn_feature(column, cells)):
+            if not is_identifier(column, cells, keep) and (feature := learn_feature(column, cells)):
                 if isinstance(feature, CategoryFeature):
                     feature = feature.with_unknown_gaps(cells)
                 features.append(feature)
                 notes += _notes_on_rare_levels(feature)
             else:
-                unused.append(f"{column.name} was left out: {why_unused(column, cells)}.")
+                unused.append(f"{column.name} was left out: {why_unused(column, cells)}")
         if not features:
             raise InputError(
                 " ".join(["No column is left to predict from.", *unused[:3]])
@@ -174,17 +180,24 @@ class Encoder:
             for each in reasons.values():
                 if len(each) > _MOST_REASONS + 1:
                     each[_MOST_REASONS:] = [f"and so for {len(each) - _MOST_REASONS:,} more inputs"]
-            if self.plausibility:
-                odd, said = self.plausibility.doubts(
-                    self._by_name(self.features), self._by_name(values), doubtful[self._order].T
-                )
-                for row, message in zip(odd.tolist(), said, strict=True):
-                    reasons.setdefault(row, []).append(message)
+            for row, message in self.implausible(values, doubtful).items():
+                reasons.setdefault(row, []).append(message)
             batch: list[str | None] = [None] * missing.shape[1]
             for row, each in reasons.items():
                 batch[row] = "; ".join(each)
             texts += batch
         return pl.Series(texts, dtype=pl.String)
+
+    def implausible(self, values: Sequence[Array], outside: Mask) -> dict[int, str]:
+        """Return what to say of each row that is an implausible combination.
+
+        outside : (features, n), the cells that get a warning of their own.
+        """
+        if self.plausibility is None:
+            return {}
+        features, values = self._by_name(self.features), self._by_name(values)
+        rows, messages = self.plausibility.doubts(features, values, outside[self._order].T)
+        return dict(zip(rows.tolist(), messages, strict=True))
 
     def _is_guessed(self, feature: Feature) -> bool:
         if isinstance(feature, CategoryFeature):

@@ -11,10 +11,6 @@ from occamkit.distributions import Categorical, Mixture, Predictive
 from occamkit.gp._posterior import GPPosterior
 from occamkit.workflow._encoder import Design
 from occamkit.workflow._links import AnyLink, Link, distribution
-from occamkit.workflow._predictors import Frequencies
-
-# A model with less weight than this costs more time than it adds accuracy.
-LEAST_WEIGHT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,16 +89,6 @@ class Ensemble:
         """Return the blend as a judge of rows. Tails that were fitted to slips would hide them."""
         links = (link.with_light_tails() if isinstance(link, Link) else link for link in self.links)
         return Ensemble(self.members, tuple(links), self.weights)
-
-    def without_safety_net(self) -> "Ensemble":
-        """Drop a sliver of class frequencies, whose floor would hide every change in log odds."""
-        kept = [
-            i
-            for i, (member, weight) in enumerate(zip(self.members, self.weights, strict=True))
-            if not (isinstance(member.model, Frequencies) and weight < LEAST_WEIGHT)
-        ]
-        members, links = tuple(self.members[i] for i in kept), tuple(self.links[i] for i in kept)
-        return Ensemble(members, links, self.weights[kept] / self.weights[kept].sum())
 
     def predict_dist(self, design: Design) -> Predictive:
         outputs = [member.outputs(design) for member in self.members]

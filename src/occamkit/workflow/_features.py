@@ -16,7 +16,7 @@ N_STAND_INS = 16
 _STAND_IN_LEVELS = (np.arange(N_STAND_INS) + 0.5) / N_STAND_INS
 # In standard deviations: far beyond any use, yet safe to square.
 _FARTHEST = 1e30
-_DAYS_A_YEAR = 365.2425
+DAYS_A_YEAR = 365.2425
 # A value this share of the range beyond the training data gets a warning.
 _RANGE_MARGIN = 0.05
 # Positive values whose greatest is this many times their least may suit a log scale.
@@ -49,7 +49,7 @@ class NumberFeature:
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "NumberFeature | None":
         """Return None if the cells say nothing."""
-        values = _as_numbers(cells.drop_nulls() if cells.null_count() else cells)
+        values = as_numbers(cells.drop_nulls() if cells.null_count() else cells)
         if not len(values):
             return None
         low, high, scale = float(values.min()), float(values.max()), _scale_of(values)
@@ -59,7 +59,7 @@ class NumberFeature:
         if not is_date and low > 0 and high > _WIDE_RATIO * low:
             logs = np.log(values)
             log_scale = _scale_of(logs) if _skew(logs) < _skew(values) - 0.1 else None
-        seasonal = is_date and high - low > 1.5 * _DAYS_A_YEAR
+        seasonal = is_date and high - low > 1.5 * DAYS_A_YEAR
         ordered = np.sort(values)
         spots = (len(values) - 1) * np.append(0.5, _STAND_IN_LEVELS)
         below, above = ordered[spots.astype(int)], ordered[np.ceil(spots).astype(int)]
@@ -83,11 +83,11 @@ class NumberFeature:
 
     def plain(self, cells: pl.Series) -> pl.Series:
         """Return the cells as numbers, and dates as days."""
-        return pl.Series(_as_numbers(cells))
+        return pl.Series(as_numbers(cells))
 
     def values(self, cells: pl.Series) -> Array:
         """Return the numbers, with NaN for a missing cell."""
-        return _as_numbers(cells)
+        return as_numbers(cells)
 
     def stand_ins(self) -> Array:
         return np.array(self.quantiles)
@@ -98,7 +98,7 @@ class NumberFeature:
         values[np.isnan(values)] = self.median if fills is None else fills
         encoded = [self.coordinates(values, logs=logs)]
         if self.seasonal:
-            angle = 2 * np.pi * values[:, None] / _DAYS_A_YEAR
+            angle = 2 * np.pi * values[:, None] / DAYS_A_YEAR
             encoded += [np.sin(angle), np.cos(angle)]
         return np.hstack([*encoded, missing[:, None]] if self.marks_gaps else encoded)
 
@@ -266,7 +266,8 @@ def learn_feature(column: Column, cells: pl.Series) -> Feature | None:
     return kind.learn(column, cells)
 
 
-def _as_numbers(cells: pl.Series) -> Array:
+def as_numbers(cells: pl.Series) -> Array:
+    """Return numbers as they are and dates as days since 1970, with NaN for a missing cell."""
     if cells.dtype.is_temporal():
         cells = cells.dt.epoch("ms") / 86_400_000
     return (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()

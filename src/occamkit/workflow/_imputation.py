@@ -16,17 +16,15 @@ from occamkit.tables import (
     RawTable,
     append_columns,
     as_raw_table,
-    find_column,
     parse_column,
-    read_column,
 )
 from occamkit.tables.numbers import read_digits, split_quantities
 from occamkit.tables.text import unnamed
 from occamkit.workflow._candidate import Progress
 from occamkit.workflow._features import CategoryFeature, NumberFeature, learn_feature
 from occamkit.workflow._gap_models import fill_gaps
-from occamkit.workflow._identifiers import is_identifier, why_unused
-from occamkit.workflow._training_data import Names, as_names, notes_on_far_values
+from occamkit.workflow._identifiers import is_identifier, read_input, why_unused
+from occamkit.workflow._training_data import Names, find_columns, find_kept, notes_on_far_values
 
 _MIN_ROWS = 5
 _MAX_COLUMNS = 2000
@@ -43,13 +41,22 @@ class Imputation:
 
 
 def impute_table(
-    table: Any, *, ignore: Names = None, random_state: Seed = 0, progress: Progress | None = None
+    table: Any,
+    *,
+    ignore: Names = None,
+    keep: Names = None,
+    random_state: Seed = 0,
+    progress: Progress | None = None,
 ) -> Imputation:
-    """Fill the missing numbers of any dataframe from its other cells, which stay as they are."""
+    """Fill the missing numbers of any dataframe from its other cells, which stay as they are.
+
+    keep : columns to use and fill, although they look like identifiers.
+    """
     raw, rng = as_raw_table(table), check_random_state(random_state)
     if raw.cells.height < _MIN_ROWS:
         raise InputError(f"{raw.source} has under {_MIN_ROWS} rows: too few to learn from.")
-    ignored = {find_column(raw, name) for name in as_names(ignore)}
+    ignored = set(find_columns(raw, ignore))
+    kept = find_kept(raw, keep, ignored)
     notes: list[str] = []
     inputs: list[Array] = []
     gapped: dict[int, NumberFeature] = {}
@@ -57,25 +64,20 @@ def impute_table(
     numbers: dict[str, Array] = {}
     # By name, so that the order of the columns does not decide which cells are hidden.
     for name in sorted(set(raw.cells.columns) - ignored):
-        column, cells = read_column(raw, name)
-        cells = unnamed(cells)
-        known = cells.drop_nulls()
-        if len(known) > 1 and is_identifier(column, known):
-            notes.append(f"{name} was left alone: it only identifies the rows.")
-            continue
-        feature = learn_feature(column, cells)
+        column, cells = read_input(raw, name, kept, notes)
+        feature = None if is_identifier(column, cells, kept) else learn_feature(column, cells)
         gaps = count(cells.null_count(), "gap")
         if column.kind == "number" and cells.null_count() and _is_constant(feature):
             assert isinstance(feature, NumberFeature)
             # A tick box has one value too, and there a gap means the opposite.
-            if len(known) <= cells.null_count():
+            if cells.count() <= cells.null_count():
                 notes.append(f"{name} was left alone: it has one value, too rare to fill {gaps}.")
                 continue
             stds = np.where(cells.is_null().to_numpy(), 0.0, np.nan)
             fills[name] = column, np.full(len(cells), feature.median), stds
             notes.append(f"{name} has only one value, which filled its {gaps} unchecked.")
         elif feature is None or _is_constant(feature):
-            notes.append(f"{name} was left alone: {why_unused(column, cells)}.")
+            notes.append(f"{name} was left alone: {why_unused(column, cells)}")
         elif column.kind == "number" and isinstance(feature, NumberFeature):
             numbers[name] = cells.to_numpy()
             if cells.null_count():

@@ -1,4 +1,4 @@
-"""Estimates from independent rows, each with its 95% interval."""
+"""Estimates with their 95% intervals, from rows that are independent or come in groups."""
 
 import math
 
@@ -14,6 +14,36 @@ UNDEFINED: Estimate = (None, None, None)
 _Z = float(special.ndtri(0.975))
 
 
+def standard_errors(values: Array, units: Indices) -> Array:
+    """Return that of the mean of each row of `values` (m, n). A unit's values go together."""
+    labels = np.unique(units, return_inverse=True)[1]
+    n_units = labels.max() + 1
+    sums = np.array([np.bincount(labels, row - row.mean()) for row in values])
+    return np.linalg.norm(sums, axis=1) * np.sqrt(n_units / max(n_units - 1, 1)) / len(units)
+
+
+def design_effect(values: Array, groups: Indices | None) -> float:
+    """Return how many rows in these groups are worth one independent row, for a mean of `values`.
+
+    This is Korn and Graubard's: the ratio of the variances, raised where the groups are few.
+    """
+    n = len(values)
+    if groups is None or (n_groups := len(np.unique(groups))) == n:
+        return 1.0
+    # Values that all agree cannot show that a group's rows differ, so the groups count as rows.
+    if n_groups == 1 or not np.ptp(values):
+        return n / n_groups
+    ratio = standard_errors(values[None], groups)[0] ** 2 / (values.var(ddof=1) / n)
+    few = (special.stdtrit(n_groups - 1, 0.975) / special.stdtrit(n - 1, 0.975)) ** 2
+    return float(np.clip(ratio * few, 1, n))
+
+
+def share_of(hits: Mask, groups: Indices | None) -> Estimate:
+    """Return the share of the rows that are hits."""
+    effect = design_effect(hits.astype(float), groups)
+    return proportion(hits.sum() / effect, len(hits) / effect)
+
+
 def proportion(hits: float, rows: float) -> Estimate:
     """Return hits / rows with Wilson's interval."""
     if not rows:
@@ -24,7 +54,7 @@ def proportion(hits: float, rows: float) -> Estimate:
     return share, lower if hits else 0.0, upper if hits < rows else 1.0
 
 
-def area_under_curve(scores: Array, is_positive: Mask) -> Estimate:
+def area_under_curve(scores: Array, is_positive: Mask, groups: Indices | None = None) -> Estimate:
     """Return the area under the ROC curve, with DeLong's interval on the log-odds scale."""
     positives, negatives = scores[is_positive], scores[~is_positive]
     m, n = len(positives), len(negatives)
@@ -39,13 +69,18 @@ def area_under_curve(scores: Array, is_positive: Mask) -> Estimate:
         variance = of_positives.var(ddof=1) / m + of_negatives.var(ddof=1) / n
     if not variance:
         # As in a perfect ranking. No area varies more than a share of the smaller class does.
-        return proportion(area * min(m, n), min(m, n))
-    reach = _Z * math.sqrt(variance) / (area * (1 - area))
+        sides = (is_positive, ~is_positive)
+        fewer = min(m, n) if groups is None else min(len(np.unique(groups[s])) for s in sides)
+        return proportion(area * fewer, fewer)
+    influence = np.empty(m + n)
+    influence[is_positive] = (of_positives - area) / m
+    influence[~is_positive] = (1 - of_negatives - area) / n
+    reach = _Z * math.sqrt(variance * design_effect(influence, groups)) / (area * (1 - area))
     lower, upper = special.expit(special.logit(area) + np.array([-reach, reach])).tolist()
     return area, lower, upper
 
 
-def mean_of_outcomes(values: Array, counts: Indices) -> Estimate:
+def mean_of_outcomes(values: Array, counts: Array | Indices) -> Estimate:
     """Return the mean of `values` (k,) seen `counts` (k,) times, with its likelihood interval.
 
     A value that was never seen stays possible, so a rare and dear mistake widens the interval.

@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import gammaln
 
 from occamkit._types import Array, Indices
+from occamkit.tables.text import as_argument
 from occamkit.workflow._features import CategoryFeature, Feature
+from occamkit.workflow._formulas import product_terms, sum_terms
 
 _LEAST_ROWS, _MOST_NOTES = 10, 3
 # A match must be this much less likely than chance, over all columns together.
@@ -15,7 +17,6 @@ _MISMATCHES = 0.03
 # The rank correlation of a copy with noise of about 7% of the target's spread.
 _COPY_CORRELATION, _COPY_OUTLIERS = 0.9975, 0.05
 _MEASURED_VALUES, _MOST_BINS = 20, 50
-_MOST_TERMS, _EXACT = 8, 2e-3
 
 
 def notes_on_leaks(
@@ -33,9 +34,11 @@ def notes_on_leaks(
         elif column.kind == "number" and not np.isnan(x).all():
             numbers[column.name] = x
     if not classes and len(numbers) > 1:
-        terms = [list(numbers)[i] for i in _exact_terms(np.column_stack([*numbers.values()]), y)]
-        if terms:
-            found.append((terms, f"{name} is almost exactly a weighted sum of {', '.join(terms)}"))
+        X = np.column_stack([*numbers.values()])
+        for kind, search in (("weighted sum", sum_terms), ("product or ratio", product_terms)):
+            if terms := [list(numbers)[i] for i in search(X, y)]:
+                found.append((terms, f"{name} is almost exactly a {kind} of {', '.join(terms)}"))
+                break
     notes = [
         f"Warning: {how}. Will {'these' if len(names) > 1 else 'that'} be known before {name} is? "
         f"If not, the scores are too good: use --ignore {','.join(map(as_argument, names))}."
@@ -44,10 +47,6 @@ def notes_on_leaks(
     if len(found) > _MOST_NOTES:
         notes.append(f"Warning: inputs that may give {name} away: {len(found):,} in all.")
     return notes
-
-
-def as_argument(name: str) -> str:
-    return name if name.isidentifier() else f'"{name}"'
 
 
 class _Judge:
@@ -162,33 +161,3 @@ def _ranks(values: Array) -> Array:
 
 def _log_orderings(counts: Indices) -> float:
     return float(gammaln(counts.sum() + 1) - gammaln(counts + 1).sum())
-
-
-def _exact_terms(X: Array, y: Array) -> list[int]:
-    """Return a few columns of which y is a linear function, by forward selection; or none."""
-    X = X - np.nanmean(X, axis=0)
-    X /= np.maximum(np.nanmax(np.abs(X), axis=0), 1e-300)
-    y = (y - y.mean()) / y.std()
-    rest, chosen = np.nan_to_num(X), []
-    for _ in range(min(_MOST_TERMS, len(y) // 5, X.shape[1])):
-        sizes = np.einsum("nd,nd->d", rest, rest) + 1e-12
-        best = int(np.argmax((y @ rest) ** 2 / sizes))
-        chosen.append(best)
-        rest -= np.outer(rest[:, best], rest[:, best] @ rest / sizes[best])
-        if _fits_exactly(X[:, chosen], y):
-            for term in chosen.copy():
-                if _fits_exactly(X[:, [i for i in chosen if i != term]], y):
-                    chosen.remove(term)
-            return sorted(chosen)
-    return []
-
-
-def _fits_exactly(X: Array, y: Array) -> bool:
-    rows = ~np.isnan(X).any(axis=1)
-    if rows.sum() < max(5 * X.shape[1], _LEAST_ROWS):
-        return False
-    design, y = np.column_stack([np.ones(rows.sum()), X[rows]]), y[rows]
-    errors = y - design @ np.linalg.lstsq(design, y)[0]
-    # The median keeps one huge row, which any column with a huge value fits, from counting.
-    spread = np.median(np.abs(y - np.median(y))) * 1.5
-    return bool(errors.std() < _EXACT * spread)

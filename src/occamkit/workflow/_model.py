@@ -26,7 +26,7 @@ from occamkit.workflow._rule import choose_rule
 from occamkit.workflow._rule_scores import rule_scores
 from occamkit.workflow._summary import summary_text
 from occamkit.workflow._target import TASKS
-from occamkit.workflow._training_data import Names, as_names, read_training_data
+from occamkit.workflow._training_data import Names, as_names, read_groups, read_training_data
 from occamkit.workflow.insights import Insights
 
 
@@ -87,6 +87,7 @@ class TableModel(BaseEstimator):
         *,
         time: str | None = None,
         ignore: Names = None,
+        keep: Names = None,
         costs: Any = None,
         refer_cost: float | None = None,
         positive: Any = None,
@@ -100,6 +101,7 @@ class TableModel(BaseEstimator):
             several, whose combination is the group, stay inputs.
         time : a column by which later rows are held out and predicted from earlier ones.
         ignore : columns that are not inputs.
+        keep : columns that are inputs, although they look like identifiers.
         costs, refer_cost : a rule to keep, as in `predict_table`.
         positive : of two classes, the one to detect. By default the dearer to miss, or the second.
         compare : beside an equation, fit the full model too, to show what the equation gives up.
@@ -119,7 +121,9 @@ class TableModel(BaseEstimator):
             raise InputError("target must be the name of a column of the table, not its values.")
         rng = _checks.check_random_state(self.random_state)
 
-        data = read_training_data(as_raw_table(table), target, self.task, groups, time, ignore)
+        data = read_training_data(
+            as_raw_table(table), target, self.task, groups, time, ignore, keep
+        )
         del table  # If the caller has let go too, a large file's text is freed.
         rule = choose_rule(data.target, None, costs, refer_cost, positive)
         names, effort = as_names(self.models), EFFORTS[self.effort]
@@ -235,10 +239,12 @@ class TableModel(BaseEstimator):
         costs: Any = None,
         refer_cost: float | None = None,
         positive: Any = None,
+        groups: Names = None,
     ) -> dict[str, Any]:
         """Score the model and the baseline on the rows of a table that have a target.
 
         costs, refer_cost, positive : each replaces that given to `fit`.
+        groups : columns in which rows that go together agree. The scores' intervals allow for it.
         """
         raw = as_raw_table(table)
         cells = self._parse(raw)
@@ -247,11 +253,12 @@ class TableModel(BaseEstimator):
         rows = np.flatnonzero(~np.isnan(y))
         if not len(rows):
             raise InputError(f"No row of {raw.source} has a {self.target_.column.name} to check.")
+        units = read_groups(raw, groups, rows)
         design, y = self.encoder_.encode({k: v[rows] for k, v in cells.items()}), y[rows]
         dist = self.ensemble_.predict_dist(design)
         scores = evaluate([(dist, y)], [(self.baseline_.predict_dist(design), y)])
         if rule and isinstance(dist, Categorical):
-            return scores | rule_scores(rule, dist.probs, y)
+            return scores | rule_scores(rule, dist.probs, y, units)
         return scores
 
     def suggest(

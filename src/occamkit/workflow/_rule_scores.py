@@ -7,15 +7,25 @@ import numpy as np
 from occamkit._types import Array, Indices, Mask
 from occamkit.decision import REFER
 from occamkit.workflow._decisions import is_referral
-from occamkit.workflow._intervals import Estimate, area_under_curve, mean_of_outcomes, proportion
+from occamkit.workflow._intervals import (
+    Estimate,
+    area_under_curve,
+    design_effect,
+    mean_of_outcomes,
+    share_of,
+)
 from occamkit.workflow._rule import Rule
 
 
-def rule_scores(rule: Rule, probs: Array, y: Array) -> dict[str, Any]:
+def rule_scores(
+    rule: Rule, probs: Array, y: Array, groups: Indices | None = None
+) -> dict[str, Any]:
     """Score the decisions for `probs` (n, k), given the indices `y` (n,) of the true classes.
 
     Rows without a verdict, such as referred ones, are left out of sensitivity, specificity and
     the predictive values. The other scores count every row.
+
+    groups : (n,) rows of one may err together. `groups` in the result is their number.
     """
     loss, truth = rule.loss, y.astype(int)
     costs, decisions = loss.costs, list(loss.decisions)
@@ -25,11 +35,13 @@ def rule_scores(rule: Rule, probs: Array, y: Array) -> dict[str, Any]:
     columns = {name: j for j, name in enumerate(decisions)}
     made = np.array([columns[name] for name in rule.decide(probs).tolist()])
     counts = np.bincount(truth * len(columns) + made, minlength=costs.size).reshape(costs.shape)
-    verdicts = _verdicts(rule.classes, decisions, costs)
+    verdicts = _verdicts(rule.classes, decisions, costs)[:, made]
+    decided = np.count_nonzero(verdicts, axis=0) > 0
 
     def against_the_rest(k: int) -> dict[str, Any]:
-        auc = area_under_curve(probs[:, k], truth == k)
-        return {"positive_class": rule.classes[k], **_detection(counts, verdicts, k, auc)}
+        found = _detection(truth == k, verdicts[k], decided, groups)
+        auc = area_under_curve(probs[:, k], truth == k, groups)
+        return {"positive_class": rule.classes[k], **found, **_flat(auc=auc)}
 
     scores: dict[str, Any]
     if rule.positive is None:
@@ -37,12 +49,13 @@ def rule_scores(rule: Rule, probs: Array, y: Array) -> dict[str, Any]:
     else:
         scores = against_the_rest(rule.classes.index(rule.positive))
     if rule.has_costs:
-        refers = [is_referral(name, rule.classes) for name in decisions]
+        refers = np.array([is_referral(name, rule.classes) for name in decisions])
+        effect = design_effect(costs[truth, made], groups)
         scores |= _flat(
-            referral_rate=proportion(counts[:, refers].sum(), len(y)) if any(refers) else (0, 0, 0),
-            mean_cost=mean_of_outcomes(costs.ravel(), counts.ravel()),
+            referral_rate=share_of(refers[made], groups) if any(refers) else (0, 0, 0),
+            mean_cost=mean_of_outcomes(costs.ravel(), counts.ravel() / effect),
         )
-    return scores
+    return scores if groups is None else scores | {"groups": len(np.unique(groups))}
 
 
 def _verdicts(classes: tuple[str, ...], decisions: list[str], costs: Array) -> Mask:
@@ -57,27 +70,29 @@ def _verdicts(classes: tuple[str, ...], decisions: list[str], costs: Array) -> M
     return verdicts
 
 
-def _detection(counts: Indices, verdicts: Mask, k: int, auc: Estimate) -> dict[str, Any]:
-    decided = verdicts.any(axis=0)
-    kinds = verdicts[k], decided & ~verdicts[k], ~decided
-    found, missed, open_positives = (int(counts[k, kind].sum()) for kind in kinds)
-    others = np.delete(counts, k, axis=0)
-    alarms, cleared, open_negatives = (int(others[:, kind].sum()) for kind in kinds)
-    return {
-        "true_positives": found,
-        "false_negatives": missed,
-        "undecided_positives": open_positives,
-        "false_positives": alarms,
-        "true_negatives": cleared,
-        "undecided_negatives": open_negatives,
-        **_flat(
-            sensitivity=proportion(found, found + missed),
-            specificity=proportion(cleared, cleared + alarms),
-            positive_predictive_value=proportion(found, found + alarms),
-            negative_predictive_value=proportion(cleared, cleared + missed),
-            auc=auc,
-        ),
+def _detection(
+    present: Mask, called: Mask, decided: Mask, groups: Indices | None
+) -> dict[str, Any]:
+    """Count the rows that are of a class, or said to be, and give the shares that follow."""
+    cleared = decided & ~called
+
+    def share(hits: Mask, among: Mask) -> Estimate:
+        return share_of(hits[among], None if groups is None else groups[among])
+
+    kinds = {
+        "true_positives": present & called,
+        "false_negatives": present & cleared,
+        "undecided_positives": present & ~decided,
+        "false_positives": ~present & called,
+        "true_negatives": ~present & cleared,
+        "undecided_negatives": ~present & ~decided,
     }
+    return {name: int(rows.sum()) for name, rows in kinds.items()} | _flat(
+        sensitivity=share(called, present & decided),
+        specificity=share(cleared, ~present & decided),
+        positive_predictive_value=share(present, called),
+        negative_predictive_value=share(~present, cleared),
+    )
 
 
 def _flat(**estimates: Estimate) -> dict[str, float | None]:

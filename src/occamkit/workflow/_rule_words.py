@@ -9,7 +9,7 @@ from occamkit.decision import REFER
 from occamkit.workflow._decisions import is_referral
 
 _MOST_COSTS_NAMED = 6
-SHARES = {
+_SHARES = {
     "sensitivity": "sensitivity",
     "specificity": "specificity",
     "positive_predictive_value": "positive predictive value",
@@ -79,7 +79,7 @@ def estimate_text(scores: Mapping[str, Any], name: str) -> str:
 
 
 def _all_of(scores: Mapping[str, Any]) -> str:
-    names = SHARES | {"auc": "AUC"}
+    names = _SHARES | {"auc": "AUC"}
     return ", ".join(f"{words} {estimate_text(scores, name)}" for name, words in names.items())
 
 

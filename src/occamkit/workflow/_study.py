@@ -84,8 +84,10 @@ class Study:
             return outcome
         dists = [blend.predict_dist(data.design.take(rows)) for blend, rows in outcome.checks]
         probs = np.concatenate([dist.probs for dist in dists if isinstance(dist, Categorical)])
-        y = np.concatenate([data.y[rows] for _, rows in outcome.checks])
-        return replace(outcome, evaluation=outcome.evaluation | rule_scores(self.rule, probs, y))
+        rows = np.concatenate([rows for _, rows in outcome.checks])
+        groups = None if data.groups is None else data.groups[rows]
+        scores = rule_scores(self.rule, probs, data.y[rows], groups)
+        return replace(outcome, evaluation=outcome.evaluation | scores)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """A training table, sorted into target, inputs, groups and time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +8,12 @@ import polars as pl
 
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
-from occamkit.tables import Column, Kind, RawTable, find_column, read_column
-from occamkit.tables.text import unnamed
+from occamkit.tables import Column, RawTable, find_column
+from occamkit.tables.text import as_argument
 from occamkit.workflow._duplicates import notes_on_duplicates
 from occamkit.workflow._encoder import Design, Encoder
-from occamkit.workflow._identifiers import (
-    has_identifier_name,
-    is_identifier,
-    repeats,
-    suits_labels,
-)
-from occamkit.workflow._leaks import as_argument, notes_on_leaks
+from occamkit.workflow._identifiers import names_groups, read_cells, read_input
+from occamkit.workflow._leaks import notes_on_leaks
 from occamkit.workflow._target import Target, read_target
 
 Names = str | Sequence[str] | None
@@ -57,6 +52,21 @@ def as_names(names: Names) -> list[str]:
     return [str(name) for name in ([names] if isinstance(names, str | int) else names)]
 
 
+def find_columns(raw: RawTable, names: Names) -> list[str]:
+    """Return the names as the table spells them, each once."""
+    return list(dict.fromkeys(find_column(raw, name) for name in as_names(names)))
+
+
+def find_kept(raw: RawTable, keep: Names, excluded: Collection[str]) -> list[str]:
+    kept = find_columns(raw, keep)
+    if both := [name for name in kept if name in excluded]:
+        raise InputError(
+            f"{both[0]!r} cannot be kept as an input, since another option makes it none. "
+            "Name it in only one."
+        )
+    return kept
+
+
 def read_training_data(
     raw: RawTable,
     target_name: str,
@@ -64,12 +74,10 @@ def read_training_data(
     groups: Names,
     time: str | None,
     ignore: Names,
+    keep: Names = None,
 ) -> TrainingData:
     target_name = find_column(raw, target_name)
-    group_names, time_names, ignored = (
-        list(dict.fromkeys(find_column(raw, name) for name in as_names(names)))
-        for names in (groups, time, ignore)
-    )
+    group_names, time_names, ignored = (find_columns(raw, x) for x in (groups, time, ignore))
     if target_name in (*group_names, *time_names, *ignored):
         raise InputError(
             f"{target_name!r} is the target, so it cannot be in groups, time or ignore."
@@ -82,11 +90,7 @@ def read_training_data(
     y = target.values(raw)
     rows = np.flatnonzero(~np.isnan(y))
     notes += _notes_on_target(target, y[rows], len(y) - len(rows))
-    y, all_kept = y[rows], len(rows) == len(y)
-
-    def read(name: str, kind: Kind | None = None) -> tuple[Column, pl.Series]:
-        column, cells = read_column(raw, name, kind)
-        return column, unnamed(cells) if all_kept else unnamed(cells).gather(rows)
+    y, subset = y[rows], None if len(rows) == len(y) else rows
 
     # Without the text of the cells, which takes more memory than everything made from it.
     places = raw.without_cells()
@@ -94,26 +98,21 @@ def read_training_data(
     def place(row: int) -> str:
         return places.place(rows[row])
 
-    group_ranks = time_ranks = None
-    if group_names:
-        group_ranks = _group_ranks([read(name, "category")[1] for name in group_names])
-    elif time_names:
-        time_ranks = _time_ranks(raw, *read(time_names[0]), rows)
+    group_ranks, time_ranks = read_groups(raw, group_names, subset), None
+    if time_names:
+        time_ranks = _time_ranks(raw, *read_cells(raw, time_names[0], rows=subset), rows)
 
     # One column names the group, as a specimen's number does. Several describe it, so they stay.
     excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
-    inputs = [read(name) for name in raw.cells.columns if name not in excluded]
-    hints = []
-    for i, (column, own) in enumerate(inputs):
-        if not has_identifier_name(column) or not repeats(own):
-            continue
-        is_id = is_identifier(column, own)
-        if (is_id or column.kind == "category") and not (group_names or time_names):
-            hints.append(_hint_at_groups(column, own))
-        if is_id and suits_labels(own):
-            inputs[i] = read(column.name, "category")
-            notes.append(f"{column.name} was read as labels, not as an amount.")
-    encoder = Encoder.learn(inputs, notes)
+    kept = find_kept(raw, keep, excluded)
+    names = [name for name in raw.cells.columns if name not in excluded]
+    inputs = [read_input(raw, name, kept, notes, subset) for name in names]
+    hints = [
+        _hint_at_groups(*one)
+        for one in inputs
+        if not (group_names or time_names) and names_groups(*one, kept)
+    ]
+    encoder = Encoder.learn(inputs, notes, kept)
     used = {feature.column.name for feature in encoder.features}
     cells = {column.name: own for column, own in inputs if column.name in used}
     numbers = {c.name: own for c, own in inputs if c.kind == "number" and c.name in used}
@@ -184,8 +183,11 @@ def notes_on_far_values(
     return notes
 
 
-def _group_ranks(labels: list[pl.Series]) -> Indices:
+def read_groups(raw: RawTable, groups: Names, rows: Indices | None) -> Indices | None:
     """Number the combinations of labels. A row with no label at all is a group of its own."""
+    labels = [read_cells(raw, name, "category", rows)[1] for name in find_columns(raw, groups)]
+    if not labels:
+        return None
     ranks = np.zeros(len(labels[0]), dtype=np.int64)
     for cells in labels:
         own = cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)

@@ -10,7 +10,7 @@ from occamkit.calibration import TemperatureScaling
 from occamkit.selection import stacking_weights
 from occamkit.workflow._candidate import BASELINE
 from occamkit.workflow._encoder import Design
-from occamkit.workflow._ensemble import LEAST_WEIGHT, Member, mix
+from occamkit.workflow._ensemble import Member, mix
 from occamkit.workflow._folds import Folds
 from occamkit.workflow._limits import smaller_tail
 from occamkit.workflow._links import AnyLink, Link, distribution, fit_temperature
@@ -19,6 +19,8 @@ from occamkit.workflow._terms import column_owners
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow._trials import Trial
 
+# A model with less weight than this costs more time than it adds accuracy.
+_LEAST_WEIGHT = 0.02
 _MISSES, _ROWS_TO_RESCALE = 0.05, 200
 _RESCALING, _MOST_RESCALINGS = 1.05, 8
 
@@ -160,7 +162,7 @@ def _choose_weights(log_densities: Array, safety_nets: Sequence[int]) -> Array:
     The best of the `safety_nets`, models to which nothing is impossible, keeps some weight.
     """
     weights = stacking_weights(log_densities)
-    weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+    weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0
     if len(safety_nets) and not weights[safety_nets].any():
         best = safety_nets[int(log_densities[:, safety_nets].sum(axis=0).argmax())]
         weights[best] = 1 / (len(log_densities) + 1)

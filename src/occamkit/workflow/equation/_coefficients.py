@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
+from sklearn.base import clone
 
-from occamkit._types import Array, Mask
-from occamkit.errors import ConvergenceWarning
+from occamkit._types import Array, Indices, Mask
+from occamkit.errors import ConvergenceWarning, OccamWarning
 from occamkit.linear import BayesianLinearRegression, BayesianLogisticRegression, LeastSquares
 from occamkit.linear._scaling import reciprocal
 from occamkit.workflow._recipes import fit_flat_logistic
@@ -20,6 +21,7 @@ from occamkit.workflow.equation._terms import Term, list_terms
 _ROUNDING = 1e-3
 # A direction is not in the data if their extent along it is below this share of the greatest.
 _FLATTEST = 1e-7
+_MOST_REFITS = 30
 _SEPARATED = (
     "Warning: some inputs part the classes perfectly, so with a flat prior their odds ratios "
     "have no finite value, and the sizes shown mean nothing. Use --models logistic."
@@ -48,6 +50,8 @@ def read_equation(model: Any, data: TrainingData, positive: str | None) -> dict[
         found = _bayesian_odds(model, directions)
     else:
         found = _flat(model, directions, data)
+    if data.groups is not None:
+        found = _allowing_for_groups(found, model, directions, data, data.groups)
 
     classes, means = list[str | None](data.target.column.levels) or [None, None], found.means
     if positive is not None and positive == classes[0]:
@@ -67,6 +71,7 @@ def read_equation(model: Any, data: TrainingData, positive: str | None) -> dict[
     return {
         "target": data.target.column.name,
         "prior": "flat" if is_flat else "evidence",
+        "groups": None if data.groups is None else int(data.groups.max()) + 1,
         "reference_class": classes[0],
         "inputs": inputs,
         "outputs": outputs,
@@ -128,17 +133,39 @@ def _flat(model: Any, directions: sparse.csr_array, data: TrainingData) -> _Esti
     spanned = sizes > _FLATTEST * sizes[0]
     whitener = axes[spanned].T / sizes[spanned]
     steps = directions @ whitener
-    weights = np.column_stack([np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)])
     if isinstance(model, LeastSquares):
         variances, df = model.noise_variance_ * (steps**2).sum(axis=1)[None], model.residual_df_
     else:
-        weights = weights if len(weights) == 1 else weights[1:] - weights[0]
         probs = model.predict_proba(data.design.plain)[:, 1:]
         variances, df = _wald_variances(X @ whitener, probs, steps), math.inf
         if _is_separated(data):
             data.notes.append(_SEPARATED)
     variances[:, _leave_the_span(directions, axes[~spanned])] = np.nan
-    return _Estimates((directions @ weights.T).T, variances, df)
+    return _Estimates(_coefficients(model, directions), variances, df)
+
+
+def _coefficients(model: Any, directions: sparse.csr_array) -> Array:
+    weights = np.column_stack([np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)])
+    return (directions @ (weights if len(weights) == 1 else weights[1:] - weights[0]).T).T
+
+
+def _allowing_for_groups(
+    found: _Estimates, model: Any, directions: sparse.csr_array, data: TrainingData, groups: Indices
+) -> _Estimates:
+    """Raise each variance to that of the jackknife, which leaves out whole groups in turn."""
+    blocks, whole, strays = groups % _MOST_REFITS, _coefficients(model, directions), []
+    # Without one of the classes, or without any spread, there is no such equation.
+    needed = len(data.target.column.levels) or 2
+    for block in range(blocks.max() + 1):
+        X, y = data.design.plain[blocks != block], data.y[blocks != block]
+        if len(np.unique(y)) >= needed:
+            with warnings.catch_warnings(action="ignore", category=OccamWarning):
+                strays.append(_coefficients(clone(model).fit(X, y), directions) - whole)
+    if len(strays) < 2:
+        return found._replace(variances=np.full_like(found.variances, np.nan))
+    df = len(strays) - 1
+    variances = np.maximum(found.variances, df * np.mean(np.square(strays), axis=0))
+    return _Estimates(found.means, variances, min(found.df, df))
 
 
 def _leave_the_span(directions: sparse.csr_array, beyond: Array) -> Mask:

@@ -7,8 +7,8 @@ from scipy import stats
 
 from occamkit._types import Array, Indices
 from occamkit.workflow._fitting import Outcome
+from occamkit.workflow._intervals import standard_errors
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow.insights._importance import _standard_errors
 
 
 def compare_fits(
@@ -20,7 +20,7 @@ def compare_fits(
     units: Indices = rows if data.groups is None else data.groups[rows]
     df = max(len(np.unique(units)) - 1, 1)
     loss = float(losses.mean())
-    reach = float(stats.t.ppf(0.975, df) * _standard_errors(losses[None], units)[0])
+    reach = float(stats.t.ppf(0.975, df) * standard_errors(losses[None], units)[0])
     return {
         "weights": {one.name: one.weight for one in full.candidates if one.weight},
         "evaluation": full.evaluation,

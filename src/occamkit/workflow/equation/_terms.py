@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from occamkit._types import Array
-from occamkit.workflow._features import _DAYS_A_YEAR, CategoryFeature, Feature, NumberFeature
+from occamkit.workflow._features import DAYS_A_YEAR, CategoryFeature, Feature, NumberFeature
 from occamkit.workflow.equation._fixed_encoder import FixedEncoder
 
 _EPOCH = datetime(1970, 1, 1)
@@ -100,7 +100,7 @@ def _number_terms(encoder: FixedEncoder, feature: NumberFeature) -> Iterator[Ter
         yield Term(name, kind, label, unit_steps[0] / feature.scale[1], reach=reach)
     if feature.seasonal:
         # The encoder counts its angle from 1970, so the two waves are turned to start at `zero`.
-        angle, turn = f"(2π × {label} / {_DAYS_A_YEAR})", 2 * math.pi * zero / _DAYS_A_YEAR
+        angle, turn = f"(2π × {label} / {DAYS_A_YEAR})", 2 * math.pi * zero / DAYS_A_YEAR
         sin, cos, waves = math.sin(turn), math.cos(turn), unit_steps[1:3]
         yield Term(name, "sine", f"sin{angle}", np.array([cos, -sin]) @ waves)
         yield Term(name, "cosine", f"cos{angle}", np.array([sin, cos]) @ waves)

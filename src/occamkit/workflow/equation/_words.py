@@ -70,7 +70,8 @@ def equation_notes(equation: Facts) -> list[str]:
         else "A prior, set by the evidence, draws coefficients and their intervals towards 0. "
         f"For the classical estimates, use --models {flat}."
     )
-    return [*notes, f"{prior} The intervals take the rows as independent."]
+    rows = "allow for the groups" if equation.get("groups") else "take the rows as independent"
+    return [*notes, f"{prior} The intervals {rows}."]
 
 
 def equation_tables(equation: Facts) -> Iterator[tuple[Row, list[Row]]]:

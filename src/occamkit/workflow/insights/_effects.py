@@ -1,50 +1,33 @@
-"""What each input does: accumulated local effects.
+"""What each input does.
 
-The input's range is cut into steps. Rows that lie in a step are moved to its two ends, with their
-other cells kept, and the mean changes in prediction are added up. No row is moved far.
-For classes the changes are in log odds, which a row that is already certain still shows.
+For a number, accumulated local effects: the input's range is cut into steps, rows that lie in a
+step are moved to its two ends, and the mean changes are added up. No row is moved far.
+For classes, partial dependence: rows are moved along the whole range. A short step would show
+nothing in a row whose class is certain, and most rows are such where classes are well apart.
 """
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
-from scipy import special
 
 from occamkit._types import Array, Indices
+from occamkit.workflow._encoder import Design
 from occamkit.workflow._ensemble import Ensemble
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow.insights._associations import Associations, is_ordered, level_codes
+from occamkit.workflow.insights._associations import Associations
+from occamkit.workflow.insights._paths import Path, find_path
 from occamkit.workflow.insights._probing import Checks, expected, expected_by_checks, swapped
 from occamkit.workflow.insights._results import Effect
 
-# Dates get more steps, so that the seasons of several years show.
-_STEPS, _DATE_STEPS, _MOST_LEVELS, _HISTOGRAM_BINS = 10, 36, 12, 30
-_MOST_ROWS_A_STEP = 60
-# The share of rows at each end that is left out, so that a stray value does not set the scale.
-_TAIL = 0.005
+_MOST_ROWS_A_STEP = _LEAST_ROWS_SWEPT = 60
 # A refit that lacks under a tenth of the rows differs more by its own randomness than by them.
 _MOST_INFLATION = 9.0
 _ENOUGH_CHECKS = 3
-_WIDE_RATIO = 50
-_LEAST_PROBABILITY = 1e-300
 
-
-@dataclass(frozen=True, eq=False)
-class _Path:
-    """The points that an input passes through.
-
-    effect : all but the curve itself.
-    donors : (m,) for each point, a row that has its value.
-    steps : the rows that lie between each point and the next.
-    weights : (m,) the share of the rows that is nearest each point.
-    """
-
-    effect: Effect
-    donors: Indices
-    steps: list[Indices]
-    weights: Array
+# A path's curve and the variance that its rows give it, both (point, output); then, for
+# `_refit_variance`, the checks' gaps and the matrix that turns them into a curve.
+_Trace = tuple[Array, Array, Array, Array]
 
 
 def trace_effects(
@@ -57,11 +40,7 @@ def trace_effects(
     rng: np.random.Generator,
 ) -> tuple[Effect, ...]:
     """Return the effects of the first of these inputs, as many as `budget` predicted rows allow."""
-    found = (
-        (_ordered_path if is_ordered(data.cells[name]) else _level_path)(data, name, associations)
-        for name in names
-    )
-    paths = [path for path in found if path]
+    paths = [path for name in names if (path := find_path(data, name, associations))]
     if not paths:
         return ()
     # A row is predicted at both ends of its step, by the final blend and by one check.
@@ -69,10 +48,28 @@ def trace_effects(
     paths = paths[: max(np.sum(4 * _ENOUGH_CHECKS * n_steps <= budget), 1)]
     n_rows = int(np.clip(budget // (4 * n_steps[len(paths) - 1]), 2, _MOST_ROWS_A_STEP))
     are_folds = sum(len(rows) for _, rows in checks) == len(data.y) and n_rows >= _ENOUGH_CHECKS
-    checks = [(blend.without_safety_net(), rows) for blend, rows in checks[-n_rows:]]
-    final = final.without_safety_net()
+    checks = checks[-n_rows:]
     n_rows -= n_rows % len(checks)
+    inflation = np.array([_inflation(data, rows) for _, rows in checks])
 
+    trace = _accumulate if data.target.classes is None else _sweep
+    effects = []
+    for path, found in zip(paths, trace(data, checks, final, paths, n_rows, rng), strict=True):
+        change, from_rows, gaps, summing = found
+        gaps = gaps.reshape(len(gaps), -1, len(checks), gaps.shape[-1])
+        error = np.sqrt(from_rows + _refit_variance(gaps, summing, inflation, are_folds))
+        effects.append(replace(path.effect, change=change, standard_error=error))
+    return tuple(effects)
+
+
+def _accumulate(
+    data: TrainingData,
+    checks: Checks,
+    final: Ensemble,
+    paths: list[Path],
+    n_rows: int,
+    rng: np.random.Generator,
+) -> Iterator[_Trace]:
     swaps = {}
     for path in paths:
         drawn = [rng.choice(rows, min(len(rows), n_rows), replace=False) for rows in path.steps]
@@ -80,14 +77,57 @@ def trace_effects(
         ends = np.concatenate([path.donors[:-1], path.donors[1:]])
         swaps[path.effect.name] = np.tile(rows, 2), np.repeat(ends, n_rows)
     design = swapped(data, swaps)
-    owners = np.arange(len(design)) % len(checks)
-    both = np.stack([expected(final, design), expected_by_checks(checks, design, owners)])
+    both = np.stack([expected(final, design), _by_checks_in_turn(checks, design)])
     blocks = np.split(both, np.cumsum([len(rows) for rows, _ in swaps.values()])[:-1], axis=1)
-    inflation = np.array([_inflation(data, rows) for _, rows in checks])
-    return tuple(
-        _accumulate(path, block.reshape(2, 2, len(path.steps), n_rows, -1), inflation, are_folds)
-        for path, block in zip(paths, blocks, strict=True)
-    )
+    for path, block in zip(paths, blocks, strict=True):
+        n_steps = len(path.steps)
+        at_ends = block.reshape(2, 2, n_steps, n_rows, 1)
+        changes, refitted = at_ends[:, 1] - at_ends[:, 0]
+        # Turns the steps' changes into a curve whose average over the rows is zero.
+        summing = np.tri(n_steps + 1, n_steps, -1)
+        summing -= path.weights @ summing
+        distinct = np.array([min(len(rows), n_rows) for rows in path.steps])
+        from_rows = summing**2 @ (changes.var(axis=1) / np.maximum(distinct - 1, 1)[:, None])
+        yield summing @ changes.mean(axis=1), from_rows, refitted - changes, summing
+
+
+def _sweep(
+    data: TrainingData,
+    checks: Checks,
+    final: Ensemble,
+    paths: list[Path],
+    n_rows: int,
+    rng: np.random.Generator,
+) -> Iterator[_Trace]:
+    """The checks are asked about `n_rows` rows, and the final blend about several times as many."""
+    rows, shares = _rows_of_every_class(data.y, max(3 * n_rows, _LEAST_ROWS_SWEPT), rng)
+    n = len(rows)
+    swaps = {p.effect.name: (np.tile(rows, len(p.donors)), np.repeat(p.donors, n)) for p in paths}
+    design, checked = swapped(data, swaps), rng.choice(n, n_rows, replace=False, p=shares)
+    places = np.arange(len(design)).reshape(-1, n)
+    probs = expected(final, design)[places]
+    refitted = _by_checks_in_turn(checks, design.take(places[:, checked].ravel()))
+    gaps = refitted.reshape(len(places), n_rows, -1) - probs[:, checked]
+    ends = np.cumsum([len(path.donors) for path in paths])[:-1]
+    for path, *parts in zip(paths, np.split(probs, ends), np.split(gaps, ends), strict=True):
+        curves, own_gaps = (part - np.tensordot(path.weights, part, axes=1) for part in parts)
+        change = shares @ curves
+        # The rows are drawn class by class, so only differences between neighbours are chance.
+        steps = np.diff(shares[:, None] * (curves - change[:, None]), axis=1)
+        yield change, np.sum(steps**2, axis=1) / 2, own_gaps, np.eye(len(change))
+
+
+def _rows_of_every_class(y: Array, n: int, rng: np.random.Generator) -> tuple[Indices, Array]:
+    """Return n rows in order of class, more of a rare one, and the share that each stands for."""
+    order = np.lexsort((rng.random(len(y)), y))
+    sizes = np.sqrt(np.bincount(y.astype(int)))[y[order].astype(int)]
+    chances = np.cumsum(1 / sizes)
+    drawn = np.searchsorted(chances, (np.arange(n) + 0.5) / n * chances[-1])
+    return order[drawn], sizes[drawn] / sizes[drawn].sum()
+
+
+def _by_checks_in_turn(checks: Checks, design: Design) -> Array:
+    return expected_by_checks(checks, design, np.arange(len(design)) % len(checks))
 
 
 def _inflation(data: TrainingData, held_out: Indices) -> float:
@@ -95,51 +135,6 @@ def _inflation(data: TrainingData, held_out: Indices) -> float:
     n = len(data.y)
     m = n - len(held_out) if data.times is None else np.sum(data.times < data.times[held_out].min())
     return min(float(m / (n - m)), _MOST_INFLATION)
-
-
-def _accumulate(path: _Path, predictions: Array, inflation: Array, are_folds: bool) -> Effect:
-    """Add up the steps, and estimate the curve's standard error.
-
-    predictions : (final or check, start or end, step, row, output). Checks take turns by row.
-    are_folds : the checks share out all rows, so that each is a different refit.
-    """
-    if has_classes := predictions.shape[-1] > 1:
-        predictions = np.log(np.maximum(predictions, _LEAST_PROBABILITY))
-        predictions -= predictions.mean(axis=-1, keepdims=True)
-    final, refitted = predictions[:, 1] - predictions[:, 0]
-    n_steps, n_rows, n_outputs = final.shape
-    # Turns the steps' changes into a curve whose average over the rows is zero.
-    summing = np.tri(n_steps + 1, n_steps, -1)
-    summing -= path.weights @ summing
-
-    distinct = np.array([min(len(rows), n_rows) for rows in path.steps])
-    from_rows = summing**2 @ (final.var(axis=1) / np.maximum(distinct - 1, 1)[:, None])
-    gaps = (refitted - final).reshape(n_steps, -1, len(inflation), n_outputs)
-    from_refits = _refit_variance(gaps, summing, inflation, are_folds)
-    change = summing @ final.mean(axis=1)
-    error = np.sqrt(from_rows + from_refits)
-    if has_classes:
-        change, error = _as_probabilities(path, predictions[0, 0], change, error)
-    return replace(path.effect, change=change, standard_error=error)
-
-
-def _as_probabilities(
-    path: _Path, starts: Array, change: Array, error: Array
-) -> tuple[Array, Array]:
-    """Move every sampled row along a curve of log odds, and average its probabilities.
-
-    starts : (step, row, class), each row's log odds at the start of its step.
-    """
-    others = starts - change[:-1, None]
-    probs = special.softmax(others + change[:, None, None], axis=-1)
-    shares = path.weights[:-1] + path.weights[1:]
-    curve, slope = (
-        np.average(part.mean(axis=2), axis=1, weights=shares)
-        for part in (probs, probs * (1 - probs))
-    )
-    # A class's log odds against the rest move further than its log probability less their mean.
-    n_classes = change.shape[1]
-    return curve - path.weights @ curve, slope * error * n_classes / (n_classes - 1)
 
 
 def _refit_variance(gaps: Array, summing: Array, inflation: Array, are_folds: bool) -> Array:
@@ -154,65 +149,3 @@ def _refit_variance(gaps: Array, summing: Array, inflation: Array, are_folds: bo
     of_rows = summing**2 @ gaps.var(axis=1).mean(axis=1) / max(n_rows - 1, 1)
     of_fits = spread - of_rows * (1 - 1 / len(inflation))
     return strays.mean(axis=1) ** 2 + np.maximum(inflation.mean() * of_fits, spread)
-
-
-def _ordered_path(data: TrainingData, name: str, associations: Associations) -> _Path | None:
-    cells = data.cells[name]
-    is_date = cells.dtype.is_temporal()
-    values = (cells.dt.epoch("ms") / 86_400_000 if is_date else cells.cast(pl.Float64)).to_numpy()
-    low, high = np.nanquantile(values, [_TAIL, 1 - _TAIL], method="nearest")
-    if low == high:
-        low, high = np.nanmin(values), np.nanmax(values)
-    if low == high:
-        return None
-    rows = np.flatnonzero((low <= values) & (values <= high))
-    values = values[rows]
-    points, first, counts = np.unique(values, return_index=True, return_counts=True)
-    crowded = np.median(values) - low < 0.1 * (high - low)
-    log = bool(not is_date and low > 0 and high > _WIDE_RATIO * low and crowded)
-
-    def along(x: Array) -> Array:
-        return np.log(x / low) / np.log(high / low) if log else (x - low) / (high - low)
-
-    n_steps = _DATE_STEPS if is_date else _STEPS
-    if len(points) > n_steps + 1:
-        # Halfway between steps of equal width and steps of equally many distinct values.
-        position = along(points) + np.linspace(0, 1, len(points))
-        kept = np.unique([np.abs(position - at).argmin() for at in np.linspace(0, 2, n_steps + 1)])
-        counts = np.bincount(np.searchsorted((points[kept][1:] + points[kept][:-1]) / 2, values))
-        points, first = points[kept], first[kept]
-        steps = [rows[(start <= values) & (values <= end)] for start, end in pairwise(points)]
-    else:
-        steps = associations.overlaps(name, [rows[values == point] for point in points])
-    bins = (along(values) * _HISTOGRAM_BINS).astype(int)
-    histogram = np.bincount(bins.clip(max=_HISTOGRAM_BINS - 1))
-    effect = _bare_effect(data, name, "date" if is_date else "number", points, (), histogram)
-    return _Path(replace(effect, log=log), rows[first], steps, counts / counts.sum())
-
-
-def _level_path(data: TrainingData, name: str, associations: Associations) -> _Path | None:
-    levels, codes = level_codes(data.cells[name], _MOST_LEVELS)
-    # A level that is seen once is one that the model has not learned.
-    n_levels = int(np.sum(np.bincount(codes[codes >= 0]) > 1))
-    if n_levels < 2:
-        return None
-    order = associations.alike_in_turn(name, codes, n_levels)
-    members = [np.flatnonzero(codes == code) for code in order]
-    steps = associations.overlaps(name, members)
-    counts = np.array([len(rows) for rows in members])
-    names = tuple(levels[code] for code in order)
-    effect = _bare_effect(data, name, "category", np.arange(float(n_levels)), names, counts)
-    return _Path(effect, np.array([rows[0] for rows in members]), steps, counts / counts.sum())
-
-
-def _bare_effect(
-    data: TrainingData,
-    name: str,
-    kind: str,
-    points: Array,
-    levels: tuple[str, ...],
-    counts: Indices,
-) -> Effect:
-    unit = next(f.column.unit for f in data.encoder.features if f.column.name == name)
-    left_out = len(data.y) - int(counts.sum())
-    return Effect(name, kind, unit, points, levels, np.empty(0), np.empty(0), counts, left_out)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import stats
 
 from occamkit._types import Array, Indices, Mask
+from occamkit.workflow._intervals import standard_errors
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.insights._associations import Associations
 from occamkit.workflow.insights._probing import (
@@ -80,28 +81,20 @@ def _halved_ratio(squares: Array) -> Array:
     return squares / (2 * np.sqrt(squares.mean(axis=(1, 2), keepdims=True))).clip(1e-300)
 
 
-def _standard_errors(values: Array, units: Indices) -> Array:
-    """Return that of the mean of each row of `values` (m, n). A unit's values go together."""
-    labels = np.unique(units, return_inverse=True)[1]
-    n_units = labels.max() + 1
-    sums = np.array([np.bincount(labels, row - row.mean()) for row in values])
-    return np.linalg.norm(sums, axis=1) * np.sqrt(n_units / max(n_units - 1, 1)) / len(units)
-
-
 def _errors_of_pairs(values: Array, units: Indices) -> Array:
     """Count each row twice, as itself and as a donor. values : (input, shuffle, row)."""
     _, n_shuffles, n = values.shape
     own = values.mean(axis=1)
     lent = np.mean([np.roll(values[:, s], -s - 1, axis=1) for s in range(n_shuffles)], axis=0)
     counted_twice = values.var(axis=(1, 2)) / (n_shuffles * n)
-    variance = _standard_errors(own + lent, units) ** 2 - counted_twice
-    return np.sqrt(np.maximum(variance, _standard_errors(own, units) ** 2))
+    variance = standard_errors(own + lent, units) ** 2 - counted_twice
+    return np.sqrt(np.maximum(variance, standard_errors(own, units) ** 2))
 
 
 def _beyond_chance(parts: Array, units: Indices, n_inputs: int) -> Mask:
     """Test each mean against zero. Inputs that were screened out count as tests too."""
     n_units = len(np.unique(units))
-    t = parts.mean(axis=1) / _standard_errors(parts, units).clip(1e-150)
+    t = parts.mean(axis=1) / standard_errors(parts, units).clip(1e-150)
     chances = np.ones(n_inputs)
     if n_units > 1:
         chances[: len(t)] = stats.t.sf(t, n_units - 1)

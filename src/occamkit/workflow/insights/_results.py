@@ -24,7 +24,8 @@ class Importance:
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """How the prediction moves with one input: its accumulated local effect.
+    """How the prediction moves with one input: its accumulated local effect, or for classes its
+    partial dependence.
 
     kind : "number", "date" or "category".
     points : (m,) numbers, days since 1970, or indices of `levels`.

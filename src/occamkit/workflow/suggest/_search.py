@@ -130,11 +130,8 @@ class Search:
 
     def _plausible(self, rows: Array) -> Mask:
         """Return the rows that `predict` would not call an implausible combination."""
-        features, plausible = self._encoder.features, np.ones(len(rows), dtype=bool)
-        if self._encoder.plausibility is not None and len(rows):
-            order = sorted(range(len(features)), key=lambda i: features[i].column.name)
-            odd, _ = self._encoder.plausibility.doubts(
-                [features[i] for i in order], list(rows.T[order]), np.zeros(rows.shape, dtype=bool)
-            )
-            plausible[odd] = False
+        plausible = np.ones(len(rows), dtype=bool)
+        if len(rows):
+            odd = self._encoder.implausible(list(rows.T), np.zeros(rows.T.shape, dtype=bool))
+            plausible[list(odd)] = False
         return plausible
