@@ -1,6 +1,7 @@
 """Predictive distributions, and the algebra of Gaussians."""
 
 from occamkit.distributions._categorical import Categorical
+from occamkit.distributions._estimation import fit_gaussian
 from occamkit.distributions._mixture import Mixture
 from occamkit.distributions._multivariate_normal import MultivariateNormal, kl_divergence
 from occamkit.distributions._normal import Normal
@@ -21,5 +22,6 @@ __all__ = [
     "StudentT",
     "Transformed",
     "Warp",
+    "fit_gaussian",
     "kl_divergence",
 ]

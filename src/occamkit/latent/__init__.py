@@ -1,10 +1,12 @@
 """Latent-variable models: a few hidden coordinates that explain many columns."""
 
 from occamkit.latent.bayesian_pca import BayesianPCA
+from occamkit.latent.evidence_em import RelevantLoadings, bayesian_pca_em
 from occamkit.latent.gplvm import GPLVM
 from occamkit.latent.kernel_pca import KernelPCA
 from occamkit.latent.mixture_ppca import MixturePPCA
 from occamkit.latent.pca import PCA
+from occamkit.latent.power_method import power_eigenpairs
 from occamkit.latent.ppca_classifier import PPCAClassifier
 from occamkit.latent.probabilistic_pca import ProbabilisticPCA
 
@@ -16,4 +18,7 @@ __all__ = [
     "MixturePPCA",
     "PPCAClassifier",
     "ProbabilisticPCA",
+    "RelevantLoadings",
+    "bayesian_pca_em",
+    "power_eigenpairs",
 ]
