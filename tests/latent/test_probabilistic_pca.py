@@ -151,3 +151,22 @@ def test_wide_data_form_no_square_matrix(missing):
 def test_a_bad_dimension_is_named(n_components):
     with pytest.raises(InputError, match="n_components"):
         ProbabilisticPCA(n_components).fit(low_rank(20, 4, 2))
+
+
+def test_em_does_not_depend_on_the_blocks_of_rows(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 5)) + rng.normal(size=(600, 5))
+    X[rng.random(X.shape) < 0.2] = np.nan
+    whole = ProbabilisticPCA().fit(X)
+    monkeypatch.setattr("occamkit.latent._subspace_em._BLOCK_DOUBLES", 1)
+    assert_allclose(ProbabilisticPCA().fit(X).log_likelihood_path_, whole.log_likelihood_path_)
+
+
+def test_intervals_hold_when_twin_columns_go_missing_together():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 4)) @ rng.normal(size=(4, 4))
+    X = np.column_stack([X, X[:, 3] + 0.01 * rng.normal(size=2000)])
+    gappy = X.copy()
+    gappy[:600, 3:] = np.nan
+    filled, std = ProbabilisticPCA(4).fit(gappy).impute(gappy, return_std=True)
+    assert 0.92 < np.mean((np.abs(filled - X) < 1.96 * std)[:600, 3:]) < 0.98

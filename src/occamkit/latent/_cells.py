@@ -26,7 +26,7 @@ class Cells:
             return cls(X, None)
         return cls(np.where(missing, 0.0, X), (~missing).astype(np.float64))
 
-    def take(self, rows: Indices | Mask) -> "Cells":
+    def take(self, rows: Indices | Mask | slice) -> "Cells":
         return Cells(self.values[rows], None if self.observed is None else self.observed[rows])
 
     def row_counts(self) -> Array:

@@ -1,11 +1,9 @@
 """Many small positive definite systems at once, where LAPACK's cost a call would dominate."""
 
-import math
-
 import numpy as np
+from scipy.linalg import lapack
 
-from occamkit._jit import compiled
-from occamkit._linalg import matmul
+from occamkit._linalg import jittered_cholesky, matmul
 from occamkit._types import Array
 
 
@@ -20,53 +18,26 @@ def solve_each(matrices: Array, right: Array) -> tuple[Array, Array, Array]:
     matrices : (m, q, q), one for each row of `right` or, with m = 1, one for all. Overwritten.
     right : (n, q).
     """
+    if not right.size:
+        return np.zeros(right.shape), matrices, np.zeros(len(matrices))
+    if len(matrices) == 1:
+        root = _inverse_root(matrices[0])
+        log_det = -2 * np.log(root.diagonal()).sum(keepdims=True)
+        return product(product(right, root), root.T), product(root, root.T)[None], log_det
+    # numba is slow to load, and only missing cells need it.
+    from occamkit.latent._lockstep_cholesky import solve_in_place
+
     matrices = np.ascontiguousarray(matrices)
     solutions, log_dets = np.array(right, order="C"), np.zeros(len(matrices))
-    root = np.zeros(matrices.shape[1:])
-    if len(matrices) == 1:
-        _solve_in_place(matrices, solutions[:1].copy(), log_dets, root)
-        return product(product(solutions, root), root.T), matrices, log_dets
-    _solve_in_place(matrices, solutions, log_dets, root)
+    solve_in_place(matrices, solutions, log_dets)
     return solutions, matrices, log_dets
 
 
-@compiled(fastmath={"reassoc", "contract"})
-def _solve_in_place(matrices: Array, right: Array, log_dets: Array, root: Array) -> None:
-    """With A = L L', leave A^-1 in `matrices`, A^-1 b in `right` and the last L^-T in `root`."""
-    q = right.shape[1]
-    half = np.empty(q)
-    for row in range(len(matrices)):
-        a, b = matrices[row], right[row]
-        for i in range(q):
-            for j in range(i + 1):
-                total = a[i, j]
-                for k in range(j):
-                    total -= a[i, k] * a[j, k]
-                if j < i:
-                    a[i, j] = total * root[j, j]
-                else:
-                    # Below this a pivot is all rounding error, and may be negative.
-                    pivot = max(total, 1e-16 * a[i, i])
-                    log_dets[row] += math.log(pivot)
-                    root[i, i] = 1 / math.sqrt(pivot)
-            for j in range(i):
-                total = 0.0
-                for k in range(j, i):
-                    total -= a[i, k] * root[j, k]
-                root[j, i] = total * root[i, i]
-        # Applying the two factors in turn loses half as many digits as applying the inverse.
-        for i in range(q):
-            total = 0.0
-            for k in range(i + 1):
-                total += root[k, i] * b[k]
-            half[i] = total
-        for i in range(q):
-            total = 0.0
-            for k in range(i, q):
-                total += root[i, k] * half[k]
-            b[i] = total
-            for j in range(i + 1):
-                total = 0.0
-                for k in range(i, q):
-                    total += root[i, k] * root[j, k]
-                a[i, j] = a[j, i] = total
+def _inverse_root(matrix: Array) -> Array:
+    """Return L^-T, for matrix = L L'."""
+    factor, failed = lapack.dpotrf(matrix, lower=True)
+    if failed:
+        # At a unit diagonal, the jitter for the large entries cannot swamp the small ones.
+        sizes = np.sqrt(matrix.diagonal())[:, None]
+        factor = sizes * np.tril(jittered_cholesky(lambda: matrix / sizes / sizes.T)[0])
+    return lapack.dtrtri(factor, lower=True)[0].T

@@ -99,7 +99,7 @@ def infer(model: Subspace, cells: Cells) -> Posterior:
 
     # Woodbury's difference of two large terms would cancel when the noise is small.
     deviations -= cells.masked(product(z, W.T))
-    squares = np.einsum("nj,nj->n", deviations, deviations)
+    squares = np.vecdot(deviations, deviations)
     if model.uncertainty is not None:
         z1 = with_ones(z)
         squares += np.einsum("ni,ni->n", np.einsum("...ij,...j->...i", spread, z1), z1)

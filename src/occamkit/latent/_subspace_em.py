@@ -11,15 +11,19 @@ from occamkit.latent._subspace import Subspace, infer
 from occamkit.latent._subspace_closed_form import closed_form
 from occamkit.latent._subspace_steps import (
     Prior,
+    Sums,
     complexity,
     likelihood_step,
     loading_precisions,
     variational_step,
+    weighted_sums,
 )
 
 LEAST_STARTING_SIGNAL = 0.1
 # A column of W is dropped once its mean holds less than this share of E|w|^2.
 _LEAST_SHARE = 1e-3
+# A block of rows stays in the processor's cache from its E step to its sums.
+_BLOCK_DOUBLES, _LEAST_BLOCK_ROWS = 2**17, 256
 
 
 @dataclass(frozen=True)
@@ -45,15 +49,29 @@ def maximize_likelihood(
     else:
         model = closed_form(cells.values, q, LEAST_STARTING_SIGNAL)
 
-    posterior = infer(model, cells)
-    path = [posterior.log_density.sum()]
+    size = max(_BLOCK_DOUBLES // (d + q * q), _LEAST_BLOCK_ROWS)
+    blocks = [cells.take(slice(start, start + size)) for start in range(0, n, size)]
+    log_likelihood, sums = _expectations(model, blocks)
+    path = [log_likelihood]
     for _ in range(max_iter):
-        model = likelihood_step(cells, posterior)
-        posterior = infer(model, cells)
-        path.append(posterior.log_density.sum())
+        model = likelihood_step(sums)
+        log_likelihood, sums = _expectations(model, blocks)
+        path.append(log_likelihood)
         if path[-1] - path[-2] <= tol * n:
             return Fit(model, np.array(path[1:]), converged=True)
     return Fit(model, np.array(path[1:]), converged=False)
+
+
+def _expectations(model: Subspace, blocks: list[Cells]) -> tuple[float, Sums]:
+    """Return the log likelihood, and all that the M step needs."""
+    log_likelihood, sums = 0.0, None
+    for block in blocks:
+        posterior = infer(model, block)
+        log_likelihood += posterior.log_density.sum()
+        part = weighted_sums(block, posterior, np.ones(len(block.values)))
+        sums = part if sums is None else sums + part
+    assert sums is not None
+    return log_likelihood, sums
 
 
 def maximize_bound(cells: Cells, q: int, max_iter: int, tol: float) -> Fit:

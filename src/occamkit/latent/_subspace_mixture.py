@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.cluster import kmeans_plusplus
 
 from occamkit._types import Array, Indices
 from occamkit.latent._cells import Cells
@@ -97,6 +96,9 @@ def _start(
 
 def _k_means(rows: Array, k: int, rng: np.random.Generator) -> tuple[Indices, float]:
     """Return labels, and the sum of squared distances to the centres less a constant."""
+    # Slow to import, and no prediction needs it.
+    from sklearn.cluster import kmeans_plusplus
+
     centers, _ = kmeans_plusplus(rows, k, random_state=int(rng.integers(2**31)))
     for _ in range(_STARTING_ITERATIONS):
         distances = np.sum(centers**2, axis=1) - 2 * product(rows, centers.T)

@@ -6,6 +6,7 @@ objective, and removes the crawl of plain EM when the noise is small.
 """
 
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 from scipy.linalg import cholesky, eigh, solve
@@ -38,7 +39,7 @@ class Prior:
 
 
 @dataclass(frozen=True)
-class _Sums:
+class Sums:
     """Weighted sums over rows, with u = (z, 1).
 
     gram : E[u u'] where each column is observed, (d, q + 1, q + 1) or shared (1, q + 1, q + 1).
@@ -51,12 +52,15 @@ class _Sums:
     squares: float
     count: float
 
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*map(add, vars(self).values(), vars(other).values()))
+
     def squared_error(self, coef: Array) -> float:
         fitted = np.einsum("...ij,...j->...i", self.gram, coef)
         return self.squares + float(np.sum(coef * (fitted - 2 * self.cross)))
 
 
-def _sums(cells: Cells, posterior: Posterior, weights: Array) -> _Sums:
+def weighted_sums(cells: Cells, posterior: Posterior, weights: Array) -> Sums:
     u = with_ones(posterior.mean)
     n, size = u.shape
     weighted = u * weights[:, None]
@@ -69,14 +73,13 @@ def _sums(cells: Cells, posterior: Posterior, weights: Array) -> _Sums:
         moments *= weights[:, None]
         total = moments.sum(axis=0).reshape(size, size)
         gram = product(cells.observed.T, moments).reshape(-1, size, size)
-    squares = np.sum(weights * np.einsum("nj,nj->n", cells.values, cells.values))
+    squares = np.sum(weights * np.vecdot(cells.values, cells.values))
     count = np.sum(weights * cells.row_counts())
-    return _Sums(gram, total, product(cells.values.T, weighted), float(squares), float(count))
+    return Sums(gram, total, product(cells.values.T, weighted), float(squares), float(count))
 
 
-def likelihood_step(cells: Cells, posterior: Posterior) -> Subspace:
-    """Return parameters whose likelihood is no lower than that of those behind `posterior`."""
-    sums = _sums(cells, posterior, np.ones(len(cells.values)))
+def likelihood_step(sums: Sums) -> Subspace:
+    """Return parameters whose likelihood is no lower than that of those behind `sums`."""
     coef = solve_each(sums.gram.copy(), sums.cross)[0]
     noise = max(sums.squared_error(coef) / sums.count, NOISE_FLOOR)
     shift = sums.total[:-1, -1] / sums.total[-1, -1]
@@ -87,7 +90,7 @@ def variational_step(
     cells: Cells, posterior: Posterior, weights: Array, model: Subspace, prior: Prior
 ) -> Subspace:
     """Return a Gaussian posterior for W and the mean, and a noise, that raise the bound."""
-    sums = _sums(cells, posterior, weights)
+    sums = weighted_sums(cells, posterior, weights)
     d = len(model.mean)
     precisions = np.append(loading_precisions(model), prior.mean_precision)
     coef, cov, _ = solve_each(
