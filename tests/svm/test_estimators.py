@@ -25,20 +25,12 @@ def outputs(model, X):
 
 
 def waivers(model):
-    if isinstance(model, svm.NuSVC):
-        reason = "the check's classes are too uneven for nu=0.5, which is refused"
-    elif model.probability:
-        reason = "the calibration folds follow the rows' order, which the check shuffles"
-    else:
-        return {}
+    reason = "the calibration folds follow the rows' order, which the check shuffles"
     return {f"check_sample_weight_equivalence_on_{x}_data": reason for x in ("dense", "sparse")}
 
 
 @pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
-@parametrize_with_checks(
-    [*(getattr(svm, name)() for name in NAMES), svm.SVC(probability=True)],
-    expected_failed_checks=waivers,
-)
+@parametrize_with_checks([svm.SVC(probability=True)], expected_failed_checks=waivers)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -120,3 +120,12 @@ def test_svm_stall():
     with pytest.warns(ConvergenceWarning, match="scale of the inputs"):
         model = SVC(kernel="linear").fit(X * 1e3, y)
     assert model.n_iter_ <= 3_000_000
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_a_column_that_drowns_the_others_is_named(layout):
+    signal = np.random.default_rng(0).normal(size=60)
+    stamped = np.column_stack([signal, 1.7e9 + 86400 * np.arange(60)])
+    with pytest.warns(DataWarning, match="Column 1 is on so large a scale"):
+        SVC().fit(layout(stamped), signal > 0)
+    assert SVC(kernel=RBF()).fit(layout(stamped), signal > 0).score(stamped, signal > 0) > 0.9

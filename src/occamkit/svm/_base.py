@@ -15,7 +15,7 @@ from occamkit import _checks, errors
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import DataWarning, InputError
 from occamkit.inference import kernel_inputs
-from occamkit.kernels import Kernel, Precomputed
+from occamkit.kernels import RBF, Kernel, Precomputed
 from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.svm._expansion import Expansion
 from occamkit.svm._machines import Machine
@@ -24,6 +24,9 @@ from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows, adapted
 
 KernelArgument: TypeAlias = str | Kernel | Callable[[Any, Any], Any]
+
+# Columns that can change the kernel by less than this have no say in the fit.
+_INVISIBLE = 1e-6
 
 
 class Unavailable(InputError, AttributeError):
@@ -114,10 +117,12 @@ class SupportVectorMachine(KernelParametersMixin, BaseEstimator):
         options = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         if self.gamma is None:
             raise InputError("gamma must be a positive number, 'scale' or 'auto', not None.")
-        if self.gamma == "scale" and self.kernel in ("rbf", "poly", "sigmoid"):
+        if scaled := self.gamma == "scale" and self.kernel in ("rbf", "poly", "sigmoid"):
             _check_size(X)
         kernel = kernel_inputs.as_kernel(self.kernel, X, **options, sample_weight=copies)  # type: ignore[arg-type]
         points = X if len(kept) == len(y) else X[kept]
+        if scaled:
+            _warn_of_unequal_scales(points, kernel)
         if not isinstance(self.kernel, str):
             points = dense(points)
             kernel = adapted(kernel, points, copies[kept])
@@ -179,6 +184,22 @@ def _check_size(X: AnyPoints) -> None:
     size = max(X.max(), -X.min())
     if size and not 1e-140 < size < 1e140:
         raise InputError(f"X reaches {size:.3g}, whose square is out of range. Rescale it.")
+
+
+def _warn_of_unequal_scales(X: AnyPoints, kernel: Any) -> None:
+    """Say so if the gamma that one column set leaves the kernel blind to all the others."""
+    is_rbf = isinstance(kernel, RBF)
+    gamma = np.exp(-2 * kernel.theta[0]) / 2 if is_rbf else getattr(kernel, "gamma", 0)
+    ends = X.max(axis=0), X.min(axis=0)
+    highest, lowest = (end.toarray().ravel() if sparse.issparse(end) else end for end in ends)
+    largest = np.maximum(highest, -lowest).argmax()
+    others = np.delete(highest - lowest, largest)
+    if 0 < gamma * np.sum(others**2) < _INVISIBLE:
+        message = (
+            f"Column {largest} is on so large a scale that gamma='scale' makes the kernel ignore "
+            "all the others. Standardise the inputs, or use kernel=RBF(), which does."
+        )
+        warnings.warn(message, DataWarning, stacklevel=4)
 
 
 def check_cost(C: Any, *, allow_infinite: bool = False) -> None:

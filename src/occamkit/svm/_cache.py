@@ -4,7 +4,6 @@ import numpy as np
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.svm._matrix import KernelMatrix, combine_rows
-from occamkit.svm._products import add_rows
 from occamkit.svm._threads import Share, alone
 
 _EMPTY = -1
@@ -27,6 +26,8 @@ class RowCache:
         self, rows: Indices, weights: Array, keep: Mask, share: Share = alone
     ) -> Array:
         """Return weights' @ K[rows] for distinct rows, and store those marked in `keep`."""
+        from occamkit.svm._products import add_rows  # Loads numba, which only training needs.
+
         self._clock += 1
         slots = self._slot_of_row[rows]
         held = slots != _EMPTY

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.svm._smo import improve_class_pairs, improve_pairs, slopes
+
+# `_smo` is imported where it is used, so that a fitted machine predicts without loading numba.
 
 
 class Dual(ABC):
@@ -87,6 +88,8 @@ class BoxDual(Dual):
         tol: float,
         max_steps: int,
     ) -> int:
+        from occamkit.svm._smo import improve_pairs
+
         lower, upper = self.lower[chosen], self.upper[chosen]
         edges = np.searchsorted(chosen, self.edges)
         return improve_pairs(gram, residual[0], coef[0], lower, upper, edges, tol, max_steps)
@@ -106,6 +109,8 @@ class BoxDual(Dual):
 
     def _pulls(self, coef: Array, residual: Array) -> Iterator[tuple[int, Array, Array]]:
         """Yield each group's start, and the slope of raising and of lowering each variable."""
+        from occamkit.svm._smo import slopes
+
         up, down = slopes(residual[0], coef[0], self.lower, self.upper)
         for start, stop in pairwise(self.edges):
             yield start, up[start:stop], down[start:stop]
@@ -137,6 +142,8 @@ class JointDual(Dual):
         tol: float,
         max_steps: int,
     ) -> int:
+        from occamkit.svm._smo import improve_class_pairs
+
         upper = self.upper.take(chosen, axis=1)
         return improve_class_pairs(gram, residual, coef, upper, tol, max_steps)
 

@@ -14,7 +14,6 @@ from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.kernels import RBF, InnerProduct, Kernel, Sigmoid
-from occamkit.svm._products import inner_products
 from occamkit.svm._threads import Share
 
 # Dense points of any kind, or a CSR matrix.
@@ -117,11 +116,15 @@ class _General(KernelMatrix):
 
 @dataclass(frozen=True, eq=False)
 class _DenseRBF(KernelMatrix):
-    """exp(left @ right'), where two extra columns supply the squared norms."""
+    """exp(left @ right'), where two extra columns supply the squared norms.
+
+    is_gram : the two sets are one, as in training, where threads share the work.
+    """
 
     left: NDArray[Any]
     right: NDArray[Any]
     largest_norm: float
+    is_gram: bool
 
     def block(self, rows: Selection, columns: Selection) -> NDArray[Any]:
         left, right = self.left[rows], self.right[columns]
@@ -141,15 +144,21 @@ class _DenseRBF(KernelMatrix):
 
     @property
     def threaded(self) -> bool:
-        return True
+        return self.is_gram
 
     def _fill(
         self, left: NDArray[Any], right: NDArray[Any], exponent: NDArray[Any]
     ) -> NDArray[Any]:
-        inner_products(left, right, exponent)
+        if self.threaded:
+            from occamkit.svm._products import inner_products  # Loads numba.
+
+            inner_products(left, right, exponent)
+        else:
+            gemm = blas.get_blas_funcs("gemm", dtype=self.dtype)
+            exponent = gemm(1.0, right.T, left.T, c=exponent.T, trans_a=True, overwrite_c=True).T
         if self.dtype == np.float32 and self.largest_norm > 30:
             # Results near the smallest float are denormal, and those are very slow.
-            np.maximum(exponent, -60, out=exponent)
+            exponent.clip(-60, np.inf, out=exponent)
         return np.exp(exponent, out=exponent)
 
     @property
@@ -279,7 +288,7 @@ def kernel_matrix(
         scales = np.broadcast_to(np.exp(-kernel.theta), left.shape[1])
         if stays_sparse:
             sides = [sparse.csr_array(P.multiply(scales[None])) for P in sides]
-        elif (matrix := _expanded_rbf(sides[0] * scales, sides[-1] * scales)) is not None:
+        elif matrix := _expanded_rbf(sides[0] * scales, sides[-1] * scales, right is left):
             return matrix
     if stays_sparse:
         return _Sparse(kernel, sides[0], sides[-1])
@@ -289,7 +298,7 @@ def kernel_matrix(
 
 
 @np.errstate(over="ignore")
-def _expanded_rbf(left: Array, right: Array) -> _DenseRBF | None:
+def _expanded_rbf(left: Array, right: Array, is_gram: bool) -> _DenseRBF | None:
     left_norms, right_norms = (np.einsum("ij,ij->i", P, P) for P in (left, right))
     largest = float(max(left_norms.max(initial=0), right_norms.max(initial=0)))
     if not largest <= _LARGEST_EXPANDED:
@@ -298,4 +307,5 @@ def _expanded_rbf(left: Array, right: Array) -> _DenseRBF | None:
         np.ascontiguousarray(np.column_stack([left, -0.5 * left_norms, np.ones(len(left))])),
         np.ascontiguousarray(np.column_stack([right, np.ones(len(right)), -0.5 * right_norms])),
         largest,
+        is_gram,
     )

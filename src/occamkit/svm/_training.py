@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.inference.kernel_inputs import mean_and_spread
+from occamkit.inference.kernel_inputs import mean_and_spread, weighted_mean_and_spread
 from occamkit.inference.repeats import comparable_rows, replicate_groups
 from occamkit.kernels import Kernel
 from occamkit.svm._expansion import Expansion, stored_points
@@ -73,8 +73,5 @@ def adapted(kernel: Kernel, points: AnyPoints, weights: Array) -> Kernel:
     """Return the kernel with what the user left open filled in from the weighted points."""
     mean, spread = mean_and_spread(kernel, points)
     if len(mean) and np.ptp(weights):
-        standardized = (points - mean) / np.where(spread > 0, spread, 1.0)
-        shift = np.average(standardized, axis=0, weights=weights)
-        variance = np.average(np.square(standardized - shift), axis=0, weights=weights)
-        mean, spread = mean + shift * spread, spread * np.sqrt(variance)
+        mean, spread = weighted_mean_and_spread(points, weights)
     return kernel.for_data(mean, spread, standardize=True)
