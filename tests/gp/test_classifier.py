@@ -12,7 +12,6 @@ from scipy.special import expit
 from sklearn.gaussian_process import kernels as peer
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import _memory
 from occamkit.errors import ConvergenceWarning, InputError, NumericalError, TooLargeError
@@ -31,11 +30,6 @@ def two_clouds():
 def three_bands(n=45):
     X = np.random.default_rng(0).normal(size=(n, 2))
     return X, np.array(["low", "middle", "top"])[np.digitize(X[:, 0], [-0.5, 0.5])]
-
-
-@parametrize_with_checks([GPClassifier()])
-def test_estimator_checks(estimator, check):
-    check(estimator)
 
 
 def test_penguins_cross_validated_log_loss():

@@ -1,3 +1,5 @@
+from inspect import signature
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from occamkit import basis, gp, latent, smoothing, svm
-from occamkit.errors import InputError
+from occamkit.errors import InputError, NotFittedError
 from occamkit.kernels import RBF, BasisKernel, Linear, Matern, OnColumns, Periodic
 
 X = np.random.default_rng(0).uniform(-3, 3, size=(40, 1))
@@ -16,7 +18,7 @@ KINDS = [
     kind
     for package in (gp, latent, smoothing, svm)
     for kind in (getattr(package, name) for name in package.__all__)
-    if "kernel" in kind().get_params()
+    if "kernel" in signature(kind).parameters
 ]
 
 
@@ -76,3 +78,14 @@ def test_a_bad_parameter_is_named_and_changes_nothing(kernel, change, message):
     with pytest.raises(InputError, match=message):
         model.set_params(tol=5, **change)
     assert model.get_params() == gp.GPRegressor(kernel).get_params()
+
+
+@pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_failed_refit_leaves_no_old_answers_for_the_new_columns(kind):
+    wide = np.hstack([X, X**2])
+    model = kind().fit(wide[:12], Y[:12] > 0)
+    with pytest.raises(InputError):
+        model.fit(np.full((12, 3), np.nan), Y[:12] > 0)
+    with pytest.raises(NotFittedError):
+        (model.predict if hasattr(model, "predict") else model.transform)(np.ones((2, 3)))

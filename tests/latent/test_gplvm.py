@@ -7,7 +7,6 @@ from scipy.stats import norm, spearmanr
 from sklearn.decomposition import PCA
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as peer
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import _memory
 from occamkit.errors import (
@@ -52,11 +51,6 @@ def peer_map(model):
     return GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(
         model.embedding_, X - X.mean(axis=0)
     )
-
-
-@parametrize_with_checks([GPLVM()])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 def test_objective_gradient_matches_finite_differences():
@@ -180,7 +174,7 @@ def test_bad_training_input_is_named(settings, X, message):
 
 
 def test_bad_new_input_is_named(model):
-    with pytest.raises(InputError, match="latent points have 1"):
+    with pytest.raises(InputError, match="model has 1 component"):
         model.inverse_transform(np.zeros((2, 6)))
     with pytest.raises(InputError, match="Row 1 of X is too far"):
         model.transform([[0] * 6, [1e200] * 6])

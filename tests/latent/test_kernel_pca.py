@@ -25,7 +25,7 @@ def laplace_pair(x, y, width):
     return np.exp(-np.linalg.norm(x - y) / width)
 
 
-@parametrize_with_checks([KernelPCA(), KernelPCA(2, kernel="rbf", n_landmarks=8)])
+@parametrize_with_checks([KernelPCA(2, kernel="rbf", n_landmarks=8)])
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 

@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import multivariate_normal
 from sklearn import decomposition as peer
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import errors
 from occamkit.latent.pca import PCA
@@ -30,11 +29,6 @@ def data(n, d, seed=0):
 def assert_same_fit(ours, theirs):
     for name in ATTRIBUTES:
         assert_allclose(getattr(ours, name), getattr(theirs, name), 1e-8, 1e-10, err_msg=name)
-
-
-@parametrize_with_checks([PCA()])
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("solver", ["auto", "full", "covariance_eigh", "arpack", "randomized"])

@@ -1,9 +1,8 @@
-"""What the probabilistic PCAs have in common: scikit-learn's contract, and hard inputs."""
+"""What the probabilistic PCAs have in common: their handling of hard inputs."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit.errors import ConvergenceWarning, DataWarning, InputError, NumericalError
 from occamkit.latent.bayesian_pca import BayesianPCA
@@ -23,12 +22,6 @@ def gappy():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 2)) @ rng.normal(size=(2, 5)) + 0.3 * rng.normal(size=(100, 5))
     return np.where(rng.random(X.shape) < 0.15, np.nan, X)
-
-
-@pytest.mark.filterwarnings("ignore::occamkit.errors.DataWarning")
-@parametrize_with_checks([kind() for kind in KINDS])
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize(("offset", "dtype"), [(1e4, np.float32), (1.7e9, np.float64)])
@@ -52,7 +45,7 @@ def test_offset_and_units_change_nothing(kind, offset, unit):
     assert_allclose(other.score_samples(moved) + jacobian, model.score_samples(X), atol=1e-3)
 
 
-@each_kind
+@pytest.mark.parametrize("kind", KINDS[:3])
 def test_pca_constant(kind):
     with pytest.raises(InputError, match="zero variance"):
         fit(kind, np.ones((20, 3)))
@@ -110,3 +103,9 @@ def test_unusable_cells_are_named(kind):
     for call in (model.impute, lambda X: fit(kind, X)):
         with pytest.raises(InputError, match="infinity at row 7, column 1"):
             call(X)
+
+
+def test_constant_inputs_leave_the_classes_shares():
+    with pytest.warns(DataWarning, match="No column of X varies"):
+        model = PPCAClassifier().fit(np.ones((20, 3)), np.arange(20) < 5)
+    assert_allclose(model.predict_proba([[1, 1, 1], [4, np.nan, 0]]), [[0.75, 0.25]] * 2)

@@ -97,6 +97,7 @@ class GPRegressor(BaseGPRegressor):
         noise_factors : (n,) how many times `noise_variance` each row's noise is. New rows have 1.
         """
         given = self._check_parameters()
+        _checks.forget_fit(self)
         X, y = check_regression_points(self, given, X, y)
         factors = _check_noise_factors(noise_factors, len(y))
         self._check_size(len(y))

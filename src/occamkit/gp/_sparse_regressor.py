@@ -95,6 +95,7 @@ class SparseGPRegressor(BaseGPRegressor):
         """Tune on some of the rows, then condition on all of X (n, d) and y (n,)."""
         given = self._check_parameters()
         rng = _checks.check_random_state(self.random_state)
+        _checks.forget_fit(self)
         rows = self._check_rows(given, X, y)
         search = self._plan_search(given, rows, rng)
         prior = search.prior

@@ -15,6 +15,7 @@ from occamkit._types import Array, Mask
 from occamkit.errors import InputError, NumericalError
 from occamkit.inference.gp_evidence import GPEvidence
 from occamkit.inference.kernel_inputs import has_columns
+from occamkit.inference.stopping import stop_when_flat
 from occamkit.kernels import Kernel
 
 # Standard deviation of each log hyperparameter's prior: one is a factor of 20.
@@ -30,8 +31,6 @@ _BOUND = 14.0
 # The grid of starts: multiples of the typical length scales, and noise over amplitude.
 _START_LENGTHS = (2.0, 0.6, 0.2, 0.05, 0.01)
 _START_NOISES = (0.01, 0.3)
-# The search ends when this many steps together gain less than the tolerance.
-_PATIENCE = 3
 # Up to this many rows the evidence often has several summits, and extra starts cost little.
 _FEW_ROWS = 300
 
@@ -50,18 +49,6 @@ def normal_log_prior(offset: Array, is_length: Mask) -> tuple[Array, Array]:
     length_sd = np.where(offset > 0, _LONG_LENGTH_SD, _SHORT_LENGTH_SD)
     precision = np.where(is_length, length_sd, _PRIOR_SD) ** -2.0
     return -0.5 * precision * offset**2, -precision * offset
-
-
-def stop_when_flat(tol: float) -> Callable[[optimize.OptimizeResult], None]:
-    """Return a callback that ends a minimisation once a few steps together gain under `tol`."""
-    history = []
-
-    def callback(intermediate_result: optimize.OptimizeResult) -> None:
-        history.append(intermediate_result.fun)
-        if len(history) > _PATIENCE and history[-1 - _PATIENCE] - history[-1] < tol:
-            raise StopIteration
-
-    return callback
 
 
 class Hyperprior:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -84,3 +85,12 @@ class FunctionKernel(Kernel):
     def diagonal(self, X: Points) -> Array:
         blocks = (X[i : i + _DIAGONAL_BLOCK] for i in range(0, len(X), _DIAGONAL_BLOCK))
         return np.concatenate([[], *(self.forward(block, block)[0].diagonal() for block in blocks)])
+
+
+def pair_by_pair(function: Callable[..., float], options: dict[str, Any] | None) -> Kernel:
+    """Return the kernel of a function that takes two single points."""
+    return FunctionKernel(partial(_each_pair, partial(function, **options or {})))
+
+
+def _each_pair(function: Callable[[Any, Any], float], X: Points, Y: Points) -> list[list[float]]:
+    return [[function(x, y) for y in Y] for x in X]

@@ -1,14 +1,14 @@
 """The search for a GP-LVM's latent points, kernel and noise."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, OptimizeResult, minimize
+from scipy.optimize import Bounds, minimize
 
 from occamkit._types import Array
 from occamkit.inference.gp_evidence import MultiOutputEvidence
+from occamkit.inference.stopping import stop_when_flat
 from occamkit.kernels import Kernel
 
 # Shares of the data's variance. A noisy start lets points pass each other before detail pins
@@ -83,7 +83,7 @@ def fit_latent(Y: Array, start: Array, kernel: Kernel, *, max_iter: int, tol: fl
             objective.pack(-unbounded, theta - _THETA_RANGE, _LEAST_NOISE),
             objective.pack(unbounded, theta + _THETA_RANGE, _MOST_NOISE),
         ),
-        callback=_stop_below(tol * Y.size),
+        callback=stop_when_flat(tol * Y.size, _WINDOW),
         options={"maxiter": max_iter, "maxfun": 25 * max_iter, "maxcor": 20},
     )
     points, kernel, noise_variance = objective.unpack(result.x)
@@ -91,14 +91,3 @@ def fit_latent(Y: Array, start: Array, kernel: Kernel, *, max_iter: int, tol: fl
     return LatentFit(
         normalized(points)[0], kernel, noise_variance, -float(result.fun), result.nit, not at_cap
     )
-
-
-def _stop_below(least_gain: float) -> Callable[[OptimizeResult], None]:
-    losses: list[float] = []
-
-    def callback(intermediate_result: OptimizeResult) -> None:
-        losses.append(intermediate_result.fun)
-        if len(losses) > _WINDOW and losses[-1 - _WINDOW] - losses[-1] < least_gain:
-            raise StopIteration
-
-    return callback

@@ -1,20 +1,18 @@
 """The kernel of a `KernelPCA`, from scikit-learn's arguments."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.metrics.pairwise import pairwise_kernels
 
-from occamkit._checks import as_input_errors, check_choice
+from occamkit._checks import check_choice
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.inference.kernel_inputs import KERNEL_NAMES, Points, as_kernel, mean_and_spread
-from occamkit.kernels import FunctionKernel, InnerProduct, Kernel, Linear
+from occamkit.kernels import InnerProduct, Kernel, Linear
 from occamkit.kernels._base import RawPullback, no_gradients
+from occamkit.kernels._supplied import pair_by_pair
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +39,7 @@ def given_kernel(
             return Cosine()
         kernel = "poly" if kernel == "polynomial" else kernel
     elif callable(kernel) and not isinstance(kernel, Kernel | type):
-        return FunctionKernel(partial(_each_pair, kernel, options or {}))
+        return pair_by_pair(kernel, options)
     return as_kernel(kernel, X, gamma=gamma, degree=degree, coef0=coef0)
 
 
@@ -65,10 +63,3 @@ def about_the_mean(kernel: Kernel, X: Points) -> Kernel:
 def _unit_rows(X: Array) -> Array:
     lengths = np.hypot.reduce(X, axis=1, initial=0.0, keepdims=True)
     return X / np.where(lengths > 0, lengths, 1.0)
-
-
-def _each_pair(function: Callable[..., float], options: dict[str, Any], X: Any, Y: Any) -> Any:
-    if X.ndim == 1:
-        return [[function(x, y, **options) for y in Y] for x in X]
-    with as_input_errors():
-        return pairwise_kernels(X, Y, metric=function, **options)

@@ -4,18 +4,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_array
 
 from occamkit._checks import (
-    as_input_errors,
     check_choice,
     check_count,
-    check_finite,
-    check_fitted,
     check_random_state,
 )
 from occamkit._types import Array, Seed
-from occamkit.errors import InputError
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -39,20 +34,6 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _rng(self) -> np.random.Generator:
         # A fixed default makes tied axes and landmarks repeatable.
         return check_random_state(0 if self.random_state is None else self.random_state)
-
-    def _check_scores(self, X: Any) -> Array:
-        check_fitted(self)
-        with as_input_errors():
-            scores = check_array(
-                X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=0
-            )
-        check_finite(scores, "X")
-        if scores.shape[1] != self.n_components_:
-            raise InputError(
-                f"X has {scores.shape[1]} columns, but the model has {self.n_components_} "
-                "components. inverse_transform takes what transform returns."
-            )
-        return scores
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

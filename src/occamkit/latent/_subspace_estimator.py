@@ -8,19 +8,18 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_array
 
 from occamkit._checks import (
-    as_input_errors,
     check_count,
-    check_finite,
     check_fitted,
     check_non_negative,
     check_random_state,
+    forget_fit,
 )
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError, NumericalError
 from occamkit.latent._cells import Cells, check_gappy_inputs
+from occamkit.latent._scores import check_scores
 from occamkit.latent._small_systems import product
 from occamkit.latent._subspace import (
     NOISE_FLOOR,
@@ -74,6 +73,8 @@ class SubspaceDensity(BaseEstimator):
         return tags
 
     def _check_settings(self) -> np.random.Generator:
+        """Check the shared arguments, and forget any earlier fit."""
+        forget_fit(self)
         check_count(max_iter=self.max_iter)
         check_non_negative(tol=self.tol)
         return check_random_state(self.random_state)
@@ -192,13 +193,5 @@ class SingleSubspace(SubspaceTransformer):
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Return mean + W z, shape (n, d), for latent coordinates (n, q)."""
-        check_fitted(self)
-        with as_input_errors():
-            z = check_array(X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=0)
-        check_finite(z, "X")
-        if z.shape[1] != self.n_components_:
-            raise InputError(
-                f"X has {z.shape[1]} columns, but the model has {self.n_components_} components. "
-                "Pass coordinates such as transform returns."
-            )
+        z = check_scores(self, X)
         return self.mean_ + product(z, self.loadings_.T)

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_array
 
 from occamkit import _checks
 from occamkit._linalg import column_mean_and_spread
@@ -18,6 +17,7 @@ from occamkit.kernels import RBF, Kernel
 from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.latent._gplvm_fit import fit_latent
 from occamkit.latent._gplvm_map import LatentMap
+from occamkit.latent._scores import check_scores
 from occamkit.latent.pca import PCA
 
 # Multiples of the training rows' reach. Past the second, the square of a slope can overflow.
@@ -79,6 +79,7 @@ class GPLVM(
         _checks.check_count(n_components=self.n_components, max_iter=self.max_iter)
         _checks.check_non_negative(tol=self.tol)
         kernel = self._first_kernel()
+        _checks.forget_fit(self)
         X = _checks.check_inputs(self, X, reset=True, finite=True)
         # Copies agree exactly, which the likelihood would take as proof that there is no noise.
         distinct, copy_of = np.unique(X, axis=0, return_inverse=True)
@@ -122,15 +123,7 @@ class GPLVM(
 
         With `return_std`, also each cell's standard deviation (m, d), noise included.
         """
-        _checks.check_fitted(self)
-        with _checks.as_input_errors():
-            points = check_array(X, dtype=np.float64, ensure_all_finite=False)
-        _checks.check_finite(points, "X")
-        if points.shape[1] != self._n_features_out:
-            raise InputError(
-                f"X has {points.shape[1]} columns, but the latent points have "
-                f"{self._n_features_out}. Give coordinates such as transform returns."
-            )
+        points = check_scores(self, X)
         means, variances = self._map.predict(points)
         rows = np.tile(self.mean_, (len(points), 1))
         rows[:, self._varies] += self.scale_ * means

@@ -22,6 +22,7 @@ from occamkit.latent._kernel_axes import exact_axes, kernel_blocks, nystrom_axes
 from occamkit.latent._leading_eigenpairs import lanczos_eigenpairs, lanczos_pays
 from occamkit.latent._preimages import nearest_preimages
 from occamkit.latent._projection import Projection
+from occamkit.latent._scores import check_scores
 
 _SOLVERS = ("auto", "dense", "arpack", "randomized")
 
@@ -134,7 +135,7 @@ class KernelPCA(KernelParametersMixin, Projection):
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Return rows (n, d) whose features have about these scores, and little else."""
-        scores, kernel = self._check_scores(X), self.kernel_
+        scores, kernel = check_scores(self, X), self.kernel_
         if hasattr(self, "dual_coef_"):
             blocks = kernel_blocks(self.inverse_kernel_, scores, self.X_transformed_fit_)
             return np.vstack([matmul(block, self.dual_coef_) for block in blocks])

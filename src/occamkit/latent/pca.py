@@ -21,6 +21,7 @@ from occamkit.latent import _principal_axes as principal
 from occamkit.latent._component_count import count_by_evidence, count_for_share
 from occamkit.latent._leading_eigenpairs import lanczos_pays
 from occamkit.latent._projection import Projection, reciprocal
+from occamkit.latent._scores import check_scores
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 _NORMALIZERS = ("auto", "QR", "LU", "none")
@@ -123,7 +124,7 @@ class PCA(Projection):
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Return the rows (n, d) of the principal subspace that have these scores."""
-        scores = self._check_scores(X)
+        scores = check_scores(self, X)
         return (scores * self._spreads() if self.whiten else scores) @ self.components_ + self.mean_
 
     def get_covariance(self) -> Array:

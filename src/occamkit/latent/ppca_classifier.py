@@ -1,5 +1,6 @@
 """A generative classifier with one probabilistic PCA for each class."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Self
 
@@ -10,6 +11,7 @@ from scipy.special import log_softmax
 from occamkit._checks import check_classification_data, warn_iteration_cap
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, Seed
+from occamkit.errors import DataWarning
 from occamkit.latent._cells import refuse_infinity, standardize
 from occamkit.latent._subspace import Subspace
 from occamkit.latent._subspace_em import maximize_likelihood
@@ -51,25 +53,33 @@ class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
         X, classes, codes = check_classification_data(self, X, y, finite=False)
         refuse_infinity(X)
         q = usable_dimension(self.n_components, X.shape[1])
-        parts, n_iter = [], []
-        for code, label in enumerate(classes.tolist()):
-            name = f"class {label!r} of X"
-            cells, center, scale = standardize(X[codes == code], name)
-            # m - 1 components pass through all m rows, and leave no noise.
-            fit = maximize_likelihood(cells, min(q, len(cells.values) - 2), self.max_iter, self.tol)
-            if not fit.converged:
-                warn_iteration_cap(f"EM for {name}", self.max_iter)
-            warn_if_noiseless(fit.model, name)
-            parts.append(fit.model.in_units(center, scale).padded(self.n_components))
-            n_iter.append(len(fit.path))
+        if (np.fmax.reduce(X) == np.fmin.reduce(X)).all():
+            message = "No column of X varies, so the probabilities are the classes' shares."
+            warnings.warn(message, DataWarning, stacklevel=2)
+            fits = [(Subspace(np.fmax.reduce(X), np.empty((X.shape[1], 0)), 1.0), 0)] * len(classes)
+        else:
+            labels = enumerate(classes.tolist())
+            fits = [
+                self._fit_class(X[codes == c], q, f"class {label!r} of X") for c, label in labels
+            ]
+        parts = [model.padded(self.n_components) for model, _ in fits]
 
         self.classes_ = classes
         self.class_prior_ = np.bincount(codes) / len(codes)
         self.means_ = np.array([part.mean for part in parts])
         self.loadings_ = np.array([part.loadings for part in parts])
         self.noise_variance_ = np.array([part.noise for part in parts])
-        self.n_iter_ = np.array(n_iter)
+        self.n_iter_ = np.array([n_iter for _, n_iter in fits])
         return self
+
+    def _fit_class(self, X: Array, q: int, name: str) -> tuple[Subspace, int]:
+        cells, center, scale = standardize(X, name)
+        # m - 1 components pass through all m rows, and leave no noise.
+        fit = maximize_likelihood(cells, min(q, len(cells.values) - 2), self.max_iter, self.tol)
+        if not fit.converged:
+            warn_iteration_cap(f"EM for {name}", self.max_iter)
+        warn_if_noiseless(fit.model, name)
+        return fit.model.in_units(center, scale), len(fit.path)
 
     def _parts(self) -> tuple[Sequence[Subspace], Array]:
         fields = zip(self.means_, self.loadings_, self.noise_variance_, strict=True)

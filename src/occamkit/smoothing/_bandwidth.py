@@ -8,6 +8,7 @@ from scipy import optimize
 
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
+from occamkit.inference.stopping import stop_when_flat
 from occamkit.smoothing._leave_one_out import LeaveOneOut, Task
 from occamkit.smoothing._rows import Rows
 
@@ -60,12 +61,6 @@ def search_bandwidth(rows: Rows, task: Task, max_rows: int | None, max_iter: int
     starts = [np.clip(math.log(factor), lower, upper) for factor in _START_FACTORS]
     screening = rows.sample(_SCREENING_ROWS)
     start = min(starts, key=lambda offsets: objective(offsets, screening, False)[0])
-    history = [np.inf]
-
-    def stop_when_flat(intermediate_result: optimize.OptimizeResult) -> None:
-        history.append(intermediate_result.fun * scale)
-        if history[-2] - history[-1] < _GAIN:
-            raise StopIteration
 
     def scaled_objective(offsets: Array) -> tuple[float, Array]:
         value, gradient = objective(offsets, queries)
@@ -79,7 +74,7 @@ def search_bandwidth(rows: Rows, task: Task, max_rows: int | None, max_iter: int
         jac=True,
         method="L-BFGS-B",
         bounds=optimize.Bounds(lower, upper),
-        callback=stop_when_flat,
+        callback=stop_when_flat(_GAIN / scale, patience=1),
         options={"maxiter": max_iter, "maxcor": 30, "ftol": 0, "gtol": _SLOPE / scale},
     )
     return Search(bandwidth_at(result.x), result.nit, result.status != 1)

@@ -1,8 +1,6 @@
 """The kernel of a `KernelRidge` or a `KernelFisher`, from scikit-learn's arguments."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,15 +33,6 @@ class PairwiseMetric(Kernel):
 
     def diagonal(self, X: Array) -> Array:
         return FunctionKernel(self).diagonal(X)
-
-
-def pair_by_pair(function: Callable[..., float], options: dict[str, Any] | None) -> Kernel:
-    """Return the kernel of a function that takes two single points."""
-    return FunctionKernel(partial(_each_pair, partial(function, **options or {})))
-
-
-def _each_pair(function: Callable[[Any, Any], float], X: Points, Y: Points) -> list[list[float]]:
-    return [[function(x, y) for y in Y] for x in X]
 
 
 def starting_kernel(

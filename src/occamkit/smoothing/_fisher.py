@@ -72,6 +72,7 @@ class KernelFisher(
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Tune what was left open, find the directions, and set the temperature."""
+        _checks.forget_fit(self)
         X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
         self._check_arguments(len(classes))
         weights = _checks.check_sample_weight(sample_weight, len(X))

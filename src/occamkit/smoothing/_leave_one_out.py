@@ -13,7 +13,8 @@ import numpy as np
 
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
-from occamkit.smoothing._rows import Rows, blocks, weighted_mean_and_spread
+from occamkit.inference.kernel_inputs import weighted_mean_and_spread
+from occamkit.smoothing._rows import Rows, blocks
 from occamkit.smoothing._windows import GaussianWindows, relative_weights
 
 Task = Literal["regression", "classification", "density"]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import RegressorMixin
 
-from occamkit._checks import check_non_negative
+from occamkit._checks import check_non_negative, forget_fit
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.distributions import Mixture, Normal
@@ -66,6 +66,7 @@ class NadarayaWatson(RegressorMixin, WeightedAverage):
         """Keep the rows, and choose the bandwidths that were not given."""
         if self.target_bandwidth is not None:
             check_non_negative(target_bandwidth=self.target_bandwidth)
+        forget_fit(self)
         X, y = check_regression_points(self, self.kernel, X, y)
         rows = self._fit_windows(X, y[:, None], sample_weight, "regression")
         self.targets_ = rows.targets[:, 0]

@@ -62,6 +62,7 @@ class NeighborsClassifier(ProbabilityClassifier, KernelEstimator):
         """Keep the rows, and choose the number of neighbours unless it was given."""
         _checks.check_choice("normalize", self.normalize, (True, False))
         _checks.check_non_negative(prior_count=self.prior_count)
+        _checks.forget_fit(self)
         X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
         if self.n_neighbors is not None:
             _check_n_neighbors(self.n_neighbors, len(X))
@@ -162,6 +163,7 @@ class NeighborsDensity(DensityMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Keep the rows. y is ignored."""
         _checks.check_choice("normalize", self.normalize, (True, False))
+        _checks.forget_fit(self)
         X = kernel_inputs.check_training_points(self, None, X)
         n_neighbors = round(math.sqrt(len(X))) if self.n_neighbors is None else self.n_neighbors
         _check_n_neighbors(n_neighbors, len(X))

@@ -52,6 +52,7 @@ class ParzenDensity(DensityMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the rows, and choose the bandwidths unless they were given. y is ignored."""
         check_search_arguments(self)
+        _checks.forget_fit(self)
         X = kernel_inputs.check_training_points(self, None, X)
         rows = Rows.merge(X, np.empty((len(X), 0)), sample_weight)
         if self.bandwidth is None:
@@ -121,6 +122,7 @@ class ParzenClassifier(ProbabilityClassifier, WeightedAverage):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the rows, and choose the bandwidths unless they were given."""
+        _checks.forget_fit(self)
         X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
         targets = indicators(codes, len(classes))
         rows = self._fit_windows(X, targets, sample_weight, "classification")

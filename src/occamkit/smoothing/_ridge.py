@@ -13,9 +13,10 @@ from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference import kernel_inputs
 from occamkit.kernels import Kernel
+from occamkit.kernels._supplied import pair_by_pair
 from occamkit.smoothing import _dual
 from occamkit.smoothing._base import KernelEstimator
-from occamkit.smoothing._dual_kernels import pair_by_pair, placed_on, starting_kernel
+from occamkit.smoothing._dual_kernels import placed_on, starting_kernel
 from occamkit.smoothing._rows import Rows
 
 
@@ -69,6 +70,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
         _checks.check_choice("fit_intercept", self.fit_intercept, (None, True, False))
         if self.max_tuning_rows is not None:
             _checks.check_count(max_tuning_rows=self.max_tuning_rows, minimum=2)
+        _checks.forget_fit(self)
         X = kernel_inputs.check_training_points(self, self.kernel, X)
         y = _check_targets(y, len(X))
         targets = y.reshape(len(y), -1)

@@ -1,6 +1,6 @@
 """Training rows with their copies merged, so that a weight of k and k copies are one thing."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._checks import check_sample_weight
-from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
-from occamkit.inference.kernel_inputs import Points
-from occamkit.inference.repeats import COPIED_SHARE, has_measurements
+from occamkit.inference.kernel_inputs import Points, weighted_mean_and_spread
+from occamkit.inference.repeats import COPIED_SHARE, comparable_rows, has_measurements
 from occamkit.kernels import Kernel
 
 # A block of this many values stays in the second-level cache.
@@ -75,24 +74,11 @@ class Rows:
         return weighted_mean_and_spread(self.points, self.weights)
 
 
-def weighted_mean_and_spread(values: Array, weights: Array) -> tuple[Array, Array]:
-    """Return each column's mean and standard deviation, which is 0 for a constant column."""
-    center, scale = column_mean_and_spread(values)
-    scaled = (values - center) / np.where(scale > 0, scale, np.inf)
-    mean = np.average(scaled, axis=0, weights=weights)
-    variance = np.average((scaled - mean) ** 2, axis=0, weights=weights)
-    return center + scale * mean, scale * np.sqrt(variance)
-
-
 def identifying_values(points: Points, kernel: Kernel | None) -> Array:
     """Return rows of numbers that are equal where the points are."""
-    if points.ndim == 1:
-        texts = [repr(sorted(map(repr, p)) if isinstance(p, Set) else p) for p in points]
-        return np.unique(np.array(texts, dtype=object), return_inverse=True)[1][:, None].astype(
-            float
-        )
+    # A precomputed row's values sort it beside its neighbours, which its hash would not.
     precomputed = kernel is not None and kernel.point_kind == "precomputed"
-    return points[:, :-1] if precomputed else points
+    return points[:, :-1] if precomputed else comparable_rows(kernel, points)
 
 
 def number_rows(values: Array) -> Indices:

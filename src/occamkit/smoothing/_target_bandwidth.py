@@ -7,8 +7,9 @@ import numpy as np
 
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
+from occamkit.inference.kernel_inputs import weighted_mean_and_spread
 from occamkit.smoothing._bandwidth import resolution
-from occamkit.smoothing._rows import Rows, weighted_mean_and_spread
+from occamkit.smoothing._rows import Rows
 
 # The bandwidths tried: each is the one before over sqrt(2).
 _N_TARGET_WIDTHS = 16

@@ -115,6 +115,7 @@ class GPClassifier(LogProbabilityClassifier, KernelParametersMixin, BaseEstimato
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Tune the kernel, then condition on the points X and their labels y (n,)."""
         self._check_parameters()
+        _checks.forget_fit(self)
         X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
         if len(classes) < 2:
             raise InputError(
