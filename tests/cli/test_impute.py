@@ -136,3 +136,16 @@ def test_two_known_cells_give_a_wide_interval():
     # Their spread is 0.5, and Student's t has one degree of freedom.
     std = impute_table({"x": [1.5, 2.5, None, None, None]}).table["x_std"][2]
     assert std > 0.5 * 12.7 / 1.96
+
+
+def test_twin_columns_that_go_missing_together_do_not_narrow_the_intervals():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 1)) + rng.normal(size=(150, 4))
+    lost = rng.random(150) < 0.3
+    holed = np.where(lost, np.nan, X[:, 3])
+    table = {f"x{j}": X[:, j] for j in range(3)} | {"a": holed, "twin": holed}
+    result = impute_table(table).table.filter(pl.Series(lost))
+    assert (
+        np.mean(np.abs(result["a"].to_numpy() - X[lost, 3]) < 1.96 * result["a_std"].to_numpy())
+        > 0.85
+    )

@@ -23,6 +23,7 @@ _ROWS_A_CLUSTER = 30
 # A column's own widening counts as much as the pooled one when it rests on this many cells.
 _POOLED_CELLS = 100
 _DISTINCT_ROWS = 10
+_SHARED_GAPS = 0.25
 _Z_95 = 1.959964
 
 
@@ -137,17 +138,34 @@ def _originals(Z: Array) -> Indices:
 def _hidden_cells(Z: Array, wanted: Mask, rng: np.random.Generator) -> list[Mask]:
     """Return, for each round, a tenth of each wanted column's known cells.
 
-    A cell is hidden in every copy of its row, or the copies would give it away.
+    A cell is hidden in every copy of its row, or the copies would give it away. So would
+    a column that is never there to help in a real gap, which is hidden in the same rows.
     """
     masks: list[Mask] = []
-    originals = _originals(Z)
+    originals, columns = _originals(Z), np.flatnonzero(wanted)
+    leaders = columns[_missing_together(Z[:, columns]).argmax(axis=1)]
     while len(masks) < _MOST_ROUNDS and sum(mask.sum() for mask in masks) < _ENOUGH_CELLS:
         masks.append(np.zeros(Z.shape, dtype=bool))
-        for column in np.flatnonzero(wanted):
-            known = np.unique(originals[~np.isnan(Z[:, column])])
+        for column, leader in zip(columns, leaders, strict=True):
+            seen = ~np.isnan(Z[:, column])
+            if 0 < np.sum(shared := masks[-1][:, leader] & seen) <= seen.sum() / 2:
+                masks[-1][:, column] = shared
+                continue
+            known = np.unique(originals[seen])
             size = max(int(_HIDDEN_SHARE * len(known)), 1)
             masks[-1][:, column] = np.isin(originals, rng.choice(known, size, replace=False))
     return masks
+
+
+def _missing_together(Z: Array) -> Mask:
+    """Mark the pairs of columns that share far more gaps than chance explains, and the diagonal."""
+    gaps = np.isnan(Z).astype(float)
+    counts = gaps.sum(axis=0)
+    chance = np.outer(counts, counts) / len(Z)
+    needed = np.maximum(
+        _SHARED_GAPS * (np.maximum.outer(counts, counts) - chance), 3 * np.sqrt(chance)
+    )
+    return np.logical_or(gaps.T @ gaps - chance > needed, np.eye(len(counts)))
 
 
 def _try(model: GapModel, Z: Array, masks: list[Mask]) -> Trial:
