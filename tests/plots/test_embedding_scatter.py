@@ -31,6 +31,14 @@ def test_numbers_get_a_scale_and_missing_ones_stay_visible(ax):
     assert_array_equal(missing.get_offsets(), POINTS[[1]])
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "string"])
+def test_the_na_of_pandas_is_missing(ax, dtype):
+    pandas = pytest.importorskip("pandas")
+    embedding_scatter(POINTS, pandas.Series([1, None, 3, 1], dtype=dtype), ax=ax)
+    assert ax.get_legend().get_texts()[-1].get_text() == "missing (1)"
+    assert_array_equal(ax.collections[-1].get_offsets(), POINTS[[1]])
+
+
 def test_rare_labels_share_one_entry(ax):
     embedding_scatter(np.zeros((23, 2)), list("abcdefghij" * 2 + "xyz"), ax=ax)
     assert ax.get_legend().get_texts()[-1].get_text() == "3 more (3)"

@@ -100,6 +100,14 @@ def test_names_are_never_read_as_mathematics():
     assert second.get_xticklabels()[1].get_text() == name
 
 
+def test_importance_keeps_each_name_with_its_loss_in_a_sorted_dataframe(ax):
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame({"name": ["a", "b", "c"], "loss": [1, 3, 2]}).sort_values("loss")
+    plots.input_importance(table["name"], table["loss"], ax=ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["b", "c", "a"]
+    assert [bar.get_width() for bar in ax.patches] == [3, 2, 1]
+
+
 def test_without_axes_a_new_figure_is_made():
     from matplotlib import pyplot
 
@@ -115,6 +123,8 @@ def test_without_axes_a_new_figure_is_made():
         (plots.predicted_against_observed, ([1, 2], [1]), "predicted has 1 rows"),
         (plots.predicted_against_observed, ([1, np.nan], [1, 2]), "observed holds NaN"),
         (plots.predicted_against_observed, ([1], [1], ([0],)), "a pair"),
+        (plots.predicted_against_observed, ([1], [1], 0.95), "a pair"),
+        (plots.predicted_against_observed, ([1], [1], ([2], [0])), "in the order"),
         (plots.interval_coverage, ([],), "non-empty"),
         (plots.interval_coverage, ([1.5],), "between 0 and 1"),
         (plots.confusion_matrix, ([0, 2], [0, 1], ["a", "b"]), "indices of classes"),

@@ -17,6 +17,7 @@ from occamkit.plots._style import (
     BLUE,
     COLOURS,
     GREY,
+    LITERAL,
     MARKERS,
     label_axes,
     styled_axes,
@@ -56,7 +57,7 @@ def embedding_scatter(
     if values is None:
         ax.scatter(xy[:, 0], xy[:, 1], color=BLUE, **style)
     else:
-        missing = np.array([v is None or v != v for v in values])
+        missing = np.array([_is_missing(v) for v in values])
         entries = []
         if not missing.all():
             known = values[~missing]
@@ -79,6 +80,13 @@ def embedding_scatter(
     return ax
 
 
+def _is_missing(value: object) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas' NA has no truth value.
+        return True
+
+
 def _scale_points(ax: Axes, xy: Array, values: Array, name: str, style: dict[str, Any]) -> None:
     # A few far values would otherwise leave all the rest one colour.
     low, high = np.quantile(values, [0.02, 0.98])
@@ -93,7 +101,7 @@ def _scale_points(ax: Axes, xy: Array, values: Array, name: str, style: dict[str
         ticks=MaxNLocator(6, steps=[1, 2, 5, 10]),
         format="{x:.12g}",
     )
-    bar.set_label(_fitted(name, 42), parse_math=False, usetex=False)
+    bar.set_label(_fitted(name, 42), **LITERAL)
     bar.ax.spines[:].set_visible(False)
     # matplotlib would embed a bitmap, and its opaque bands overlap without seams.
     assert bar.solids is not None
@@ -137,8 +145,8 @@ def _add_key(ax: Axes, entries: list[tuple[Any, str]], title: str, size: float) 
         fontsize=9,
     )
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=label, parse_math=False, usetex=False)
-    legend.get_title().set(parse_math=False, usetex=False)
+        text.set(text=label, **LITERAL)
+    legend.get_title().set(**LITERAL)
 
 
 def _natural_order(label: str) -> tuple[float, str]:

@@ -38,6 +38,8 @@ def input_importance(
     clear : (m,) whether each loss can be told from zero. The others are drawn pale.
     measure : the label of the axis.
     """
+    # A list, because a pandas column would be indexed by its labels and not by position.
+    names = list(names)
     loss = as_numbers(losses, "losses")
     error = 0 * loss if standard_errors is None else as_numbers(standard_errors, "standard_errors")
     real = np.ones(len(loss), bool) if clear is None else as_numbers(clear, "clear").astype(bool)

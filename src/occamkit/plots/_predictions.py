@@ -36,9 +36,7 @@ def predicted_against_observed(
     """
     x = as_numbers(observed, "observed")
     y = as_numbers(predicted, "predicted", rows=len(x))
-    ends = [] if interval is None else [as_numbers(e, "interval", rows=len(x)) for e in interval]
-    if interval is not None and len(ends) != 2:
-        raise InputError("interval must be a pair of arrays, (lower, upper).")
+    ends = [] if interval is None else _interval_ends(interval, len(x))
     if log and min(x.min(), y.min()) <= 0:
         raise InputError("Logarithmic axes need positive values. Use log=False.")
 
@@ -71,6 +69,14 @@ def predicted_against_observed(
     number_ticks(ax.yaxis)
     label_axes(ax, f"Observed {name}", f"Predicted {name}")
     return ax
+
+
+def _interval_ends(interval: tuple[ArrayLike, ArrayLike], rows: int) -> list[Array]:
+    parts = interval if np.iterable(interval) else ()
+    ends = [as_numbers(end, "interval", rows=rows) for end in parts]
+    if len(ends) != 2 or (ends[0] > ends[1]).all():
+        raise InputError("interval must be a pair of arrays, in the order (lower, upper).")
+    return ends
 
 
 def _limits(points: Array, ends: list[Array], *, log: bool) -> tuple[float, float]:
