@@ -163,14 +163,19 @@ def check_classification_data(
     estimator: Any, X: Any, y: Any, *, reset: bool = True, finite: bool = True, **options: Any
 ) -> tuple[Array, NDArray[Any], Indices]:
     """Return X (n, d) as float64, the sorted classes, and each row's index into them."""
+    X = check_inputs(estimator, X, reset=reset, finite=finite, **options)
+    return X, *check_labels(estimator, y, X.shape[0])
+
+
+def check_labels(estimator: Any, y: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
+    """Return the sorted classes, and each row's index into them."""
     from sklearn.utils.multiclass import check_classification_targets
 
-    X = check_inputs(estimator, X, reset=reset, finite=finite, **options)
-    y = check_target(estimator, y, X.shape[0], None)
+    y = check_target(estimator, y, n_samples, None)
     with as_input_errors():
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
-    return X, classes, codes
+    return classes, codes
 
 
 def check_fitted(estimator: Any) -> None:

@@ -79,6 +79,7 @@ def estimators():
         f"{family.__name__.removeprefix('occamkit.')}.{name}": getattr(family, name)()
         for family in FAMILIES
         for name in family.__all__
+        if hasattr(getattr(family, name), "fit")
     }
     plain |= {
         "many-kernels": gp.GPRegressor(many_kernels, 0.1, optimize=False),

@@ -165,14 +165,8 @@ def check_classification_points(
     estimator: Any, kernel: Any, X: Any, y: Any, **options: Any
 ) -> tuple[Points, NDArray[Any], Indices]:
     """Return the training points, the sorted classes, and each row's index into them."""
-    from sklearn.utils.multiclass import check_classification_targets
-
     X = check_training_points(estimator, kernel, X, **options)
-    y = _checks.check_target(estimator, y, X.shape[0], None)
-    with _checks.as_input_errors():
-        check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
-    return X, classes, codes
+    return X, *_checks.check_labels(estimator, y, X.shape[0])
 
 
 def check_new_points(estimator: Any, X: Any, **options: Any) -> Points:
