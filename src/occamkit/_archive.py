@@ -62,10 +62,17 @@ def _entry(name: str, size: int = 0) -> zipfile.ZipInfo:
 
 
 class Archive:
-    """An open archive. Every member is checked against its CRC as it is read."""
+    """An open archive. Every member is checked against its CRC as it is read.
 
-    def __init__(self, members: zipfile.ZipFile) -> None:
+    allowance : the most bytes that a file of this size may plausibly unpack to.
+    """
+
+    def __init__(self, members: zipfile.ZipFile, file_size: int) -> None:
         self._members = members
+        self.allowance = max(_SMALL_BYTES, _MAX_EXPANSION * file_size)
+        unpacked = sum(entry.file_size for entry in members.infolist())
+        if unpacked > self.allowance:
+            raise ArchiveError(f"it claims to unpack to {unpacked:,} bytes")
 
     def read_json(self, name: str) -> Any:
         entry = self._find(name)
@@ -113,10 +120,7 @@ def open_archive(path: PathLike) -> Iterator[Archive]:
         with _unreadable("it is not a complete zip archive" if status.st_size else "it is empty"):
             members = zipfile.ZipFile(file)
         with members:
-            unpacked = sum(entry.file_size for entry in members.infolist())
-            if unpacked > max(_SMALL_BYTES, _MAX_EXPANSION * status.st_size):
-                raise ArchiveError(f"it claims to unpack to {unpacked:,} bytes")
-            yield Archive(members)
+            yield Archive(members, status.st_size)
 
 
 def _check_fits(n_bytes: int, name: str) -> None:

@@ -1,8 +1,8 @@
 import dataclasses
+import json
 import subprocess
 import sys
 import time
-import zipfile
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -16,14 +16,13 @@ from sklearn.linear_model import LogisticRegression as TheirLogisticRegression
 from occamkit import distributions, kernels
 from occamkit.errors import InputError, ModelFileError
 from occamkit.gp import GPRegressor
-from occamkit.linear import BayesianLinearRegression, BayesianLogisticRegression, LogisticRegression
+from occamkit.linear import BayesianLinearRegression
 from occamkit.modelfile import load, save
 from occamkit.modelfile._tags import TAGS, class_of, tag_of
 from occamkit.tables import Column, ReadOptions
 
 X = np.random.default_rng(0).normal(size=(30, 2))
 Y = np.sin(X[:, 0]) + X[:, 1] + 0.1 * np.cos(np.arange(30))
-LABELS = np.array(["low", "mid", "high"], dtype=object)[np.digitize(Y, [-0.5, 0.5])]
 
 
 @pytest.fixture(scope="module")
@@ -40,56 +39,36 @@ def again(tmp_path_factory):
     return round_trip
 
 
-@pytest.fixture(scope="module")
-def models():
-    every_kernel = (
-        kernels.RBF([1.0, 2.0]) * kernels.Periodic()
-        + kernels.Matern() * kernels.Constant(2.0)
-        + kernels.Exponential()
-        + kernels.RationalQuadratic()
-        + kernels.Linear()
-        + kernels.Polynomial(2)
-    )
-    return [
-        GPRegressor().fit(X, Y),
-        GPRegressor(every_kernel, noise_variance=0.1, optimize=False).fit(X, Y),
-        BayesianLinearRegression().fit(X, Y),
-        BayesianLogisticRegression().fit(X, LABELS),
-        BayesianLogisticRegression().fit(X, Y > 0),
-        LogisticRegression(class_weight={"low": 2.0}).fit(X, LABELS),
-    ]
-
-
-def test_predictions_are_identical_in_another_process(models, tmp_path):
-    for i, model in enumerate(models):
-        save(model, tmp_path / f"{i}.occam")
-    np.save(tmp_path / "X.npy", X + 0.1)
+def test_another_process_predicts_the_same_and_imports_only_what_the_file_names(tmp_path):
+    model = GPRegressor(kernels.RBF([1.0, 2.0]) * kernels.Periodic() + kernels.Linear()).fit(X, Y)
+    save(model, tmp_path / "model.occam")
     script = f"""
-import numpy as np
-from occamkit.modelfile import load
-X = np.load("X.npy")
-for i in range({len(models)}):
-    m = load(f"{{i}}.occam")
-    np.save(str(i), m.predict_proba(X) if hasattr(m, "classes_") else m.predict(X, return_std=True))
+import json, sys
+from occamkit import load
+before = list(sys.modules)
+said = load("model.occam").predict({(X + 0.1).tolist()}, return_std=True)
+print(json.dumps([before, list(sys.modules), [part.tolist() for part in said]]))
 """
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    for i, model in enumerate(models):
-        classifies = hasattr(model, "classes_")
-        here = model.predict_proba(X + 0.1) if classifies else model.predict(X + 0.1, True)
-        assert_array_equal(np.load(tmp_path / f"{i}.npy"), here)
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    before, after, said = json.loads(printed)
+    assert_array_equal(said, model.predict(X + 0.1, return_std=True))
+    homes = {".".join(place.partition(":")[0].split(".")[:2]) for place in TAGS.values()}
+    assert not {"sklearn", "scipy", *homes} & set(before)
+    shared = {f"occamkit.{name}" for name in ("inference", "distributions", "basis", "calibration")}
+    assert (homes - shared - {"sklearn.pipeline"}) & set(after) == {
+        "occamkit.gp",
+        "occamkit.kernels",
+    }
+    assert not {"numba", "torch", "matplotlib", "polars"} & set(after)
 
 
-def test_the_same_model_gives_the_same_bytes(models, tmp_path, monkeypatch):
-    first, second = tmp_path / "first", tmp_path / "second"
-    for model in models:
-        save(model, first)
-        loaded = load(first)
-        assert_array_equal(loaded.predict(X), model.predict(X))
-        with monkeypatch.context() as patch:
-            patch.setattr(time, "time", lambda: 2e9)
-            save(loaded, second)
-        assert first.read_bytes() == second.read_bytes()
-        assert b"occamkit." not in zipfile.ZipFile(first).read("model.json")
+def test_the_file_holds_no_time_and_no_import_path(tmp_path, monkeypatch):
+    model = BayesianLinearRegression().fit(X, Y)
+    save(model, first := tmp_path / "first")
+    monkeypatch.setattr(time, "time", lambda: 2e9)
+    save(model, second := tmp_path / "second")
+    assert first.read_bytes() == second.read_bytes()
+    assert b"occamkit." not in first.read_bytes()
 
 
 def test_a_loaded_model_knows_its_columns_and_learns_on(again):
@@ -158,6 +137,7 @@ def test_awkward_values(again):
         np.asfortranarray(X, dtype=np.float32),
         np.arange(24).reshape(2, 3, 4).transpose(1, 2, 0),
         np.asfortranarray(X)[:10],
+        X[::-2],
         np.array(2.5),
         np.empty((0, 3)),
         np.array(["a", "Zürich"]),

@@ -5,6 +5,7 @@ and `load` reports that as damage.
 """
 
 import dataclasses
+import math
 from datetime import date, datetime
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamkit._archive import Archive, ArchiveError
+from occamkit.modelfile._checksums import array_checksum
 from occamkit.modelfile._tags import TAGS, class_of
 from occamkit.modelfile._values import (
     BIT_GENERATORS,
@@ -19,7 +21,11 @@ from occamkit.modelfile._values import (
     MAX_DEPTH,
     SCALAR_TYPES,
     constructor_arguments,
+    constructor_computes,
 )
+
+# What an item of a Python list costs, with its pointer.
+_ITEM_BYTES = 64
 
 
 class UnknownPartError(Exception):
@@ -34,6 +40,8 @@ class Decoder:
         self._descriptions = dict(enumerate(arrays))
         self._arrays: dict[int, NDArray[Any]] = {}
         self._members_read: set[str] = set()
+        self._allowance = archive.allowance
+        self._constructor_computes = False
 
     def decode(self, node: Any, depth: int = 1) -> Any:
         if depth > MAX_DEPTH:
@@ -60,9 +68,9 @@ class Decoder:
             case {"type": "array_scalar", "index": int(index)}:
                 return self._array(index, depth).reshape(())[()]
             case {"type": "scalar", "dtype": str(name), "value": value}:
-                return SCALAR_TYPES[name](_check_plain(self.decode(value, depth)))
+                return SCALAR_TYPES[name](_check_plain(self.decode(value, depth + 1)))
             case {"type": "generator" | "random_state" as kind, "state": state}:
-                return _generator(self.decode(state, depth), legacy=kind == "random_state")
+                return _generator(self.decode(state, depth + 1), legacy=kind == "random_state")
         raise ArchiveError("it holds a malformed value")
 
     def _items(self, nodes: list[Any], depth: int) -> list[Any]:
@@ -79,7 +87,10 @@ class Decoder:
             # An estimator's attribute may be new, but may not hide a method or a property.
             if name not in arguments and (dataclasses.is_dataclass(cls) or _is_code(cls, name)):
                 raise UnknownPartError(f"a {tag} with the field {name!r}")
+        outer = self._constructor_computes
+        self._constructor_computes = constructor_computes(cls)
         state = {name: self.decode(node, depth + 1) for name, node in fields.items()}
+        self._constructor_computes = outer
         instance = cls(**{name: state.pop(name) for name in arguments if name in state})
         if state:
             vars(instance).update(state)
@@ -88,7 +99,13 @@ class Decoder:
     def _array(self, index: int, depth: int) -> NDArray[Any]:
         if index not in self._arrays:
             self._arrays[index] = self._read_array(self._descriptions.pop(index), depth)
-        return self._arrays[index]
+        array = self._arrays[index]
+        if self._constructor_computes:
+            # It may copy an array at each mention, or loop along an axis of an empty one.
+            self._allowance -= array.nbytes or _ITEM_BYTES * math.prod(filter(None, array.shape))
+            if self._allowance < 0:
+                raise ArchiveError("it describes far more data than it holds")
+        return array
 
     def _read_array(self, description: Any, depth: int) -> NDArray[Any]:
         match description:
@@ -96,6 +113,8 @@ class Decoder:
             case {"member": str(name)} if name not in self._members_read:
                 self._members_read.add(name)
                 array = self._archive.read_array(name)
+                if "checksum" in description and description["checksum"] != array_checksum(array):
+                    raise ArchiveError(f"its member {name!r} has changed since it was saved")
                 return array.transpose(description["axes"]) if "axes" in description else array
             case {"shape": list(shape), "items": list(nodes)}:
                 labels = [_check_plain(label) for label in self._items(nodes, depth)]

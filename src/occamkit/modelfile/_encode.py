@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from occamkit._archive import ARRAY_KINDS
 from occamkit.errors import ModelFileError
+from occamkit.modelfile._checksums import array_checksum
 from occamkit.modelfile._tags import tag_of
 from occamkit.modelfile._values import (
     BIT_GENERATORS,
@@ -88,7 +89,8 @@ class Encoder:
     def _scalar(self, value: np.generic, place: Place) -> dict[str, Any]:
         name = "str" if isinstance(value, np.str_) else value.dtype.name
         if name in SCALAR_TYPES:
-            return {"type": "scalar", "dtype": name, "value": self.encode(value.item(), place)}
+            plain = self.encode(value.item(), (*place, ".item()"))
+            return {"type": "scalar", "dtype": name, "value": plain}
         return {"type": "array_scalar", "index": self._array_index(np.asarray(value), place)}
 
     def _generator(self, value: Any, place: Place) -> dict[str, Any]:
@@ -98,7 +100,7 @@ class Encoder:
             raise _foreign(f"a generator of the kind {state['bit_generator']}", place)
         return {
             "type": "random_state" if legacy else "generator",
-            "state": self.encode(state, place),
+            "state": self.encode(state, (*place, ".state")),
         }
 
     def _array_index(self, array: NDArray[Any], place: Place) -> int:
@@ -117,13 +119,15 @@ class Encoder:
         if array.dtype.kind not in ARRAY_KINDS:
             raise _foreign(f"an array of {array.dtype}", place)
         name = f"arrays/{len(self.members)}.npy"
-        if array.flags.c_contiguous or array.flags.f_contiguous:
-            self.members[name] = array
-            return {"member": name}
         # The order of the axes in memory sets the order of sums, and so a prediction's last bits.
-        slowest_first = np.argsort(-np.abs(array.strides), kind="stable")
-        self.members[name] = np.ascontiguousarray(array.transpose(slowest_first))
-        return {"member": name, "axes": np.argsort(slowest_first).tolist()}
+        packed = array if array.flags.forc else array.copy(order="K")
+        description: dict[str, Any] = {"member": name}
+        if not packed.flags.forc:
+            slowest_first = np.argsort(np.negative(packed.strides), kind="stable")
+            packed = packed.transpose(slowest_first)
+            description["axes"] = np.argsort(slowest_first).tolist()
+        self.members[name] = packed
+        return description | {"checksum": array_checksum(packed)}
 
 
 def _describe(value: Any) -> str:

@@ -10,6 +10,7 @@ from occamkit._archive import Archive, ArchiveError, open_archive, write_archive
 from occamkit._files import PathLike
 from occamkit._version import __version__
 from occamkit.errors import InputTypeError, ModelFileError, TooLargeError
+from occamkit.modelfile._checksums import document_checksum
 from occamkit.modelfile._decode import Decoder, UnknownPartError
 from occamkit.modelfile._encode import Encoder
 from occamkit.modelfile._migrations import FORMAT_VERSION, migrate
@@ -27,6 +28,7 @@ def save(model: Any, path: PathLike) -> None:
         "model": encoder.encode_object(model, (type(model).__name__,)),
         "arrays": encoder.arrays,
     }
+    document["checksum"] = document_checksum(document)
     write_archive(path, _DOCUMENT, document, encoder.members)
 
 
@@ -63,16 +65,22 @@ def _read_model(archive: Archive) -> Any:
     if version > FORMAT_VERSION:
         raise UnknownPartError(f"format version {version}")
     try:
+        # Files of early releases have no checksum.
+        edited = "checksum" in document and document["checksum"] != document_checksum(document)
         document = migrate(document, version)
         if document["model"]["type"] != "object":
             raise ArchiveError("it holds no model")
         with np.errstate(all="ignore"):
-            return Decoder(archive, document["arrays"]).decode(document["model"])
+            model = Decoder(archive, document["arrays"]).decode(document["model"])
     except (ArchiveError, UnknownPartError, TooLargeError, ImportError):
         raise
     except Exception as error:
         # Constructors receive arbitrary values here, so they may raise anything.
         raise ArchiveError(f"a part is invalid: {type(error).__name__}: {error}") from error
+    # Last, since the decoder's complaints say more about what is wrong.
+    if edited:
+        raise ArchiveError(f"its member {_DOCUMENT!r} has changed since it was saved")
+    return model
 
 
 def _check_path(path: object) -> None:

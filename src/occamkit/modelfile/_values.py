@@ -24,3 +24,9 @@ def constructor_arguments(cls: type) -> list[str]:
     if dataclasses.is_dataclass(cls):
         return [field.name for field in dataclasses.fields(cls) if field.init]
     return list(inspect.signature(cls).parameters)
+
+
+def constructor_computes(cls: type) -> bool:
+    """Say whether the constructor does more than store its arguments. An estimator's does not."""
+    options = getattr(cls, "__dataclass_params__", None)
+    return options is not None and (not options.init or hasattr(cls, "__post_init__"))
