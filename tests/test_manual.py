@@ -141,12 +141,16 @@ def test_commands_and_flags_exist():
     flags = flags_by_command()
     any_flag = {"--version"}.union(*flags.values())
     for page in PAGES:
-        text = re.sub(r"\\\n|\n +(?=\[|--)", " ", page.read_text(encoding="utf-8"))
-        for name, rest in re.findall(r"(?:^|`)occamkit ([a-z]+)([^`\n]*[-`][^`\n]*)", text, re.M):
-            assert name in flags, f"{page.name}: occamkit {name}"
-            assert set(FLAG.findall(rest.partition("`")[0])) <= flags[name], f"{page.name}: {rest}"
-        for span in re.findall(r"`(--[^`\n]*)`", text):
-            assert set(FLAG.findall(span)) <= any_flag, f"{page.name}: {span}"
+        text = page.read_text(encoding="utf-8")
+        blocks = "".join(code for _, _, code in BLOCK.findall(text))
+        lines = re.sub(r"\\\n|\n +(?=\[|--)", " ", blocks).splitlines()
+        for code in lines + re.findall(r"`([^`]+)`", BLOCK.sub("", text)):
+            used = set(FLAG.findall(code))
+            if command := re.match(r"occamkit ([a-z]+)", code):
+                assert command[1] in flags, f"{page.name}: {code}"
+                assert used <= flags[command[1]], f"{page.name}: {code}"
+            elif code.startswith("--"):
+                assert used <= any_flag, f"{page.name}: {code}"
 
 
 def test_every_flag_is_in_the_manual():
