@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from PIL import Image
 from scipy.stats import multivariate_normal, norm
+from sklearn.metrics import f1_score
 
 from occamkit import metrics
 from occamkit.distributions import MultivariateNormal
@@ -142,10 +143,9 @@ def test_every_example_is_listed_and_says_how_to_run_it():
     assert set(CLAIMS) <= set(NAMES)
     index = (EXAMPLES / "README.md").read_text(encoding="utf-8")
     for name in NAMES:
-        if not name.startswith("topics/"):
-            assert f"({name}.py)" in index
-            source = (EXAMPLES / f"{name}.py").read_text(encoding="utf-8")
-            assert re.search(rf"Run: python .*{name}\b.*\(.*(seconds|minutes)", source), name
+        assert name.startswith("topics/") or f"({name}.py)" in index
+        source = (EXAMPLES / f"{name}.py").read_text(encoding="utf-8")
+        assert re.search(rf"Run: python .*{name}\b.*\(.*(second|minute)", source), name
 
 
 def test_the_gallery_shows_a_small_picture_of_each_script():
@@ -213,3 +213,13 @@ def test_grey_to_colour_posterior_matches_quadrature():
 
     prior = [(weight, MultivariateNormal(mean, cov)) for weight, mean, cov in parts]
     assert_allclose(example["posterior"](prior, 103), (expected, std), rtol=1e-6)
+
+
+def test_the_segmenter_is_compared_with_the_best_of_all_thresholds():
+    pytest.importorskip("torch")
+    example = runpy.run_path(str(EXAMPLES / "nn" / "segmenter.py"))
+    rng = np.random.default_rng(0)
+    masks = rng.random(60) < 0.3
+    scans = rng.normal(masks)
+    best = max(f1_score(masks, scans >= level) for level in scans)
+    assert_allclose(example["best_threshold_dice"](scans, masks), best)
