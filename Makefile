@@ -21,7 +21,7 @@ format: .venv/.lint
 	$(BIN)/ruff format .
 
 docs: .venv/.docs
-	$(BIN)/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 gallery: .venv/.test
 	$(BIN)/python -m examples.gallery
