@@ -260,3 +260,13 @@ def test_a_rare_end_takes_few_iterations(discount):
     assert np.abs(found.values - exact).max() <= found.error_bound + 1e-10 < 2e-6
     assert found.iterations < 10
     assert np.allclose(evaluate_policy(mdp, lambda states: found.predict(states)).values, exact)
+
+
+def test_a_long_chain_takes_few_exact_evaluations():
+    mdp = domains.ChainWalk(20_000, discount=0.999).mdp
+    found = solve(mdp)
+    assert_array_equal(found.policy, np.arange(20_000) >= 10_000)
+    backed = mdp.rewards + 0.999 * (mdp.transitions @ found.values).reshape(-1, 2)
+    assert np.abs(backed.max(axis=1) - found.values).max() / (1 - 0.999) < 1e-6
+    # Without sweeps, the turning point moves some 25 states at a time, of 10,000.
+    assert found.iterations < 60

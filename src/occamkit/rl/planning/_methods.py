@@ -117,9 +117,7 @@ def asynchronous(problem: Problem, values: Array, tol: float, max_iter: int) -> 
     negligible = 1e-3 * tol * max(1 - problem.discount, 1e-3)
 
     def step(values: Array, backed: Array, choice: Indices) -> Array:
-        states = np.arange(problem.n_states)
-        for order in (states, states[::-1].copy()):
-            sweep_in_place(*problem.arrays, backed, choice, order)
+        _sweep_both_ways(problem, backed, choice)
         moving = np.flatnonzero(np.abs(backed - values) > negligible)
         order = moving[np.argsort(-backed[moving])]
         rows = choice[order]
@@ -130,16 +128,24 @@ def asynchronous(problem: Problem, values: Array, tol: float, max_iter: int) -> 
     return _iterate(problem, _from_below(problem, values), tol, max_iter, step)
 
 
-def policy_iteration(problem: Problem, values: Array, tol: float, max_iter: int) -> Estimate:
+def policy_iteration(
+    problem: Problem, values: Array, tol: float, max_iter: int, *, sweep: bool = False
+) -> Estimate:
     """Evaluate a policy exactly and improve it, until it stays the same."""
     choice = made_to_end(problem, problem.back_up(values)[1])
-    found = improve_policy(problem, choice, 0.0, max_iter)
+    found = improve_policy(problem, choice, 0.0, max_iter, sweep=sweep)
     estimate, _ = extrapolate(problem, found.values, *problem.back_up(found.values))
     return estimate._replace(iterations=found.iterations, capped=found.capped)
 
 
-def improve_policy(problem: Problem, choice: Indices, threshold: float, max_iter: int) -> Estimate:
-    """Run policy iteration from a `choice` that ends, ignoring gains up to `threshold`."""
+def improve_policy(
+    problem: Problem, choice: Indices, threshold: float, max_iter: int, *, sweep: bool = False
+) -> Estimate:
+    """Run policy iteration from a `choice` that ends, ignoring gains up to `threshold`.
+
+    sweep : improve in place too. Along a path that the policy walks the wrong way, the gain fades
+        into rounding within a few states, and a sweep carries it over hundreds.
+    """
     seen = set()
     for iteration in range(1, max_iter + 1):
         values = chain_values(problem.rows[choice], problem.rewards[choice], problem.discount)
@@ -154,6 +160,11 @@ def improve_policy(problem: Problem, choice: Indices, threshold: float, max_iter
             return found
         if problem.discount == 1 and routes_to_end(problem, choice).min() < 0:
             return found
+        if sweep:
+            further = choice.copy()
+            _sweep_both_ways(problem, values.copy(), further)
+            further = made_to_end(problem, further)
+            choice = choice if hash(further.tobytes()) in seen else further
     return found._replace(capped=True)
 
 
@@ -200,6 +211,12 @@ def _iterate(
             break
         values = stepped
     return estimate._replace(iterations=iteration, capped=True)
+
+
+def _sweep_both_ways(problem: Problem, values: Array, choice: Indices) -> None:
+    states = np.arange(problem.n_states)
+    for order in (states, states[::-1].copy()):
+        sweep_in_place(*problem.arrays, values, choice, order)
 
 
 def _extremes(problem: Problem, change: Array) -> tuple[float, float]:

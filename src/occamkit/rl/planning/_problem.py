@@ -71,9 +71,7 @@ class Problem:
 
     def best(self, scores: Array) -> tuple[Array, Indices]:
         """Return the highest score among each state's rows, and the first row that has it."""
-        best = np.maximum.reduceat(scores, self.first[:-1])
-        winners = np.flatnonzero(~(scores < best[self.owner]))
-        return best, winners[np.searchsorted(winners, self.first[:-1])]
+        return _sweeps.best_rows(scores, self.first)
 
     def keeping(self, rows: Indices) -> Self:
         """Return the problem with only the given rows, which are sorted."""
@@ -95,10 +93,8 @@ class Backups:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._rise = problem, 0.0
         self._values, self._ceilings = np.zeros(problem.n_states), problem.rewards.copy()
-        self._choice = problem.first[:-1].copy()
         # At values of zero only the rewards count, so the table need not be read.
-        indptr, indices, data = problem.arrays[0]
-        self._backed = self._back_up((np.zeros(len(indptr), indptr.dtype), indices, data))
+        self._backed, self._choice = problem.best(problem.rewards)
 
     def __call__(self, values: Array) -> tuple[Array, Indices]:
         """Return the backed-up values and the greedy choice."""
@@ -108,14 +104,10 @@ class Backups:
             size = largest(self._backed) + largest(self._values) + largest(values) + abs(self._rise)
             self._rise += problem.discount * float(most) + 4 * problem.rounding * size
             self._values = values.copy()
-            self._backed = self._back_up(problem.arrays[0])
+            self._backed = _sweeps.back_up(
+                *problem.arrays, self._values, self._choice, self._ceilings, self._rise
+            )
         return self._backed.copy(), self._choice.copy()
-
-    def _back_up(self, table: _sweeps.Table) -> Array:
-        _, rewards, first, discount = self._problem.arrays
-        return _sweeps.back_up(
-            table, rewards, first, discount, self._values, self._choice, self._ceilings, self._rise
-        )
 
 
 def rounding_of(rows: csr_array) -> float:

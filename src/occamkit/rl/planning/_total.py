@@ -53,7 +53,8 @@ def _automatic(problem: Problem, values: Array, tol: float, max_iter: int) -> Es
         found = _run("asynchronous", problem, values, tol, min(50, max_iter))
         if not found.capped:
             return found
-        values = found.values
+        found = _methods.policy_iteration(problem, found.values, tol, max_iter, sweep=True)
+        return found._replace(method="policy_iteration")
     return _run("policy_iteration", problem, values, tol, max_iter)
 
 
