@@ -7,7 +7,13 @@ from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
 
 from occamkit import load, metrics, save
-from occamkit.errors import ConvergenceWarning, InputError, NumericalError, TooLargeError
+from occamkit.errors import (
+    ConvergenceWarning,
+    InputError,
+    NotFittedError,
+    NumericalError,
+    TooLargeError,
+)
 from occamkit.mlp import MLPClassifier, MLPRegressor
 
 QUICK = {"hidden_layer_sizes": (16, 16), "max_steps": 300, "random_state": 0}
@@ -83,6 +89,26 @@ def test_few_rows_do_not_give_false_confidence():
     assert model.predict_proba(X[8:]).max(axis=1).mean() < 0.9
     with pytest.raises(InputError, match="row 1, column 2"):
         model.predict_proba([[0, 0, 0], [0, 0, 1e200]])
+
+
+def test_a_few_dozen_noisy_labels_do_not_give_false_confidence():
+    losses = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(1030, 5))
+        y = (rng.random(1030) < expit(1.5 * X[:, 0] + X[:, 1])).astype(int)
+        model = MLPClassifier(**QUICK).fit(X[:30], y[:30])
+        losses.append(-model.predict_log_proba(X[30:])[np.arange(1000), y[30:]].mean())
+    assert np.mean(losses) < np.log(2)
+
+
+def test_a_failed_fit_leaves_no_network_for_the_wrong_columns():
+    X, y = data(MLPClassifier)
+    model = MLPClassifier(**QUICK).fit(X, y)
+    with pytest.raises(InputError, match="one class"):
+        model.fit(X[:, :2], np.zeros(200))
+    with pytest.raises(NotFittedError):
+        model.predict(X[:, :2])
 
 
 @pytest.mark.parametrize("solver", ["lbfgs", "sgd", "adam"])

@@ -16,6 +16,7 @@ from occamkit._checks import (
     check_non_negative,
     check_positive,
     check_sample_weight,
+    forget_fit,
     warn_iteration_cap,
 )
 from occamkit._memory import check_memory
@@ -130,6 +131,11 @@ class BaseMLP(BaseEstimator):
                 f"hidden_layer_sizes must be whole numbers from 1 up, as (64, 64), not {given!r}."
             )
         return tuple(map(int, sizes))
+
+    def _begin_fit(self) -> None:
+        self._check_arguments()
+        if not self._resumes:
+            forget_fit(self)
 
     def _check_arguments(self) -> None:
         check_choice("activation", self.activation, tuple(ACTIVATIONS))

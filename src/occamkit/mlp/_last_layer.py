@@ -23,6 +23,7 @@ from occamkit.mlp._network import Floats
 
 _WIDENINGS = 2.0 ** np.arange(8)
 _CHOICES = 2
+_FEW_HELD_OUT = 50
 # In the target's standard deviations: float32 resolves no less.
 _LEAST_NOISE = 1e-7
 _MAX_CLASS_WEIGHTS, _MAX_CLASSES, _HESSIAN_ROWS = 600, 30, 3000
@@ -158,11 +159,20 @@ def _soften(scores: Array, codes: Indices, weights: Array) -> float:
 
 
 def _choose_temperature(scores: Array, codes: Indices, weights: Array) -> float:
-    """Return the likeliest divisor of the scores. A prior holds it near 1 when rows are few."""
+    """Return the likeliest divisor of the scores, under a prior about 1.
+
+    A few rows are easily all right by luck, and early stopping then lets the scores grow without
+    limit. So N such labels are each doubted by 1 / (N + 2), and the prior is wide.
+    """
+    n = max(len(codes), weights.sum())
+    doubt, prior_spread = (1 / (n + 2), 1.0) if n < _FEW_HELD_OUT else (0.0, 0.3)
     weights = weights / weights.mean()
+    own = scores[np.arange(len(codes)), codes]
+    lead = own - (scores.sum(axis=1) - own) / (scores.shape[1] - 1)
 
     def cost(log_temperature: float) -> float:
-        losses = cross_entropy(scores * np.exp(-log_temperature), codes)[0]
-        return float(np.sum(weights * losses)) + 0.5 * (log_temperature / 0.3) ** 2
+        coldness = np.exp(-log_temperature)
+        losses = cross_entropy(scores * coldness, codes)[0] + doubt * coldness * lead
+        return float(np.sum(weights * losses)) + 0.5 * (log_temperature / prior_spread) ** 2
 
     return float(np.exp(minimize_scalar(cost, bounds=(-3, 3), method="bounded").x))

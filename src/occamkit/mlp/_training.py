@@ -1,24 +1,22 @@
 """Minimising a network's loss: by mini-batches with early stopping, or by L-BFGS."""
 
-import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.optimize import minimize
 
-from occamkit._types import Array, Indices
+from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.mlp._losses import Loss
 from occamkit.mlp._network import Network
 from occamkit.mlp._plan import Plan
 from occamkit.mlp._rows import Rows, blocks
-from occamkit.mlp._updates import adam_step, momentum_step, move_average, shrink_rows
+
+if TYPE_CHECKING:
+    from occamkit.mlp._descent import Descent
 
 LBFGS_ITERATIONS = 200
-# At shrinkage 1, the pull on an input's weights, in standard errors of their gradient, and the
-# decay of each later weight.
-_INPUT_PULL, _DECAY = 0.3, 0.5
 
 
 @dataclass
@@ -46,59 +44,6 @@ def mean_loss(network: Network, loss: Loss, rows: Rows, gradient: Network | None
     return total
 
 
-class Descent:
-    """Mini-batch steps that change `network` in place, and a running average of its path."""
-
-    def __init__(
-        self, options: Any, plan: Plan, network: Network, loss: Loss, rows: Rows, shrinkage: float
-    ) -> None:
-        self.options, self.plan, self.loss, self.rows = options, plan, loss, rows
-        self.network, self.average = network, network.astype(np.float32)
-        self.gradient = network.astype(np.float32)
-        self.velocity, self.square = np.zeros((2, len(network.parameters)), np.float32)
-        self.n_steps, self.slowdown = 0, 1.0
-        # Adam divides by the noise of a batch's gradient; the whole table's is this much smaller.
-        self.pull = shrinkage * math.sqrt(plan.batch_size / rows.epoch_size)
-
-    def run_epoch(self, order: Indices) -> float:
-        """Step through the rows `order`, or until the plan ends; return their mean loss."""
-        batches = np.array_split(order, self.plan.steps_per_epoch)
-        return float(np.mean([self._step(b) for b in batches[: self.plan.n_steps - self.n_steps]]))
-
-    def _step(self, batch: Indices) -> float:
-        options, network, gradient = self.options, self.network, self.gradient
-        values, slopes = network.forward(self.rows.X.take(batch, axis=0))
-        losses, delta = self.loss(values[-1], self.rows.y[batch])
-        network.backward(values, slopes, delta / len(batch), gradient)
-        total = float(losses.sum())
-        if options.alpha:
-            weights = network.parameters[: network.n_weights]
-            gradient.parameters[: len(weights)] += options.alpha / len(batch) * weights
-            total += options.alpha / 2 * float(np.square(weights).sum())
-        rate = self.plan.rate_at(self.n_steps, options.learning_rate, options.power_t)
-        self.n_steps += 1
-        self._update(rate * self.slowdown)
-        # The average spans about the last twentieth of the steps so far.
-        share = np.float32(min(20 / self.n_steps, 1))
-        move_average(self.average.parameters, network.parameters, share)
-        return total / len(batch)
-
-    def _update(self, rate: float) -> None:
-        options, parameters = self.options, self.network.parameters
-        state = parameters, self.gradient.parameters, self.velocity
-        if options.solver == "sgd":
-            momentum_step(*state, rate, options.momentum, options.nesterovs_momentum)
-            return
-        beta_1, beta_2 = options.beta_1, options.beta_2
-        unbiased = rate * math.sqrt(1 - beta_2**self.n_steps) / (1 - beta_1**self.n_steps)
-        constants = map(np.float32, (unbiased, beta_1, beta_2, options.epsilon))
-        adam_step(*state, self.square, *constants)
-        if amount := rate * self.pull:
-            first = self.network.layers[0][0]
-            shrink_rows(first, np.float32(_INPUT_PULL * amount))
-            parameters[first.size : self.network.n_weights] *= math.exp(-_DECAY * amount)
-
-
 def descend(
     options: Any,
     plan: Plan,
@@ -108,6 +53,9 @@ def descend(
     rng: np.random.Generator,
 ) -> tuple[Network, History]:
     """Train on the first rows at each of the plan's shrinkages; return the best on the second."""
+    # It loads numba, which a program that only predicts need not wait for.
+    from occamkit.mlp._descent import Descent
+
     training, held = rows
     runs = []
     for shrinkage in plan.shrinkages[: 1 if held is training else None]:
@@ -118,7 +66,9 @@ def descend(
     return min(runs, key=lambda run: mean_loss(run[0], loss, held))
 
 
-def _run_epochs(descent: Descent, held: Rows, rng: np.random.Generator) -> tuple[Network, History]:
+def _run_epochs(
+    descent: "Descent", held: Rows, rng: np.random.Generator
+) -> tuple[Network, History]:
     """Return the last average of the path; with early stopping, its best on the held-out rows."""
     options, plan, loss, training = descent.options, descent.plan, descent.loss, descent.rows
     history, best = History(), descent.average.astype(np.float64)

@@ -1,14 +1,13 @@
 """Classification by a multilayer perceptron."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from numpy.typing import ArrayLike
 
 from occamkit._checks import check_classification_data, check_random_state
+from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array
-from occamkit.distributions import Categorical
 from occamkit.errors import InputError
 from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, last_layers
 from occamkit.mlp._last_layer import ClassLayer
@@ -19,18 +18,16 @@ from occamkit.mlp._plan import Task
 _CLASSES = Task(cross_entropy, effort=0.5, shrinkage=2.0)
 
 
-class MLPClassifier(ClassifierMixin, BaseMLP):
+class MLPClassifier(LogProbabilityClassifier, BaseMLP):
     """A neural network with a softmax output, whose probabilities are calibrated.
 
     It scales the inputs itself, and holds rows out to stop early and to set a temperature.
     The arguments are scikit-learn's, with `max_steps` and `shrinkage`; see docs/mlp.md.
     """
 
-    classes_: NDArray[Any]
-
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the network. A sample weight of k counts as k copies of the row."""
-        self._check_arguments()
+        self._begin_fit()
         rng = check_random_state(self.random_state)
         X, classes, codes = check_classification_data(
             self, X, y, reset=not self._resumes, accept_sparse="csr"
@@ -56,19 +53,6 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return self
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """Return the log of `predict_proba`."""
+        """Return each class's log probability (n, k), averaged over the last layer's posterior."""
         passes = self._passes(X)
         return np.vstack([self.last_layer_.log_probabilities(*values[-2:]) for values in passes])
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """Return the probability (n, k) of each class, averaged over the last layer's posterior."""
-        return np.exp(self.predict_log_proba(X))
-
-    def predict_dist(self, X: ArrayLike) -> Categorical:
-        """Return the distribution of the label at each row."""
-        return Categorical(self.predict_proba(X), self.classes_)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the class of highest `predict_proba` in each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]

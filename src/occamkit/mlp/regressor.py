@@ -98,8 +98,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the network. A sample weight of k counts as k copies of the row."""
-        self._check_arguments()
         check_choice("noise", self.noise, ("constant", "varying"))
+        self._begin_fit()
         rng = check_random_state(self.random_state)
         X, y = check_regression_data(self, X, y, reset=not self._resumes, accept_sparse="csr")
         rows, scaling = self._prepare(X, y, sample_weight, rng)
