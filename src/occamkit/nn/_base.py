@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
@@ -223,6 +223,12 @@ class BaseNetwork(BaseEstimator):
         batches = split_evenly(np.arange(len(columns[0])), self.batch_size)
         with torch.no_grad():
             return [function(module, *take(columns, rows, device)) for rows in batches]
+
+    def _for_each_row(
+        self, function: Callable[..., Iterable[Result]], *columns: Column
+    ) -> list[Result]:
+        """Join the results of `_in_batches`, for a function that gives one a row."""
+        return [result for batch in self._in_batches(function, *columns) for result in batch]
 
     def _placed(self) -> tuple[Any, torch.device]:
         """Return the trained module, and the device that it has been put on."""

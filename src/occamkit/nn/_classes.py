@@ -6,15 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from torch import Tensor, nn
 
 from occamkit._checks import as_input_errors, check_target
 from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
-from occamkit.distributions import Categorical
 from occamkit.errors import DataWarning, InputError
 from occamkit.nn._base import BaseNetwork
 from occamkit.nn._devices import choose_device
@@ -111,19 +108,3 @@ class LabellingNetwork(BaseNetwork):
             if sum(map(len, logits)) >= _ENOUGH_LABELS:
                 break
         return np.concatenate(rows), np.concatenate(logits)
-
-
-class ClassifierNetwork(ClassifierMixin, LabellingNetwork):
-    """Gives one label to each row, by its subclass's `predict_proba`."""
-
-    def predict_proba(self, X: Any) -> Array:
-        raise NotImplementedError
-
-    def predict_dist(self, X: Any) -> Categorical:
-        """Return the probabilities together with their classes."""
-        return Categorical(self.predict_proba(X), self.classes_)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]

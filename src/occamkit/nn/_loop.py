@@ -127,7 +127,9 @@ class Trainer:
         if count:
             self.team.average_gradients(self.parameters, own_count / count)
             limit = self.plan.max_gradient_norm
-            norm = nn.utils.clip_grad_norm_(self.parameters, limit, foreach=True)
+            # torch refuses `foreach` on Apple's MPS.
+            foreach = self.team.device.type in ("cpu", "cuda")
+            norm = nn.utils.clip_grad_norm_(self.parameters, limit, foreach=foreach)
             _check_finite(total + norm.item(), "training loss or its gradient", epoch)
             for group in self.optimizer.param_groups:
                 group["lr"] = rate

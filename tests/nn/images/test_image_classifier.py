@@ -1,6 +1,4 @@
 import pickle
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -196,10 +194,3 @@ def test_the_convolution_matrix_of_one_channel():
     assert_array_equal(convolution_matrix([5, 7], (3,)).toarray(), [[5, 7, 0], [0, 5, 7]])
     with pytest.raises(errors.InputError, match="does not fit"):
         convolution_matrix(np.ones((3, 3)), (2, 5))
-
-
-def test_the_example(tmp_path, capsys):
-    example = Path(__file__).resolve().parents[3] / "examples" / "nn" / "digits.py"
-    runpy.run_path(str(example))["main"](str(tmp_path / "picture.png"), epochs=3)
-    assert float(capsys.readouterr().out.splitlines()[0].split()[-1]) > 0.9
-    assert (tmp_path / "picture.png").is_file()

@@ -11,7 +11,7 @@ from occamkit.nn.sequences._layers import CELLS, Recurrent, pad  # noqa: E402
 from occamkit.nn.sequences._subwords import learn_pieces  # noqa: E402
 
 
-@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("cell", ["lstm", "gru", "plain"])
 def test_stacked_bidirectional_layers_equal_torchs_on_unpadded_rows(cell):
     torch.manual_seed(0)
     ours = Recurrent(cell, 3, 4, 2, True, 0.0)

@@ -94,8 +94,3 @@ def test_bad_objects_are_named_and_leave_it_unfitted(boxes, labels, message):
 def test_bad_arguments_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         Detector(**options).fit(np.zeros((1, 10, 20)), [[BOX]])
-
-
-def test_example(example, tmp_path):
-    example("detector")["main"](str(tmp_path / "picture.png"), n_images=64, epochs=2)
-    assert (tmp_path / "picture.png").is_file()

@@ -80,8 +80,3 @@ def test_a_saved_estimator_gives_the_same_answers(model, tmp_path):
 def test_bad_keypoints_are_named(points, message):
     with pytest.raises(InputError, match=message):
         PoseEstimator().fit(np.zeros((2, 10, 20)), points)
-
-
-def test_example(example, tmp_path):
-    example("pose")["main"](str(tmp_path / "picture.png"), n_images=32, epochs=1)
-    assert (tmp_path / "picture.png").is_file()

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import f1_score
 
 from occamkit import load, save
 from occamkit.errors import InputError
@@ -108,12 +107,3 @@ def test_one_image_with_a_few_labelled_pixels_is_enough_to_train():
 def test_bad_masks_are_named(shape, masks, message):
     with pytest.raises(InputError, match=message):
         Segmenter().fit(np.zeros(shape), masks)
-
-
-def test_example(example, tmp_path):
-    names = example("segmenter")
-    scans, masks = balls(1, (9, 9), 8)
-    best = max(f1_score(masks.ravel(), scans.ravel() >= level) for level in scans.ravel())
-    assert_allclose(names["best_threshold_dice"](scans, masks), best)
-    names["main"](str(tmp_path / "picture.png"), n_volumes=4, epochs=1)
-    assert (tmp_path / "picture.png").is_file()

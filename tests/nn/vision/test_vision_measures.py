@@ -109,7 +109,7 @@ def test_keypoint_accuracy_skips_missing_truths_but_not_missing_guesses():
         (box_iou, (A, [A]), "single one in a list"),
         (box_iou, ([A], [A, [5, 5, 2, 2]]), "Box 1 of second.*no area"),
         (non_max_suppression, ([A], [np.nan]), "missing in scores"),
-        (non_max_suppression, ([A], [1], 50), "between 0 and 1"),
+        (non_max_suppression, ([A], [1], 50), "max_iou must be a number from 0 to 1"),
         (average_precision, ([found([A], [1])], [[]]), "No image has a box"),
         (average_precision, ([found([A], [1])], [[A]], [["0"]]), "only one kind is text"),
         (average_precision, ([[A]], [[A]]), "needs Detections"),

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from occamkit._checks import as_input_errors, check_choice, check_fitted, check_positive
+from occamkit._classifier import ProbabilityClassifier
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
-from occamkit.nn._classes import ClassifierNetwork
+from occamkit.nn._classes import LabellingNetwork
 from occamkit.nn._pixels import ImageScaling, check_images
 from occamkit.nn.images._architectures import ARCHITECTURES, backbone_network, named_network
 from occamkit.nn.images._augment import jitter
@@ -20,7 +21,7 @@ from occamkit.nn.images._layers import NORMALIZATIONS, POOLINGS, Stack
 from occamkit.nn.images._reading import Size, check_size, read_images
 
 
-class ImageClassifier(ClassifierNetwork):
+class ImageClassifier(ProbabilityClassifier, LabellingNetwork):
     """Classifies images. docs/images.md describes the arguments.
 
     X is an array (n, h, w) or (n, h, w, c), a list of files, or a folder. Without y, the names

@@ -7,17 +7,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from occamkit._classifier import ProbabilityClassifier
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
-from occamkit.nn._classes import ClassifierNetwork
 from occamkit.nn.sequences._encoders import SequenceEncoder
 from occamkit.nn.sequences._labelling import BaseLabeller
 
 
-class SequenceClassifier(ClassifierNetwork, BaseLabeller):
+class SequenceClassifier(ProbabilityClassifier, BaseLabeller):
     """Classifies strings, lists of tokens or sequences of real vectors, of any lengths.
 
-    architecture : "recurrent", with a `cell` of "lstm", "gru" or "plain"; or "convolution".
+    architecture : "recurrent" or "convolution".
+    cell : "lstm", "gru", "gru_reset_first" or "plain", for the first.
     unit : how strings are cut: "character", "subword", or "auto" for subwords if there are spaces.
     vocabulary_size : the most subwords.
     """

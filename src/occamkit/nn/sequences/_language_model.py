@@ -53,7 +53,7 @@ class LanguageModel(BaseNetwork):
 
     architecture : "recurrent", "variational" (recurrent, with a latent variable at each step),
         "convolution" (causal) or "attention" (causal self-attention).
-    cell : "lstm", "gru" or "plain", for the first two.
+    cell : "lstm", "gru", "gru_reset_first" or "plain", for the first two.
     context : the most characters that a prediction looks back on.
 
     A text is a string, or a list of strings that each start afresh.

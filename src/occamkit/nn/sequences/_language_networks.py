@@ -12,8 +12,14 @@ from torch.nn import functional
 
 from occamkit.nn.sequences._coding import BLANK
 from occamkit.nn.sequences._layers import Dropout, Recurrent
+from occamkit.nn.sequences._reset_first import ResetFirstCell
 
-_STEP_CELLS: dict[str, Any] = {"lstm": nn.LSTMCell, "gru": nn.GRUCell, "plain": nn.RNNCell}
+_STEP_CELLS: dict[str, Any] = {
+    "lstm": nn.LSTMCell,
+    "gru": nn.GRUCell,
+    "gru_reset_first": ResetFirstCell,
+    "plain": nn.RNNCell,
+}
 _LATENT_SIZE = 8
 _PRIOR_DRAWS = 16
 

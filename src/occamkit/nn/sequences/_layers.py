@@ -9,8 +9,14 @@ from torch.nn import functional
 from occamkit._checks import check_choice, check_count, check_non_negative
 from occamkit.errors import InputError
 from occamkit.nn.sequences._coding import BLANK, Coding
+from occamkit.nn.sequences._reset_first import ResetFirstGRU
 
-CELLS: dict[str, Any] = {"lstm": nn.LSTM, "gru": nn.GRU, "plain": nn.RNN}
+CELLS: dict[str, Any] = {
+    "lstm": nn.LSTM,
+    "gru": nn.GRU,
+    "gru_reset_first": ResetFirstGRU,
+    "plain": nn.RNN,
+}
 _KERNEL = 3
 _DILATIONS = (1, 2, 4, 8, 16, 32, 64, 128)
 _HEADS = 4

@@ -28,7 +28,8 @@ _MOVE_SCALE = 10.0
 class SequenceTagger(BaseLabeller):
     """Labels each character of a string, each token of a list, or each vector of a sequence.
 
-    architecture : "recurrent", with a `cell` of "lstm", "gru" or "plain"; or "convolution".
+    architecture : "recurrent" or "convolution".
+    cell : "lstm", "gru", "gru_reset_first" or "plain", for the first.
     bidirectional : if False, and without `transitions`, a label never depends on later steps.
     transitions : also learn which label follows which, as a conditional random field.
     """
@@ -95,7 +96,7 @@ class SequenceTagger(BaseLabeller):
             ]
             return [self.classes_[list(path.tokens)] for path in paths]
 
-        return [tags for batch in self._in_batches(decode, self._inputs(X)) for tags in batch]
+        return self._for_each_row(decode, self._inputs(X))
 
     def score(self, X: Any, y: Any) -> float:
         """Return the share of all steps that are labelled rightly."""

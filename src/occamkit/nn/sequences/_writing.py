@@ -60,7 +60,7 @@ class BaseWriter(BaseNetwork):
             own = torch.from_numpy(uniforms[rows])
             return sample_paths(*module.begin(batch), own, BLANK, temperature)
 
-        return self._outputs(self._each(draw, inputs, range(len(inputs))))
+        return self._outputs(self._for_each_row(draw, inputs, range(len(inputs))))
 
     def log_probability(self, X: Any, y: Any) -> Array:
         """Return log p(y | x) for each pair. It is -inf if y has a token that fit never saw."""
@@ -73,7 +73,7 @@ class BaseWriter(BaseNetwork):
             return [-float(part.sum()) for part in losses.split([len(row) for row in codes])]
 
         known = [BLANK not in codes[:-1] for codes in targets]
-        return np.where(known, self._each(totals, inputs, targets), -np.inf)
+        return np.where(known, self._for_each_row(totals, inputs, targets), -np.inf)
 
     def score(self, X: Any, y: Any) -> float:
         """Return the share of outputs that are exactly right."""
@@ -113,7 +113,7 @@ class BaseWriter(BaseNetwork):
         rows = check_sequences(self.predict(X) if y is None else y, "y", allow_empty=True)
         inputs, targets = self._inputs(X), self._targets(rows)
         check_pairs(inputs, targets)
-        weights = self._each(lambda module, *pair: module(*pair)[2].cpu(), inputs, targets)
+        weights = self._for_each_row(lambda module, *pair: module(*pair)[2].cpu(), inputs, targets)
         tokens = Coding(**self.output_coding_).split(rows, "y")
         return [
             (list(row), own[: len(row)].double().numpy())
@@ -127,7 +127,7 @@ class BaseWriter(BaseNetwork):
         def search(module: Writer, batch: Any) -> list[list[Decoded]]:
             return beam_search(*module.begin(batch), length, BLANK, width)
 
-        return self._each(search, self._inputs(X))
+        return self._for_each_row(search, self._inputs(X))
 
     def _length(self, max_length: int | None) -> int:
         check_fitted(self)
@@ -145,9 +145,6 @@ class BaseWriter(BaseNetwork):
             )
         coding = Coding(**self.output_coding_)
         return [coding.decode(decoded.tokens) for decoded in found]
-
-    def _each(self, function: Any, *columns: Any) -> list[Any]:
-        return [result for batch in self._in_batches(function, *columns) for result in batch]
 
     def _loss(self, module: Writer, inputs: Any, targets: list[Tensor]) -> Loss:
         losses = module(inputs, targets)[0]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from occamkit._checks import check_non_negative
+from occamkit._checks import check_fraction
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError, InputTypeError
 
@@ -38,7 +38,7 @@ def non_max_suppression(
 
     Only a kept box suppresses others, and with `labels`, only those of its own label.
     """
-    check_share(max_iou=max_iou)
+    check_fraction(max_iou=max_iou)
     boxes = check_boxes(boxes, "boxes")
     labels = _one_a_box(np.zeros(len(boxes)) if labels is None else labels, boxes, "labels")
     waiting, kept = np.argsort(-_check_scores(scores, boxes, "scores"), kind="stable"), []
@@ -60,7 +60,7 @@ def average_precision(
     The precision at a recall is the best at that recall or above, as in PASCAL VOC since 2010.
     Detections with equal scores enter the curve together.
     """
-    check_share(min_iou=min_iou)
+    check_fraction(min_iou=min_iou)
     found = [_check_detections(item, i, labels is None) for i, item in enumerate(detections)]
     boxes, labels = check_objects(boxes, labels, len(found))
     hits = [find_hits(*image, min_iou) for image in zip(found, boxes, labels, strict=True)]
@@ -107,14 +107,6 @@ def overlap(a: Any, b: Any) -> Any:
 
 def _lesser(a: Any, b: Any) -> Any:
     return a.minimum(b) if hasattr(a, "minimum") else np.minimum(a, b)
-
-
-def check_share(**arguments: float) -> None:
-    """Require each named argument to be between 0 and 1."""
-    check_non_negative(**arguments)
-    for name, value in arguments.items():
-        if value > 1:
-            raise InputError(f"{name} must be between 0 and 1, not {value!r}.")
 
 
 def check_boxes(boxes: Any, name: str, size: tuple[int, ...] | None = None) -> Array:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from occamkit._checks import check_count, check_fitted
+from occamkit._checks import check_count, check_fitted, check_fraction
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
 from occamkit.calibration import PlattScaling
@@ -29,7 +29,6 @@ from occamkit.nn.vision._boxes import (
     Detections,
     average_precision,
     check_objects,
-    check_share,
     find_hits,
     join_labels,
     non_max_suppression,
@@ -81,7 +80,7 @@ class Detector(VisionNetwork):
         """Learn from images and, for each, its boxes (k, 4) and their labels (k,); k may be 0."""
         with self._fitting():
             check_count(n_anchors=self.n_anchors)
-            check_share(max_iou=self.max_iou)
+            check_fraction(max_iou=self.max_iou)
             images = check_images(X)
             self._size_network(ImageScaling.from_images(images))
             boxes, labels = check_objects(boxes, labels, len(images), self.scaling_.size)
@@ -102,7 +101,7 @@ class Detector(VisionNetwork):
         A score is the probability that the class is right and the box has an IoU of 0.5 or more.
         """
         check_fitted(self)
-        check_share(min_score=min_score)
+        check_fraction(min_score=min_score)
         results = []
         for found in self._detect(self.scaling_.check(X, any_size=True)):
             scores = self._probabilities(found.scores)
@@ -179,7 +178,7 @@ class Detector(VisionNetwork):
             scores = (outputs[..., 0].sigmoid() * shares).numpy()
             return list(map(self._suppress, boxes.clip(0, limits), codes.numpy(), scores))
 
-        return [found for batch in self._in_batches(detect, images) for found in batch]
+        return self._for_each_row(detect, images)
 
     def _suppress(self, boxes: Array, codes: NDArray[Any], scores: Array) -> Detections:
         has_area = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)

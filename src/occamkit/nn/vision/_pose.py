@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from occamkit._checks import check_fitted
+from occamkit._checks import check_fitted, check_fraction
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
 from occamkit.nn._pixels import ImageScaling, check_images
 from occamkit.nn.vision._base import Move, VisionNetwork
-from occamkit.nn.vision._boxes import check_share
 from occamkit.nn.vision._heat_maps import STRIDE, read_points, spread_points
 from occamkit.nn.vision._keypoints import Keypoints, check_training_keypoints, keypoint_accuracy
 from occamkit.nn.vision._network import channels_last
@@ -72,7 +71,7 @@ class PoseEstimator(VisionNetwork):
 
         The circles are infinite if too few keypoints were held out in fit to vouch for `level`.
         """
-        check_share(level=level)
+        check_fraction(level=level)
         points, spread, presence = self._read(self._check(X))
         # The split conformal quantile.
         ratios = np.r_[0, self.error_ratios_, np.inf]
