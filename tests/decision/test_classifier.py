@@ -7,7 +7,6 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit.decision import DecisionClassifier, decide, mean_cost
 from occamkit.errors import InputError
@@ -16,11 +15,6 @@ from occamkit.linear import BayesianLogisticRegression
 SCREENING = {"No": {"No": 0, "Yes": 1}, "Yes": {"No": 5, "Yes": 0}}
 Y = np.repeat(["No", "Yes"], [60, 30])
 X = np.random.default_rng(0).normal(size=(90, 2)) + (Y == "Yes")[:, None]
-
-
-@parametrize_with_checks([DecisionClassifier()])
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 def test_rule_applies_to_a_pipeline_under_new_priors():

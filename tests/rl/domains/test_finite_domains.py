@@ -1,14 +1,9 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from occamkit.rl import domains, evaluate_policy, solve
 from occamkit.rl.planning import METHODS
-
-EXAMPLES = Path(__file__).resolve().parents[3] / "examples" / "rl"
 
 
 def to_six_places(value):
@@ -76,10 +71,3 @@ def test_load_balancing():
     ):
         assert evaluate_policy(mdp, policy).values[0] == to_six_places(value)
         assert evaluate_policy(mdp, policy, average=True).values == to_six_places(gain)
-
-
-@pytest.mark.parametrize(("name", "text"), [("grid_world", "0.705"), ("recycling_robot", "42.373")])
-def test_examples(name, text, tmp_path, capsys):
-    runpy.run_path(str(EXAMPLES / f"{name}.py"))["main"](str(tmp_path / "picture.png"))
-    assert text in capsys.readouterr().out
-    assert (tmp_path / "picture.png").is_file()

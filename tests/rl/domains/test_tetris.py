@@ -102,3 +102,8 @@ def test_bad_input_is_refused():
         TetrisPlayer(height=10).predict(game.start(1, rng))
     with pytest.raises(InputError, match="10 or 18"):
         TetrisPlayer([1, 2])
+
+
+def test_a_huge_board_is_refused_before_it_is_built():
+    with pytest.raises(InputError, match="width must be at most"):
+        Tetris(width=10**12)

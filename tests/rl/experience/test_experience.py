@@ -113,3 +113,11 @@ def test_every_listed_name_exists():
     for package in (rl, rl.domains):
         assert all(hasattr(package, name) for name in dir(package))
     assert {"LSPI", "domains", "rollout_values"} <= set(dir(rl))
+
+
+def test_a_simulator_without_a_time_limit_needs_one():
+    simulator = Countdown()
+    simulator.max_steps = None
+    with pytest.raises(InputError, match="max_steps"):
+        rl.collect(simulator)
+    assert len(rl.collect(simulator, 1, max_steps=2)) == 2

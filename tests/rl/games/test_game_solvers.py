@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 from occamkit.errors import ConvergenceWarning, InputError
+from occamkit.rl.domains import Soccer
 from occamkit.rl.games import MarkovGame, _matrix_games, alpha_beta, solve_game, solve_matrix_game
 
 
@@ -78,3 +79,8 @@ def test_alpha_beta_equals_minimax_and_looks_at_fewer_leaves():
     )
     assert found == (values.max(), values.argmax())
     assert len(seen) < 0.7 * leaves.size
+
+
+def test_a_simulator_is_not_a_model():
+    with pytest.raises(InputError, match=r"not a Soccer\. Pass its \.model"):
+        solve_game(Soccer())

@@ -198,3 +198,9 @@ def test_fitted_learners_repeat_and_are_saved(agent, name, tmp_path):
     loaded = ok.load(tmp_path / "agent.occam")
     read = "q_values" if hasattr(agent, "q_values") else "predict"
     assert_array_equal(getattr(loaded, read)(states), getattr(agent.fit(domain), read)(states))
+
+
+def test_an_action_that_a_log_allows_but_never_takes_is_named():
+    log = rl.Transitions([0, 1], [0, 1], [0, 1], [1, 0], next_available=np.ones((2, 3)))
+    with pytest.raises(InputError, match="never takes action 2"):
+        rl.QLearning(regressor=DecisionTreeRegressor(), discount=0.9).fit(log)

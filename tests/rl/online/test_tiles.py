@@ -35,3 +35,10 @@ def test_hashing_bounds_the_features_and_seldom_confuses_far_states():
 def test_bad_arguments_are_named(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         TileCoding(**wrong).fit(np.eye(2))
+
+
+def test_active_checks_its_states():
+    tiles = TileCoding(1, 4, low=0, high=1).fit([[0.5]])
+    assert_array_equal(tiles.active([[0.1], [0.6]]), [[0], [2]])
+    with pytest.raises(InputError, match="NaN at row 1"):
+        tiles.active([[0.1], [np.nan]])

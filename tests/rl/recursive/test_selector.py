@@ -1,6 +1,7 @@
 from itertools import count
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -72,3 +73,9 @@ def test_bad_input_is_refused():
         Halving(-1).solve(1, "split")
     with pytest.raises(InputError, match="RecursiveProblem"):
         AlgorithmSelector().fit([[1, 2]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_states_may_be_a_frame():
+    selector = AlgorithmSelector(n_instances=50, random_state=0).fit(Sorting())
+    assert selector.predict(pl.DataFrame({"length": [2]})).tolist() == [0]

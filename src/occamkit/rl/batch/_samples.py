@@ -17,6 +17,7 @@ from occamkit.errors import InputError, InputTypeError
 from occamkit.inference.chunks import ChunkedRows, is_dask
 from occamkit.rl.batch._features import features_of
 from occamkit.rl.experience import Transitions
+from occamkit.rl.experience._transitions import count_actions, has_indexed_actions
 
 _CHUNK_DOUBLES = 2**20
 _KEPT_BYTES = 2**30
@@ -126,14 +127,12 @@ def _one_action(log: Transitions) -> Transitions:
 
 
 def _count_actions(log: Transitions) -> int:
-    if log.actions.ndim != 1 or log.actions.dtype.kind != "i" or log.actions.min() < 0:
+    if not has_indexed_actions(log):
         raise InputError(
             "actions must be indices from 0. Number them with np.unique(actions, "
             "return_inverse=True), or use rl.BinaryActionSearch for continuous actions."
         )
-    if log.next_available is not None:
-        return log.next_available.shape[1]
-    return log.n_actions or int(log.actions.max()) + 1
+    return count_actions(log)
 
 
 def _packed(log: Transitions) -> tuple[ChunkedRows, Any]:

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from occamkit._checks import check_count, check_positive
 from occamkit._types import Array
 from occamkit.rl._indices import as_indices
-from occamkit.rl.planning import FiniteMDP, MDPSimulator, OneHotStates
+from occamkit.rl.planning import FiniteMDP, MDPSimulator
 
 _REWARDED = {4: (1, 2), 50: (9, 40)}
 
@@ -60,7 +60,7 @@ class ChainWalk(MDPSimulator):
         reached = np.clip(np.arange(n_states)[:, None] + [-1, 1, 1, -1], 0, n_states - 1)
         rows = np.arange(2 * n_states).repeat(2)
         transitions = coo_array((np.tile([0.9, 0.1], 2 * n_states), (rows, reached.ravel())))
-        rewards = OneHotStates(n_states)(rewarded).sum(axis=0)
+        rewards = np.bincount(as_indices(rewarded, n_states, "state"), minlength=n_states)
         super().__init__(FiniteMDP(transitions, rewards, discount, action_names=("left", "right")))
 
     def polynomial_basis(self, degree: int = 4) -> ChainPowers:

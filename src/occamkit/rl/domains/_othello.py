@@ -13,7 +13,7 @@ from occamkit.rl._simulator import Simulator
 from occamkit.rl.domains._othello_board import BLACK, BLOCKED, WHITE, Boards, mark_legal, play
 from occamkit.rl.experience import as_states, check_actions, chooser, evaluate
 
-_MAX_DRAWS = 100
+_MAX_DRAWS, _MAX_SIZE = 100, 256
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Othello(Simulator):
     def __post_init__(self) -> None:
         check_count(minimum=4, size=self.size)
         check_count(minimum=0, n_blocked=self.n_blocked, opening_moves=self.opening_moves)
-        if self.size % 2:
-            raise InputError(f"size must be even, not {self.size}.")
+        if self.size % 2 or self.size > _MAX_SIZE:
+            raise InputError(f"size must be even and at most {_MAX_SIZE}, not {self.size}.")
         n = self.size**2
         if self.n_blocked + self.opening_moves >= n - 4:
             raise InputError(f"n_blocked + opening_moves must be below the {n - 4} empty cells.")

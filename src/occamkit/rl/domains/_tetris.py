@@ -12,7 +12,7 @@ from occamkit.rl._simulator import Simulator
 from occamkit.rl.domains._tetris_board import N_FEATURES, N_LECTURE_FEATURES, PIECES, drop
 from occamkit.rl.experience import as_states, check_actions
 
-_MAX_HEIGHT = 50
+_MAX_HEIGHT, _MAX_WIDTH = 50, 1024
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Tetris(Simulator):
         check_count(minimum=4, height=self.height, width=self.width)
         if self.height > _MAX_HEIGHT:
             raise InputError(f"height must be at most {_MAX_HEIGHT}, not {self.height}.")
+        if self.width > _MAX_WIDTH:
+            raise InputError(f"width must be at most {_MAX_WIDTH}, not {self.width}.")
         high = np.append(np.ones(self.height * self.width), len(PIECES) - 1)
         vars(self).update(n_actions=4 * self.width, low=0 * high, high=high)
 

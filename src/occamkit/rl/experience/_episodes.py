@@ -111,9 +111,10 @@ def _check_run(simulator: Any, episodes: int, max_steps: int | None, starts: Any
             "rl.MDPSimulator(mdp) or rl.from_gymnasium(env)."
         )
     check_count(episodes=episodes)
-    if max_steps is None:
-        return getattr(simulator, "max_steps", None)
-    check_count(max_steps=max_steps)
+    max_steps = getattr(simulator, "max_steps", None) if max_steps is None else max_steps
+    # An adapter may end its episodes by itself.
+    if max_steps is not None or not hasattr(simulator, "run_episodes"):
+        check_count(max_steps=max_steps)
     return max_steps
 
 

@@ -85,6 +85,18 @@ class Transitions:
         return cls(**joined, n_actions=max(log.n_actions or 0 for log in logs) or None)
 
 
+def has_indexed_actions(log: Transitions) -> bool:
+    """Return whether the actions are indices from 0, and not amounts."""
+    return log.actions.ndim == 1 and log.actions.dtype.kind == "i" and log.actions.min() >= 0
+
+
+def count_actions(log: Transitions) -> int:
+    """Return how many indexed actions exist, which may be more than the log takes."""
+    if log.next_available is not None:
+        return log.next_available.shape[1]
+    return log.n_actions or int(log.actions.max()) + 1
+
+
 def as_states(states: Any, name: str = "states", width: int | None = None) -> Array:
     """Return finite states (n, d). A vector is n states of one variable, or one of `width`."""
     values = _numbers(states, name)

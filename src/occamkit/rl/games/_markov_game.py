@@ -16,7 +16,7 @@ from occamkit._checks import (
     warn_iteration_cap,
 )
 from occamkit._types import Array
-from occamkit.errors import InputError
+from occamkit.errors import InputError, InputTypeError
 from occamkit.rl.games._matrix_games import solve_matrix_game
 
 
@@ -88,6 +88,9 @@ class GameSolution:
 
 def solve_game(game: MarkovGame, *, tol: float = 1e-8, max_iter: int = 10_000) -> GameSolution:
     """Iterate V(s) = max_p min_reply sum_move p(move) Q(s, move, reply), a contraction."""
+    if not isinstance(game, MarkovGame):
+        hint = "Pass its .model()." if hasattr(game, "model") else "Build one from your arrays."
+        raise InputTypeError(f"game must be a MarkovGame, not a {type(game).__name__}. {hint}")
     check_positive(tol=tol)
     check_count(max_iter=max_iter)
     values, bound, iterations = np.zeros(len(game.rewards)), np.inf, 0

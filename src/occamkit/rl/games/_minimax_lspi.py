@@ -14,6 +14,7 @@ from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError
 from occamkit.rl.batch import basis_and_ridge, features_of
 from occamkit.rl.experience import Transitions, as_states
+from occamkit.rl.experience._transitions import count_actions, has_indexed_actions
 from occamkit.rl.games._game import MinimaxPlayer
 from occamkit.rl.games._iteration import iterate_weights, step_discounts
 from occamkit.rl.games._matrix_games import solve_matrix_game
@@ -106,11 +107,11 @@ class MinimaxLSPI(MinimaxPlayer, BaseEstimator):
 
 
 def _count_moves(log: Transitions, given: Any) -> tuple[int, int]:
-    if log.actions.ndim != 1 or log.actions.dtype.kind != "i" or log.actions.min() < 0:
+    if not has_indexed_actions(log):
         raise InputError("actions must be the whole numbers move * n_moves[1] + reply.")
     if log.next_available is not None and not log.next_available[~log.terminal].all():
         raise InputError("Every move must be allowed in every state. Give a bad one a penalty.")
-    n_pairs = log.n_actions or int(log.actions.max()) + 1
+    n_pairs = count_actions(log)
     if given is None:
         given = (round(n_pairs**0.5),) * 2
     if np.shape(given) != (2,):

@@ -12,6 +12,7 @@ from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import InputError, InputTypeError
 from occamkit.rl._simulator import Simulator, take_step
 from occamkit.rl.experience import Transitions, collect
+from occamkit.rl.experience._transitions import count_actions, has_indexed_actions
 
 _N_PROBES = 1000
 # More combinations of discrete variables than this are not worth a table.
@@ -92,15 +93,14 @@ class Task:
             raise InputError("A log has no discount of its own. Give one, as in discount=0.95.")
         seen = np.vstack([log.states, log.next_states])
         self.low, self.high = seen.min(axis=0), seen.max(axis=0)
-        self.n_actions = log.n_actions or int(log.actions.max()) + 1
+        self.n_actions = count_actions(log)
         whole = not (seen % 1).any() and (self.high - self.low).max() < _MAX_TABLE
         self._sizes = (self.high - self.low + 1).astype(np.intp) if whole else None
 
     def require_indexed_actions(self) -> None:
         """Refuse actions that are amounts."""
         if self.is_log:
-            actions = self.domain.actions
-            indexed = actions.dtype.kind == "i" and actions.ndim == 1 and actions.min() >= 0
+            indexed = has_indexed_actions(self.domain)
         else:
             indexed = getattr(self.domain, "action_range", None) is None
         if not indexed:

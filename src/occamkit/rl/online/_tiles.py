@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors, check_count
+from occamkit._checks import as_input_errors, check_count, check_new_inputs
 from occamkit._types import Array, Indices
 from occamkit.basis._base import Basis
 from occamkit.errors import InputError
@@ -78,8 +78,11 @@ class TileCoding(Basis):
         self._density = tiles * (1 - 1e-12) / np.where(high > low, high - low, np.inf)
         return self.n_tilings * min(each, room)
 
-    def active(self, X: Array) -> Indices:
-        """Return the features (n, n_tilings) that are on, in states (n, d) of floats."""
+    def active(self, X: ArrayLike) -> Indices:
+        """Return the features (n, n_tilings) that are on in the states (n, d)."""
+        return self._active(check_new_inputs(self, X))
+
+    def _active(self, X: Array) -> Indices:
         places = (np.minimum(np.maximum(X, self.low_), self.high_) - self.low_) * self._density
         tiles = (places[:, None] + self._shifts).astype(np.uint64) @ self._strides
         if self.hashed_:
@@ -88,7 +91,7 @@ class TileCoding(Basis):
 
     def _evaluate(self, X: Array) -> Array:
         design = np.zeros((len(X), self.n_features_out_))
-        np.put_along_axis(design, self.active(X), 1.0, axis=1)
+        np.put_along_axis(design, self._active(X), 1.0, axis=1)
         return design
 
     def _names(self, inputs: list[str]) -> list[str]:

@@ -42,7 +42,7 @@ class Weighted:
         """Return the positions (n, k) of the features that may be non-zero, and their values."""
         if self.is_binary:
             table = isinstance(self.basis, StateIndex)
-            rows = self.basis(states)[:, None] if table else self.basis.active(states)
+            rows = self.basis(states)[:, None] if table else self.basis._active(states)
             return rows, np.ones(rows.shape)
         features = features_of(self.basis, states)
         if features.shape[1] != len(self.weights):

@@ -2,6 +2,7 @@
 
 from occamkit.rl.planning._evaluate import evaluate_policy
 from occamkit.rl.planning._model import SUM_TOLERANCE, FiniteMDP
+from occamkit.rl.planning._plans import execute_plan
 from occamkit.rl.planning._sampling import MDPSimulator, OneHotStates
 from occamkit.rl.planning._solution import PolicyValues, Solution
 from occamkit.rl.planning._solve import METHODS, solve
@@ -15,5 +16,6 @@ __all__ = [
     "PolicyValues",
     "Solution",
     "evaluate_policy",
+    "execute_plan",
     "solve",
 ]

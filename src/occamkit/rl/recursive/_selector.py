@@ -11,12 +11,12 @@ from sklearn.base import BaseEstimator
 from occamkit._checks import (
     check_choice,
     check_count,
-    check_inputs,
-    check_new_inputs,
+    check_fitted,
     check_random_state,
 )
 from occamkit._types import Indices, Seed
 from occamkit.errors import InputError, InputTypeError
+from occamkit.rl.experience import as_states
 from occamkit.rl.recursive._bootstrap import learn_by_bootstrap
 from occamkit.rl.recursive._problem import RecursiveProblem
 from occamkit.rl.recursive._rollouts import learn_by_rollouts
@@ -90,7 +90,8 @@ class AlgorithmSelector(BaseEstimator):
             raise InputError("Every instance was trivial, so nothing was chosen. Use larger ones.")
 
         order = sorted(range(len(states)), key=states.__getitem__)
-        self.states_ = check_inputs(self, states, reset=True, finite=True)[order]
+        self.states_ = as_states(states)[order]
+        self.n_features_in_ = self.states_.shape[1]
         self.actions_, self.q_values_ = actions[order], q_values[order]
         self.algorithms_ = list(problem.algorithms)
         self.__dict__.pop("_tree", None)
@@ -98,7 +99,8 @@ class AlgorithmSelector(BaseEstimator):
 
     def predict(self, states: ArrayLike) -> Indices:
         """Return the index into `algorithms_` for each state."""
-        points = np.arcsinh(check_new_inputs(self, states))
+        check_fitted(self)
+        points = np.arcsinh(as_states(states, width=self.n_features_in_))
         return self.actions_[self._tree.query(points)[1]]
 
     @cached_property
