@@ -16,7 +16,7 @@ from sklearn.gaussian_process import kernels as peer
 from sklearn.linear_model import BayesianRidge
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks import _tables
+from benchmarks import _reference, _tables
 from benchmarks.harness import DATA, describe_machine, finish, goal, heading, row
 from occamkit import TableModel, metrics
 from occamkit.distributions import Normal, Predictive
@@ -127,7 +127,7 @@ def _small_split(train: pl.DataFrame, test: pl.DataFrame) -> list[float]:
 
 if __name__ == "__main__":
     parts = {name: run_table_model(name) for name in GOALS}
-    parts |= {"peers": run_peers(), "small": run_small_tables()}
+    parts |= {"peers": run_peers(), "small": run_small_tables(), "classic": _reference.run()}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"No part is called {', '.join(unknown)}. Choose from {', '.join(parts)}.")
     if not DATA.is_dir():
