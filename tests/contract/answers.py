@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from .cases import arguments_for
+from .discovery import takes
 
 # These change the estimator, or describe it to scikit-learn or torch.
 NO_ANSWERS = ("_", "fit", "partial_fit", "set_", "get_params", "get_metadata_routing", "module_")
@@ -31,6 +32,20 @@ def answers(model, problem):
         else:
             said[name] = member(**arguments_for(member, values))
     return leaves(said)
+
+
+def methods_of_rows(model):
+    """Return the names of the methods that answer for the rows X that they are given."""
+    names = [name for name in dir(type(model)) if not name.startswith(NO_ANSWERS)]
+    return [
+        name
+        for name in names
+        if callable(getattr(type(model), name))
+        and hasattr(model, name)
+        # These take latent points, or fit models of their own.
+        and name not in ("inverse_transform", "regularization_path")
+        and takes(getattr(model, name), "X")
+    ]
 
 
 def leaves(value, place=""):

@@ -9,8 +9,16 @@ from sklearn.base import BaseEstimator
 
 import occamkit
 
-# The networks cannot be imported without their extra.
-ABSENT = () if find_spec("torch") else ("nn",)
+_EXTRAS = {"torch": ["nn"], "gymnasium": ["rl.gym", "rl.from_gymnasium", "rl.to_gymnasium"]}
+
+
+def lacks_its_extra(name):
+    """Say whether a public name cannot be imported here."""
+    name = name.removeprefix("occamkit.")
+    needs = (
+        extra for extra in _EXTRAS for start in _EXTRAS[extra] if f"{name}.".startswith(f"{start}.")
+    )
+    return not all(map(find_spec, needs))
 
 
 def public_modules(package=occamkit):
@@ -18,15 +26,18 @@ def public_modules(package=occamkit):
     if hasattr(package, "__all__"):
         yield package
     for found in pkgutil.iter_modules(getattr(package, "__path__", ())):
-        if not found.name.startswith("_") and found.name not in ABSENT:
-            yield from public_modules(importlib.import_module(f"{package.__name__}.{found.name}"))
+        name = f"{package.__name__}.{found.name}"
+        if not found.name.startswith("_") and not lacks_its_extra(name):
+            yield from public_modules(importlib.import_module(name))
 
 
 def public_names():
     """Yield each exported object with its name, such as `linear.Ridge`."""
     for module in public_modules():
         for name in module.__all__:
-            yield f"{module.__name__}.{name}".removeprefix("occamkit."), getattr(module, name)
+            full_name = f"{module.__name__}.{name}".removeprefix("occamkit.")
+            if not lacks_its_extra(full_name):
+                yield full_name, getattr(module, name)
 
 
 def _estimators():

@@ -16,7 +16,7 @@ import typer
 
 from occamkit.cli import app
 
-from .discovery import ABSENT, public_names
+from .discovery import lacks_its_extra, public_names
 
 RECORD = Path(__file__).with_name("public_names.txt")
 _OPERATORS = re.compile(r"__(call|len|iter|getitem|contains|r?(add|sub|mul|matmul|pow))__")
@@ -150,8 +150,7 @@ def broken(promised, present):
     return {
         name: f"{name}{old} " + (f"became {name}{present[name]}" if name in present else "is gone")
         for name, old in promised.items()
-        if not (name in present and is_compatible(old, present[name]))
-        and name.partition(".")[0] not in ABSENT
+        if not (name in present and is_compatible(old, present[name])) and not lacks_its_extra(name)
     }
 
 

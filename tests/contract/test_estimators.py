@@ -96,9 +96,9 @@ def test_overwriting_the_training_data_leaves_the_model_alone(name):
 @pytest.mark.parametrize("name", ON_MATRICES)
 def test_a_second_fit_forgets_the_first(name):
     problem = problem_for(name)
-    other = problem.converted(lambda value: value[8:, :3] * 5 if value.ndim == 2 else value[8:])
+    other = problem.converted(lambda value: value[2:, :3] * 5 if value.ndim == 2 else value[2:])
     model = other.fit(configured(name))
-    other.new = {}
+    # This fills whatever the model caches.
     answers(model, other)
     assert_same(answers(problem.fit(model), problem), reference(name)[1])
 

@@ -100,6 +100,8 @@ def test_distributions_and_columns(again):
 
 @pytest.mark.parametrize("tag", TAGS)
 def test_each_tag_names_one_class_that_the_codec_can_store(tag):
+    if TAGS[tag].startswith("occamkit.nn"):
+        pytest.importorskip("torch")
     cls = class_of(tag)
     assert tag_of(cls) == tag
     assert dataclasses.is_dataclass(cls) or hasattr(cls, "get_params")
