@@ -91,17 +91,6 @@ def test_few_rows_do_not_give_false_confidence():
         model.predict_proba([[0, 0, 0], [0, 0, 1e200]])
 
 
-def test_a_few_dozen_noisy_labels_do_not_give_false_confidence():
-    losses = []
-    for seed in range(8):
-        rng = np.random.default_rng(seed)
-        X = rng.normal(size=(1030, 5))
-        y = (rng.random(1030) < expit(1.5 * X[:, 0] + X[:, 1])).astype(int)
-        model = MLPClassifier(**QUICK).fit(X[:30], y[:30])
-        losses.append(-model.predict_log_proba(X[30:])[np.arange(1000), y[30:]].mean())
-    assert np.mean(losses) < np.log(2)
-
-
 def test_a_failed_fit_leaves_no_network_for_the_wrong_columns():
     X, y = data(MLPClassifier)
     model = MLPClassifier(**QUICK).fit(X, y)

@@ -35,3 +35,11 @@ def test_class_layer_undoes_overconfidence_and_doubts_far_rows():
     scores = np.array([[6.0, 0, 0]] * 2)
     near, far = np.exp(layer.log_probabilities(np.outer([0, 30], np.ones(4)), scores))[:, 0]
     assert far < near - 0.1
+
+
+def test_six_right_answers_do_not_make_a_class_certain():
+    codes = np.arange(6) % 2
+    rows = codes[:, None] * 1.0, 20 * np.eye(2)[codes], codes, np.ones(6)
+    layer = ClassLayer.fit(rows, rows, np.array([[-20.0, 20.0]]))
+    # The rule of succession gives 7 / 8, and the prior keeps a little of the scores' confidence.
+    assert 7 / 8 < softmax(rows[1] / layer.temperature, axis=1).max() < 0.98

@@ -2,5 +2,6 @@
 
 from occamkit.mlp.classifier import MLPClassifier
 from occamkit.mlp.regressor import MLPRegressor
+from occamkit.mlp.sigmoid_network import SigmoidNetwork
 
-__all__ = ["MLPClassifier", "MLPRegressor"]
+__all__ = ["MLPClassifier", "MLPRegressor", "SigmoidNetwork"]
