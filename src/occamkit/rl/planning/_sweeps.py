@@ -32,9 +32,9 @@ def best_rows(scores: Array, first: Indices) -> tuple[Array, Indices]:
     """Return the highest score among each state's rows, and the first row that has it."""
     best, choice = np.empty(len(first) - 1), first[:-1].copy()
     for state in range(len(best)):
-        winner = np.uintp(first[state])
+        winner = first[state]
         highest = scores[winner]
-        for row in range(winner, np.uintp(first[state + 1])):
+        for row in range(winner, first[state + 1]):
             winner = row if scores[row] > highest else winner
             highest = np.maximum(highest, scores[row])
         best[state], choice[state] = highest, winner
