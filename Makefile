@@ -6,9 +6,9 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/occamkit demo
 
-# One BLAS thread for each test process: more would only fight over the cores.
+# One thread for each test process: more would only fight over the cores.
 test: .venv/.test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
