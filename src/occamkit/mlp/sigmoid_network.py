@@ -15,7 +15,7 @@ from occamkit._checks import (
 )
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
-from occamkit.mlp._network import ACTIVATIONS, Network
+from occamkit.mlp._network import ACTIVATIONS, Floats, Network
 
 _SIGMOID = ACTIVATIONS["logistic"]
 
@@ -35,11 +35,11 @@ class SigmoidNetwork:
         self._network = Network.random(tuple(sizes), "logistic", self._rng).astype(np.float64)
 
     @property
-    def layers(self) -> list[tuple[Array, Array]]:
+    def layers(self) -> list[tuple[Floats, Floats]]:
         """Each layer's W (n_in, n_out) and b. Writing into them changes the network."""
         return self._network.layers
 
-    def __call__(self, X: ArrayLike) -> Array:
+    def __call__(self, X: ArrayLike) -> Floats:
         """Return the outputs (n, sizes[-1]), each between 0 and 1."""
         return _SIGMOID(self._network.forward(self._rows(X, "X", 0))[0][-1])[0]
 
@@ -48,7 +48,7 @@ class SigmoidNetwork:
         X, Y = self._pairs(X, Y)
         return float(np.sum((self(X) - Y) ** 2) / (2 * len(X)))
 
-    def gradient(self, X: ArrayLike, Y: ArrayLike) -> list[tuple[Array, Array]]:
+    def gradient(self, X: ArrayLike, Y: ArrayLike) -> list[tuple[Floats, Floats]]:
         """Return ∂C/∂W and ∂C/∂b for each layer."""
         return self._gradient(*self._pairs(X, Y)).layers
 
