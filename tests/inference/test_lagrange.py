@@ -66,3 +66,22 @@ def test_failures_are_reported():
         constrained_optimum(np.square, 1.0, equalities=np.sin)
     with pytest.raises(InputError, match=r"equalities\[0\] must return one"):
         constrained_optimum(np.sum, [1.0, 2.0], equalities=[np.sin])
+
+
+@pytest.mark.parametrize("start", [[0.5, 0.5], [1, 1]])
+def test_a_symmetric_start_does_not_end_at_the_worst_point(start):
+    found = constrained_optimum(np.sum, start, equalities=[lambda x: 2 - x @ x])
+    assert_allclose(found.point, -1, rtol=1e-6)
+    assert_allclose(found.equality_multipliers, -0.5, rtol=1e-5)
+
+
+def test_a_saddle_is_no_optimum():
+    found = constrained_optimum(np.prod, [0, 0], inequalities=[lambda x: 2 - x @ x], maximize=True)
+    assert_allclose([found.value, *found.inequality_multipliers], [1, 0.5], rtol=1e-6)
+    with pytest.warns(ConvergenceWarning, match="bounded"):
+        constrained_optimum(np.prod, [0, 0], equalities=[lambda x: x.sum() - 2])
+
+
+def test_a_constant_that_rounds_the_slope_away_warns():
+    with pytest.warns(ConvergenceWarning, match="large constant"):
+        constrained_optimum(lambda x: 1e12 + (x - 3) ** 2, 0)

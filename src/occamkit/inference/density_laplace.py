@@ -95,7 +95,8 @@ def laplace_approximation(
     if sizes[0] <= _FLAT or doubt > 0.05 * _BEND:
         raise NumericalError(
             "The search ended where log_density has no rounded peak: it is flat, kinked, still "
-            f"rising or at a saddle. {_REMEDY}"
+            f"rising or at a saddle. {_REMEDY} If two coordinates nearly stand in for each other, "
+            "as a line's intercept and slope do far from 0, centre the inputs."
         )
     if not mode.converged:
         _checks.warn_iteration_cap("The search for the mode", max_iter)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import TypeAlias
 
 import numpy as np
@@ -17,8 +18,8 @@ from occamkit.inference.plain_inputs import as_number, as_vector
 
 Function: TypeAlias = Callable[[Array], float]
 
-# Lengths, as shares of each variable's size: of a difference, and of "on the boundary".
-_STEP, _TOUCHING = 1e-5, 1e-7
+# Lengths, as shares of each variable's size: of a difference, of "on the boundary", and of a nudge.
+_STEP, _TOUCHING, _NUDGE = 1e-5, 1e-7, 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,8 @@ def constrained_optimum(
     Each function is smooth, and takes a point (d,) to a number. Sequential quadratic programming
     finds the point, the multipliers are solved from the gradients there, and the conditions are
     checked. The optimum is local, unless the problem is convex. `start` need not be feasible, but
-    should have each variable's order of magnitude; 0 stands for 1.
+    should have each variable's order of magnitude; 0 stands for 1. The answer is good to about
+    1e-7 of that magnitude, so subtract a large offset from a variable, as from a timestamp.
     """
     check_count(max_iter=max_iter)
     check_choice("maximize", maximize, (True, False))
@@ -80,26 +82,29 @@ def constrained_optimum(
         # The second search measures each function by its slope near the answer.
         for _ in range(2):
             z = _search(values, z, is_equality, max_iter)
+        z = _past_saddle(values, z, is_equality, max_iter)
         units = _slopes(values, z)
         levels, gradients = values(z) / units, _jacobian(values, z) / units[:, None]
     if not (np.isfinite(levels).all() and np.isfinite(gradients).all()):
         raise NumericalError("The search diverged. Bound the objective by further constraints.")
-    slack = levels[1:] / max(1.0, np.abs(z).max())
-    violation = np.where(is_equality, np.abs(slack), -slack)
+    violation = _violation(levels, z, is_equality)
     if violation.max(initial=0.0) > _TOUCHING:
         raise NumericalError(
             f"No point was found that meets {names[1 + violation.argmax()]}. Check that the "
-            "constraints can hold together, try another start, or raise max_iter."
+            "constraints can hold together and that no equality repeats others, try another "
+            "start, or raise max_iter."
         )
 
-    multipliers = np.zeros(len(slack))
-    if (active := slack <= _TOUCHING).any():
+    multipliers = np.zeros(len(violation))
+    if (active := violation >= -_TOUCHING).any():
         bounds = np.where(is_equality[active], -np.inf, 0.0), np.inf
         multipliers[active] = lsq_linear(gradients[1:][active].T, gradients[0], bounds, "bvls").x
-    if np.linalg.norm(gradients[0] - multipliers @ gradients[1:]) > 1e-3:
+    # A large constant in the objective rounds its differences away, and any point looks flat.
+    rounding = np.finfo(float).eps * abs(levels[0]) / _STEP
+    if np.linalg.norm(gradients[0] - multipliers @ gradients[1:]) + rounding > 1e-3:
         warnings.warn(
             "The Lagrangian is not stationary where the search ended. Check that the objective "
-            "is smooth and bounded, try another start, or raise max_iter.",
+            "is smooth, bounded and has no large constant, try another start, or raise max_iter.",
             errors.ConvergenceWarning,
             stacklevel=2,
         )
@@ -124,6 +129,33 @@ def _search(values: Callable[[Array], Array], z: Array, is_equality: Mask, max_i
     ]
     options = {"maxiter": max_iter, "ftol": 1e-14}
     return minimize(x0=z, method="SLSQP", constraints=constraints, options=options, **part(0)).x
+
+
+def _past_saddle(
+    values: Callable[[Array], Array], z: Array, is_equality: Mask, max_iter: int
+) -> Array:
+    """Return z, or a better point that a search from beside it finds.
+
+    A saddle and the worst point are stationary too, and a symmetric start leads straight to them.
+    """
+    units = _slopes(values, z)
+    # No two entries are equal or opposite, so the nudge breaks any symmetry among the variables.
+    nudge = _NUDGE * np.maximum(np.abs(z), 1.0) * np.cos(np.arange(len(z)))
+    # A long search overflows where there is no optimum, but a short one still shows a gain.
+    for n_steps, other in product((max_iter, 3), (z + nudge, z - nudge)):
+        for _ in range(2):
+            other = _search(values, other, is_equality, n_steps)
+        gain = (values(z)[0] - values(other)[0]) / units[0]
+        violation = _violation(values(other) / _slopes(values, other), other, is_equality)
+        if gain > _TOUCHING and (violation <= _TOUCHING).all():
+            return other
+    return z
+
+
+def _violation(levels: Array, z: Array, is_equality: Mask) -> Array:
+    """Return how far z is outside each constraint, from the functions' values over their slopes."""
+    slack = levels[1:] / max(1.0, np.abs(z).max())
+    return np.where(is_equality, np.abs(slack), -slack)
 
 
 def _jacobian(values: Callable[[Array], Array], z: Array) -> Array:
