@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal, ortho_group
 
-from occamkit.errors import ConvergenceWarning, InputError
+from occamkit.errors import ConvergenceWarning, DataWarning, InputError
 from occamkit.latent import bayesian_pca_em
 
 
@@ -61,3 +61,12 @@ def test_failures_are_reported():
         bayesian_pca_em(np.ones((5, 3)))
     with pytest.raises(InputError, match="NaN at row 1"):
         bayesian_pca_em([[1, 2], [np.nan, 3]])
+
+
+def test_rows_without_noise_keep_their_whole_subspace():
+    flat = rows([2, 1.5, 1] + [0] * 7)
+    with pytest.warns(DataWarning, match="3 of its 10 dimensions"):
+        found = bayesian_pca_em(flat)
+    # The prior shrinks each variance by n / (n + d).
+    assert_allclose(found.loadings @ found.loadings.T, np.cov(flat.T, ddof=0) * 300 / 310)
+    assert found.noise_variance < 1e-20

@@ -35,3 +35,10 @@ def test_failures_are_reported():
         power_eigenpairs(np.ones((3, 2)))
     with pytest.raises(InputError, match="only 2"):
         power_eigenpairs(np.eye(2), 3)
+
+
+def test_one_column_in_large_units_does_not_spoil_the_smaller_values():
+    rows = np.random.default_rng(0).normal(size=(99, 4)) * [1e6, 5, 3, 1]
+    rows -= rows.mean(axis=0)
+    expected = np.linalg.svd(rows, compute_uv=False) ** 2
+    assert_allclose(power_eigenpairs(rows.T @ rows, 4)[0], expected, rtol=1e-7)

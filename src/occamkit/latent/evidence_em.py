@@ -1,5 +1,6 @@
 """Bayesian PCA by EM for the most probable loadings, with their precisions re-estimated."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.linalg import inv, solve, svd
 
 from occamkit._checks import check_count, check_positive, warn_iteration_cap
 from occamkit._types import Array
-from occamkit.errors import InputError
+from occamkit.errors import DataWarning, InputError
 from occamkit.inference.plain_inputs import as_matrix
 from occamkit.latent._leading_eigenpairs import stable_signs
 from occamkit.latent._principal_axes import centered_rows
@@ -54,12 +55,22 @@ def bayesian_pca_em(
     _, lengths, axes = svd(rows / (unit * np.sqrt(n)), full_matrices=False)
     # All that EM needs of the rows is their covariance, root^T root.
     root = lengths[:, None] * axes
-    q = min(n_components or d, int(np.count_nonzero(lengths > 1e-7 * lengths[0])) - 1)
+    rank = int(np.count_nonzero(lengths > 1e-7 * lengths[0]))
+    # Rows that could span more directions, and do not, leave no noise for EM to find.
+    noiseless = rank < min(n - 1, d) and rank <= (n_components or d)
+    if noiseless:
+        warnings.warn(
+            f"The rows of X lie in {rank} of its {d} dimensions without noise, so all {rank} are "
+            "kept. Remove constant and redundant columns, and put the rest on one scale.",
+            DataWarning,
+            stacklevel=2,
+        )
+    q = rank if noiseless else min(n_components or d, rank - 1)
     noise = float(np.sum(lengths[q:] ** 2)) / (d - q)
     # EM barely moves a column far above the noise, so each starts as the prior would leave it.
     W = axes[:q].T * np.sqrt(np.maximum(lengths[:q] ** 2 - noise, 0.0) * n / (n + d))
 
-    n_iter, change = 0, np.inf
+    n_iter, change = 0, 0.0 if noiseless else np.inf
     while change > tol and n_iter < max_iter:
         n_iter += 1
         W = W[:, np.sum(W**2, axis=0) > _SWITCHED_OFF * noise]

@@ -24,7 +24,7 @@ def power_eigenpairs(
     a step. The error falls by the ratio of the next eigenvalue to this one. `PCA` uses Lanczos's
     refinement, which needs far fewer steps where they are close.
 
-    tol : a vector is accepted once |S v - value v| is this share of the matrix's norm.
+    tol : a vector is accepted once |S v - value v| is this share of the value, or is rounding.
     """
     S = as_matrix(matrix, "matrix")
     check_count(n_components=n_components, max_iter=max_iter)
@@ -35,7 +35,7 @@ def power_eigenpairs(
     if n_components > d:
         raise InputError(f"n_components={n_components}, but the matrix has only {d}. Lower it.")
     S = (S + S.T) / (2 * unit)
-    rng, accuracy = check_random_state(random_state), tol * np.linalg.norm(S)
+    rng, rounding = check_random_state(random_state), 4 * np.finfo(float).eps * np.abs(S)
     values, vectors = np.zeros(n_components), np.zeros((n_components, d))
 
     def beyond_found(vector: Array) -> Array:
@@ -50,6 +50,8 @@ def power_eigenpairs(
             vector = image / np.linalg.norm(image)
             image = beyond_found(S @ vector)
             values[k] = vector @ image
+            # Not a share of the largest value, which one column in large units would make lax.
+            accuracy = tol * abs(values[k]) + np.linalg.norm(rounding @ np.abs(vector))
             if np.linalg.norm(image - values[k] * vector) <= accuracy:
                 break
         else:
