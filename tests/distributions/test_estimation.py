@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from sklearn.mixture import GaussianMixture
 
-from occamkit.distributions import fit_gaussian
-from occamkit.errors import InputError
+from occamkit.distributions import MultivariateNormal, fit_gaussian
+from occamkit.errors import InputError, NumericalError
 
 X = np.random.default_rng(0).normal(size=(30, 3)) @ [[1, 2, 0], [0, 1, 0], [1, 0, 5]] + 4
 
@@ -44,3 +44,12 @@ def test_mahalanobis_distance_and_root():
 def test_bad_rows_are_refused(rows, message):
     with pytest.raises(InputError, match=message):
         fit_gaussian(rows)
+
+
+def test_a_root_keeps_a_narrow_direction_that_the_covariance_loses():
+    normal = MultivariateNormal.from_root([0, 0], [[1e9, 1], [1e9, -1]])
+    assert_allclose(normal.mahalanobis([[3, -3], [2e9, 2e9]]), [3, 2], rtol=1e-6)
+    assert_allclose(normal.entropy(), np.log(2e9 * 2 * np.pi * np.e), rtol=1e-6)
+    for singular in ([[1], [3]], [[1, 2], [3, 6]]):
+        with pytest.raises(NumericalError, match="no density"):
+            MultivariateNormal.from_root([0, 0], singular).entropy()

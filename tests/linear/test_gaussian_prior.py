@@ -93,3 +93,14 @@ def test_three_heads_do_not_make_a_coin_certain():
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("offset", [0.0, 1.7e9])
+def test_a_vague_prior_updated_row_by_row_gives_least_squares(offset):
+    design, weights = X + np.array([0, offset]), MultivariateNormal([0, 0], np.diag([1e24, 1e18]))
+    for row in range(30):
+        update = update_regression(weights, design[[row]], Y[[row]], noise_precision=4.0)
+        weights = update.weights
+    hat, latent = X[:30] @ np.linalg.pinv(X[:30]), update.predict_latent(design[:30])
+    assert_allclose(latent.mean(), hat @ Y[:30], atol=1e-3)
+    assert_allclose(latent.variance(), hat.diagonal() / 4, rtol=1e-3)

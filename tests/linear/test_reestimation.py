@@ -87,3 +87,18 @@ def test_nothing_to_learn_and_nothing_left_over(per_weight):
 def test_the_cap_warns():
     with pytest.warns(ConvergenceWarning):
         reestimate_regression(X, Y, max_iter=2)
+
+
+@pytest.mark.parametrize("per_weight", [False, True])
+@pytest.mark.parametrize(("unit", "offset"), [(1.0, 2000.0), (1e6, 0.0)])
+def test_a_year_or_large_units_do_not_hide_the_signal(per_weight, unit, offset):
+    design = np.column_stack([X[:, 0] * unit + offset, X[:, 1], np.ones(60)])
+    found = reestimate_regression(design, Y, per_weight=per_weight).posterior
+    assert_allclose(found.weights.mean[:2], np.linalg.lstsq(design, Y)[0][:2], rtol=0.03)
+
+
+def test_an_offset_in_y_is_not_taken_for_noise():
+    design = np.column_stack([X, np.ones(60)])
+    found = reestimate_regression(design, 1.7e9 + Y / 100).posterior
+    noise_variance = np.linalg.lstsq(design, Y / 100)[1] / 53
+    assert_allclose(1 / found.noise_precision, noise_variance, rtol=1e-3)

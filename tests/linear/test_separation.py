@@ -53,7 +53,20 @@ def test_degenerate_classes():
         mean_difference_direction([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1])
     with pytest.raises(InputError, match="3 classes"):
         mean_difference_direction(X, Y)
-    with pytest.raises(InputError, match="missing at row 2"):
+    with pytest.raises(InputError, match="NaN at row 2"):
         mean_difference_direction(X[:3], [0, 1, np.nan])
     with pytest.raises(InputError, match="needs 4 rows"):
         fisher_criterion(X, Y, [1, 2])
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_units_do_not_matter(unit):
+    axis = mean_difference_direction(PAIR, LABELS)
+    assert_allclose(mean_difference_direction(unit * PAIR, LABELS), axis)
+    assert_allclose(fisher_criterion(unit * X, Y, axis), fisher_criterion(X, Y, axis))
+
+
+def test_rounding_and_measurements_are_not_taken_for_classes():
+    assert fisher_criterion(X[:, 2:3] * [1, 3], Y, [3, -1]) == 0
+    with pytest.raises(InputError, match="continuous"):
+        fisher_criterion(X, X[:, 0], [0, 1, 0, 0])

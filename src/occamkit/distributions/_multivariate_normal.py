@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh, lapack, solve_triangular
+from scipy.linalg import eigh, lapack, qr, solve_triangular
 
 from occamkit._checks import check_count, check_random_state
 from occamkit._types import Array, Indices, Seed
@@ -33,6 +33,24 @@ class MultivariateNormal:
         if self.mean.ndim != 1:
             raise InputError(f"mean must be a vector, not of shape {self.mean.shape}.")
         self.cov = _check_covariance(cov, len(self.mean), "cov")
+
+    @classmethod
+    def from_root(cls, mean: ArrayLike, root: ArrayLike) -> "MultivariateNormal":
+        """Return the normal with cov = B B^T, for B (d, k).
+
+        It keeps B's digits for `root` and densities: a narrow direction beside a very wide one
+        is lost to rounding in `cov` itself.
+        """
+        B = np.atleast_2d(as_finite(root, "root"))
+        if B.ndim != 2:
+            raise InputError(f"root must be a matrix, not of shape {B.shape}.")
+        normal = cls(mean, B @ B.T)
+        if 0 < len(B) <= B.shape[1]:
+            factor = qr(B.T, mode="r")[0][: len(B)].T
+            pivots = factor.diagonal()
+            if (np.abs(pivots) > 100 * len(B) * _EPS * normal.marginals().scale).all():
+                vars(normal)["_factor"] = factor * np.sign(pivots)
+        return normal
 
     def logpdf(self, x: ArrayLike) -> Array:
         """Return the log density of one point (d,) or of each of many (..., d)."""

@@ -120,5 +120,4 @@ def _check_design(weights: MultivariateNormal, X: ArrayLike) -> Array:
 
 
 def _weights(prior: MultivariateNormal, fit: Whitened) -> MultivariateNormal:
-    root = prior.root @ fit.root
-    return MultivariateNormal(prior.mean + prior.root @ fit.mean, root @ root.T)
+    return MultivariateNormal.from_root(prior.mean + prior.root @ fit.mean, prior.root @ fit.root)

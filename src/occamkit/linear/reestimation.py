@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import pinv
 
 from occamkit._checks import check_choice, check_count, check_positive, warn_iteration_cap
 from occamkit._types import Array
@@ -30,6 +31,8 @@ Update = TypeVar("Update", RegressionUpdate, LogisticUpdate)
 
 # A weight this little determined, whose precision still rises, is on its way to exactly 0.
 _SWITCHED_OFF = 1e-4
+# A second start is worth its time when its variances are this many times the first's.
+_FAR_WIDER = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,19 +74,16 @@ def reestimate_regression(
     if len(y) < 2:
         raise InputError("One row cannot show the noise. Give more rows.")
     # Far enough above the residuals' own rounding that a perfect fit settles too.
-    floor = 1e8 * rounding_variance(y)
-    noise = float(np.var(y)) / 10 + floor
+    floor = 1e4 * rounding_variance(y)
 
-    def fit(design: Array) -> tuple[Whitened, float]:
-        nonlocal noise
-        found, last = whitened_regression(design, y, 1 / noise), noise
+    def fit(design: Array, noise: float) -> tuple[Whitened, float]:
+        found = whitened_regression(design, y, 1 / noise)
         spare = len(y) - (0.0 if many_rows else _determined(found).sum())
-        noise = float(np.sum((y - design @ found.mean) ** 2)) / max(spare, 1e-6) + floor
-        return found, abs(np.log(noise / last))
+        return found, max(float(np.sum((y - design @ found.mean) ** 2)) / max(spare, 1e-6), floor)
 
-    size = float(np.mean(y**2)) + floor
-    prior, alphas, gamma, path = _iterate(X, size, fit, per_weight, many_rows, max_iter, tol)
-    return Reestimation(update_regression(prior, X, y, 1 / noise), alphas, gamma, path)
+    size, noise = float(np.mean(y**2)) + floor, float(np.var(y)) / 10 + floor
+    end = _Iteration(X, fit, per_weight, many_rows, max_iter, tol).best(size, noise)
+    return end.result(update_regression(end.prior(), X, y, 1 / end.noise))
 
 
 def reestimate_logistic(
@@ -101,53 +101,88 @@ def reestimate_logistic(
     X = as_matrix(X, "X")
     codes = as_binary(y, len(X))
 
-    def fit(design: Array) -> tuple[Whitened, float]:
-        return whitened_logistic(design, np.zeros(len(codes)), codes), 0.0
+    def fit(design: Array, noise: float) -> tuple[Whitened, float]:
+        return whitened_logistic(design, np.zeros(len(codes)), codes), noise
 
-    prior, alphas, gamma, path = _iterate(X, 1.0, fit, per_weight, False, max_iter, tol)
-    return Reestimation(update_logistic(prior, X, codes), alphas, gamma, path)
+    end = _Iteration(X, fit, per_weight, False, max_iter, tol).best(size=1.0, noise=1.0)
+    return end.result(update_logistic(end.prior(), X, codes))
 
 
 def _determined(fit: Whitened) -> Array:
     return np.maximum(1 - np.sum(fit.root**2, axis=1), 1e-15)
 
 
-def _iterate(
-    X: Array,
-    size: float,
-    fit: Callable[[Array], tuple[Whitened, float]],
-    per_weight: bool,
-    many_rows: bool,
-    max_iter: int,
-    tol: float,
-) -> tuple[MultivariateNormal, Array, float, Array]:
-    """Return the last prior, and the other fields of `Reestimation`.
+@dataclass(frozen=True, eq=False)
+class _End:
+    variances: Array
+    noise: float
+    gamma: float
+    path: Array
+    converged: bool
 
-    size : the mean square of X w that the first prior expects.
-    fit : gives the posterior for a whitened design, and the change that it made in log beta.
-    """
-    check_choice("per_weight", per_weight, (True, False))
-    check_count(max_iter=max_iter)
-    check_positive(tol=tol)
+    def prior(self) -> MultivariateNormal:
+        return MultivariateNormal(np.zeros(len(self.variances)), np.diag(self.variances))
 
-    def pooled(values: Array) -> Array:
-        return values if per_weight else np.full(len(values), values.sum() / max(len(values), 1))
+    @np.errstate(divide="ignore")
+    def result(self, posterior: Update) -> Reestimation[Update]:
+        return Reestimation(posterior, 1 / self.variances, self.gamma, self.path)
 
-    squares = pooled(np.mean(X**2, axis=0)) * X.shape[1]
-    variances = np.divide(size, squares, out=np.zeros(len(squares)), where=squares > 0)
-    path = []
-    for _ in range(max_iter):
-        active = np.flatnonzero(variances)
-        found, noise_change = fit(X[:, active] * np.sqrt(variances[active]))
-        path.append(found.log_evidence)
-        gamma = pooled(_determined(found))
-        growth = pooled(found.mean**2) / (1.0 if many_rows else gamma)
-        growth[(gamma < _SWITCHED_OFF) & (growth < 1)] = 0.0
-        variances[active] *= growth
-        if max(np.abs(growth - 1).max(initial=0.0), noise_change) <= tol:
-            break
-    else:
-        warn_iteration_cap("The re-estimation of precisions", max_iter)
-    precisions = np.divide(1, variances, out=np.full(len(variances), np.inf), where=variances > 0)
-    prior = MultivariateNormal(np.zeros(len(variances)), np.diag(variances))
-    return prior, precisions, float(gamma.sum()), np.array(path)
+
+@dataclass(frozen=True, eq=False)
+class _Iteration:
+    """`fit` takes a whitened design and the noise variance to the posterior and the next noise."""
+
+    X: Array
+    fit: Callable[[Array, float], tuple[Whitened, float]]
+    per_weight: bool
+    many_rows: bool
+    max_iter: int
+    tol: float
+
+    def best(self, size: float, noise: float) -> _End:
+        """Return the end of highest evidence, from priors that expect X w of mean square `size`."""
+        check_choice("per_weight", self.per_weight, (True, False))
+        check_count(max_iter=self.max_iter)
+        check_positive(tol=self.tol)
+        ends = [self._run(variances, noise) for variances in self._starts(size)]
+        end = max(ends, key=lambda end: end.path[-1])
+        if not end.converged:
+            warn_iteration_cap("The re-estimation of precisions", self.max_iter)
+        return end
+
+    @np.errstate(all="ignore")
+    def _starts(self, size: float) -> list[Array]:
+        """Return a prior that suits X's longest directions, and if need be one for its shortest.
+
+        With offsets or mixed units the first hides the short ones, and ends on a lower peak.
+        """
+        n, d = self.X.shape
+        lengths = np.hypot.reduce(self.X, axis=0, initial=0.0)
+        squares = self._pooled(lengths**2 / n) * d
+        narrow = np.where(self._pooled(lengths) > 0, size / squares, 0.0)
+        if not np.isfinite(narrow + squares).all():
+            raise InputError("The weights' variances are beyond double precision. Rescale X or y.")
+        lengths[lengths == 0] = np.inf
+        inverse = pinv(self.X / lengths, rtol=1e-12) / lengths[:, None]
+        wide = self._pooled(size * n * np.sum(inverse**2, axis=1))
+        differs = np.isfinite(wide).all() and (wide > _FAR_WIDER * d * narrow).any()
+        return [narrow, wide] if differs else [narrow]
+
+    def _run(self, variances: Array, noise: float) -> _End:
+        path: list[float] = []
+        change = np.inf
+        while change > self.tol and len(path) < self.max_iter:
+            active, last = np.flatnonzero(variances), noise
+            found, noise = self.fit(self.X[:, active] * np.sqrt(variances[active]), noise)
+            path.append(found.log_evidence)
+            gamma = self._pooled(_determined(found))
+            growth = self._pooled(found.mean**2) / (1.0 if self.many_rows else gamma)
+            growth[(gamma < _SWITCHED_OFF) & (growth < 1)] = 0.0
+            variances[active] *= growth
+            change = np.abs(np.append(growth, noise / last) - 1).max()
+        return _End(variances, noise, float(gamma.sum()), np.array(path), change <= self.tol)
+
+    def _pooled(self, values: Array) -> Array:
+        if self.per_weight:
+            return values
+        return np.full(len(values), values.sum() / max(len(values), 1))

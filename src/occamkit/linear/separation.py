@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import orth, svd
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_input_errors, check_labels
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NumericalError
 from occamkit.inference.plain_inputs import as_matrix
@@ -21,7 +21,7 @@ def mean_difference_direction(X: ArrayLike, y: ArrayLike) -> Array:
     gap = means[1] - means[0]
     if (np.abs(gap) <= 1e-13 * np.abs(rows).max(axis=0)).all():
         raise NumericalError("The class means coincide. Use a non-linear basis, or KernelFisher.")
-    return gap / np.linalg.norm(gap)
+    return gap / np.hypot.reduce(gap, initial=0.0)
 
 
 def fisher_criterion(X: ArrayLike, y: ArrayLike, directions: ArrayLike) -> float:
@@ -39,7 +39,12 @@ def fisher_criterion(X: ArrayLike, y: ArrayLike, directions: ArrayLike) -> float
         raise InputError(f"directions needs {rows.shape[1]} rows, one a column of X, not all 0.")
     # An orthonormal basis of the projected rows makes the total scatter s_W + s_B the identity.
     projected = rows @ axes
-    basis = orth(projected / np.maximum(np.linalg.norm(projected, axis=0), 1e-300))
+    sizes = np.abs(projected).max(axis=0)
+    # Where columns cancel, what is left is rounding, which can look like a separation.
+    varies = sizes > 1e-13 * (np.abs(rows) @ np.abs(axes)).max(axis=0)
+    if not varies.any():
+        return 0.0
+    basis = orth(projected[:, varies] / sizes[varies])
     class_sums = np.zeros((len(means), basis.shape[1]))
     np.add.at(class_sums, codes, basis)
     between = svd(class_sums / np.sqrt(np.bincount(codes))[:, None], compute_uv=False) ** 2
@@ -51,10 +56,7 @@ def _class_means(X: ArrayLike, y: ArrayLike) -> tuple[Array, Indices, Array]:
     rows, labels = as_matrix(X, "X"), np.asarray(y)
     if labels.shape != (len(rows),):
         raise InputError(f"y has shape {labels.shape}, but needs one label a row, ({len(rows)},).")
-    if (missing := np.flatnonzero(labels != labels)).size:
-        raise InputError(f"y is missing at row {missing[0]}. Remove that row.")
-    with as_input_errors():
-        classes, codes = np.unique(labels, return_inverse=True)
+    classes, codes = check_labels(None, y, len(rows))
     rows = rows - rows[0]
     rows -= rows.mean(axis=0)
     return rows, codes, np.array([rows[codes == k].mean(axis=0) for k in range(len(classes))])

@@ -46,6 +46,8 @@ def bootstrap_parameters(
 
     Rows must be independent. A classifier's are drawn within each class, so that none is lost.
     A model that tunes itself on held-out rows meets copies of them, and then tunes too boldly.
+    A parameter whose sign or order is arbitrary, as principal axes' are, may flip between fits:
+    pass a function that aligns it.
     """
     check_model(model)
     check_count(minimum=2, n_repeats=n_repeats)
