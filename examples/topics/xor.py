@@ -5,7 +5,7 @@ Run: python examples/topics/xor.py (a few seconds)
 
 import numpy as np
 
-from occamkit.mlp import MLPClassifier
+from occamkit.mlp import MLPClassifier, SigmoidNetwork
 
 
 def main() -> None:
@@ -19,6 +19,11 @@ def main() -> None:
         print(
             f"16 {activation} units get {model.score(X[300:], xor[300:]):.0%} of new points right"
         )
+
+    corners, wanted = [[0, 0], [0, 1], [1, 0], [1, 1]], [[0], [1], [1], [0]]
+    for sizes in ([2, 1], [2, 6, 1]):
+        network = SigmoidNetwork(sizes, random_state=0).descend(corners, wanted, epochs=3000)
+        print(f"Sigmoid layers {sizes} give {network(corners).ravel().round(2)} for 0 1 1 0")
 
 
 if __name__ == "__main__":
