@@ -110,7 +110,7 @@ def gives_distributions_of_numbers(name):
     return hasattr(cls, "predict_dist") and not labels
 
 
-@pytest.mark.parametrize("name", filter(gives_distributions_of_numbers, ESTIMATORS))
+@pytest.mark.parametrize("name", [*filter(gives_distributions_of_numbers, ESTIMATORS)])
 def test_calibrated_on_data_from_its_own_model(name):
     assert name in STUDIES, f"{name} has predict_dist, so it needs a generator in STUDIES"
     honest, narrow = [], []
