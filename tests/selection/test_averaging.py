@@ -7,6 +7,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
 
 from occamkit.basis import Polynomial
 from occamkit.errors import InputError
@@ -82,3 +83,14 @@ def test_a_constant_target_is_predicted():
 def test_bad_arguments_are_named(average, message):
     with pytest.raises(InputError, match=message):
         average.fit(np.arange(20.0)[:, None], np.arange(20) % 2)
+
+
+def test_the_tags_promise_only_what_every_member_accepts():
+    def accepts(members):
+        tags = get_tags(AveragingClassifier(members)).input_tags
+        return tags.sparse, tags.allow_nan
+
+    assert accepts([DecisionTreeClassifier()]) == (True, True)
+    assert accepts([DecisionTreeClassifier(), LogisticRegression()]) == (True, False)
+    for members in ([LogisticRegression(), GaussianNB()], [], None, ["tree"]):
+        assert accepts(members) == (False, False)

@@ -1,11 +1,13 @@
 """Mixtures of models, weighted by evidence or by stacking."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.utils import Tags, get_tags
 
 from occamkit._checks import check_choice, check_fitted, forget_fit
 from occamkit._dispatch import predict_dist
@@ -65,6 +67,15 @@ class _Averaging(BaseEstimator):
         if classify:
             self.classes_ = np.unique(outcomes)
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Tags are read before `fit`, which is the place to refuse unusable estimators.
+        with suppress(AttributeError, TypeError, ValueError):
+            inputs = [get_tags(m).input_tags for m in named_models(self.estimators).values()]
+            tags.input_tags.sparse = all(member.sparse for member in inputs)
+            tags.input_tags.allow_nan = all(member.allow_nan for member in inputs)
+        return tags
 
     def _predictions(self, X: Any) -> list[Any]:
         check_fitted(self)
