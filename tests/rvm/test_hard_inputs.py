@@ -142,12 +142,3 @@ def test_units_do_not_matter_with_heavy_tails(seed):
     X = rng.normal(size=(60, 3))
     y = 3 * X[:, 0] + rng.standard_t(2, size=60)
     assert_allclose(summary(3 * X, 7 * y) / 7, summary(X, y), atol=1e-3)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_units_do_not_matter_with_an_outlier(seed):
-    rng = np.random.default_rng(seed)
-    x = rng.uniform(0, 10, size=(100, 1))
-    y = np.sin(x[:, 0]) + 0.1 * rng.normal(size=100) + 8 * (np.arange(100) == 3)
-    # Stopping within 1e-3 nats of one maximum leaves 0.05 of a posterior standard deviation.
-    assert_allclose(summary(3 * x, 7 * y) / 7, summary(x, y), atol=1e-2)

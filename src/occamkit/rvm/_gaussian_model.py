@@ -24,8 +24,8 @@ _BOLD_NOISE_PRECISION = 1e3
 _BOLD_ROUNDS = 6
 _BOLD_TOL = 0.3
 # Chasing noise draws in ever more nearly collinear kernels, until rounding picks the next step.
-# A width that is far too large needs such kernels, so a fixed one has the looser limit.
-_BOLD_RESOLUTION, _FIXED_WIDTH_RESOLUTION = 1e-6, 1e-8
+# A stricter limit is steadier beside an outlier, but fits smooth, quiet data far worse.
+_BOLD_RESOLUTION = 1e-8
 # A fit that keeps more than this share of the rows may have fitted their noise.
 _SUSPECT_SHARE = 0.25
 # In a sound fit, rows left out have at most about this many times the noise's variance as error.
@@ -111,16 +111,13 @@ class GaussianModel:
         return products
 
 
-def fit_targets(
-    design: Array, y: Array, *, open_width: bool, max_iter: int, tol: float
-) -> Summit[GaussianExpansion]:
+def fit_targets(design: Array, y: Array, *, max_iter: int, tol: float) -> Summit[GaussianExpansion]:
     """Return the precisions and the noise that maximise the evidence for a standardised y."""
     # Wide kernels explain a target only in groups, and an early estimate of the noise is so large
     # that none of a group is worth adding. So the first rounds assume that there is little noise.
     model = GaussianModel(design, y, _BOLD_NOISE_PRECISION, tol)
-    resolution = _BOLD_RESOLUTION if open_width else _FIXED_WIDTH_RESOLUTION
     start = maximize_evidence(
-        model, max_iter=_BOLD_ROUNDS, tol=_BOLD_TOL, resolution=resolution
+        model, max_iter=_BOLD_ROUNDS, tol=_BOLD_TOL, resolution=_BOLD_RESOLUTION
     ).state
     model.noise_precision = None
 

@@ -17,7 +17,6 @@ from occamkit.inference.kernel_inputs import Points, check_new_points, check_reg
 from occamkit.inference.overflow import refuses_overflow
 from occamkit.rvm._gaussian_model import fit_targets
 from occamkit.rvm._machine import RelevanceMachine
-from occamkit.rvm._width import has_open_width
 
 # Nats a row. At this much, rows left out miss by ten times the noise's standard deviation.
 _MEMORISED = 2.0
@@ -64,8 +63,7 @@ class RVMRegressor(RegressorMixin, RelevanceMachine):
         X, y = X[rows], y[rows]
         self._check_size(len(y), 1.5 * len(y), "SparseGPRegressor")
         standardized, center, scale = _standardize(y)
-        open_width = has_open_width(kernel, X)
-        fit = partial(fit_targets, open_width=open_width, max_iter=self.max_iter, tol=self.tol)
+        fit = partial(fit_targets, max_iter=self.max_iter, tol=self.tol)
         kernel, summit = self._search(kernel, X, standardized, fit)
 
         noise_precision = summit.state.noise_precision
