@@ -51,6 +51,11 @@ def test_a_prediction_loads_nothing_that_only_fits_or_draws(table, tmp_path, tar
     assert not loaded & {f"occamkit.{name}" for name in ours}
 
 
+def test_an_equation_predicts_without_loading_the_gaussian_processes(table, tmp_path):
+    save(TableModel(models="linear").fit(table, "y"), tmp_path / "m.occam")
+    assert "occamkit.gp._posterior" not in loaded_by(tmp_path, "predict m.occam t.csv --out p.csv")
+
+
 def test_compiling_in_workers_is_announced_once_and_only_on_the_first_run(tmp_path):
     # A real candidate's loops take many seconds to compile.
     (tmp_path / "loops.py").write_text("""

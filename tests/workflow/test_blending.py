@@ -10,6 +10,8 @@ from scipy import special, stats
 
 import occamkit as ok
 from occamkit import metrics
+from occamkit.distributions import LogWarp, Mixture, Normal, Transformed
+from occamkit.workflow._columns import number_columns
 from occamkit.workflow._folds import plan_folds
 from occamkit.workflow._noise import fit_student
 
@@ -183,3 +185,40 @@ def test_rare_gross_errors_do_not_widen_the_interval_for_all():
     x, noise = rng.normal(size=(2, 6000))
     table = pl.DataFrame({"x": x, "y": x + noise * np.where(np.arange(6000) % 50, 0.1, 30)})
     assert 0.93 < fit(table[:1000], "additive").evaluate(table[1000:])["coverage"] < 0.97
+
+
+def tail_warnings(dist, level=0.95, said=None):
+    said = pl.Series(said or [None] * len(dist), dtype=pl.String)
+    return number_columns(dist, level, None, None, said)["warning"].to_list()
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95])
+def test_a_row_is_warned_of_when_a_long_tail_sways_its_moments(level):
+    # By scipy's lognorm, std over the 95% interval's width is 0.26, 0.54 and 22.6, and
+    # the shares above the mean are 40%, 21% and 6.7%.
+    dist = Transformed(Normal(np.full(3, np.log(20)), [0.5, 1.6, 3.0]), LogWarp())
+    assert tail_warnings(dist, level, ["a", None, "c"]) == [
+        "a",
+        None,
+        "c; a long tail sways predicted and std: go by lower, upper and the median, 20",
+    ]
+    # A rare, wide part leaves the mean in place. The std is 10, and the interval under 5 wide.
+    dist = Mixture([Normal([7.0], 1.0), Normal([7.0], 100.0)], [0.99, 0.01])
+    assert tail_warnings(dist, level) == [
+        "a long tail sways std: go by lower, upper and the median, 7"
+    ]
+
+
+def test_a_count_that_is_mostly_zero_has_no_long_tail():
+    dist = Mixture([Normal([0.0], 0.0), Normal([3.0], 0.5)], [0.99, 0.01])
+    assert tail_warnings(dist) == [None]
+
+
+def test_a_std_beyond_the_whole_interval_never_comes_without_a_warning():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 8, 60)
+    table = pl.DataFrame({"x": x, "y": np.exp(x + 0.2 * rng.standard_t(3, 60))})
+    found = fit(table, ["linear", "linear-log"]).predict_table(table)
+    swayed = found.filter(pl.col("std") > pl.col("upper") - pl.col("lower"))
+    assert 0 < swayed.height <= found["warning"].count() < 60
+    assert swayed["warning"].str.contains("long tail").sum() == swayed.height

@@ -8,7 +8,6 @@ import numpy as np
 
 from occamkit._types import Array
 from occamkit.distributions import Categorical, Mixture, Predictive
-from occamkit.gp._posterior import GPPosterior
 from occamkit.workflow._encoder import Design
 from occamkit.workflow._links import AnyLink, Link, distribution
 
@@ -50,8 +49,9 @@ class Member:
 
     def release(self) -> None:
         """Free what the model can rebuild: an exact GP's factor, which is most of its memory."""
-        posterior = getattr(getattr(self.model, "model", self.model), "posterior_", None)
-        if isinstance(posterior, GPPosterior):
+        posterior: Any = getattr(getattr(self.model, "model", self.model), "posterior_", None)
+        # Not by its class, which a prediction without a GP would then have to import.
+        if hasattr(posterior, "release"):
             posterior.release()
 
     def _outputs(self, design: Design) -> Array:

@@ -225,12 +225,12 @@ class TableModel(BaseEstimator):
         rule = choose_rule(self.target_, self.rule_, costs, refer_cost)
         cells = self._parse(table)
         dist = self.ensemble_.predict_dist(self.encoder_.encode(cells))
+        warnings = self.encoder_.warnings(cells)
         if rule and isinstance(dist, Categorical):
             shares = None if priors is None else spelled_priors(self.target_, priors)
             columns = class_columns(dist.probs, rule, shares, self.class_prior_)
-        else:
-            columns = number_columns(dist, level, above, below)
-        return pl.DataFrame({**columns, "warning": self.encoder_.warnings(cells)})
+            return pl.DataFrame({**columns, "warning": warnings})
+        return pl.DataFrame(number_columns(dist, level, above, below, warnings))
 
     def evaluate(
         self,

@@ -13,7 +13,6 @@ from occamkit.workflow._ensemble import Ensemble
 from occamkit.workflow._features import Feature, NumberFeature
 from occamkit.workflow._hashing import GOLDEN, scramble
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow.suggest._beliefs import Belief
 from occamkit.workflow.suggest._constraints import find_constraints
 
 _MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 1000, 50_000, 20
@@ -85,6 +84,9 @@ class Region:
 
         usual = [f.median if isinstance(f, NumberFeature) else 0 for f in features]
         rows = np.where(np.isnan(seen), usual, seen)[:n_kept]
+        # It loads the Gaussian processes, which a prediction from an equation must not wait for.
+        from occamkit.workflow.suggest._beliefs import Belief
+
         beliefs = map(Belief.of, ensemble.members) if data.target.classes is None else ()
         estimates = [belief.mean(data.design.take(ends)) for belief in beliefs]
         return cls(
