@@ -9,6 +9,8 @@ from typing import TypeAlias
 
 from threadpoolctl import ThreadpoolController
 
+from occamkit._cores import allowed_cores
+
 # Calls a job on disjoint slices that cover range(n), and returns when all are done.
 Share: TypeAlias = Callable[[Callable[[slice], None], int], None]
 
@@ -25,8 +27,7 @@ def borrowed_threads(n_columns: int) -> Iterator[Share]:
     """Use as many threads as BLAS is allowed, and hold BLAS to one meanwhile."""
     n_threads = n_columns // _COLUMNS_PER_THREAD
     if n_threads > 1:
-        allowed = min((library["num_threads"] for library in _blas().info()), default=1)
-        n_threads = min(n_threads, allowed)
+        n_threads = min(n_threads, allowed_cores(_blas().info()))
     if n_threads < 2:
         yield alone
         return

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_info
 
+from occamkit._cores import allowed_cores
 from occamkit._memory import available_bytes
 from occamkit._numerals import count
 from occamkit.workflow._candidate import BASELINE, Candidate
@@ -41,7 +42,7 @@ class Plan:
         table = 5 * 8 * n * n_columns
         if n_jobs is None:
             n_jobs = _sensible_jobs(seconds, each[-1])
-        workers = n_jobs if n_jobs > 0 else _cores()
+        workers = n_jobs if n_jobs > 0 else allowed_cores(threadpool_info())
         together = max(workers * each[-1] + (workers - 1) * _PROCESS_BYTES, sum(each[-3:]))
         return cls(candidates, folds, n_jobs, seconds / workers, _PROCESS_BYTES + table + together)
 
@@ -70,13 +71,8 @@ def _sensible_jobs(seconds: float, largest_bytes: float) -> int:
     if seconds < _SECONDS_TO_SHARE or largest_bytes > _LARGE_FIT_BYTES:
         return 1
     affordable = available_bytes() / 2 / (largest_bytes + _PROCESS_BYTES)
-    return max(int(min(_cores(), affordable, 2 * seconds / _SECONDS_TO_SHARE)), 1)
-
-
-def _cores() -> int:
-    """Return the BLAS threads, which is how a user or a cluster limits the cores in use."""
-    pools = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-    return int(min(pools, default=1))
+    cores = allowed_cores(threadpool_info())
+    return max(int(min(cores, affordable, 2 * seconds / _SECONDS_TO_SHARE)), 1)
 
 
 def _duration(seconds: float) -> str:
