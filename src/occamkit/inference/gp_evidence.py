@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import blas, lapack, qr
@@ -17,11 +18,12 @@ _TILE = 192
 Tile = tuple[slice, slice]
 
 
-def lower_tiles(n: int) -> Iterator[Tile]:
-    """Yield the rows and columns of blocks that cover an n x n lower triangle."""
+@lru_cache(maxsize=16)
+def lower_tiles(n: int) -> tuple[Tile, ...]:
+    """Return the rows and columns of blocks that cover an n x n lower triangle."""
     edges = np.linspace(0, n, math.ceil(n / _TILE) + 1).astype(int)
     spans = list(map(slice, edges[:-1], edges[1:]))
-    return ((rows, columns) for j, columns in enumerate(spans) for rows in spans[j:])
+    return tuple((rows, columns) for j, columns in enumerate(spans) for rows in spans[j:])
 
 
 def _cotangent_tiles(slope: Array) -> Iterator[tuple[Tile, Array]]:

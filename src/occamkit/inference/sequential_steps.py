@@ -114,7 +114,9 @@ def take_steps(
             factor, pull = 1 / (ridge + sparsity[j]), quality[j]
         else:
             i = int(np.argmax(active[:k] == j))
-            along[:k] = covariance[i, :k]
+            # A copy between slices would take numba seconds longer to compile.
+            for a in range(k):
+                along[a] = covariance[i, a]
             factor, pull = -1 / (covariance[i, i] + 1 / (ridge - ridges[j])), mean[i]
 
         # Every kind of step adds factor * along along^T to the covariance.

@@ -66,8 +66,9 @@ class _Pair(Kernel):
         return np.concatenate([self.left.theta, self.right.theta])
 
     def with_theta(self, theta: ArrayLike) -> Self:
-        left, right = np.split(self._check_theta(theta), [len(self.left.theta)])
-        return replace(self, left=self.left.with_theta(left), right=self.right.with_theta(right))
+        theta, cut = self._check_theta(theta), len(self.left.theta)
+        left, right = self.left.with_theta(theta[:cut]), self.right.with_theta(theta[cut:])
+        return replace(self, left=left, right=right)
 
     def for_data(self, mean: Array, spread: Array, *, standardize: bool) -> Self:
         return replace(

@@ -103,7 +103,8 @@ class Kernel(ABC):
         values = np.exp(self._check_theta(theta))
         changes: dict[str, Any] = {}
         for name in self.hyperparameters:
-            taken, values = np.split(values, [len(self._values(name))])
+            count = len(self._values(name))
+            taken, values = values[:count], values[count:]
             changes[name] = taken if isinstance(getattr(self, name), tuple) else float(taken[0])
         return replace(self, **changes)
 
@@ -195,7 +196,7 @@ class Kernel(ABC):
             value = np.asarray(given, dtype=np.float64)
         except (TypeError, ValueError):
             value = np.array(np.nan)
-        if value.ndim > per_input or not (value.size and np.all((value > 0) & (value < np.inf))):
+        if value.ndim > per_input or not (value.size and ((value > 0) & (value < np.inf)).all()):
             allowed = "a positive number" + (", or one for each input" if per_input else "")
             raise InputError(f"{type(self).__name__}'s {name} must be {allowed}, not {given!r}.")
         object.__setattr__(self, name, tuple(value.tolist()) if value.ndim else float(value))

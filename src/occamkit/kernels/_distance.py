@@ -25,7 +25,7 @@ class ScaledPoints:
     def of(cls, X: Array, Y: Array, lengths: Array) -> "ScaledPoints":
         # Centre first: a timestamp's offset would otherwise swamp its differences.
         center = Y.mean(axis=0)
-        return cls(*(np.clip((P - center) / lengths, -_FARTHEST, _FARTHEST) for P in (X, Y)))
+        return cls(*(((P - center) / lengths).clip(-_FARTHEST, _FARTHEST) for P in (X, Y)))
 
     def squared_distances(self) -> Array:
         """Return |x - y|^2, shape (n, m) in Fortran order, exactly 0 for equal points."""
