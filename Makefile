@@ -8,7 +8,7 @@ demo: .venv/.base
 
 # One thread for each test process: more would only fight over the cores.
 test: .venv/.test
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -22,6 +22,7 @@ format: .venv/.lint
 
 docs: .venv/.docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+	$(BIN)/python -m scripts.check_site build/site
 
 gallery: .venv/.test
 	$(BIN)/python -m examples.gallery

@@ -3,13 +3,10 @@
 docs/contributing.md says what is done with each kind of block.
 """
 
-import inspect
 import io
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
@@ -17,9 +14,8 @@ import pytest
 import typer
 from matplotlib import pyplot
 
+from occamkit import read_table
 from occamkit.cli import app, main
-
-from .contract.discovery import public_names
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -58,6 +54,15 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     with chdir(folder):
         return folder, run_occamkit(["demo"])
+
+
+def test_the_demo_predicts_penguins_that_it_has_not_seen(demo):
+    birds = demo[0] / "occamkit-demo"
+    mass = read_table(birds / "body_mass_g_predictions.csv")
+    species = read_table(birds / "species_predictions.csv")
+    assert mass["body_mass_g"].is_between(mass["lower"], mass["upper"]).mean() > 0.8
+    assert (species["predicted"] == species["species"]).mean() > 0.9
+    assert read_table(birds / "known_penguins.csv").height + mass.height == 344
 
 
 def run_line(words, request, monkeypatch):
@@ -164,25 +169,3 @@ def test_files_that_the_pages_name_exist():
         text = page.read_text(encoding="utf-8")
         for path in re.findall(r"(?<![\w/])(?:examples|tests|src|benchmarks)/[\w/]+\.py\b", text):
             assert (ROOT / path).is_file(), f"{page.name} names {path}"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    pytest.importorskip("mkdocstrings")
-    folder = tmp_path_factory.mktemp("site")
-    build = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", folder]
-    done = subprocess.run(build, cwd=ROOT, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return "".join(page.read_text(encoding="utf-8") for page in folder.rglob("*.html"))
-
-
-def test_site_has_every_public_name_and_needs_no_network(site):
-    assert not re.findall(r'(?:src|<link [^>]*href)="(?:https?:)?//[^"]*', site)
-    anchors = set(re.findall(r'<h\d id="occamkit\.([\w.]+)"', site))
-    missing = []
-    for name, value in public_names():
-        # rl.batch.LSPI is shown as rl.LSPI.
-        shorter = re.sub(r"(?<=\.)\w+\.", "", name)
-        if not inspect.ismodule(value) and not anchors & {name, shorter}:
-            missing.append(name)
-    assert missing == []

@@ -116,11 +116,11 @@ def test_a_file_saved_another_way_gives_the_same_model(lab, run):
     assert json.loads(result.out)["evaluation"] == ok.load("lab.occam").evaluation_
 
 
-@pytest.mark.parametrize("target", ["^y$", "^kind$"])
-def test_names_that_look_like_patterns_are_just_names(run, target):
+@pytest.mark.parametrize(("target", "models"), [("^y$", "linear,gp"), ("^kind$", "logistic,gp")])
+def test_names_that_look_like_patterns_are_just_names(run, target, models):
     rows = "".join(f"{i or ''},{'ab'[i % 2]},{2.5 * i},{'uv'[i > 14]}\n" for i in range(30))
     Path("t.csv").write_text("^x$,*,^y$,^kind$\n" + rows)
-    assert run(f"fit t.csv --target {target} --effort quick").status == 0
+    assert run(f"fit t.csv --target {target} --models {models}").status == 0
     predicted = rows_of(run("predict t.occam t.csv").out)
     assert predicted[0]["warning"] == "^x$ is missing"
     assert json.loads(run("evaluate t.occam t.csv --json").out)["rows"] == 30
@@ -189,15 +189,6 @@ def test_bad_input_gets_one_line_and_damages_nothing(lab, run, line, message):
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert message in result.err
     assert {path: path.read_bytes() for path in lab.iterdir()} == before
-
-
-def test_the_demo_predicts_penguins_that_it_has_not_seen(run):
-    assert run("demo --out birds").status == 0
-    mass = ok.read_table("birds/body_mass_g_predictions.csv")
-    species = ok.read_table("birds/species_predictions.csv")
-    assert mass["body_mass_g"].is_between(mass["lower"], mass["upper"]).mean() > 0.8
-    assert (species["predicted"] == species["species"]).mean() > 0.9
-    assert ok.read_table("birds/known_penguins.csv").height + mass.height == 344
 
 
 def test_help_does_not_load_the_numerical_libraries():

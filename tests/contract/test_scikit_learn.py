@@ -1,10 +1,10 @@
-"""scikit-learn's own checks, on every estimator of matrices with its default arguments."""
+"""scikit-learn's own checks, on every estimator of matrices."""
 
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
-from .cases import default
-from .discovery import ESTIMATORS, ON_MATRICES
+from .cases import configured, default
+from .discovery import ON_MATRICES
 
 pytestmark = pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
 
@@ -17,16 +17,11 @@ WAIVERS = {
 }
 
 
-def waivers(estimator):
-    return next((WAIVERS[name] for name in WAIVERS if type(estimator) is ESTIMATORS[name]), {})
-
-
-@parametrize_with_checks(
-    [default(name) for name in ON_MATRICES],
-    expected_failed_checks=waivers,
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("name", ON_MATRICES)
+def test_scikit_learn_checks(name):
+    # The checks fit so often that a network of the default size would take a minute.
+    estimator = configured(name) if name.startswith("mlp.") else default(name)
+    check_estimator(estimator, expected_failed_checks=WAIVERS.get(name), on_skip=None)
 
 
 def test_no_estimator_has_more_than_two_waivers():

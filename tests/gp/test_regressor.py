@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_friedman1
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as peer
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import _memory, errors
 from occamkit.gp import GPRegressor
@@ -24,11 +23,6 @@ def plane():
 
 def rmse(a, b):
     return np.sqrt(np.mean((a - b) ** 2))
-
-
-@parametrize_with_checks([GPRegressor(n_starts=1, tol=0.1)])
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize(

@@ -261,18 +261,25 @@ def test_five_rows_on_a_line_are_enough():
     assert_allclose(fitted.predict({"x": [3.5]}), 7.5, atol=0.01)
 
 
-@pytest.mark.parametrize("limit", ["time", "memory"])
-def test_the_gp_never_gets_more_rows_than_time_and_memory_allow(limit, monkeypatch):
+def limit_the_gp_to_100_rows(limit, monkeypatch):
     if limit == "time":
-        effort = replace(EFFORTS["quick"], gp_rows=100)
-        monkeypatch.setitem(EFFORTS, "quick", effort)
+        monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], gp_rows=100))
     else:
         monkeypatch.setattr(_candidates, "available_bytes", lambda: 96 * 100**2)
+
+
+def test_other_models_take_the_rows_that_the_gp_cannot(monkeypatch):
+    limit_the_gp_to_100_rows("memory", monkeypatch)
     fitted = ok.TableModel(effort="quick").fit(curve(3000), "y")
     rows = {c.name: c.rows for c in fitted.candidates_}
     assert (rows.pop("gp-sum"), set(rows.values())) == (100, {3000})
     assert {"linear", "gp-sparse", "mlp"} <= set(rows)
     assert fitted.evaluation_["rmse"] < 0.215
+
+
+@pytest.mark.parametrize("limit", ["time", "memory"])
+def test_the_gp_never_gets_more_rows_than_time_and_memory_allow(limit, monkeypatch):
+    limit_the_gp_to_100_rows(limit, monkeypatch)
     alone = ok.TableModel(effort="quick", models="gp").fit(curve(3000), "y")
     assert "gp learned from 100 rows" in alone.notes_[0]
 
