@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 import scipy.linalg  # noqa: F401  (loads its BLAS)
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from occamkit import TableModel
 from occamkit._cores import allowed_cores
 
 
@@ -25,9 +27,29 @@ def test_only_the_blas_of_numpy_and_scipy_sets_the_limit(threads, expected):
     assert allowed_cores([*libraries, openmp]) == expected
 
 
+needs_threads = pytest.mark.skipif(
+    not any(library["user_api"] == "blas" for library in threadpool_info()),
+    reason="this BLAS does not report its threads",
+)
+
+
+@needs_threads
+@pytest.mark.parametrize(("n_rows", "expected"), [(100, 1), (600, 2)])
+def test_a_small_table_is_fitted_with_one_thread_and_the_limit_restored(n_rows, expected):
+    x, noise = np.random.default_rng(0).normal(size=(2, n_rows))
+    seen = []
+
+    def progress(done, total, name):
+        if done == 0:
+            seen.append(allowed_cores(threadpool_info()))
+
+    with threadpool_limits(2, user_api="blas"):
+        TableModel(models="linear").fit({"x": x, "y": x + noise}, "y", progress=progress)
+        assert (seen, allowed_cores(threadpool_info())) == ([expected], 2)
+
+
+@needs_threads
 @pytest.mark.parametrize("limit", [1, 2])
 def test_a_users_limit_is_followed(limit):
-    if not any(library["user_api"] == "blas" for library in threadpool_info()):
-        pytest.skip("this BLAS does not report its threads")
     with threadpool_limits(limit, user_api="blas"):
         assert allowed_cores(threadpool_info()) == limit

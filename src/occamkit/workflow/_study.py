@@ -2,10 +2,12 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from occamkit.distributions import Categorical
 from occamkit.workflow._candidate import Effort, Progress
@@ -24,6 +26,8 @@ from occamkit.workflow.equation import (
     read_equation,
     with_fixed_fills,
 )
+
+_SMALL_SIDE = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +83,8 @@ class Study:
     def _fit(
         self, data: TrainingData, plan: Plan, rng: np.random.Generator, **options: bool
     ) -> Outcome:
-        outcome = fit_and_check(data, plan, rng, self.progress, **options)
+        with _threads_for(data):
+            outcome = fit_and_check(data, plan, rng, self.progress, **options)
         if self.rule is None:
             return outcome
         dists = [blend.predict_dist(data.design.take(rows)) for blend, rows in outcome.checks]
@@ -107,6 +112,16 @@ class Findings:
             if one.weight >= 0.01 and one.rows < len(self.data.y)
         )
         return (*self.data.notes, *sampled)
+
+
+def _threads_for(data: TrainingData) -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread on a small table.
+
+    A second thread saves a fifth at most there, and on a busy machine the waits for it make a
+    fit several times slower.
+    """
+    is_small = max(data.design.plain.shape) <= _SMALL_SIDE
+    return threadpool_limits(1, user_api="blas") if is_small else nullcontext()
 
 
 def _in_words(plan: Plan) -> str:
