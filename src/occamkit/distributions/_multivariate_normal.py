@@ -1,5 +1,6 @@
 """The multivariate normal distribution and its algebra."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -74,7 +75,7 @@ class MultivariateNormal:
 
     def entropy(self) -> float:
         """Return the differential entropy in nats."""
-        return float(self._log_det + len(self.mean) * np.log(2 * np.pi * np.e)) / 2
+        return float(self._log_det + len(self.mean) * np.log(2 * math.pi * math.e)) / 2
 
     def marginals(self) -> Normal:
         """Return the d coordinates as a batch of normals, without their correlations."""

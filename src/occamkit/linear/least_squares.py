@@ -1,5 +1,6 @@
 """Ordinary and weighted least squares."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
         size = np.maximum(moments.spread(), np.abs(moments.mean))[d:]
         floor = 4 * np.finfo(float).eps * np.where(size > 0, size, 1.0)
         log_noise = np.log(np.maximum(solution.residual_norms / np.sqrt(n), floor))
-        self.log_likelihood_ = -n * float(np.sum(log_noise + 0.5 * np.log(2 * np.pi * np.e)))
+        self.log_likelihood_ = -n * float(np.sum(log_noise + 0.5 * np.log(2 * math.pi * math.e)))
 
     def _refine(self, rows: Array, usable: Indices) -> None:
         """Add the fit to the exact residuals, which restores digits that rounding took."""
