@@ -1,9 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-import scipy.linalg  # noqa: F401  (loads its BLAS)
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from occamkit import TableModel
+from occamkit import TableModel, _cores
 from occamkit._cores import allowed_cores
 
 
@@ -18,13 +19,13 @@ from occamkit._cores import allowed_cores
         ({}, 1),
     ],
 )
-def test_only_the_blas_of_numpy_and_scipy_sets_the_limit(threads, expected):
+def test_only_the_blas_of_numpy_and_scipy_sets_the_limit(threads, expected, monkeypatch):
     libraries = [
-        {"user_api": "blas", "filepath": f"/site/{folder}/libopenblas.so", "num_threads": n}
+        {"filepath": f"/site/{folder}/libopenblas.so", "num_threads": n}
         for folder, n in threads.items()
     ]
-    openmp = {"user_api": "openmp", "filepath": "/lib/libgomp.so", "num_threads": 1}
-    assert allowed_cores([*libraries, openmp]) == expected
+    monkeypatch.setattr(_cores, "_blas", lambda: SimpleNamespace(info=lambda: libraries))
+    assert allowed_cores() == expected
 
 
 needs_threads = pytest.mark.skipif(
@@ -41,15 +42,15 @@ def test_a_small_table_is_fitted_with_one_thread_and_the_limit_restored(n_rows, 
 
     def progress(done, total, name):
         if done == 0:
-            seen.append(allowed_cores(threadpool_info()))
+            seen.append(allowed_cores())
 
     with threadpool_limits(2, user_api="blas"):
         TableModel(models="linear").fit({"x": x, "y": x + noise}, "y", progress=progress)
-        assert (seen, allowed_cores(threadpool_info())) == ([expected], 2)
+        assert (seen, allowed_cores()) == ([expected], 2)
 
 
 @needs_threads
 @pytest.mark.parametrize("limit", [1, 2])
 def test_a_users_limit_is_followed(limit):
-    with threadpool_limits(limit, user_api="blas"):
-        assert allowed_cores(threadpool_info()) == limit
+    with threadpool_limits({"blas": limit, "openmp": 1}):
+        assert allowed_cores() == limit

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from itertools import pairwise
 from typing import TypeAlias
 
-from threadpoolctl import ThreadpoolController
-
-from occamkit._cores import allowed_cores
+from occamkit._cores import allowed_cores, one_blas_thread
 
 # Calls a job on disjoint slices that cover range(n), and returns when all are done.
 Share: TypeAlias = Callable[[Callable[[slice], None], int], None]
@@ -27,11 +24,11 @@ def borrowed_threads(n_columns: int) -> Iterator[Share]:
     """Use as many threads as BLAS is allowed, and hold BLAS to one meanwhile."""
     n_threads = n_columns // _COLUMNS_PER_THREAD
     if n_threads > 1:
-        n_threads = min(n_threads, allowed_cores(_blas().info()))
+        n_threads = min(n_threads, allowed_cores())
     if n_threads < 2:
         yield alone
         return
-    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads - 1) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(n_threads - 1) as pool:
 
         def share(job: Callable[[slice], None], n: int) -> None:
             edges = (n * k // n_threads for k in range(n_threads + 1))
@@ -42,8 +39,3 @@ def borrowed_threads(n_columns: int) -> Iterator[Share]:
                 future.result()
 
         yield share
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")

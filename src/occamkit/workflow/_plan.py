@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from joblib.parallel import get_active_backend
-from threadpoolctl import threadpool_info
 
 from occamkit._cores import allowed_cores
 from occamkit._memory import available_bytes
@@ -42,7 +41,7 @@ class Plan:
         table = 5 * 8 * n * n_columns
         if n_jobs is None:
             n_jobs = _sensible_jobs(seconds, each[-1])
-        workers = n_jobs if n_jobs > 0 else allowed_cores(threadpool_info())
+        workers = n_jobs if n_jobs > 0 else allowed_cores()
         together = max(workers * each[-1] + (workers - 1) * _PROCESS_BYTES, sum(each[-3:]))
         return cls(candidates, folds, n_jobs, seconds / workers, _PROCESS_BYTES + table + together)
 
@@ -71,8 +70,7 @@ def _sensible_jobs(seconds: float, largest_bytes: float) -> int:
     if seconds < _SECONDS_TO_SHARE or largest_bytes > _LARGE_FIT_BYTES:
         return 1
     affordable = available_bytes() / 2 / (largest_bytes + _PROCESS_BYTES)
-    cores = allowed_cores(threadpool_info())
-    return max(int(min(cores, affordable, 2 * seconds / _SECONDS_TO_SHARE)), 1)
+    return max(int(min(allowed_cores(), affordable, 2 * seconds / _SECONDS_TO_SHARE)), 1)
 
 
 def _duration(seconds: float) -> str:

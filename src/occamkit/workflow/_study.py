@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from occamkit._cores import one_blas_thread
 from occamkit.distributions import Categorical
 from occamkit.workflow._candidate import Effort, Progress
 from occamkit.workflow._candidates import plan_candidates
@@ -121,7 +121,7 @@ def _threads_for(data: TrainingData) -> AbstractContextManager[Any]:
     fit several times slower.
     """
     is_small = max(data.design.plain.shape) <= _SMALL_SIDE
-    return threadpool_limits(1, user_api="blas") if is_small else nullcontext()
+    return one_blas_thread() if is_small else nullcontext()
 
 
 def _in_words(plan: Plan) -> str:
