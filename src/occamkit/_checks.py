@@ -115,11 +115,19 @@ def refuse_times(data: Any, name: str) -> None:
             )
 
 
+def _needs_no_conversion(data: Any, ndim: int) -> bool:
+    """scikit-learn would return such an array as it is, but only after many checks."""
+    is_plain = type(data) is np.ndarray and data.dtype == np.float64
+    return is_plain and data.ndim == ndim and data.size > 0
+
+
 def check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **options: Any) -> Array:
     """Return X as float64, and record (`reset`) or check its width and names."""
     from sklearn.utils.validation import validate_data
 
     refuse_times(X, "X")
+    if not options and _needs_no_conversion(X, ndim=2):
+        options = {"skip_check_array": True}
     with as_input_errors():
         checked = validate_data(
             estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False, **options
@@ -137,9 +145,14 @@ def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> 
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     refuse_times(y, "y")
-    with as_input_errors():
-        y = check_array(y, ensure_2d=False, dtype=dtype, ensure_all_finite=False, input_name="y")
-        y = column_or_1d(y, warn=True)
+    if _needs_no_conversion(y, ndim=1):
+        y = np.ascontiguousarray(y)
+    else:
+        with as_input_errors():
+            y = check_array(
+                y, ensure_2d=False, dtype=dtype, ensure_all_finite=False, input_name="y"
+            )
+            y = column_or_1d(y, warn=True)
     if len(y) != n_samples:
         raise InputError(f"X has {n_samples} rows but y has {len(y)}. Give one target a row.")
     if y.dtype.kind == "f":

@@ -4,6 +4,7 @@ numpy and scipy each ship an OpenBLAS with its own spinning threads, so a loop t
 between `@` and LAPACK runs at half speed. Hot loops multiply with `matmul` instead.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -32,23 +33,29 @@ def matmul(a: Array, b: Array) -> Array:
     return blas.dgemm(1.0, a, b, trans_a=transpose_a, trans_b=transpose_b)
 
 
-def jittered_cholesky(build: Callable[[], Array]) -> tuple[Array, float]:
+def mirrored(lower: Array) -> Array:
+    """Return the symmetric matrix that has this lower triangle. The upper one is not used."""
+    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)
+
+
+def jittered_cholesky(build: Callable[[], Array], *, clean: bool = False) -> tuple[Array, float]:
     """Return the lower Cholesky factor of a covariance, and the jitter that its diagonal needed.
 
     `build` returns the matrix, of which the lower triangle is read. It is factorised in place
     when in Fortran order, so `build` is called again for each larger jitter. The factor's upper
-    triangle is left as it was.
+    triangle is left as it was, or with `clean` set to zero.
     """
     for relative in _JITTERS:
         matrix = build()
         diagonal = np.einsum("ii->i", matrix)
-        size = float(diagonal.mean())
-        if not np.isfinite(size):
+        size = float(diagonal.sum() / len(diagonal))
+        if not math.isfinite(size):
             break
-        diagonal += relative * size
+        if relative:
+            diagonal += relative * size
         # A pivot that is all rounding error passes LAPACK's test, yet ruins every solve.
         smallest_pivots = np.sqrt(1e-14 * np.abs(diagonal))
-        factor, info = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        factor, info = lapack.dpotrf(matrix, lower=True, clean=clean, overwrite_a=True)
         if info == 0 and (factor.diagonal() > smallest_pivots).all():
             return factor, relative * size
     raise NumericalError(

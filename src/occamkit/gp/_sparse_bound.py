@@ -16,7 +16,7 @@ from operator import add
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from occamkit._linalg import jittered_cholesky, matmul
+from occamkit._linalg import jittered_cholesky, matmul, mirrored
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.gp._rows import Rows
@@ -51,7 +51,7 @@ class InducingFeatures:
             np.einsum("ii->i", gram)[:] *= 1 + INDUCING_NOISE
             return gram
 
-        root = np.tril(jittered_cholesky(build)[0])
+        root, _ = jittered_cholesky(build, clean=True)
         # Multiplying by a triangular inverse is about twice as fast as solving.
         return cls(kernel, points, lapack.dtrtri(root, lower=True)[0])
 
@@ -137,13 +137,13 @@ def bound_and_gradients(
     sums = rows.reduce(feature_sums, features, prior_mean)
     bound = Bound.of(sums, noise_variance)
     weights, inverse_root = bound.weights, features.inverse_root
-    explained = np.eye(len(points)) - _symmetric(lapack.dpotri(bound.root, lower=True)[0])
+    explained = np.eye(len(points)) - mirrored(lapack.dpotri(bound.root, lower=True)[0])
 
     def unwhitened(matrix: Array) -> Array:
         return blas.dtrmm(1.0, inverse_root, matrix, side=1, lower=1)
 
     slopes = rows.reduce(_cross_slopes, features, prior_mean, weights, unwhitened(explained), move)
-    inner = _symmetric(sums.scatter) / noise_variance - explained + np.outer(weights, weights)
+    inner = mirrored(sums.scatter) / noise_variance - explained + np.outer(weights, weights)
     for_gram = unwhitened(unwhitened(-0.5 * inner).T)
     np.einsum("ii->i", for_gram)[:] *= 1 + INDUCING_NOISE
     for_theta, for_left, for_right = kernel.forward(points, points)[1](for_gram, move)
@@ -204,7 +204,3 @@ def _trace_gradient(kernel: Kernel, X: Array) -> Array:
     tiles = (X[start : start + _DIAGONAL_TILE] for start in range(0, len(X), _DIAGONAL_TILE))
     slopes = (kernel.forward(tile, tile)[1](np.eye(len(tile)).T, False)[0] for tile in tiles)
     return reduce(add, slopes)
-
-
-def _symmetric(lower: Array) -> Array:
-    return np.tril(lower) + np.tril(lower, -1).T

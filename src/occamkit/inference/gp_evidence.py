@@ -38,7 +38,7 @@ def _cotangent_tiles(slope: Array) -> Iterator[tuple[Tile, Array]]:
 def pull_lower(slope: Array, pullbacks: Iterable[RawPullback]) -> Array:
     """Return dL/dtheta from the lower triangle of 2 dL/dK, whose diagonal is halved in place."""
     tiles = zip(_cotangent_tiles(slope), pullbacks, strict=True)
-    return np.sum([pull(tile, False)[0] for (_, tile), pull in tiles], axis=0)
+    return np.add.reduce([pull(tile, False)[0] for (_, tile), pull in tiles])
 
 
 def factor_covariance(
@@ -57,7 +57,10 @@ def factor_covariance(
 
     def build() -> Array:
         for index, (rows, columns) in enumerate(lower_tiles(len(X))):
-            matrix[rows, columns], pull = kernel.forward(X[rows], X[columns])
+            left = X[rows]
+            # A kernel does less work when both sides are the same object.
+            right = left if rows == columns else X[columns]
+            matrix[rows, columns], pull = kernel.forward(left, right)
             if pullbacks is not None:
                 pullbacks[index] = pull
         np.einsum("ii->i", matrix)[:] += noise_variance
@@ -72,7 +75,7 @@ def gaussian_log_density(cholesky: Array, y: Array) -> tuple[float, Array]:
     dual = blas.dtrsv(cholesky, blas.dtrsv(cholesky, y, lower=True), lower=True, trans=True)
     # Sum logs: the determinant itself underflows for large n.
     log_det = 2 * np.log(cholesky.diagonal()).sum()
-    return -0.5 * float(np.sum(y * dual) + log_det + len(y) * math.log(2 * math.pi)), dual
+    return -0.5 * float((y * dual).sum() + log_det + len(y) * math.log(2 * math.pi)), dual
 
 
 class GPEvidence:
@@ -109,7 +112,7 @@ class GPEvidence:
 
         slope = blas.dsyr(-1.0, dual, a=inverse, lower=True, overwrite_a=True)
         for_theta = -pull_lower(slope, pullbacks.values())
-        for_noise = -np.sum(noise * slope.diagonal())
+        for_noise = -(noise * slope.diagonal()).sum()
         return value, np.append(for_theta, for_noise)
 
 
@@ -137,7 +140,7 @@ class MultiOutputEvidence:
         cholesky, _ = factor_covariance(kernel, noise_variance, X, self._matrix, pullbacks)
         dual, _ = lapack.dpotrs(cholesky, self._root, lower=True)
         log_det = 2 * np.log(cholesky.diagonal()).sum()
-        value = -0.5 * float(np.sum(self._root * dual) + p * (log_det + n * math.log(2 * math.pi)))
+        value = -0.5 * float((self._root * dual).sum() + p * (log_det + n * math.log(2 * math.pi)))
         inverse, _ = lapack.dpotri(cholesky, lower=True, overwrite_c=True)
 
         slope = blas.dsyrk(1.0, dual, beta=-p, c=inverse, lower=True, overwrite_c=True)

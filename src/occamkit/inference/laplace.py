@@ -15,7 +15,7 @@ from occamkit.errors import NumericalError
 State = TypeVar("State")
 
 _SUFFICIENT_RISE = 1e-4
-_MAX_HALVINGS = 60
+_STEP_LENGTHS = tuple(0.5**halvings for halvings in range(60))
 # Relative rounding error of a log joint that sums many rows.
 _ROUNDING = 1e-13
 
@@ -69,7 +69,7 @@ def find_mode(
         # Near separation the whole log joint is far below one nat, and the test must follow it.
         enough = tol**2 * min(1.0, abs(value) + negligible)
         converged = decrement <= max(enough, 1e-3 * rounding)
-        for length in 0.5 ** np.arange(_MAX_HALVINGS):
+        for length in _STEP_LENGTHS:
             trial = point + length * step
             trial_value, trial_state = problem.evaluate(trial)
             if trial_value >= value + _SUFFICIENT_RISE * length * decrement - rounding:

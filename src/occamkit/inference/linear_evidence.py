@@ -4,6 +4,7 @@ After one singular value decomposition, each trial of (alpha, beta) costs O(rank
 """
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack, svd
@@ -12,6 +13,9 @@ from scipy.optimize import brentq
 from occamkit._checks import warn_iteration_cap
 from occamkit._types import Array
 from occamkit.errors import NumericalError
+
+# One value, or a whole grid of them.
+Trials: TypeAlias = float | Array
 
 _EPS = float(np.finfo(float).eps)
 # The evidence can have several peaks in log(alpha / beta), each a few units wide.
@@ -94,17 +98,26 @@ class Spectrum:
 
     def misfit(self, ridge: float) -> float:
         """Return |y - Z w|^2 + ridge |w|^2 at the posterior mean."""
-        unexplained = ridge / (self.singular_values**2 + ridge)
-        return self.residual + float(np.sum(self.projections**2 * unexplained))
+        return float(_misfit(self, ridge))
 
     def log_evidence(self, weight_precision: float, noise_precision: float) -> float:
         """Return log N(y | 0, Z Z^T / alpha + I / beta)."""
-        ridge = weight_precision / noise_precision
-        return 0.5 * float(
-            self.n_observations * np.log(noise_precision / (2 * np.pi))
-            - noise_precision * self.misfit(ridge)
-            - np.log1p(self.singular_values**2 / ridge).sum()
-        )
+        return float(_log_evidence(self, weight_precision, noise_precision))
+
+
+def _misfit(spectrum: Spectrum, ridge: Trials) -> Array:
+    each = np.asarray(ridge)[..., None]
+    unexplained = each / (spectrum.singular_values**2 + each)
+    return spectrum.residual + (spectrum.projections**2 * unexplained).sum(axis=-1)
+
+
+def _log_evidence(spectrum: Spectrum, alpha: Trials, beta: Trials) -> Array:
+    ridge = np.asarray(alpha / beta)
+    return 0.5 * (
+        spectrum.n_observations * np.log(beta / (2 * np.pi))
+        - beta * _misfit(spectrum, ridge)
+        - np.log1p(spectrum.singular_values**2 / ridge[..., None]).sum(axis=-1)
+    )
 
 
 def maximize_evidence(
@@ -126,17 +139,15 @@ def maximize_evidence(
         return weight_precision, noise_precision, 1
     n = spectrum.n_observations
 
-    def precisions(log_ridge: float) -> tuple[float, float]:
-        ridge = float(np.exp(log_ridge))
+    def implied_by(ridge: Trials) -> tuple[Trials, Trials]:
         if weight_precision is not None:
             return weight_precision, weight_precision / ridge
-        beta = noise_precision or 1 / (spectrum.misfit(ridge) / n + noise_floor)
+        beta = noise_precision or 1 / (_misfit(spectrum, ridge) / n + noise_floor)
         return ridge * beta, beta
 
-    def height(log_ridge: float) -> float:
-        alpha, beta = precisions(log_ridge)
-        rounding = 0.0 if noise_precision else 0.5 * beta * n * noise_floor
-        return spectrum.log_evidence(alpha, beta) - rounding
+    def precisions(log_ridge: float) -> tuple[float, float]:
+        alpha, beta = implied_by(float(np.exp(log_ridge)))
+        return float(alpha), float(beta)
 
     def slope(log_ridge: float) -> float:
         alpha, beta = precisions(log_ridge)
@@ -148,7 +159,9 @@ def maximize_evidence(
 
     low, high = _search_range(spectrum, weight_precision, noise_precision, noise_floor)
     grid = np.linspace(low, high, 2 + int((high - low) / _GRID_STEP))
-    heights = np.array([height(point) for point in grid])
+    alphas, betas = implied_by(np.exp(grid))
+    rounding = 0.0 if noise_precision else 0.5 * betas * n * noise_floor
+    heights = _log_evidence(spectrum, alphas, betas) - rounding
     # Of equally good points, the last has the strongest prior and so the simplest model.
     best = np.flatnonzero(heights >= heights.max() - 1e-10)[-1]
     left, right = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from occamkit._linalg import jittered_cholesky, matmul
+from occamkit._linalg import jittered_cholesky, matmul, mirrored
 from occamkit._types import Array
 from occamkit.inference.likelihoods import Likelihood
 
@@ -34,8 +34,7 @@ class HessianFactor:
 
     def inverse(self) -> Array:
         """Return H^-1."""
-        inverse = np.tril(lapack.dpotri(self.lower, lower=True)[0])
-        inverse += np.tril(inverse, -1).T
+        inverse = mirrored(lapack.dpotri(self.lower, lower=True)[0])
         inverse /= self.scale
         inverse /= self.scale[:, None]
         return inverse
@@ -74,7 +73,7 @@ class WeightPrior:
         def assemble() -> Array:
             hessian = np.zeros((m * p, m * p), order="F")
             for (j, k), block in blocks.items():
-                full = block if j == k else block + np.tril(block, -1).T
+                full = block if j == k else mirrored(block)
                 hessian[j * p : (j + 1) * p, k * p : (k + 1) * p] = (
                     full / scales[j][:, None] / scales[k]
                 )

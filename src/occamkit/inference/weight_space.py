@@ -119,8 +119,8 @@ class WeightSpace(WeightPrior):
         """Return the log joint at the weights `point`, and its expansion there."""
         latent = self.design.times(point)
         log_density, slopes, curvature = self.likelihood.expand(latent, self.codes)
-        value = np.sum(self.sample_weight * log_density) + self.log_prior(point)
         pull = self.prior_times(point)
+        value = (self.sample_weight * log_density).sum() - 0.5 * (point * pull).sum()
         total = np.einsum("n,nk->", self.sample_weight, curvature.diagonal) / len(point)
         state = Expansion(latent, lambda: self._to_weights(slopes) - pull, curvature, float(total))
         return float(value), state

@@ -66,7 +66,8 @@ class _Pair(Kernel):
         return np.concatenate([self.left.theta, self.right.theta])
 
     def with_theta(self, theta: ArrayLike) -> Self:
-        theta, cut = self._check_theta(theta), len(self.left.theta)
+        cut = len(self.left.theta)
+        theta = self._check_theta(theta, cut + len(self.right.theta))
         left, right = self.left.with_theta(theta[:cut]), self.right.with_theta(theta[cut:])
         return replace(self, left=left, right=right)
 

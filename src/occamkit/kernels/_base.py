@@ -96,14 +96,15 @@ class Kernel(ABC):
     @property
     def theta(self) -> Array:
         """The logarithms of the hyperparameters, as one vector."""
-        return np.log(np.concatenate([[], *map(self._values, self.hyperparameters)]))
+        values = [self._values(name) for name in self.hyperparameters]
+        return np.log(values[0] if len(values) == 1 else np.concatenate([[], *values]))
 
     def with_theta(self, theta: ArrayLike) -> Self:
         """Return the same kind of kernel with these log hyperparameters."""
-        values = np.exp(self._check_theta(theta))
+        counts = [len(self._values(name)) for name in self.hyperparameters]
+        values = np.exp(self._check_theta(theta, sum(counts)))
         changes: dict[str, Any] = {}
-        for name in self.hyperparameters:
-            count = len(self._values(name))
+        for name, count in zip(self.hyperparameters, counts, strict=True):
             taken, values = values[:count], values[count:]
             changes[name] = taken if isinstance(getattr(self, name), tuple) else float(taken[0])
         return replace(self, **changes)
@@ -181,10 +182,10 @@ class Kernel(ABC):
 
     def _values(self, name: str) -> Array:
         value = getattr(self, name)
-        return np.atleast_1d(np.asarray(1.0 if value is None else value, dtype=np.float64))
+        return np.array(1.0 if value is None else value, dtype=np.float64, ndmin=1)
 
-    def _check_theta(self, theta: ArrayLike) -> Array:
-        theta, size = np.asarray(theta, dtype=np.float64), len(self.theta)
+    def _check_theta(self, theta: ArrayLike, size: int) -> Array:
+        theta = np.asarray(theta, dtype=np.float64)
         if theta.shape != (size,):
             raise InputError(f"theta has shape {theta.shape}, but {self!r} needs ({size},).")
         return theta
@@ -196,10 +197,11 @@ class Kernel(ABC):
             value = np.asarray(given, dtype=np.float64)
         except (TypeError, ValueError):
             value = np.array(np.nan)
-        if value.ndim > per_input or not (value.size and ((value > 0) & (value < np.inf)).all()):
+        values = value.ravel().tolist()
+        if value.ndim > per_input or not (values and all(0 < v < math.inf for v in values)):
             allowed = "a positive number" + (", or one for each input" if per_input else "")
             raise InputError(f"{type(self).__name__}'s {name} must be {allowed}, not {given!r}.")
-        object.__setattr__(self, name, tuple(value.tolist()) if value.ndim else float(value))
+        object.__setattr__(self, name, tuple(values) if value.ndim else values[0])
 
     def _store_finite(self, *names: str) -> None:
         for name in names:

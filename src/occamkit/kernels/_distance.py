@@ -24,22 +24,21 @@ class ScaledPoints:
     @classmethod
     def of(cls, X: Array, Y: Array, lengths: Array) -> "ScaledPoints":
         # Centre first: a timestamp's offset would otherwise swamp its differences.
-        center = Y.mean(axis=0)
-        return cls(*(((P - center) / lengths).clip(-_FARTHEST, _FARTHEST) for P in (X, Y)))
+        center = Y.sum(axis=0) / len(Y)
+        left = ((X - center) / lengths).clip(-_FARTHEST, _FARTHEST)
+        return cls(left, left if Y is X else ((Y - center) / lengths).clip(-_FARTHEST, _FARTHEST))
 
     def squared_distances(self) -> Array:
         """Return |x - y|^2, shape (n, m) in Fortran order, exactly 0 for equal points."""
         X, Y = self.X, self.Y
-        x_norms, y_norms = np.einsum("ij,ij->i", X, X), np.einsum("ij,ij->i", Y, Y)
-        squared = matmul(
-            np.column_stack([X, x_norms, np.ones(len(X))]),
-            np.column_stack([-2 * Y, np.ones(len(Y)), y_norms]).T,
-        )
+        x_norms = np.einsum("ij,ij->i", X, X)
+        y_norms = x_norms if Y is X else np.einsum("ij,ij->i", Y, Y)
+        squared = matmul(_widened(X, x_norms, 1.0), _widened(-2 * Y, 1.0, y_norms).T)
         threshold = _CANCELLATION * min(x_norms.max(), y_norms.max())
-        if squared.min() > threshold:
+        if Y is not X and squared.min() > threshold:
             return squared
         flat = squared.reshape(-1, order="F")
-        close = np.flatnonzero(flat <= threshold)
+        (close,) = (flat <= threshold).nonzero()
         if len(close) * max(X.shape[1], 16) > 2 * squared.size:
             return cdist(Y, X, "sqeuclidean").T
         columns, rows = np.divmod(close, len(X))
@@ -53,7 +52,7 @@ class ScaledPoints:
         Expanding the square leaves only row sums, column sums and one product W Y.
         """
         X, Y = self.X, self.Y
-        product = matmul(weights, np.column_stack([Y, np.ones(len(Y))]))
+        product = matmul(weights, _widened(Y, 1.0))
         weighted_y, row_sums = product[:, :-1], product[:, -1:]
         column_sums = weights.sum(axis=0)[:, None]
         lengths = (X * (row_sums * X - 2 * weighted_y)).sum(axis=0)
@@ -61,3 +60,13 @@ class ScaledPoints:
         if not inputs:
             return lengths, 0.0, 0.0
         return lengths, weighted_y - row_sums * X, matmul(weights.T, X) - column_sums * Y
+
+
+def _widened(points: Array, *columns: Array | float) -> Array:
+    """Append columns, in a fraction of the time that `np.column_stack` takes for a small tile."""
+    n, d = points.shape
+    wide = np.empty_like(points, shape=(n, d + len(columns)), dtype=np.float64)
+    wide[:, :d] = points
+    for j, column in enumerate(columns, d):
+        wide[:, j] = column
+    return wide

@@ -51,7 +51,9 @@ class Stationary(Kernel):
 
         def pull(cotangent: Array, inputs: bool) -> RawGradients:
             for_lengths, for_x, for_y = points.pull(cotangent * slope, inputs)
-            theta = np.append(pooled(for_lengths, lengths), self.shape_gradient(cotangent, gram))
+            theta = np.concatenate(
+                [pooled(for_lengths, lengths), self.shape_gradient(cotangent, gram)]
+            )
             return (theta, for_x / lengths, for_y / lengths) if inputs else (theta, 0.0, 0.0)
 
         return gram, pull

@@ -39,5 +39,5 @@ def _inverse_root(matrix: Array) -> Array:
     if failed:
         # At a unit diagonal, the jitter for the large entries cannot swamp the small ones.
         sizes = np.sqrt(matrix.diagonal())[:, None]
-        factor = sizes * np.tril(jittered_cholesky(lambda: matrix / sizes / sizes.T)[0])
+        factor = sizes * jittered_cholesky(lambda: matrix / sizes / sizes.T, clean=True)[0]
     return lapack.dtrtri(factor, lower=True)[0].T

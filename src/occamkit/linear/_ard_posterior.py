@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from occamkit._checks import warn_iteration_cap
-from occamkit._linalg import matmul
+from occamkit._linalg import matmul, mirrored
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import DataWarning
@@ -149,7 +149,7 @@ def _sequential(
     check_memory(4 * d * d, f"ARD on {d:,} columns", "Use Lasso or BayesianLinearRegression.")
     upper = blas.dsyrk(1.0, inputs, trans=True)
     fit = maximize_sparse_evidence(
-        upper + np.triu(upper, 1).T,
+        mirrored(upper.T),
         matmul(inputs.T, target),
         float(np.sum(target**2)),
         n,

@@ -130,14 +130,14 @@ class _ModeProblem:
         slopes = matmul(slopes, loadings.T)
         pull = self.precision * point
         gradient = matmul(self.columns.T, slopes)[np.arange(len(point)), self.scores] - pull
-        return float(log_density.sum() - 0.5 * np.sum(point * pull)), (gradient, slopes, curvature)
+        return float(log_density.sum() - 0.5 * (point * pull).sum()), (gradient, slopes, curvature)
 
     def newton_step(self, state: _ModeState) -> tuple[Array, float]:
         gradient, _, curvature = state
         bends = self.model.bends(curvature)
         factor, _ = posterior_factor(_curvature(self.columns, self.scores, bends), self.precision)
         step = solve(factor, gradient)
-        return step, float(np.sum(step * gradient))
+        return step, float((step * gradient).sum())
 
 
 def _curvature(columns: Array, scores: Indices, bends: Array) -> Array:

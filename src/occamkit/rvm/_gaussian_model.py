@@ -66,13 +66,13 @@ class GaussianModel:
             beta = updated
             factor, log_det_ratio = posterior_factor(beta * gram, precision)
             mean = solve(factor, beta * self._projections[active])
-            misfit = float(np.sum((self.y - matmul(columns, mean)) ** 2))
+            misfit = float(((self.y - matmul(columns, mean)) ** 2).sum())
             freedom = max(n - _effective_parameters(factor, precision), 1e-9)
             updated = self.noise_precision or freedom / max(misfit, freedom / _MAX_NOISE_PRECISION)
             # The second-order estimate of what the update would gain.
             if settled := bool(freedom / 4 * np.log(updated / beta) ** 2 < self.tol):
                 break
-        exponent = beta * misfit + np.sum(precision * mean**2)
+        exponent = beta * misfit + (precision * mean**2).sum()
         return GaussianExpansion(
             active=active,
             precision=precision,
@@ -105,7 +105,9 @@ class GaussianModel:
         products = np.empty((self.design.shape[1], len(active)), order="F")
         new = np.ones(len(active), dtype=bool)
         if previous:
-            _, here, there = np.intersect1d(active, previous.active, return_indices=True)
+            _, here, there = np.intersect1d(
+                active, previous.active, assume_unique=True, return_indices=True
+            )
             products[:, here], new[here] = previous.products[:, there], False
         products[:, new] = matmul(self.design.T, self.design[:, active[new]])
         return products
@@ -142,4 +144,4 @@ def _effective_parameters(factor: Array, precision: Array) -> float:
     if not len(precision):
         return 0.0
     inverse = lapack.dtrtri(factor, lower=True)[0]
-    return float(np.sum(1 - precision * np.einsum("ij,ij->j", inverse, inverse)))
+    return float((1 - precision * np.einsum("ij,ij->j", inverse, inverse)).sum())

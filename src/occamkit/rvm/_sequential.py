@@ -12,7 +12,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from occamkit._linalg import matmul
+from occamkit._linalg import matmul, mirrored
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
@@ -52,8 +52,7 @@ class Expansion:
         """Return the posterior covariance (m, m)."""
         if not len(self.active):
             return np.zeros((0, 0))
-        lower = np.tril(lapack.dpotri(self.factor, lower=True)[0])
-        return lower + np.tril(lower, -1).T
+        return mirrored(lapack.dpotri(self.factor, lower=True)[0])
 
 
 State = TypeVar("State", bound=Expansion)
@@ -92,7 +91,7 @@ class Summit(Generic[State]):
     @property
     def n_weights(self) -> int:
         """How many weights are in use, not counting biases."""
-        return len(np.setdiff1d(self.state.active, self.biases))
+        return len(np.setdiff1d(self.state.active, self.biases, assume_unique=True))
 
     @property
     def score(self) -> float:
@@ -215,7 +214,7 @@ def posterior_factor(curvature: Array, precision: Array) -> tuple[Array, float]:
         raise NumericalError(
             "The relevance vectors are collinear in double precision. Use a narrower kernel."
         )
-    return factor, float(np.sum(2 * np.log(factor.diagonal()) - np.log(precision)))
+    return factor, float((2 * np.log(factor.diagonal()) - np.log(precision)).sum())
 
 
 def solve(factor: Array, vector: Array) -> Array:

@@ -1,5 +1,6 @@
 """The width and the tails of a model's errors, and how the width varies from row to row."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,14 +25,15 @@ def fit_student(errors: Array, heaviest: float = HEAVIEST_TAIL) -> tuple[float, 
     n = len(errors)
     squares = np.minimum(np.abs(errors), 1e60)[:: n // _MOST_ROWS + 1] ** 2
     # Few rows leave the scale itself uncertain, which is the same as heavy tails.
-    df = 1 / np.linspace(1 / heaviest, 1 / np.clip(n, heaviest, LIGHTEST_TAIL), 9)
+    df = 1 / np.linspace(1 / heaviest, 1 / min(max(n, heaviest), LIGHTEST_TAIL), 9)
     log_scale = np.full(len(df), 0.5 * np.log(np.quantile(squares, 0.68) + _LEAST_SCALE**2))
+    per_row, least = (df + 1) / len(squares), math.log(_LEAST_SCALE)
     # Newton's method for every tail at once. A weak prior favours a scale of 1.
     for _ in range(6):
         share = squares / (squares + (df * np.exp(2 * log_scale))[:, None])
-        slope = (df + 1) * share.mean(axis=1) - 1 - log_scale / n
-        curvature = 2 * (df + 1) * (share * (1 - share)).mean(axis=1) + 1 / n
-        log_scale = np.maximum(log_scale + np.clip(slope / curvature, -1, 1), np.log(_LEAST_SCALE))
+        slope = per_row * share.sum(axis=1) - 1 - log_scale / n
+        curvature = 2 * per_row * (share * (1 - share)).sum(axis=1) + 1 / n
+        log_scale = np.maximum(log_scale + (slope / curvature).clip(-1, 1), least)
     misfit = np.log1p(squares / (df * np.exp(2 * log_scale))[:, None]).mean(axis=1)
     constant = -special.betaln(0.5, df / 2) - 0.5 * np.log(df)
     best = np.argmax(constant - log_scale - (df + 1) / 2 * misfit - 0.5 * log_scale**2 / n)

@@ -84,7 +84,7 @@ def fit_terms(
         gram = blas.dsyrk(1.0, (features * np.sqrt(precisions)[:, None]).T, lower=True)
         pull = matmul(features.T, precisions * targets)
         for _ in range(_UPDATES_A_ROUND):
-            spreads = np.sqrt(np.append(_FREE_VARIANCE, variances[groups]))
+            spreads = np.sqrt(np.concatenate([[_FREE_VARIANCE], variances[groups]]))
             whitener = _inverse_factor(gram * spreads * spreads[:, None])
             weights = spreads * matmul(whitener.T, matmul(whitener, spreads * pull))
             determined = 1 - np.einsum("ij,ij->j", whitener, whitener)
@@ -96,5 +96,5 @@ def fit_terms(
 
 def _inverse_factor(gram: Array) -> Array:
     """Return L^-1, where L L^T = I + gram."""
-    factor, _ = jittered_cholesky(lambda: np.asfortranarray(gram + np.eye(len(gram))))
-    return np.tril(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
+    factor, _ = jittered_cholesky(lambda: gram + np.eye(len(gram), order="F"), clean=True)
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
