@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,13 @@ import pytest
 from occamkit import save
 from occamkit.workflow import TableModel
 
-LIST_MODULES = (
-    "import sys; from occamkit.cli import main; assert main(sys.argv[1:]) == 0; print(*sys.modules)"
-)
+LIST_MODULES = """
+import sys
+from occamkit.cli import main
+for line in sys.argv[1:]:
+    assert main(line.split()) == 0
+    print("Loaded:", *sys.modules)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -30,30 +35,29 @@ def python(folder, *arguments, **environment):
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=True)
 
 
-def loaded_by(folder, line):
-    return set(python(folder, "-c", LIST_MODULES, *line.split()).stdout.splitlines()[-1].split())
+def loaded_by(folder, *lines):
+    """Run the command lines in one new process, and return the modules loaded after each."""
+    printed = python(folder, "-c", LIST_MODULES, *lines).stdout.splitlines()
+    return [set(line.split()) for line in printed if line.startswith("Loaded:")]
 
 
 def test_help_loads_no_numerical_library(tmp_path):
-    loaded = loaded_by(tmp_path, "--help")
+    _, loaded = loaded_by(tmp_path, "--help", "fit --help")
     assert "typer" in loaded
     assert not loaded & {"numpy", "polars", "rich", "sklearn"}
 
 
-@pytest.mark.parametrize("target", ["y", "kind"])
-def test_a_prediction_loads_nothing_that_only_fits_or_draws(table, tmp_path, target):
-    models = ["linear" if target == "y" else "logistic", "gp", "additive"]
-    save(TableModel(models=models).fit(table, target), tmp_path / "m.occam")
-    loaded = loaded_by(tmp_path, "predict m.occam t.csv --out p.csv")
-    assert "occamkit.workflow._ensemble" in loaded
+def test_a_prediction_loads_only_what_its_model_needs(table, tmp_path):
+    # Each model by itself, since a blend drops those that add nothing.
+    fits = [("y", "linear"), ("kind", "logistic"), *product(["y", "kind"], ["gp", "additive"])]
+    for k, (target, model) in enumerate(fits):
+        save(TableModel(models=model).fit(table, target), tmp_path / f"{k}.occam")
+    lines = (f"predict {k}.occam t.csv --out p.csv" for k in range(len(fits)))
+    for_equation, *_, loaded = loaded_by(tmp_path, *lines)
+    assert "occamkit.gp._posterior" in loaded - for_equation
     assert not loaded & {"jinja2", "matplotlib", "numba", "torch", "xlsxwriter"}
     ours = ("latent", "mlp", "report", "rl", "rvm", "selection", "svm", "workflow._study")
     assert not loaded & {f"occamkit.{name}" for name in ours}
-
-
-def test_an_equation_predicts_without_loading_the_gaussian_processes(table, tmp_path):
-    save(TableModel(models="linear").fit(table, "y"), tmp_path / "m.occam")
-    assert "occamkit.gp._posterior" not in loaded_by(tmp_path, "predict m.occam t.csv --out p.csv")
 
 
 def test_compiling_in_workers_is_announced_once_and_only_on_the_first_run(tmp_path):
