@@ -79,3 +79,10 @@ def test_a_failed_fit_leaves_no_stale_model(model):
         model.fit(wider, [0, 1, 0])
     with pytest.raises(NotFittedError):
         model.predict(wider)
+
+
+@pytest.mark.parametrize("given", [{"weight_precision": 1e-300}, {"noise_precision": 1e300}])
+def test_a_precision_that_overflows_the_evidence_is_named(given):
+    inputs = np.random.default_rng(0).normal(size=(30, 4))
+    with pytest.raises(NumericalError, match=next(iter(given))):
+        linear.BayesianLinearRegression(**given).fit(inputs, np.sin(inputs[:, 0]))

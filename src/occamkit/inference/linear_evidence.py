@@ -157,11 +157,14 @@ def maximize_evidence(
             return along_alpha
         return along_alpha + beta * (spectrum.misfit(ridge) + n * noise_floor) - n
 
-    low, high = _search_range(spectrum, weight_precision, noise_precision, noise_floor)
-    grid = np.linspace(low, high, 2 + int((high - low) / _GRID_STEP))
-    alphas, betas = implied_by(np.exp(grid))
-    rounding = 0.0 if noise_precision else 0.5 * betas * n * noise_floor
-    heights = _log_evidence(spectrum, alphas, betas) - rounding
+    with np.errstate(all="ignore"):
+        low, high = _search_range(spectrum, weight_precision, noise_precision, noise_floor)
+        _refuse_overflow(high - low)
+        grid = np.linspace(low, high, 2 + int((high - low) / _GRID_STEP))
+        alphas, betas = implied_by(np.exp(grid))
+        rounding = 0.0 if noise_precision else 0.5 * betas * n * noise_floor
+        heights = _log_evidence(spectrum, alphas, betas) - rounding
+    _refuse_overflow(heights.max())
     # Of equally good points, the last has the strongest prior and so the simplest model.
     best = np.flatnonzero(heights >= heights.max() - 1e-10)[-1]
     left, right = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
@@ -173,6 +176,14 @@ def maximize_evidence(
     if not report.converged:
         warn_iteration_cap("The evidence search", max_iter)
     return *precisions(peak), max(report.iterations, 1)
+
+
+def _refuse_overflow(value: float) -> None:
+    if not np.isfinite(value):
+        raise NumericalError(
+            "The evidence overflows: a precision or the data is too extreme. Leave "
+            "weight_precision and noise_precision as None, or rescale the data."
+        )
 
 
 def _search_range(
