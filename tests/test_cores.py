@@ -50,7 +50,15 @@ def test_a_small_table_is_fitted_with_one_thread_and_the_limit_restored(n_rows, 
 
 
 @needs_threads
+def test_openmp_is_not_taken_for_blas():
+    if "openmp" not in {library["user_api"] for library in threadpool_info()}:
+        pytest.skip("this build of scikit-learn has no OpenMP")
+    _cores._blas.cache_clear()
+    assert {library["user_api"] for library in _cores._blas().info()} == {"blas"}
+
+
+@needs_threads
 @pytest.mark.parametrize("limit", [1, 2])
 def test_a_users_limit_is_followed(limit):
-    with threadpool_limits({"blas": limit, "openmp": 1}):
+    with threadpool_limits(limit, user_api="blas"):
         assert allowed_cores() == limit
