@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import best_time, goal, heading, row
 
@@ -27,7 +28,9 @@ def compare(task: str, n: int, *, speed: float) -> Iterator[bool]:
     from occamkit.rvm import RVMClassifier, RVMRegressor
 
     heading(f"RVM {task}, n = {n:,}")
-    ours = measure(RVMRegressor() if task == "regression" else RVMClassifier(), task, n)
+    # fastrvm's BLAS is built without threads, so ours gets one too.
+    with threadpool_limits(1, user_api="blas"):
+        ours = measure(RVMRegressor() if task == "regression" else RVMClassifier(), task, n)
     theirs = measure_peer(task, n)
     name = "RMSE" if task == "regression" else "error rate"
     for who, result in (("occamkit", ours), ("fastrvm", theirs)):
