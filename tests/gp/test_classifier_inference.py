@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process import kernels as peer
 
 from occamkit.errors import ConvergenceWarning
-from occamkit.gp.classification import GPClassifier, _propagation, _sampling
+from occamkit.gp.classification import GPClassifier, _newton, _propagation, _sampling
 from occamkit.gp.classification._labels import Labels
 from occamkit.gp.classification._laplace import LaplaceEvidence
 from occamkit.gp.classification._moment_matching import match_moments
@@ -89,7 +89,9 @@ def test_laplace_matches_dense_algebra(n_classes):
 )
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_gradient_matches_finite_differences(kind, n, n_classes, monkeypatch):
+    # A difference magnifies what the searches leave undone 500 times.
     monkeypatch.setattr(_propagation, "_TOLERANCE", 1e-6)
+    monkeypatch.setattr(_newton, "_TOLERANCE", 1e-6)
     X, y = labelled(n, n_classes)
     kernel = 6.0 * Matern([1.0, 2.0]) + 0.5 * Linear()
     evidence = kind(X, Labels.of(y, center=True))

@@ -37,23 +37,32 @@ def test_no_penalty_is_least_squares_of_least_norm():
     assert_allclose(Ridge(0, fit_intercept=False).fit(X, y).coef_, np.linalg.pinv(X) @ y)
 
 
-@pytest.mark.parametrize("shape", [(30, 6), (20, 24)])
+def error_of_refits(X, y, alpha):
+    """Leave each row out in turn. Normal equations would be too rough for a tiny alpha."""
+    Z, total = X / X.std(axis=0), 0
+    for i in range(len(y)):
+        rest, targets = np.delete(Z, i, axis=0), np.delete(y, i)
+        design = np.vstack([rest - rest.mean(axis=0), np.sqrt(alpha) * np.eye(Z.shape[1])])
+        coef = np.linalg.lstsq(design, np.r_[targets - targets.mean(), np.zeros(Z.shape[1])])[0]
+        total += (targets.mean() + (Z[i] - rest.mean(axis=0)) @ coef - y[i]) ** 2
+    return total
+
+
+@pytest.mark.parametrize("shape", [(30, 6), (20, 40)])
 def test_the_default_penalty_minimises_the_error_of_real_refits(shape):
     X, y = make_data(*shape)
-    model, Z = Ridge().fit(X, y), X / X.std(axis=0)
+    model = Ridge().fit(X, y)
+    others = [error_of_refits(X, y, model.alpha_ * f) for f in (0.01, 0.999, 1.001, 100)]
+    assert error_of_refits(X, y, model.alpha_) < min(others)
+    assert_allclose(model.predict(X), hat_matrix(X / X.std(axis=0), model.alpha_) @ y)
 
-    def error(alpha):
-        total = 0
-        for i in range(len(y)):
-            rest, targets = np.delete(Z, i, axis=0), np.delete(y, i)
-            centred = rest - rest.mean(axis=0)
-            gram = centred.T @ centred + alpha * np.eye(shape[1])
-            coef = np.linalg.solve(gram, centred.T @ targets)
-            total += (targets.mean() + (Z[i] - rest.mean(axis=0)) @ coef - y[i]) ** 2
-        return total
 
-    assert all(error(model.alpha_) < error(model.alpha_ * f) for f in (0.01, 0.999, 1.001, 100))
-    assert_allclose(model.predict(X), hat_matrix(Z, model.alpha_) @ y)
+def test_the_default_penalty_vanishes_where_interpolation_predicts_best():
+    X, y = make_data(20, 24)
+    model = Ridge().fit(X, y)
+    others = [error_of_refits(X, y, alpha) for alpha in np.logspace(-7, 5, 13)]
+    assert error_of_refits(X, y, model.alpha_) < min(others)
+    assert_allclose(model.predict(X), y, atol=1e-5)
 
 
 def test_many_rows_are_dropped_for_generalised_cross_validation(monkeypatch):
