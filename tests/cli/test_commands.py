@@ -191,5 +191,12 @@ def test_bad_input_gets_one_line_and_damages_nothing(lab, run, line, message):
     assert {path: path.read_bytes() for path in lab.iterdir()} == before
 
 
+def test_the_demo_writes_only_to_the_folder_that_it_is_given(run, tmp_path):
+    before = set(tmp_path.iterdir())
+    assert run("demo --out birds").status == 0
+    assert set(tmp_path.iterdir()) - before == {tmp_path / "birds"}
+    assert "predicted" in ok.read_table("birds/species_predictions.csv").columns
+
+
 def test_help_lists_the_options(run):
     assert "--target" in run("fit --help").out

@@ -23,8 +23,7 @@ REQUIRED = {
         "estimators": [linear.BayesianLinearRegression(), linear.ARDRegression()]
     },
     "selection.AveragingClassifier": {
-        "estimators": [linear.BayesianLogisticRegression(variance_scale=s) for s in (0.5, 1.0)],
-        "cv": 2,
+        "estimators": [linear.BayesianLogisticRegression(variance_scale=s) for s in (0.5, 1.0)]
     },
     "rl.RCPI": {"classifier": linear.NaiveBayes()},
 }

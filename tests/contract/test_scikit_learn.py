@@ -1,9 +1,9 @@
-"""scikit-learn's own checks, on every estimator of matrices."""
+"""scikit-learn's own checks, on every estimator of matrices with its default arguments."""
 
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from .cases import configured, default
+from .cases import default
 from .discovery import ON_MATRICES
 
 pytestmark = pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
@@ -19,9 +19,7 @@ WAIVERS = {
 
 @pytest.mark.parametrize("name", ON_MATRICES)
 def test_scikit_learn_checks(name):
-    # The checks fit so often that a network of the default size would take a minute.
-    estimator = configured(name) if name.startswith("mlp.") else default(name)
-    check_estimator(estimator, expected_failed_checks=WAIVERS.get(name), on_skip=None)
+    check_estimator(default(name), expected_failed_checks=WAIVERS.get(name), on_skip=None)
 
 
 def test_no_estimator_has_more_than_two_waivers():
