@@ -82,6 +82,25 @@ def as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from error
 
 
+def unmasked(values: Any) -> Any:
+    """Make masked entries NaN. Conversion to an array would keep the values under the mask."""
+    if isinstance(values, list | tuple):
+        if any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, values))):
+            return [unmasked(row) for row in values]
+    elif isinstance(values, np.ma.MaskedArray) and not values.dtype.names:
+        if not np.ma.is_masked(values):
+            return values.data
+        plain = values.data if values.dtype.kind in "biufc" else values.data.astype(object)
+        return np.where(values.mask, np.nan, plain)[()]
+    return values
+
+
+def as_float_array(values: Any) -> Array:
+    """Return the values as float64, without a copy where possible. NaN is left to the caller."""
+    with as_input_errors():
+        return np.asarray(unmasked(values), dtype=np.float64)
+
+
 def check_finite(values: Any, name: str) -> None:
     """Require every entry of an array or sparse matrix to be finite; name the first that is not."""
     # A sum is finite only if every term is, and needs no array of flags.
@@ -126,6 +145,7 @@ def check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **options
     from sklearn.utils.validation import validate_data
 
     refuse_times(X, "X")
+    X = unmasked(X)
     if not options and _needs_no_conversion(X, ndim=2):
         options = {"skip_check_array": True}
     with as_input_errors():
@@ -150,14 +170,32 @@ def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> 
     else:
         with as_input_errors():
             y = check_array(
-                y, ensure_2d=False, dtype=dtype, ensure_all_finite=False, input_name="y"
+                unmasked(y), ensure_2d=False, dtype=dtype, ensure_all_finite=False, input_name="y"
             )
             y = column_or_1d(y, warn=True)
     if len(y) != n_samples:
         raise InputError(f"X has {n_samples} rows but y has {len(y)}. Give one target a row.")
+    check_present(y)
+    return y
+
+
+def check_present(y: NDArray[Any]) -> None:
+    """Require a target in each row, be it a number or a label."""
     if y.dtype.kind == "f":
         check_finite(y, "y")
-    return y
+    elif y.dtype.kind == "O":
+        for index, label in enumerate(y.flat):
+            if not isinstance(label, str) and is_missing(label):
+                row = np.unravel_index(index, y.shape)[0]
+                raise InputError(f"y is missing at row {row}. Remove that row, or fill it.")
+
+
+def is_missing(value: object) -> bool:
+    """Tell whether a single value is None, NaN or one of pandas' marks of a gap."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas' NA has no truth value.
+        return True
 
 
 def check_regression_data(
@@ -215,8 +253,7 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> Arra
     """Return non-negative weights (n,), not all zero, or None when there are none."""
     if sample_weight is None:
         return None
-    with as_input_errors():
-        weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = as_float_array(sample_weight)
     if weights.ndim == 0:
         weights = np.full(n_samples, weights)
     if weights.shape != (n_samples,):

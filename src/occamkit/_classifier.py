@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
+from occamkit._scoring import Classifier
 from occamkit._types import Array
 from occamkit.distributions import Categorical
 
 
-class ProbabilityClassifier(ClassifierMixin, ABC):
+class ProbabilityClassifier(Classifier, ABC):
     """A classifier that defines `predict_proba`."""
 
     classes_: NDArray[Any]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_float_array
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
 
@@ -61,8 +61,7 @@ def check_increasing(name: str, positions: Array) -> None:
 
 
 def _as_numbers(name: str, value: ArrayLike) -> Array:
-    with as_input_errors():
-        numbers = np.array(value, dtype=np.float64)
+    numbers = as_float_array(value).copy()
     if not np.isfinite(numbers).all():
         raise InputError(f"{name} contains NaN or infinity. Give finite numbers.")
     return numbers

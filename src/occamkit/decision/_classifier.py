@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 
-from occamkit._checks import as_input_errors, check_fitted
+from occamkit._checks import as_input_errors, check_fitted, unmasked
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array
 from occamkit.decision._loss_matrix import Costs
@@ -57,6 +57,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a copy of the estimator, and check the rule against its classes."""
+        X, y, sample_weight = unmasked(X), unmasked(y), unmasked(sample_weight)
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         with as_input_errors():
             estimator = clone(self._template())
@@ -78,7 +79,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Return the distribution of the label at each row, under `priors` if given."""
         check_fitted(self)
         with as_input_errors():
-            dist = check_categorical(predict_dist(self.estimator_, X))
+            dist = check_categorical(predict_dist(self.estimator_, unmasked(X)))
         return self._adjust(dist, self.estimator_, self.class_prior_)
 
     def predict_proba(self, X: Any) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_input_errors, unmasked
 from occamkit._types import Indices
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError, InputTypeError
@@ -29,7 +29,9 @@ def as_names(values: Any, name: str) -> list[Any]:
     """Return a flat sequence of labels as plain Python values, none of them missing."""
     with as_input_errors():
         # As objects, because numpy would turn a list of numbers and text into all text.
-        array = np.asarray(values, dtype=None if isinstance(values, np.ndarray) else object)
+        array = np.asarray(
+            unmasked(values), dtype=None if isinstance(values, np.ndarray) else object
+        )
         if array.ndim != 1:
             raise InputError(f"{name} must be a flat list, but has shape {array.shape}.")
         names = [item.item() if isinstance(item, np.generic) else item for item in array.tolist()]

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 
 from occamkit import _checks
+from occamkit._scoring import Regressor
 from occamkit._types import Array, Seed
 from occamkit.distributions import Mixture, MultivariateNormal, Normal
 from occamkit.errors import InputError, InputTypeError
@@ -15,7 +16,7 @@ from occamkit.kernels import Kernel, Matern, Precomputed
 from occamkit.kernels._parameters import KernelParametersMixin
 
 
-class BaseGPRegressor(RegressorMixin, KernelParametersMixin, BaseEstimator):
+class BaseGPRegressor(Regressor, KernelParametersMixin, BaseEstimator):
     """Predicts from the `posterior_` that a subclass's `fit` sets."""
 
     posterior_: GaussianPosterior | AveragedPosterior

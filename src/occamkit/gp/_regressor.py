@@ -183,8 +183,7 @@ class GPRegressor(BaseGPRegressor):
 def _check_noise_factors(factors: ArrayLike | None, n: int) -> float | Array:
     if factors is None:
         return 1.0
-    with _checks.as_input_errors():
-        values = np.array(factors, dtype=np.float64)
+    values = _checks.as_float_array(factors).copy()
     if values.shape != (n,) or not np.all(np.isfinite(values) & (values > 0)):
         raise InputError(f"noise_factors must hold a positive, finite number for each of {n} rows.")
     return values

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import as_input_errors, check_finite
+from occamkit._checks import as_input_errors, check_finite, check_present, unmasked
 from occamkit._types import Indices
 from occamkit.errors import InputError
 
@@ -145,7 +145,7 @@ def _pieces(values: Any) -> tuple[list[Any], list[Any]]:
         return [], []
     if not is_dask(values):
         with as_input_errors():
-            values = np.atleast_1d(values)
+            values = np.atleast_1d(unmasked(values))
         return [values], [len(values)]
     if values.ndim not in (1, 2):
         raise InputError(f"A Dask input has {values.ndim} dimensions, but needs one or two.")
@@ -189,13 +189,8 @@ def _between(pieces: list[Any], lengths: list[int], start: int, stop: int) -> li
 
 
 def _joined(parts: list[Any]) -> NDArray[Any] | None:
-    arrays = [np.asarray(_unmasked(piece))[first:last] for piece, first, last in parts]
+    arrays = [np.asarray(unmasked(piece))[first:last] for piece, first, last in parts]
     return np.concatenate(arrays) if arrays else None
-
-
-def _unmasked(piece: Any) -> Any:
-    """Make masked entries NaN, which conversion to an array would silently keep as values."""
-    return np.ma.filled(piece.astype(np.float64), np.nan) if np.ma.is_masked(piece) else piece
 
 
 def _checked(X: Any, y_parts: list[Any], weight_parts: list[Any], start: int) -> tuple[Any, ...]:
@@ -203,7 +198,7 @@ def _checked(X: Any, y_parts: list[Any], weight_parts: list[Any], start: int) ->
     from sklearn.utils.validation import check_array
 
     with _rows_counted_from(start), as_input_errors():
-        X = check_array(_unmasked(X), dtype=np.float64, ensure_all_finite=False, input_name="X")
+        X = check_array(unmasked(X), dtype=np.float64, ensure_all_finite=False, input_name="X")
         check_finite(X, "X")
         y, weights = _joined(y_parts), _joined(weight_parts)
         if any(values is not None and len(values) != len(X) for values in (y, weights)):
@@ -212,7 +207,7 @@ def _checked(X: Any, y_parts: list[Any], weight_parts: list[Any], start: int) ->
                 "Call persist() on them, or make their source repeatable."
             )
         if y is not None:
-            _check_targets(y)
+            check_present(y)
         if weights is not None:
             weights = weights.astype(np.float64)
             if weights.ndim != 1:
@@ -221,16 +216,6 @@ def _checked(X: Any, y_parts: list[Any], weight_parts: list[Any], start: int) ->
             if weights.min() < 0:
                 raise InputError(f"sample_weight is negative at row {weights.argmin()}.")
     return X, y, weights
-
-
-def _check_targets(y: NDArray[Any]) -> None:
-    if y.dtype.kind == "f":
-        check_finite(y, "y")
-    elif y.dtype.kind == "O":
-        import pandas as pd
-
-        if len(missing := np.argwhere(pd.isna(y))):
-            raise InputError(f"y is missing at row {missing[0, 0]}. Remove that row, or fill it.")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors, check_finite, refuse_times
+from occamkit._checks import as_input_errors, check_finite, refuse_times, unmasked
 from occamkit._types import Array
 from occamkit.errors import InputError
 
@@ -16,7 +16,9 @@ def as_matrix(values: Any, name: str) -> Array:
 
     refuse_times(values, name)
     with as_input_errors():
-        matrix = check_array(values, dtype=np.float64, ensure_all_finite=False, input_name=name)
+        matrix = check_array(
+            unmasked(values), dtype=np.float64, ensure_all_finite=False, input_name=name
+        )
     check_finite(matrix, name)
     return matrix
 
@@ -25,7 +27,7 @@ def as_vector(values: ArrayLike, name: str, length: int | None = None) -> Array:
     """Return finite numbers (n,). One number alone is a vector too."""
     refuse_times(values, name)
     with as_input_errors():
-        vector = np.atleast_1d(values)
+        vector = np.atleast_1d(unmasked(values))
     if vector.ndim != 1 or length not in (None, len(vector)):
         raise InputError(f"{name} has shape {vector.shape}, but needs ({length or 'n'},).")
     return as_matrix(vector[:, None], name)[:, 0]

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import as_input_errors, check_finite, refuse_times
+from occamkit._checks import as_float_array, check_finite, refuse_times
 from occamkit.errors import InputError, InputTypeError
 
 # "precomputed" points are rows of a kernel matrix. "any" suits a kernel that never looks inside.
@@ -49,8 +49,7 @@ def _first(given: Any) -> object:
 
 def _as_vectors(given: Any, name: str) -> Points:
     refuse_times(given, name)
-    with as_input_errors():
-        points = np.asarray(given, dtype=np.float64)
+    points = as_float_array(given)
     if points.ndim not in (1, 2) or not points.size:
         raise InputError(f"{name} has shape {points.shape}, but needs one row for each point.")
     check_finite(points, name)

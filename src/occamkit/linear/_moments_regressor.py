@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 
 from occamkit._checks import check_choice, check_new_inputs, forget_fit
+from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.inference import Moments
@@ -15,7 +16,7 @@ from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._regression_summary import RegressionSummary, summarize
 
 
-class MomentsRegressor(RegressorMixin, BaseEstimator, ABC):
+class MomentsRegressor(Regressor, BaseEstimator, ABC):
     """Gives `fit`, an exact `partial_fit` and Dask input to a subclass that fits one summary."""
 
     fit_intercept: bool

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, clone
 
-from occamkit._checks import as_input_errors, check_count, check_non_negative
+from occamkit._checks import as_float_array, check_count, check_non_negative
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference import Moments
@@ -107,8 +107,7 @@ class PenalizedRegressor(MultiOutputMixin, MomentsRegressor):
 
 
 def _check_alphas(alphas: ArrayLike) -> Array:
-    with as_input_errors():
-        values = np.asarray(alphas, dtype=np.float64)
+    values = as_float_array(alphas)
     if values.ndim != 1 or not values.size or not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(f"alphas must be a list of numbers, zero or above, not {alphas!r}.")
     return np.sort(values)[::-1].copy()

@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.utils.validation import check_array
 
 from occamkit._checks import (
+    as_float_array,
     as_input_errors,
     check_finite,
     check_regression_data,
     check_sample_weight,
+    unmasked,
 )
 from occamkit._types import Array
 from occamkit.errors import InputError
@@ -50,8 +52,7 @@ def summarize_arrays(
     X: Array, y: Array, sample_weight: Array | None, keep_rows: bool = False
 ) -> RegressionSummary:
     """Summarise X (n, d) and y (n,) or (n, k)."""
-    with as_input_errors():
-        y = np.asarray(y, dtype=np.float64)
+    y = as_float_array(y)
     moments, rows = Moments.from_data(X, y, sample_weight), None
     if keep_rows:
         weights = np.ones(len(X)) if sample_weight is None else sample_weight
@@ -68,14 +69,18 @@ def check_rows(
     if y is not None and _takes_many_outputs(estimator):
         with as_input_errors():
             y = check_array(
-                y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, input_name="y"
+                unmasked(y),
+                ensure_2d=False,
+                dtype=np.float64,
+                ensure_all_finite=False,
+                input_name="y",
             )
         check_finite(y, "y")
         first_output = y if y.ndim == 1 else y[:, 0]
         X, _ = check_regression_data(estimator, X, first_output, reset=reset, finite=False)
     else:
         X, y = check_regression_data(estimator, X, y, reset=reset, finite=False)
-    if not reset and np.shape(sample_weight) == (len(y),) and not np.any(sample_weight):
+    if not reset and np.shape(sample_weight) == (len(y),) and not np.any(unmasked(sample_weight)):
         # A later chunk may be all zeros, because the rows before it carry weight.
         return X, y, np.zeros(len(y))
     return X, y, check_sample_weight(sample_weight, len(y))

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
 
+from occamkit._scoring import Classifier
 from occamkit._types import Array
 
 
-class ScoreClassifier(ClassifierMixin, ABC):
+class ScoreClassifier(Classifier, ABC):
     """A classifier that defines `decision_function`."""
 
     classes_: NDArray[Any]

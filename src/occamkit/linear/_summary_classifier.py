@@ -5,11 +5,12 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from occamkit._checks import (
+    as_float_array,
     as_input_errors,
     check_classification_data,
     check_finite,
@@ -18,6 +19,7 @@ from occamkit._checks import (
     check_sample_weight,
     forget_fit,
 )
+from occamkit._scoring import Classifier
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NotFittedError
 from occamkit.inference.chunks import ChunkedRows, is_dask
@@ -28,7 +30,7 @@ from occamkit.linear._class_moments import class_union
 Summarizer: TypeAlias = Callable[[Array, NDArray[Any], Indices, Array | None], Any]
 
 
-class SummaryClassifier(ClassifierMixin, BaseEstimator):
+class SummaryClassifier(Classifier, BaseEstimator):
     """Sample weights, `partial_fit` and Dask input, which all reduce to adding summaries."""
 
     classes_: NDArray[Any]
@@ -123,8 +125,7 @@ class SummaryClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _all_zero(sample_weight: ArrayLike | None) -> bool:
-    with as_input_errors():
-        return sample_weight is not None and not np.asarray(sample_weight, dtype=np.float64).any()
+    return sample_weight is not None and not as_float_array(sample_weight).any()
 
 
 def declared_classes(classes: ArrayLike, seen: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_input_errors, unmasked
 from occamkit._types import Array
 from occamkit.errors import InputError, InputTypeError
 
@@ -18,7 +18,7 @@ Vocabularies: TypeAlias = dict[int, NDArray[np.str_]]
 def encode_text(estimator: Any, X: Any, *, reset: bool) -> tuple[Array, Vocabularies]:
     """Return X as float64 and the vocabulary of each text column; record or check its columns."""
     with as_input_errors():
-        cells = X
+        cells = X = unmasked(X)
         if isinstance(X, list | tuple):
             # As objects, because numpy would turn a list of numbers and text into all text.
             cells = np.array(X, dtype=object)

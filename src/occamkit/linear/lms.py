@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 
 from occamkit._checks import (
     check_choice,
@@ -18,6 +18,7 @@ from occamkit._checks import (
     warn_iteration_cap,
 )
 from occamkit._linalg import column_mean_and_spread
+from occamkit._scoring import Regressor
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, NumericalError
 from occamkit.inference.overflow import refuses_overflow
@@ -29,7 +30,7 @@ _PATIENCE = 5
 _DIVERGED = 1e3
 
 
-class LMSRegressor(RegressorMixin, BaseEstimator):
+class LMSRegressor(Regressor, BaseEstimator):
     """Learns one row at a time by coef += rate * error * x, in O(d) time and memory.
 
     Parameters

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_float_array, unmasked
 from occamkit._types import Array
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError, InputTypeError
@@ -88,8 +88,7 @@ def _check_one_a_row(dist: Predictive, outcomes: NDArray[Any], name: str) -> Non
 def _check_targets(dist: Predictive, y: ArrayLike) -> Array:
     if isinstance(dist, Categorical):
         raise InputTypeError("This score is for numbers. Use log_score, brier or accuracy.")
-    with as_input_errors():
-        targets = np.atleast_1d(np.asarray(y, dtype=np.float64))
+    targets = np.atleast_1d(as_float_array(y))
     _check_one_a_row(dist, targets, "y")
     if not np.isfinite(targets).all():
         row = np.isfinite(targets).argmin()
@@ -98,7 +97,7 @@ def _check_targets(dist: Predictive, y: ArrayLike) -> Array:
 
 
 def _check_labels(dist: Predictive, labels: ArrayLike) -> NDArray[Any]:
-    array = np.atleast_1d(np.asarray(labels, dtype=object))
+    array = np.atleast_1d(np.asarray(unmasked(labels), dtype=object))
     _check_one_a_row(dist, array, "labels")
     return array
 

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 
 from occamkit._checks import check_choice, check_random_state, check_regression_data
+from occamkit._scoring import Regressor
 from occamkit._types import Array, Seed
 from occamkit.distributions import Normal
 from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, last_layers
@@ -25,7 +25,7 @@ _NATS_TO_VARY = 2.0
 _LOG_SIZE_RANGE = (-4.6, 3.9)
 
 
-class MLPRegressor(RegressorMixin, BaseMLP):
+class MLPRegressor(Regressor, BaseMLP):
     """A neural network with calibrated error bars.
 
     It scales the inputs and the target itself, and holds rows out to stop early and to measure

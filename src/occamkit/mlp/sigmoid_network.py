@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._checks import (
-    as_input_errors,
+    as_float_array,
     check_count,
     check_finite,
     check_positive,
@@ -80,8 +80,7 @@ class SigmoidNetwork:
         return gradient
 
     def _rows(self, values: ArrayLike, name: str, layer: int) -> Array:
-        with as_input_errors():
-            rows = np.asarray(values, dtype=np.float64)
+        rows = as_float_array(values)
         width = self._network.sizes[layer]
         if rows.ndim != 2 or rows.shape[1] != width or not len(rows):
             raise InputError(f"{name} has shape {rows.shape}, but needs rows of {width} columns.")

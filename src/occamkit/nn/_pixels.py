@@ -15,6 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from occamkit._checks import unmasked
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
 
@@ -33,12 +34,10 @@ def check_images(images: Any, n_axes: int = 2, name: str = "X") -> NDArray[Any]:
     """
     if isinstance(images, Tensor):
         images = images.numpy(force=True)
-    elif np.ma.is_masked(images):
-        images = images.astype(float).filled(np.nan)
     elif getattr(images, "dtype", None) == np.dtype(object):
         images = images.tolist()
     try:
-        array = np.asarray(images)
+        array = np.asarray(unmasked(images))
     except ValueError as error:
         raise InputError(f"The images in {name} differ in shape. Resize them to one.") from error
     if array.dtype.kind not in "buif":

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from occamkit._checks import unmasked
 from occamkit._types import Array, Indices
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError
@@ -10,7 +11,7 @@ from occamkit.errors import InputError
 
 def as_numbers(values: ArrayLike, name: str, *, ndim: int = 1, rows: int | None = None) -> Array:
     try:
-        array = np.asarray(values, dtype=float)
+        array = np.asarray(unmasked(values), dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}.") from error
     if array.ndim != ndim or not array.size:
@@ -33,7 +34,7 @@ def as_probabilities(values: ArrayLike, name: str, *, ndim: int = 1) -> Array:
 def as_class_indices(
     values: ArrayLike, name: str, n_classes: int, *, rows: int | None = None
 ) -> Indices:
-    labels = np.asarray(values)
+    labels = np.asarray(unmasked(values))
     if labels.dtype.kind not in "biuf" or not np.isin(labels, np.arange(n_classes)).all():
         raise InputError(f"{name} must hold indices of classes, from 0 to {n_classes - 1}.")
     return as_numbers(labels, name, rows=rows).astype(np.intp)

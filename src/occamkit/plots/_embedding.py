@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from occamkit._checks import is_missing, unmasked
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.plots._arguments import as_numbers
@@ -47,7 +48,7 @@ def embedding_scatter(
     xy = as_numbers(points, "points", ndim=2)
     if xy.shape[1] != 2:
         raise InputError(f"points must have two columns, not {xy.shape[1]}.")
-    values = None if color is None else np.asarray(color, dtype=object)
+    values = None if color is None else np.asarray(unmasked(color), dtype=object)
     if values is not None and values.shape != (len(xy),):
         raise InputError(f"color must have one value for each of the {len(xy)} points.")
 
@@ -57,7 +58,7 @@ def embedding_scatter(
     if values is None:
         ax.scatter(xy[:, 0], xy[:, 1], color=BLUE, **style)
     else:
-        missing = np.array([_is_missing(v) for v in values])
+        missing = np.array([is_missing(v) for v in values])
         entries = []
         if not missing.all():
             known = values[~missing]
@@ -78,13 +79,6 @@ def embedding_scatter(
         ax.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach))
     label_axes(ax, *axis_names)
     return ax
-
-
-def _is_missing(value: object) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas' NA has no truth value.
-        return True
 
 
 def _scale_points(ax: Axes, xy: Array, values: Array, name: str, style: dict[str, Any]) -> None:

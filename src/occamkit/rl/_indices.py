@@ -3,15 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_float_array
 from occamkit._types import Indices
 from occamkit.errors import InputError
 
 
 def as_indices(given: ArrayLike, count: int, kind: str) -> Indices:
     """Return whole numbers below `count`, given as (n,) or (n, 1), as an array (n,)."""
-    with as_input_errors():
-        numbers = np.atleast_1d(np.asarray(given, dtype=np.float64))
+    numbers = np.atleast_1d(as_float_array(given))
     if numbers.shape[1:] not in ((), (1,)):
         raise InputError(f"The {kind}s have shape {numbers.shape}, but need (n,) or (n, 1).")
     numbers = numbers.ravel()

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 
 from occamkit._checks import forget_fit
 from occamkit._linalg import column_mean_and_spread
+from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.distributions import Normal
 from occamkit.errors import DataWarning, InputError
@@ -24,7 +24,7 @@ _MEMORISED = 2.0
 _NEGLIGIBLE_ERROR = 0.03
 
 
-class RVMRegressor(RegressorMixin, RelevanceMachine):
+class RVMRegressor(Regressor, RelevanceMachine):
     """Kernel regression in which the evidence prunes all but a few training rows.
 
     y = mean(y) + b + sum of w_i k(x, x_i) + noise. Each w_i, and b, has a normal prior with a

@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import Tags, get_tags
 
 from occamkit._checks import check_choice, check_fitted, forget_fit
 from occamkit._dispatch import predict_dist
+from occamkit._scoring import Classifier, Regressor
 from occamkit._types import Array, Seed
 from occamkit.distributions import Categorical, Mixture
 from occamkit.errors import InputError, InputTypeError
@@ -82,7 +83,7 @@ class _Averaging(BaseEstimator):
         return [predict_dist(model, X) for model in self.estimators_]
 
 
-class AveragingRegressor(RegressorMixin, _Averaging):
+class AveragingRegressor(Regressor, _Averaging):
     """A weighted mixture of regressors' predictive distributions.
 
     Parameters
@@ -109,7 +110,7 @@ class AveragingRegressor(RegressorMixin, _Averaging):
         return (mixture.mean(), mixture.std()) if return_std else mixture.mean()
 
 
-class AveragingClassifier(ClassifierMixin, _Averaging):
+class AveragingClassifier(Classifier, _Averaging):
     """A weighted average of classifiers' probabilities.
 
     It has the parameters and attributes of `AveragingRegressor`, and the sorted labels `classes_`.

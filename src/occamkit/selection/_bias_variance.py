@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from occamkit._checks import (
-    as_input_errors,
+    as_float_array,
     check_count,
     check_finite,
     check_non_negative,
@@ -140,8 +140,7 @@ def _check_arguments(model: Any, n_repeats: int) -> None:
 
 
 def _one_a_row(values: ArrayLike, X: Any, source: str) -> Array:
-    with as_input_errors():
-        array = np.asarray(values, dtype=np.float64)
+    array = as_float_array(values)
     if array.shape not in ((X.shape[0],), (X.shape[0], 1)):
         raise InputError(f"{source} returned shape {array.shape}, but must return ({X.shape[0]},).")
     check_finite(array, f"The result of {source}")

@@ -8,7 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
-from occamkit._checks import as_input_errors, check_count, check_fraction, check_random_state
+from occamkit._checks import (
+    as_float_array,
+    check_count,
+    check_fraction,
+    check_random_state,
+)
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 from occamkit.selection._data import as_table, check_outcomes, take_rows
@@ -64,8 +69,7 @@ def bootstrap_parameters(
             kind = type(final_step(fit)).__name__
             raise InputError(f"A fitted {kind} has no {parameter!r}. Name another parameter.")
         value = parameter(fit) if callable(parameter) else getattr(final_step(fit), parameter)
-        with as_input_errors():
-            return np.asarray(value, dtype=np.float64)
+        return as_float_array(value)
 
     estimate = fitted(everyone)
     draws = np.empty((n_repeats, *estimate.shape))

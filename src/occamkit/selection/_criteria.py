@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from occamkit import errors
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_float_array
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.selection._models import check_model, final_step
@@ -37,8 +37,7 @@ def bic(model: Any) -> float | None:
 
 def model_probabilities(log_evidences: ArrayLike, prior: ArrayLike | None = None) -> Array:
     """Return p(model | data) (k,), proportional to prior times evidence. None is a flat prior."""
-    with as_input_errors():
-        logs = np.asarray(log_evidences, dtype=np.float64)
+    logs = as_float_array(log_evidences)
     if logs.ndim != 1 or not logs.size or not (logs < np.inf).all():
         raise InputError(
             f"log_evidences needs one number a model, with no None, NaN or +inf, not {logs}."
@@ -51,8 +50,7 @@ def model_probabilities(log_evidences: ArrayLike, prior: ArrayLike | None = None
 
 def log_prior(prior: ArrayLike | None, n_models: int) -> Array:
     """Return the logs (k,) of the prior weights, scaled to sum to one."""
-    with as_input_errors():
-        weights = np.ones(n_models) if prior is None else np.asarray(prior, dtype=np.float64)
+    weights = np.ones(n_models) if prior is None else as_float_array(prior)
     if weights.shape != (n_models,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise InputError(
             f"prior needs {n_models} finite weights, one a model, none negative and not all zero, "

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
-from occamkit._checks import as_input_errors, check_target
+from occamkit._checks import as_input_errors, check_target, unmasked
 
 
 def as_table(X: Any) -> Any:
     """Return X in a form that has a shape, and whose rows can be selected."""
+    X = unmasked(X)
     if sparse.issparse(X):
         return X.tocsr()
     if hasattr(X, "columns") or hasattr(X, "iloc") or isinstance(X, np.ndarray):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_float_array
 from occamkit._types import Array
 from occamkit.errors import InputError
 
@@ -17,8 +17,7 @@ def stacking_weights(log_densities: ArrayLike) -> Array:
 
     log_densities : (n, k) log p_ij, model j's log density of held-out row i. -inf is allowed.
     """
-    with as_input_errors():
-        logs = np.asarray(log_densities, dtype=np.float64)
+    logs = as_float_array(log_densities)
     if logs.ndim != 2 or not logs.size:
         raise InputError(f"log_densities has shape {logs.shape}, but needs (rows, models).")
     best = logs.max(axis=1, keepdims=True)

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import RegressorMixin
 
 from occamkit._checks import check_non_negative, forget_fit
 from occamkit._memory import check_memory
+from occamkit._scoring import Regressor
 from occamkit._types import Array, Indices
 from occamkit.distributions import Mixture, Normal
 from occamkit.inference.kernel_inputs import check_new_points, check_regression_points
@@ -27,7 +27,7 @@ _EXACT_COMPONENTS = 300
 _GRID_SPACING = 0.1
 
 
-class NadarayaWatson(RegressorMixin, WeightedAverage):
+class NadarayaWatson(Regressor, WeightedAverage):
     """Predicts the mean of the training targets, weighted by their nearness to the new row.
 
     Parameters

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import check_array
 
 from occamkit import _checks
+from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference import kernel_inputs
@@ -20,7 +21,7 @@ from occamkit.smoothing._dual_kernels import placed_on, starting_kernel
 from occamkit.smoothing._rows import Rows
 
 
-class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
+class KernelRidge(MultiOutputMixin, Regressor, KernelEstimator):
     """Least squares with a quadratic penalty, in a kernel's feature space.
 
     Given `alpha` and `kernel`, it is scikit-learn's estimator. What is left out is chosen by the
@@ -119,7 +120,9 @@ def _check_targets(y: Any, n_rows: int) -> Array:
     if y is None:
         raise InputError("KernelRidge requires y to be passed, but the target y is None.")
     with _checks.as_input_errors():
-        y = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False)
+        y = check_array(
+            _checks.unmasked(y), ensure_2d=False, dtype=np.float64, ensure_all_finite=False
+        )
     if len(y) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(y)}. Give one target a row.")
     _checks.check_finite(y, "y")
@@ -129,8 +132,7 @@ def _check_targets(y: Any, n_rows: int) -> Array:
 def _check_alphas(alpha: ArrayLike | None, n_targets: int) -> Array | None:
     if alpha is None:
         return None
-    with _checks.as_input_errors():
-        alphas = np.asarray(alpha, dtype=np.float64)
+    alphas = _checks.as_float_array(alpha)
     if alphas.shape not in ((), (1,), (n_targets,)) or not np.all(
         (alphas >= 0) & (alphas < np.inf)
     ):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_float_array
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
@@ -115,8 +115,7 @@ def shares(
 
 def check_bandwidth(bandwidth: ArrayLike, n_columns: int, *, finite: bool = False) -> Array:
     """Return one bandwidth for each column. Infinity, if allowed, switches its column off."""
-    with as_input_errors():
-        values = np.asarray(bandwidth, dtype=np.float64)
+    values = as_float_array(bandwidth)
     valid = (values > 0) & ~(finite & np.isinf(values))
     if values.shape not in ((), (1,), (n_columns,)) or not valid.all():
         raise InputError(

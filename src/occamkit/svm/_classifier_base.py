@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
 
 from occamkit import _checks
+from occamkit._scoring import Classifier
 from occamkit._types import Array, ClassWeight, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.distributions import Categorical
@@ -21,7 +21,7 @@ from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows
 
 
-class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine, ABC):
+class SupportVectorClassifier(Classifier, SupportVectorMachine, ABC):
     _strategies: ClassVar[tuple[str, ...]]
     class_weight: ClassWeight
     decision_function_shape: str

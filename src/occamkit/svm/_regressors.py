@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 
 from occamkit import _checks
+from occamkit._scoring import Regressor
 from occamkit._types import Array, Indices, Seed
 from occamkit.distributions import StudentT
 from occamkit.errors import DataWarning, InputError
@@ -28,7 +28,7 @@ from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows
 
 
-class SupportVectorRegressor(RegressorMixin, SupportVectorMachine, ABC):
+class SupportVectorRegressor(Regressor, SupportVectorMachine, ABC):
     C: float
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

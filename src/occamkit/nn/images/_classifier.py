@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from occamkit._checks import as_input_errors, check_choice, check_fitted, check_positive
+from occamkit._checks import check_choice, check_fitted, check_positive
 from occamkit._classifier import ProbabilityClassifier
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
@@ -82,8 +82,7 @@ class ImageClassifier(ProbabilityClassifier, LabellingNetwork):
         self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the accuracy."""
-        with as_input_errors():
-            return super().score(*_with_labels(X, y), sample_weight)
+        return super().score(*_with_labels(X, y), sample_weight)
 
     def _check_arguments(self) -> None:
         if not isinstance(self.architecture, nn.Module):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from occamkit._checks import check_choice, check_count
+from occamkit._checks import check_choice, check_count, unmasked
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.nn.sequences._subwords import learn_pieces, spell, words
@@ -32,7 +32,7 @@ def as_list(values: Any, name: str) -> list[Any]:
             f"{name} must be a list or an array, not {type(values).__name__} {values!r:.40}. "
             "Put a single sequence in a list, and remove missing ones."
         )
-    return list(values)
+    return list(unmasked(values))
 
 
 def check_sequences(values: Any, name: str, *, allow_empty: bool = False) -> list[Any]:

@@ -16,7 +16,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from occamkit._checks import as_input_errors, check_count, check_positive, check_random_state
+from occamkit._checks import (
+    as_float_array,
+    check_count,
+    check_positive,
+    check_random_state,
+)
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError, InputTypeError
@@ -123,8 +128,7 @@ def _log_table(table: ArrayLike) -> Array:
 
 
 def _logs(values: ArrayLike, name: str, n_axes: tuple[int, ...]) -> Array:
-    with as_input_errors():
-        probs = np.asarray(values, dtype=np.float64)
+    probs = as_float_array(values)
     if probs.ndim not in n_axes or not probs.size:
         wanted = " or ".join(map(str, n_axes))
         raise InputError(f"{name} has shape {probs.shape}, but needs {wanted} axes, none empty.")

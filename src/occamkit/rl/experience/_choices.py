@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import as_input_errors, check_fraction
+from occamkit._checks import as_input_errors, check_fraction, unmasked
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
 
@@ -27,7 +27,7 @@ def as_function(policy: Any) -> Callable[[Array, Mask | None], Any]:
             "A policy must have predict(states), be a function of the states, or list an action "
             f"for each state; it cannot be a {type(policy).__name__}."
         )
-    table = np.asarray(policy)
+    table = np.asarray(unmasked(policy))
 
     def look_up(states: Array, _: Mask | None) -> Any:
         if states.shape[1] != 1 or not np.isin(states, np.arange(len(table))).all():
@@ -42,7 +42,7 @@ def as_function(policy: Any) -> Callable[[Array, Mask | None], Any]:
 
 def check_actions(actions: Any, states: Array, n_actions: int, available: Mask | None) -> Any:
     """Return a policy's answer as indices, once each is an action that its state allows."""
-    actions = np.asarray(actions)
+    actions = np.asarray(unmasked(actions))
     if actions.shape != (len(states),) or actions.dtype.kind not in "biuf":
         raise InputError(
             f"The policy returned {actions.dtype} of shape {actions.shape} for {len(states)} "

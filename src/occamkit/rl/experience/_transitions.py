@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import check_count, refuse_times
+from occamkit._checks import check_count, refuse_times, unmasked
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference.chunks import is_dask
@@ -113,7 +113,7 @@ def as_states(states: Any, name: str = "states", width: int | None = None) -> Ar
 def _numbers(values: Any, name: str) -> Array:
     refuse_times(values, name)
     try:
-        numbers = np.asarray(values, dtype=np.float64)
+        numbers = np.asarray(unmasked(values), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must be an array of numbers ({error}). "
@@ -141,7 +141,7 @@ def _checked(given: dict[str, Any], n_actions: int | None) -> dict[str, Any]:
     found["next_states"] = as_states(given.pop("next_states", None), "next_states", states.shape[1])
     for name in dict.fromkeys(("actions", "rewards", *given)):
         values = given.get(name)
-        found[name] = np.asarray(values) if name == "episodes" else _numbers(values, name)
+        found[name] = np.asarray(unmasked(values)) if name == "episodes" else _numbers(values, name)
         if name != "next_available" and found[name].shape[1:] == (1,):
             found[name] = found[name][:, 0]
     for name, values in found.items():

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from occamkit._checks import (
+    as_float_array,
     as_input_errors,
     check_count,
     check_finite,
@@ -38,10 +39,10 @@ class MarkovGame:
         if discount >= 1:
             raise InputError(f"discount must be below 1, not {discount}.")
         with as_input_errors():
-            rewards = np.array(rewards, dtype=np.float64)
-            ending = np.broadcast_to(np.asarray(ending, dtype=np.float64), rewards.shape).ravel()
+            rewards = as_float_array(rewards).copy()
+            ending = np.broadcast_to(as_float_array(ending), rewards.shape).ravel()
             if not sparse.issparse(transitions):
-                transitions = np.asarray(transitions, dtype=np.float64)
+                transitions = as_float_array(transitions)
         if rewards.ndim != 3 or not rewards.size:
             raise InputError(f"rewards has shape {rewards.shape}; give (states, moves, replies).")
         shapes = (*rewards.shape, len(rewards)), (rewards.size, len(rewards))

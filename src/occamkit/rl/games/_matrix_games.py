@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
-from occamkit._checks import as_input_errors, check_finite
+from occamkit._checks import as_float_array, check_finite
 from occamkit._jit import compiled
 from occamkit._types import Array
 from occamkit.errors import InputError
@@ -21,8 +21,7 @@ def solve_matrix_game(payoffs: ArrayLike) -> tuple[Array, Array, Array]:
 
     payoffs : (..., n_moves, n_replies), paid to the player who picks the row.
     """
-    with as_input_errors():
-        payoffs = np.asarray(payoffs, dtype=np.float64)
+    payoffs = as_float_array(payoffs)
     if payoffs.ndim < 2 or 0 in payoffs.shape[-2:]:
         raise InputError(
             f"payoffs has shape {payoffs.shape}. Give a row for each move of the first player "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors, check_count, check_new_inputs
+from occamkit._checks import as_float_array, check_count, check_new_inputs
 from occamkit._types import Array, Indices
 from occamkit.basis._base import Basis
 from occamkit.errors import InputError
@@ -100,8 +100,7 @@ class TileCoding(Basis):
 
 
 def _per_column(name: str, value: ArrayLike, n_columns: int) -> Array:
-    with as_input_errors():
-        values = np.asarray(value, dtype=np.float64)
+    values = as_float_array(value)
     if values.shape not in ((), (n_columns,)) or not np.isfinite(values).all():
         raise InputError(
             f"{name} must be one finite number, or one for each of {n_columns} columns, "

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
-from occamkit._checks import as_input_errors, check_fraction
+from occamkit._checks import as_float_array, as_input_errors, check_fraction, unmasked
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError
 
@@ -109,8 +109,7 @@ class FiniteMDP:
     def _read_rewards(self, rewards: Any) -> tuple[Array, csr_array | None]:
         """Return the rewards by action (S, A), and those by outcome if they were so given."""
         n, m = self.n_states, self.n_actions
-        with as_input_errors():
-            given: Any = rewards if issparse(rewards) else np.asarray(rewards, dtype=np.float64)
+        given: Any = rewards if issparse(rewards) else as_float_array(rewards)
         if given.shape in ((n,), (n, m), (n * m,)):
             dense = given.toarray() if issparse(given) else given
             return np.broadcast_to(dense.reshape(n, -1), (n, m)), None
@@ -124,7 +123,9 @@ class FiniteMDP:
     def _read_available(self, available: ArrayLike | None) -> Mask:
         shape = (self.n_states, self.n_actions)
         with as_input_errors():
-            mask = np.ones(shape, dtype=bool) if available is None else np.asarray(available)
+            mask = (
+                np.ones(shape, dtype=bool) if available is None else np.asarray(unmasked(available))
+            )
         if mask.shape != shape or not (mask.dtype == bool or np.isin(mask, (0, 1)).all()):
             raise InputError(f"available must be an array of True and False with shape {shape}.")
         return mask.astype(bool)
@@ -186,8 +187,7 @@ def _as_rows(table: Any, name: str) -> csr_array:
             f"{name} is a list of sparse matrices, but needs one, with the row state * A + action. "
             "From one for each action: scipy.sparse.hstack(matrices).reshape(-1, n_states)."
         )
-    with as_input_errors():
-        table = table if issparse(table) else np.asarray(table, dtype=np.float64)
+    table = table if issparse(table) else as_float_array(table)
     shape = table.shape
     stacked = len(shape) == 2 and shape[1] and shape[0] % shape[1] == 0
     if 0 in shape or not (stacked or (len(shape) == 3 and shape[0] == shape[2])):

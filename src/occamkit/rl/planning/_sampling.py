@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors, check_count
+from occamkit._checks import as_float_array, check_count
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
@@ -94,8 +94,7 @@ class MDPSimulator(Simulator):
 def _start_probabilities(start: ArrayLike | None, n_states: int) -> Array:
     if start is None:
         return np.full(n_states, 1 / n_states)
-    with as_input_errors():
-        given = np.asarray(start, dtype=np.float64)
+    given = as_float_array(start)
     if given.ndim == 0:
         return OneHotStates(n_states)(as_indices(given, n_states, "start"))[0]
     if not (
