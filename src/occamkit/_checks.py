@@ -83,10 +83,19 @@ def as_input_errors() -> Iterator[None]:
 
 
 def unmasked(values: Any) -> Any:
-    """Make masked entries NaN. Conversion to an array would keep the values under the mask."""
+    """Make masked entries NaN. Conversion to an array would keep the values under the mask.
+
+    Call it just before that conversion: it computes a Dask array, whose chunks may be masked.
+    """
+    if hasattr(values, "__dask_graph__") and hasattr(values, "chunks"):
+        values = values.compute()
     if isinstance(values, list | tuple):
-        if any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, values))):
-            return [unmasked(row) for row in values]
+        kinds = set(map(type, values))
+        if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+            rows = [unmasked(row) for row in values]
+            # Beside text, numpy would turn NaN into the label "nan".
+            has_text = any(issubclass(kind, str | bytes) for kind in kinds)
+            return np.array(rows, dtype=object) if has_text else rows
     elif isinstance(values, np.ma.MaskedArray) and not values.dtype.names:
         if not np.ma.is_masked(values):
             return values.data
@@ -175,19 +184,19 @@ def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> 
             y = column_or_1d(y, warn=True)
     if len(y) != n_samples:
         raise InputError(f"X has {n_samples} rows but y has {len(y)}. Give one target a row.")
-    check_present(y)
+    check_present(y, "y")
     return y
 
 
-def check_present(y: NDArray[Any]) -> None:
-    """Require a target in each row, be it a number or a label."""
-    if y.dtype.kind == "f":
-        check_finite(y, "y")
-    elif y.dtype.kind == "O":
-        for index, label in enumerate(y.flat):
+def check_present(values: NDArray[Any], name: str) -> None:
+    """Require an entry in each row, be it a number or a label."""
+    if values.dtype.kind == "f":
+        check_finite(values, name)
+    elif values.dtype.kind == "O" and values.ndim:
+        for index, label in enumerate(values.flat):
             if not isinstance(label, str) and is_missing(label):
-                row = np.unravel_index(index, y.shape)[0]
-                raise InputError(f"y is missing at row {row}. Remove that row, or fill it.")
+                row = np.unravel_index(index, values.shape)[0]
+                raise InputError(f"{name} is missing at row {row}. Remove that row, or fill it.")
 
 
 def is_missing(value: object) -> bool:

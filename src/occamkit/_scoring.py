@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from occamkit._checks import as_input_errors, unmasked
+from occamkit._checks import as_input_errors, check_present, unmasked
 
 
 class Regressor(RegressorMixin):
@@ -23,4 +24,6 @@ class Classifier(ClassifierMixin):
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of the rows whose class is predicted rightly."""
         with as_input_errors():
-            return super().score(X, unmasked(y), unmasked(sample_weight))
+            y = unmasked(y)
+            check_present(np.asarray(y), "y")
+            return super().score(X, y, unmasked(sample_weight))

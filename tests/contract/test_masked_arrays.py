@@ -1,10 +1,11 @@
 """A masked entry is missing, whatever lies under the mask. netCDF readers give such arrays."""
 
+import dask.array as da
 import numpy as np
 import pytest
 from sklearn.utils import get_tags
 
-from occamkit import decision, distributions, kernels, linear, metrics, rl, selection
+from occamkit import decision, distributions, inference, kernels, linear, metrics, rl, selection
 from occamkit._checks import unmasked
 from occamkit.errors import InputError
 
@@ -21,6 +22,10 @@ def with_a_gap(values):
     return np.ma.array(values, mask=np.arange(values.size).reshape(values.shape) == 1)
 
 
+def in_dask_with_a_gap(values):
+    return da.from_array(with_a_gap(values), chunks=5)
+
+
 def arrays_of(function, values, model):
     """Return the names of the arrays that the function uses, and that may hold no gap."""
     tags = get_tags(model)
@@ -29,11 +34,13 @@ def arrays_of(function, values, model):
     return [key for key in given if isinstance(given[key], np.ndarray) and not allowed.get(key)]
 
 
-def accepted_gaps(function, values, model):
+def accepted_gaps(function, values, model, wrap=with_a_gap):
     accepted = []
     for key in arrays_of(function, values, model):
         try:
-            function(**arguments_for(function, values | {key: with_a_gap(values[key])}))
+            answer = function(**arguments_for(function, values | {key: wrap(values[key])}))
+            if isinstance(answer, da.Array):
+                answer.compute()
             accepted.append(key)
         except InputError:
             pass
@@ -48,11 +55,18 @@ def test_no_fit_uses_what_lies_under_a_mask(name):
 
 
 @pytest.mark.parametrize("name", ON_MATRICES)
+def test_no_fit_uses_what_lies_under_the_mask_of_a_dask_chunk(name):
+    model = configured(name)
+    assert not accepted_gaps(model.fit, problem_for(name).seen, model, in_dask_with_a_gap)
+
+
+@pytest.mark.parametrize("name", ON_MATRICES)
 def test_no_answer_uses_what_lies_under_a_mask(name):
     problem = problem_for(name)
     model = problem.converted(np.ma.array).fit(configured(name))
     for method in methods_of_rows(model):
-        assert not accepted_gaps(getattr(model, method), problem.new, model), method
+        for wrap in (with_a_gap, in_dask_with_a_gap):
+            assert not accepted_gaps(getattr(model, method), problem.new, model, wrap), method
 
 
 @pytest.mark.parametrize("name", ON_MATRICES)
@@ -71,6 +85,7 @@ ROWS = np.random.default_rng(0).normal(size=(12, 2))
 LABELS = np.array(["a", "b"] * 6)
 NORMAL = distributions.Normal(np.zeros(12), np.ones(12))
 CHANCES = distributions.Categorical(np.full((12, 2), 0.5), ["a", "b"])
+STEPS = np.arange(12) % 2
 STAY = np.eye(2)[:, None]
 FUNCTIONS = {
     "fit_gaussian": (distributions.fit_gaussian, ROWS),
@@ -85,6 +100,19 @@ FUNCTIONS = {
         ROWS,
     ),
     "FiniteMDP": (lambda rewards: rl.FiniteMDP(STAY, rewards, 0.9), np.ones(2)),
+    "terminal": (lambda ends: rl.FiniteMDP(STAY, [0, 0], 0.9, terminal=ends), [False, True]),
+    "episodes": (lambda ids: rl.Transitions(ROWS, STEPS, STEPS, ROWS, episodes=ids), LABELS),
+    "Dask log": (
+        lambda rewards: rl.LSPI().fit(rl.Transitions(da.from_array(ROWS), STEPS, rewards, ROWS)),
+        ROWS[:, 0],
+    ),
+    "Moments": (inference.Moments.from_data, ROWS),
+    "groups": (
+        lambda groups: selection.compare([linear.Ridge()], ROWS, ROWS[:, 0], cv=2, groups=groups),
+        np.arange(12) // 3,
+    ),
+    "string kernel": (kernels.SpectrumKernel(), [["abc"], ["abd"], ["xyz"]]),
+    "list of labels": (lambda y: linear.NaiveBayes().fit(ROWS, list(y)), LABELS),
 }
 
 
@@ -102,6 +130,15 @@ def test_a_missing_label_is_named_by_its_row(gap):
     labels[3] = gap
     with pytest.raises(InputError, match="y is missing at row 3"):
         linear.LogisticRegression().fit(ROWS, labels)
+    with pytest.raises(InputError, match="y is missing at row 3"):
+        linear.LogisticRegression().fit(ROWS, LABELS).score(ROWS, labels)
+
+
+def test_a_tagger_is_not_scored_on_a_masked_tag():
+    problem = problem_for("nn.SequenceTagger")
+    model = problem.fit(configured("nn.SequenceTagger"))
+    with pytest.raises(InputError, match="missing"):
+        model.score(["abc"], [with_a_gap(list("cba"))])
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float32])

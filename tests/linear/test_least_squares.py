@@ -9,6 +9,7 @@ from occamkit.basis import Polynomial
 from occamkit.linear import LeastSquares
 
 # Each set's polynomial degree, and the digits that centred and scaled QR gets.
+# On Wampler2 that is luck of rounding: exact arithmetic on its doubles gives 13.2.
 NIST = {
     "Filip": (10, 7.1),
     "Longley": (1, 14.3),

@@ -16,6 +16,7 @@ from occamkit.decision._priors import Priors, adjust_priors, class_priors
 from occamkit.decision._rules import decide, mean_cost
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError, InputTypeError
+from occamkit.inference.chunks import is_dask
 from occamkit.linear import BayesianLogisticRegression
 
 
@@ -57,7 +58,8 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a copy of the estimator, and check the rule against its classes."""
-        X, y, sample_weight = unmasked(X), unmasked(y), unmasked(sample_weight)
+        given: list[Any] = [X, y, sample_weight]
+        X, y, sample_weight = [part if is_dask(part) else unmasked(part) for part in given]
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         with as_input_errors():
             estimator = clone(self._template())

@@ -207,7 +207,7 @@ def _checked(X: Any, y_parts: list[Any], weight_parts: list[Any], start: int) ->
                 "Call persist() on them, or make their source repeatable."
             )
         if y is not None:
-            check_present(y)
+            check_present(y, "y")
         if weights is not None:
             weights = weights.astype(np.float64)
             if weights.ndim != 1:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas, lapack, qr
 
-from occamkit._checks import check_finite
+from occamkit._checks import check_finite, unmasked
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array
@@ -50,6 +50,7 @@ class Moments:
 
         NaN and infinity are refused here, so callers need no pass of their own over X.
         """
+        X, y, sample_weight = unmasked(X), unmasked(y), unmasked(sample_weight)
         n, d = X.shape
         outputs = np.empty((n, 0)) if y is None else y[:, None] if y.ndim == 1 else y
         m = d + outputs.shape[1]

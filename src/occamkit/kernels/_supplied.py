@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_input_errors, unmasked
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, InputTypeError
 from occamkit.kernels._base import Kernel, RawPullback, no_gradients
@@ -72,7 +72,7 @@ class FunctionKernel(Kernel):
         values = self.function(X, Y)
         with as_input_errors():
             # A copy, because callers overwrite it and the function may have kept it.
-            gram = np.array(values, dtype=np.float64, order="F")
+            gram = np.array(unmasked(values), dtype=np.float64, order="F")
         if gram.shape != (len(X), len(Y)):
             raise InputError(
                 f"The kernel function returned shape {gram.shape} for {len(X)} and {len(Y)} "

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier
 
-from occamkit._checks import as_input_errors
+from occamkit._checks import as_input_errors, check_present, unmasked
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
@@ -79,9 +79,10 @@ def _clusters(groups: ArrayLike | None, n_rows: int) -> Indices:
     if groups is None:
         return np.arange(n_rows)
     with as_input_errors():
-        labels = np.asarray(groups)
+        labels = np.asarray(unmasked(groups))
         if labels.shape != (n_rows,):
             raise InputError(f"groups has shape {labels.shape}, but needs ({n_rows},).")
+        check_present(labels, "groups")
         return np.unique(labels, return_inverse=True)[1]
 
 

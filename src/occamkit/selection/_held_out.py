@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from occamkit._checks import as_input_errors, check_count, check_random_state
+from occamkit._checks import as_input_errors, check_count, check_random_state, unmasked
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import DataWarning, InputError, InputTypeError
@@ -41,7 +41,7 @@ def make_folds(
         raise InputTypeError(f"cv must be a number of folds, a splitter or splits, not {cv!r}.")
     rows = np.arange(len(y))
     with as_input_errors():
-        splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
+        splits = cv.split(X, y, unmasked(groups)) if hasattr(cv, "split") else cv
         try:
             folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
         except IndexError as error:

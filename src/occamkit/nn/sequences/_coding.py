@@ -13,6 +13,7 @@ from torch import Tensor
 from occamkit._checks import check_choice, check_count, unmasked
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
+from occamkit.inference.chunks import is_dask
 from occamkit.nn.sequences._subwords import learn_pieces, spell, words
 
 # The code that is no token: unknown or the start as an input, and the end as an output.
@@ -27,12 +28,17 @@ def as_list(values: Any, name: str) -> list[Any]:
         values = values.numpy(force=True)
     if hasattr(values, "columns"):
         values = np.asarray(values)
+    elif is_dask(values):
+        values = values.compute()
     if isinstance(values, str | bytes | Mapping | Set) or not np.iterable(values):
         raise InputTypeError(
             f"{name} must be a list or an array, not {type(values).__name__} {values!r:.40}. "
             "Put a single sequence in a list, and remove missing ones."
         )
-    return list(unmasked(values))
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        # A masked token becomes None, and the others keep their type.
+        return values.tolist()
+    return list(values)
 
 
 def check_sequences(values: Any, name: str, *, allow_empty: bool = False) -> list[Any]:
@@ -61,7 +67,7 @@ def check_vectors(rows: list[Any], name: str, width: int | None = None) -> list[
     arrays = []
     for i, row in enumerate(rows):
         try:
-            array = np.asarray(as_list(row, name))
+            array = np.asarray(unmasked(as_list(row, name)))
             # Dates and complex numbers would otherwise be converted without a word.
             array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
         except (TypeError, ValueError) as error:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from occamkit._checks import check_choice
+from occamkit._checks import check_choice, check_present, unmasked
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
 from occamkit.distributions import Categorical
@@ -101,7 +101,9 @@ class SequenceTagger(BaseLabeller):
     def score(self, X: Any, y: Any) -> float:
         """Return the share of all steps that are labelled rightly."""
         predicted = self.predict(X)
-        return float(np.mean(np.concatenate(predicted) == np.array(_flat_tags(predicted, y))))
+        tags = _flat_tags(predicted, y)
+        check_present(np.array(unmasked(tags), dtype=object), "y")
+        return float(np.mean(np.concatenate(predicted) == np.array(tags)))
 
     def _build(self) -> nn.Module:
         return _Tags(self._encoder(), len(self.classes_), self.dropout, self.transitions)

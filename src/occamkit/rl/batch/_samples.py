@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from occamkit._checks import unmasked
 from occamkit._memory import available_bytes
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError, InputTypeError
@@ -144,7 +145,8 @@ def _packed(log: Transitions) -> tuple[ChunkedRows, Any]:
         if name != "episodes":
             framed = hasattr(values, "to_dask_array")
             array = values.to_dask_array(lengths=True) if framed else values
-            array = array if is_dask(array) else da.from_array(np.asarray(array), chunks=-1)
+            if not is_dask(array):
+                array = da.from_array(np.asarray(unmasked(array)), chunks=-1)
             if np.isnan(array.shape).any():
                 array = array.copy().compute_chunk_sizes()
             columns[name] = array[:, None] if array.ndim == 1 else array

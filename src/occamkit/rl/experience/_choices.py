@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import as_input_errors, check_fraction, unmasked
+from occamkit._checks import as_input_errors, check_fraction, check_present, unmasked
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
 
@@ -67,7 +67,9 @@ def check_actions(actions: Any, states: Array, n_actions: int, available: Mask |
 def as_available(available: Any, shape: tuple[int, ...]) -> Mask:
     """Return flags for the actions (columns) that each state allows."""
     with as_input_errors():
-        flags = np.atleast_2d(np.asarray(available, dtype=bool))
+        given = np.atleast_2d(unmasked(available))
+        check_present(given, "available")
+        flags = given.astype(bool)
     if flags.shape != shape or not flags.any(axis=1).all():
         raise InputError(f"available must have shape {shape}, and a True in each row.")
     return flags

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import check_count, refuse_times, unmasked
+from occamkit._checks import check_count, check_present, refuse_times, unmasked
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference.chunks import is_dask
@@ -151,6 +151,8 @@ def _checked(given: dict[str, Any], n_actions: int | None) -> dict[str, Any]:
                 f"{name} has shape {values.shape}, but states has {n} rows. "
                 f"Give one {'row' if ranks == (2,) else 'value'} for each step."
             )
+    if "episodes" in found:
+        check_present(found["episodes"], "episodes")
     for name in {"terminal", "next_available"} & set(found):
         flags = found[name]
         _require((flags == 0) | (flags == 1), f"{name} is neither true nor false", "Use 0 or 1.")

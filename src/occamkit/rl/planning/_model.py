@@ -215,7 +215,7 @@ def _as_names(names: Sequence[Any] | None, count: int, kind: str) -> Sequence[An
 
 def _as_terminal(terminal: ArrayLike | None, n_states: int) -> Mask:
     with as_input_errors():
-        given = np.asarray([] if terminal is None else terminal)
+        given = np.asarray([] if terminal is None else unmasked(terminal))
     if given.dtype == bool and given.shape == (n_states,):
         return given.copy()
     if given.shape == (n_states,) and n_states > 1 and np.isin(given, (0, 1)).all():
