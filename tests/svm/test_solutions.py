@@ -13,7 +13,7 @@ from occamkit import svm
 from occamkit.errors import ConvergenceWarning, DataWarning
 from occamkit.kernels import RBF
 from occamkit.svm._cache import RowCache
-from occamkit.svm._matrix import kernel_matrix
+from occamkit.svm._matrix import _ENTRIES_PER_THREAD, kernel_matrix
 
 pytestmark = pytest.mark.filterwarnings("error::occamkit.errors.OccamWarning")
 
@@ -166,6 +166,19 @@ def test_threads_reach_libsvms_optimum_and_leave_blas_as_it_was():
         assert threadpool_info() == before
     expected = peer.SVC().fit(X, y).decision_function(X[:200])
     assert_allclose(ours.decision_function(X[:200]), expected, atol=1e-2)
+
+
+def test_threads_predict_every_row_and_leave_blas_as_it_was():
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(600, 3)), rng.normal(size=(5001, 3))
+    model = svm.SVR(gamma=0.5, epsilon=0).fit(X, rng.normal(size=600))
+    assert len(model.support_) * len(new) > 2 * _ENTRIES_PER_THREAD
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        predicted = model.predict(new)
+        assert threadpool_info() == before
+    gram = pairwise_kernels(new, model.support_vectors_, metric="rbf", gamma=0.5)
+    assert_allclose(predicted, gram @ model.dual_coef_[0] + model.intercept_, atol=1e-10)
 
 
 def test_a_tolerance_below_rounding_warns():

@@ -14,7 +14,7 @@ from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.kernels import RBF, InnerProduct, Kernel, Sigmoid
-from occamkit.svm._threads import Share
+from occamkit.svm._threads import Share, borrowed_threads
 
 # Dense points of any kind, or a CSR matrix.
 AnyPoints: TypeAlias = Any
@@ -23,6 +23,8 @@ Selection: TypeAlias = Indices | slice
 _DOUBLE, _SINGLE = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 # A tile stays in the processor's cache from the product to its last use.
 _TILE_ROWS, _TILE_ENTRIES = 128, 2**17
+# A few milliseconds of work, which repay starting a thread.
+_ENTRIES_PER_THREAD = 2**20
 # Above this share of non-zeros, BLAS is faster than a sparse product.
 _DENSE_ENOUGH = 0.05
 # Expanding |x - y|^2 loses digits in proportion to the squared norms, in length scales.
@@ -141,6 +143,13 @@ class _DenseRBF(KernelMatrix):
 
         share(fill, len(points))
         return gram
+
+    def weighted_sum(self, rows: Indices, weights: Array) -> Array:
+        # Without AVX-512, numpy's exp of doubles is scalar, and takes most of a prediction.
+        total = np.zeros((weights.shape[1], self.n_columns))
+        with borrowed_threads(len(rows) * self.n_columns // _ENTRIES_PER_THREAD) as share:
+            share(lambda span: self.accumulate(total, rows, weights, span), self.n_columns)
+        return total
 
     @property
     def threaded(self) -> bool:

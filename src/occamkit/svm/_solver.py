@@ -19,6 +19,8 @@ _VIOLATORS = 512
 _LARGEST_SET, _SMALLEST_SET = 2048, 16
 # Up to this many variables, all of them are the working set.
 _WHOLE = 600
+# Fewer columns than this are not worth waking a thread for.
+_COLUMNS_PER_THREAD = 2000
 _SPARE_STEPS, _FAR_BEYOND = 2000, 1e-9
 # SMO aims a little below the tolerance, which must still hold once the residual is recomputed.
 _SAFETY = 0.9
@@ -74,7 +76,8 @@ class Solver:
 
     def run(self, tol: float) -> bool:
         """Bring the gap down to `tol`, and say whether that took no more than the steps allowed."""
-        with borrowed_threads(self._exact.n_columns * self._exact.threaded) as self._share:
+        n_threads = self._exact.n_columns // _COLUMNS_PER_THREAD if self._exact.threaded else 1
+        with borrowed_threads(n_threads) as self._share:
             return self._descend(tol)
 
     def _descend(self, tol: float) -> bool:

@@ -11,18 +11,14 @@ from occamkit._cores import allowed_cores, one_blas_thread
 # Calls a job on disjoint slices that cover range(n), and returns when all are done.
 Share: TypeAlias = Callable[[Callable[[slice], None], int], None]
 
-# Fewer columns than this are not worth waking a thread for.
-_COLUMNS_PER_THREAD = 2000
-
 
 def alone(job: Callable[[slice], None], n: int) -> None:
     job(slice(0, n))
 
 
 @contextmanager
-def borrowed_threads(n_columns: int) -> Iterator[Share]:
-    """Use as many threads as BLAS is allowed, and hold BLAS to one meanwhile."""
-    n_threads = n_columns // _COLUMNS_PER_THREAD
+def borrowed_threads(n_threads: int) -> Iterator[Share]:
+    """Use up to that many threads, if BLAS is allowed them, and hold BLAS to one meanwhile."""
     if n_threads > 1:
         n_threads = min(n_threads, allowed_cores())
     if n_threads < 2:
