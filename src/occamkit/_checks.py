@@ -82,12 +82,17 @@ def as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from error
 
 
+def is_dask(X: object) -> bool:
+    """Return whether X is a Dask collection."""
+    return hasattr(type(X), "__dask_graph__") and hasattr(X, "ndim")
+
+
 def unmasked(values: Any) -> Any:
     """Make masked entries NaN. Conversion to an array would keep the values under the mask.
 
     Call it just before that conversion: it computes a Dask array, whose chunks may be masked.
     """
-    if hasattr(values, "__dask_graph__") and hasattr(values, "chunks"):
+    if is_dask(values) and hasattr(values, "chunks"):
         values = values.compute()
     if isinstance(values, list | tuple):
         kinds = set(map(type, values))
@@ -108,6 +113,20 @@ def as_float_array(values: Any) -> Array:
     """Return the values as float64, without a copy where possible. NaN is left to the caller."""
     with as_input_errors():
         return np.asarray(unmasked(values), dtype=np.float64)
+
+
+def as_checked_array(values: Any, name: str, **options: Any) -> NDArray[Any]:
+    """Convert by scikit-learn's `check_array`, by default to float64. NaN is left to the caller."""
+    from sklearn.utils.validation import check_array
+
+    options.setdefault("dtype", np.float64)
+    with as_input_errors():
+        return check_array(unmasked(values), ensure_all_finite=False, input_name=name, **options)
+
+
+def as_label_array(labels: Any) -> NDArray[Any]:
+    """Return labels in their own types: numpy would turn a list of numbers and text into text."""
+    return np.asarray(unmasked(labels), dtype=None if isinstance(labels, np.ndarray) else object)
 
 
 def check_finite(values: Any, name: str) -> None:
@@ -168,7 +187,7 @@ def check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **options
 
 def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> NDArray[Any]:
     """Return y (n,), in its own type if `dtype` is None."""
-    from sklearn.utils.validation import check_array, column_or_1d
+    from sklearn.utils.validation import column_or_1d
 
     if y is None:
         name = type(estimator).__name__
@@ -177,10 +196,8 @@ def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> 
     if _needs_no_conversion(y, ndim=1):
         y = np.ascontiguousarray(y)
     else:
+        y = as_checked_array(y, "y", ensure_2d=False, dtype=dtype)
         with as_input_errors():
-            y = check_array(
-                unmasked(y), ensure_2d=False, dtype=dtype, ensure_all_finite=False, input_name="y"
-            )
             y = column_or_1d(y, warn=True)
     if len(y) != n_samples:
         raise InputError(f"X has {n_samples} rows but y has {len(y)}. Give one target a row.")

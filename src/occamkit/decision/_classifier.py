@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 
-from occamkit._checks import as_input_errors, check_fitted, unmasked
+from occamkit._checks import as_input_errors, check_fitted, is_dask, unmasked
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array
 from occamkit.decision._loss_matrix import Costs
@@ -16,7 +16,6 @@ from occamkit.decision._priors import Priors, adjust_priors, class_priors
 from occamkit.decision._rules import decide, mean_cost
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError, InputTypeError
-from occamkit.inference.chunks import is_dask
 from occamkit.linear import BayesianLogisticRegression
 
 

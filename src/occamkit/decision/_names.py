@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import as_input_errors, unmasked
+from occamkit._checks import as_input_errors, as_label_array, is_missing
 from occamkit._types import Indices
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError, InputTypeError
@@ -28,14 +28,11 @@ def check_categorical(dist: object, name: str = "dist") -> Categorical:
 def as_names(values: Any, name: str) -> list[Any]:
     """Return a flat sequence of labels as plain Python values, none of them missing."""
     with as_input_errors():
-        # As objects, because numpy would turn a list of numbers and text into all text.
-        array = np.asarray(
-            unmasked(values), dtype=None if isinstance(values, np.ndarray) else object
-        )
+        array = as_label_array(values)
         if array.ndim != 1:
             raise InputError(f"{name} must be a flat list, but has shape {array.shape}.")
         names = [item.item() if isinstance(item, np.generic) else item for item in array.tolist()]
-        if any(item is None or item != item for item in set(names)):
+        if any(map(is_missing, set(names))):
             raise InputError(f"{name} has a missing entry. Fill it in, or leave its row out.")
     return names
 

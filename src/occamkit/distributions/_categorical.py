@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import entr
 
-from occamkit._checks import unmasked
+from occamkit._checks import as_label_array
 from occamkit._types import Array, Indices
 from occamkit.distributions._arguments import as_finite, check_broadcasts, normalized
 from occamkit.distributions._predictive import Predictive
@@ -41,10 +41,7 @@ class Categorical(Predictive):
 
     def class_indices(self, labels: ArrayLike) -> Indices:
         """Return each label's column in `probs`, in the shape of `labels`."""
-        # As objects, because numpy would turn a list of numbers and text into all text.
-        labels = np.asarray(
-            unmasked(labels), dtype=None if isinstance(labels, np.ndarray) else object
-        )
+        labels = as_label_array(labels)
         columns = {label: column for column, label in enumerate(self.classes.tolist())}
         try:
             indices = [columns[label] for label in labels.ravel().tolist()]

@@ -14,7 +14,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import as_input_errors, check_finite, check_present, unmasked
+from occamkit._checks import (
+    as_checked_array,
+    as_input_errors,
+    check_finite,
+    check_present,
+    is_dask,
+    unmasked,
+)
 from occamkit._types import Indices
 from occamkit.errors import InputError
 
@@ -22,11 +29,6 @@ Summary = TypeVar("Summary")
 
 # How many summaries one task adds up, and so holds at once.
 _FAN_IN = 8
-
-
-def is_dask(X: object) -> bool:
-    """Return whether X is a Dask collection."""
-    return hasattr(type(X), "__dask_graph__") and hasattr(X, "ndim")
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,10 +197,8 @@ def _joined(parts: list[Any]) -> NDArray[Any] | None:
 
 def _checked(X: Any, y_parts: list[Any], weight_parts: list[Any], start: int) -> tuple[Any, ...]:
     """Return one chunk as numpy arrays, once its values are usable."""
-    from sklearn.utils.validation import check_array
-
     with _rows_counted_from(start), as_input_errors():
-        X = check_array(unmasked(X), dtype=np.float64, ensure_all_finite=False, input_name="X")
+        X = as_checked_array(X, "X")
         check_finite(X, "X")
         y, weights = _joined(y_parts), _joined(weight_parts)
         if any(values is not None and len(values) != len(X) for values in (y, weights)):

@@ -5,20 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors, check_finite, refuse_times, unmasked
+from occamkit._checks import as_checked_array, as_input_errors, check_finite, refuse_times, unmasked
 from occamkit._types import Array
 from occamkit.errors import InputError
 
 
 def as_matrix(values: Any, name: str) -> Array:
     """Return finite numbers (n, d) from an array or a dataframe."""
-    from sklearn.utils.validation import check_array
-
     refuse_times(values, name)
-    with as_input_errors():
-        matrix = check_array(
-            unmasked(values), dtype=np.float64, ensure_all_finite=False, input_name=name
-        )
+    matrix = as_checked_array(values, name)
     check_finite(matrix, name)
     return matrix
 

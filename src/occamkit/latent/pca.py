@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from occamkit import _checks
-from occamkit._checks import forget_fit
+from occamkit._checks import forget_fit, is_dask
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError, NumericalError
 from occamkit.inference import Moments
-from occamkit.inference.chunks import ChunkedRows, is_dask
+from occamkit.inference.chunks import ChunkedRows
 from occamkit.latent import _principal_axes as principal
 from occamkit.latent._component_count import count_by_evidence, count_for_share
 from occamkit.latent._leading_eigenpairs import lanczos_pays

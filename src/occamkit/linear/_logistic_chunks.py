@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import type_of_target
 
-from occamkit._checks import as_input_errors, check_choice, class_factors
+from occamkit._checks import as_input_errors, check_choice, class_factors, is_dask
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
-from occamkit.inference.chunks import ChunkedRows, is_dask
+from occamkit.inference.chunks import ChunkedRows
 from occamkit.inference.weight_prior import HessianFactor, WeightPrior
 from occamkit.linear._labelled_rows import LabelledRows, without_weightless
 from occamkit.linear._logistic_design import ColumnSummary

@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_array
 
 from occamkit._checks import (
+    as_checked_array,
     as_float_array,
-    as_input_errors,
     check_finite,
     check_regression_data,
     check_sample_weight,
+    is_dask,
     unmasked,
 )
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference import Moments
-from occamkit.inference.chunks import ChunkedRows, is_dask
+from occamkit.inference.chunks import ChunkedRows
 
 _MAX_KEPT_VALUES = 2**20
 
@@ -67,14 +67,7 @@ def check_rows(
 ) -> tuple[Array, Array, Array | None]:
     """Return X, y and the weights as float64. X is not searched for NaN, which Moments finds."""
     if y is not None and _takes_many_outputs(estimator):
-        with as_input_errors():
-            y = check_array(
-                unmasked(y),
-                ensure_2d=False,
-                dtype=np.float64,
-                ensure_all_finite=False,
-                input_name="y",
-            )
+        y = as_checked_array(y, "y", ensure_2d=False)
         check_finite(y, "y")
         first_output = y if y.ndim == 1 else y[:, 0]
         X, _ = check_regression_data(estimator, X, first_output, reset=reset, finite=False)

@@ -18,11 +18,12 @@ from occamkit._checks import (
     check_new_inputs,
     check_sample_weight,
     forget_fit,
+    is_dask,
 )
 from occamkit._scoring import Classifier
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NotFittedError
-from occamkit.inference.chunks import ChunkedRows, is_dask
+from occamkit.inference.chunks import ChunkedRows
 from occamkit.linear._class_moments import class_union
 
 # Takes X, the classes, each row's index into them, and positive weights or None. The summary has

@@ -5,11 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_choice
+from occamkit._checks import check_choice, is_dask
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 from occamkit.inference import Moments
-from occamkit.inference.chunks import is_dask
 from occamkit.linear._bridge_problem import MAX_ITER, TOL
 from occamkit.linear._lasso_screening import screened_lasso
 from occamkit.linear._penalized_regressor import PenalizedRegressor

@@ -15,12 +15,12 @@ from occamkit._checks import (
     check_random_state,
     class_factors,
     forget_fit,
+    is_dask,
 )
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, ClassWeight, Seed
 from occamkit.errors import InputError
 from occamkit.inference import class_likelihood
-from occamkit.inference.chunks import is_dask
 from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._labelled_rows import (
     LabelledRows,

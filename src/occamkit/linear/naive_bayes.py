@@ -15,10 +15,10 @@ from occamkit._checks import (
     check_finite,
     check_positive,
     check_sample_weight,
+    is_dask,
 )
 from occamkit._types import Array, Mask
 from occamkit.errors import DataWarning, InputError
-from occamkit.inference.chunks import is_dask
 from occamkit.linear._category_counts import CategoryCounts, check_same_text_columns
 from occamkit.linear._category_densities import CategoryTable
 from occamkit.linear._class_densities import fit_diagonal_gaussians

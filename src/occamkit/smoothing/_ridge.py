@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
-from sklearn.utils.validation import check_array
 
 from occamkit import _checks
 from occamkit._scoring import Regressor
@@ -119,10 +118,7 @@ class KernelRidge(MultiOutputMixin, Regressor, KernelEstimator):
 def _check_targets(y: Any, n_rows: int) -> Array:
     if y is None:
         raise InputError("KernelRidge requires y to be passed, but the target y is None.")
-    with _checks.as_input_errors():
-        y = check_array(
-            _checks.unmasked(y), ensure_2d=False, dtype=np.float64, ensure_all_finite=False
-        )
+    y = _checks.as_checked_array(y, "y", ensure_2d=False)
     if len(y) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(y)}. Give one target a row.")
     _checks.check_finite(y, "y")

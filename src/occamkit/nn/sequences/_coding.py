@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from occamkit._checks import check_choice, check_count, unmasked
+from occamkit._checks import check_choice, check_count, is_dask, unmasked
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
-from occamkit.inference.chunks import is_dask
 from occamkit.nn.sequences._subwords import learn_pieces, spell, words
 
 # The code that is no token: unknown or the start as an input, and the end as an output.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from occamkit._checks import check_fraction, unmasked
+from occamkit._checks import check_fraction, is_missing, unmasked
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError, InputTypeError
 
@@ -171,7 +171,7 @@ def _one_a_box(values: Any, boxes: Array, name: str) -> NDArray[Any]:
         raise InputError(
             f"There are {len(boxes)} boxes, but {name} has shape {array.shape}. Give one a box."
         )
-    if any(value is None or value != value for value in array.tolist()):
+    if any(map(is_missing, array.tolist())):
         raise InputError(f"A value is missing in {name}. Fill it, or remove its box.")
     return np.array(array.tolist()) if array.dtype == object else array
 

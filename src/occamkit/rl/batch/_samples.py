@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from occamkit._checks import unmasked
+from occamkit._checks import is_dask, unmasked
 from occamkit._memory import available_bytes
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError, InputTypeError
-from occamkit.inference.chunks import ChunkedRows, is_dask
+from occamkit.inference.chunks import ChunkedRows
 from occamkit.rl.batch._features import features_of
 from occamkit.rl.experience import Transitions
 from occamkit.rl.experience._transitions import count_actions, has_indexed_actions

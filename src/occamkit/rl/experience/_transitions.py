@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import check_count, check_present, refuse_times, unmasked
+from occamkit._checks import check_count, check_present, is_dask, refuse_times, unmasked
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.inference.chunks import is_dask
 
 
 @dataclass(frozen=True, eq=False, repr=False)

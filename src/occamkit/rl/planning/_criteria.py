@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import errors
-from occamkit._checks import as_float_array, as_input_errors, check_count, check_positive
+from occamkit._checks import as_float_array, check_count, check_positive
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, InputTypeError, NumericalError
@@ -39,8 +39,7 @@ def check_criterion(
 
 def as_values(mdp: FiniteMDP, values: ArrayLike | None, name: str) -> Array:
     """Return a finite number for each state, by default 0."""
-    with as_input_errors():
-        given = np.zeros(mdp.n_states) if values is None else as_float_array(values).copy()
+    given = np.zeros(mdp.n_states) if values is None else as_float_array(values).copy()
     if given.shape != (mdp.n_states,) or not np.isfinite(given).all():
         raise InputError(f"{name} must hold a finite number for each of {mdp.n_states} states.")
     return given
