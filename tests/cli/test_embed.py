@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.preprocessing import scale
 
-from occamkit.workflow._embedding import embed_table
+from occamkit.workflow.embed._embedding import embed_table
 
 
 def planted(n=60):

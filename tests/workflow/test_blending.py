@@ -12,8 +12,8 @@ import occamkit as ok
 from occamkit import metrics
 from occamkit.distributions import LogWarp, Mixture, Normal, Transformed
 from occamkit.workflow._columns import number_columns
-from occamkit.workflow._folds import plan_folds
-from occamkit.workflow._noise import fit_student
+from occamkit.workflow.stacking._folds import plan_folds
+from occamkit.workflow.targets._noise import fit_student
 
 
 def fit(table, models, **options):

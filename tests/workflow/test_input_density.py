@@ -6,8 +6,8 @@ from scipy import stats
 
 import occamkit as ok
 from occamkit.tables import as_raw_table
-from occamkit.workflow._gaussians import Gaussian, Mixture
 from occamkit.workflow._training_data import read_training_data
+from occamkit.workflow.encoding._gaussians import Gaussian, Mixture
 
 
 def read(inputs):

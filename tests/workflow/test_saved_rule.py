@@ -7,9 +7,9 @@ from statsmodels.emplike.descriptive import DescStat
 
 from occamkit.decision import LossMatrix
 from occamkit.workflow._intervals import area_under_curve, mean_of_outcomes
-from occamkit.workflow._rule import Rule
-from occamkit.workflow._rule_scores import rule_scores
-from occamkit.workflow._rule_words import rule_sentences, score_sentences
+from occamkit.workflow.decisions._rule import Rule
+from occamkit.workflow.decisions._scores import rule_scores
+from occamkit.workflow.text._rule_words import rule_sentences, score_sentences
 
 TWO, THREE = ("No", "Yes"), ("a", "b", "c")
 SCREENING = LossMatrix([[0, 1], [5, 0]], TWO)

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 import occamkit as ok
-from occamkit.workflow._notebook import summary_html
-from occamkit.workflow._summary import importance_sentence, summary_text
+from occamkit.workflow.text._notebook import summary_html
+from occamkit.workflow.text._summary import importance_sentence, summary_text
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ from scipy import special, stats
 
 import occamkit as ok
 from occamkit import errors, metrics
-from occamkit.workflow import _candidates
-from occamkit.workflow._candidate import EFFORTS
+from occamkit.workflow.candidates import _registry as _candidates
+from occamkit.workflow.candidates._candidate import EFFORTS
 
 
 def curve(n, seed=0):

@@ -41,8 +41,8 @@ def describe(model: ModelPath, as_json: Json = False) -> None:
 
 
 def _print_equation(equation: Mapping[str, Any]) -> None:
-    from occamkit.workflow._summary import section_text
     from occamkit.workflow.equation import equation_notes, equation_tables, formula
+    from occamkit.workflow.text._summary import section_text
 
     print("\nThe equation:", *formula(equation), sep="\n  ")
     print(f"\n{section_text('To apply it:', equation_notes(equation))}")

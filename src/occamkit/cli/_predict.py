@@ -55,8 +55,8 @@ def predict(
     """Add predictions, with intervals or probabilities, or a policy's actions to a table."""
     from occamkit.tables import append_columns, open_batches, write_batches
     from occamkit.workflow import TableModel
-    from occamkit.workflow._rule import choose_rule
-    from occamkit.workflow._rule_words import rule_sentences
+    from occamkit.workflow.decisions._rule import choose_rule
+    from occamkit.workflow.text._rule_words import rule_sentences
 
     check_output(out, model=model, table=table, costs=costs or table)
     fitted = load_model(model)

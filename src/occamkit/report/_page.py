@@ -13,7 +13,7 @@ from occamkit.report._sections import equation_section, rule_section
 from occamkit.report._templates import fill_template
 from occamkit.report._verdicts import quality_verdict
 from occamkit.workflow import TableModel
-from occamkit.workflow._summary import split_notes
+from occamkit.workflow.text._summary import split_notes
 
 
 def render_report(

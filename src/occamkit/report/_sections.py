@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from occamkit.workflow._rule_words import estimate_text, rule_sentences, undecided_sentences
 from occamkit.workflow.equation import (
     comparison_sentences,
     equation_notes,
     equation_tables,
     formula,
 )
+from occamkit.workflow.text._rule_words import estimate_text, rule_sentences, undecided_sentences
 
 
 def rule_section(about: Mapping[str, Any]) -> dict[str, Any] | None:

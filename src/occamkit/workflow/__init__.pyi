@@ -1,10 +1,10 @@
 from . import equation, insights, suggest
-from ._embedding import Embedding, embed_table
-from ._embedding_inputs import ColumnUse
-from ._evaluation import CandidateResult, HeldOut
-from ._imputation import Imputation, impute_table
 from ._model import TableModel
-from ._summary import evaluation_sentences
+from .embed._embedding import Embedding, embed_table
+from .embed._inputs import ColumnUse
+from .impute._imputation import Imputation, impute_table
+from .stacking._evaluation import CandidateResult, HeldOut
+from .text._summary import evaluation_sentences
 
 __all__ = [
     "CandidateResult",

@@ -13,9 +13,9 @@ from occamkit._types import Array
 from occamkit.decision import adjust_priors
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
-from occamkit.workflow._limits import probability_below, smaller_tail
-from occamkit.workflow._rule import Rule
-from occamkit.workflow._target import Target
+from occamkit.workflow.decisions._rule import Rule
+from occamkit.workflow.targets._bounds import probability_below, smaller_tail
+from occamkit.workflow.targets._target import Target
 
 # As shares of the 95% interval's width, of which a normal's standard deviation is about a quarter.
 _LARGE_STD, _MISLEADING_STD = 0.4, 1.0

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from occamkit._types import Array, Indices
-from occamkit.workflow._candidate import BASELINE, Progress
-from occamkit.workflow._ensemble import Ensemble, Member, mix
-from occamkit.workflow._evaluation import CandidateResult, HeldOut, evaluate
-from occamkit.workflow._links import AnyLink, Link, distribution
-from occamkit.workflow._plan import Plan
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow._trials import Trial, Trials
-from occamkit.workflow._weighing import Scales
+from occamkit.workflow.candidates._candidate import BASELINE, Progress
+from occamkit.workflow.stacking._cross_fitting import Trial, Trials
+from occamkit.workflow.stacking._ensemble import Ensemble, Member, mix
+from occamkit.workflow.stacking._evaluation import CandidateResult, HeldOut, evaluate
+from occamkit.workflow.stacking._plan import Plan
+from occamkit.workflow.stacking._weights import Scales
+from occamkit.workflow.targets._calibrator import AnyLink, Link, distribution
 
 # A candidate without weight is fitted on all rows, to show its evidence, if it is this quick.
 _QUICK_SECONDS = 0.5

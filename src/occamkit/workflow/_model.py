@@ -16,18 +16,18 @@ from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError
 from occamkit.tables import as_raw_table
 from occamkit.workflow import suggest as suggesting
-from occamkit.workflow._candidate import EFFORTS, Progress
 from occamkit.workflow._columns import check_limits, class_columns, number_columns
-from occamkit.workflow._decisions import spelled_priors
-from occamkit.workflow._description import describe_model
-from occamkit.workflow._evaluation import HeldOut, evaluate
-from occamkit.workflow._notebook import summary_html
-from occamkit.workflow._rule import choose_rule
-from occamkit.workflow._rule_scores import rule_scores
-from occamkit.workflow._summary import summary_text
-from occamkit.workflow._target import TASKS
 from occamkit.workflow._training_data import Names, as_names, read_groups, read_training_data
+from occamkit.workflow.candidates._candidate import EFFORTS, Progress
+from occamkit.workflow.decisions._costs import spelled_priors
+from occamkit.workflow.decisions._rule import choose_rule
+from occamkit.workflow.decisions._scores import rule_scores
 from occamkit.workflow.insights import Insights
+from occamkit.workflow.stacking._evaluation import HeldOut, evaluate
+from occamkit.workflow.targets._target import TASKS
+from occamkit.workflow.text._description import describe_model
+from occamkit.workflow.text._notebook import summary_html
+from occamkit.workflow.text._summary import summary_text
 
 
 class TableModel(BaseEstimator):

@@ -10,14 +10,12 @@ import numpy as np
 
 from occamkit._cores import one_blas_thread
 from occamkit.distributions import Categorical
-from occamkit.workflow._candidate import Effort, Progress
-from occamkit.workflow._candidates import plan_candidates
 from occamkit.workflow._fitting import Outcome, fit_and_check
-from occamkit.workflow._folds import plan_folds
-from occamkit.workflow._plan import Plan
-from occamkit.workflow._rule import Rule
-from occamkit.workflow._rule_scores import rule_scores
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.candidates._candidate import Effort, Progress
+from occamkit.workflow.candidates._registry import plan_candidates
+from occamkit.workflow.decisions._rule import Rule
+from occamkit.workflow.decisions._scores import rule_scores
 from occamkit.workflow.equation import (
     at_the_mode,
     compare_fits,
@@ -26,6 +24,8 @@ from occamkit.workflow.equation import (
     read_equation,
     with_fixed_fills,
 )
+from occamkit.workflow.stacking._folds import plan_folds
+from occamkit.workflow.stacking._plan import Plan
 
 _SMALL_SIDE = 500
 

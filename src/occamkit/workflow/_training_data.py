@@ -10,11 +10,11 @@ from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column
 from occamkit.tables.text import as_argument
-from occamkit.workflow._duplicates import notes_on_duplicates
-from occamkit.workflow._encoder import Design, Encoder
-from occamkit.workflow._identifiers import names_groups, read_cells, read_input
-from occamkit.workflow._leaks import notes_on_leaks
-from occamkit.workflow._target import Target, read_target
+from occamkit.workflow.diagnostics._duplicates import notes_on_duplicates
+from occamkit.workflow.diagnostics._leaks import notes_on_leaks
+from occamkit.workflow.encoding._encoder import Design, Encoder
+from occamkit.workflow.encoding._identifiers import names_groups, read_cells, read_input
+from occamkit.workflow.targets._target import Target, read_target
 
 Names = str | Sequence[str] | None
 

@@ -7,16 +7,16 @@ from occamkit.distributions import LogWarp
 from occamkit.gp import GPRegressor, SparseGPRegressor
 from occamkit.kernels import RBF
 from occamkit.linear import ARDRegression, BayesianLinearRegression
-from occamkit.workflow._additive import AdditiveRegressor
-from occamkit.workflow._encoder import Design
-from occamkit.workflow._ensemble import Ensemble, Member
-from occamkit.workflow._links import Link
-from occamkit.workflow._predictors import Average
-from occamkit.workflow._screening import Screened
+from occamkit.workflow.candidates._additive import AdditiveRegressor
+from occamkit.workflow.candidates._predictors import Average
+from occamkit.workflow.candidates._screening import Screened
+from occamkit.workflow.encoding._encoder import Design
+from occamkit.workflow.stacking._ensemble import Ensemble, Member
 from occamkit.workflow.suggest import _goals
 from occamkit.workflow.suggest._beliefs import Belief
 from occamkit.workflow.suggest._goals import Chance, Improvement, log_unit_improvement
 from occamkit.workflow.suggest._search import choose_among
+from occamkit.workflow.targets._calibrator import Link
 
 X = np.array([[0.0], [1], [2], [4], [5]])
 Y = np.array([0.0, 1, 0.5, 0.8, -1])

@@ -12,8 +12,8 @@ from occamkit._types import Array, Indices, Mask
 from occamkit.errors import ConvergenceWarning, OccamWarning
 from occamkit.linear import BayesianLinearRegression, BayesianLogisticRegression, LeastSquares
 from occamkit.linear._scaling import reciprocal
-from occamkit.workflow._recipes import fit_flat_logistic
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.candidates._recipes import fit_flat_logistic
 from occamkit.workflow.equation._fixed_encoder import FixedEncoder
 from occamkit.workflow.equation._terms import Term, list_terms
 

@@ -8,9 +8,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from occamkit._types import Array
-from occamkit.workflow._encoder import Cells, Design, Encoder
-from occamkit.workflow._features import N_STAND_INS, CategoryFeature, Feature, NumberFeature
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.encoding._encoder import Cells, Design, Encoder
+from occamkit.workflow.encoding._features import (
+    N_STAND_INS,
+    CategoryFeature,
+    Feature,
+    NumberFeature,
+)
 
 _SPREAD_FOR_WHOLE_DAYS, _SECONDS_A_DAY = 10, 86_400
 

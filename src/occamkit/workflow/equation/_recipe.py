@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from occamkit.linear import BayesianLogisticRegression
-from occamkit.workflow._candidate import Candidate
-from occamkit.workflow._recipes import fit_defaults
+from occamkit.workflow.candidates._candidate import Candidate
+from occamkit.workflow.candidates._recipes import fit_defaults
 
 _EQUATIONS = {"linear", "linear-flat", "logistic", "logistic-flat"}
 

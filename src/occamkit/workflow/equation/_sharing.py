@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from occamkit.workflow._ensemble import Ensemble
 from occamkit.workflow.insights import Insights
+from occamkit.workflow.stacking._ensemble import Ensemble
 
 # The notes that quote a cell: a far value, and labels that are seen once.
 _QUOTING = (", but mostly between ", " has values too rare to learn from: ")

@@ -10,7 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from occamkit._types import Array
-from occamkit.workflow._features import DAYS_A_YEAR, CategoryFeature, Feature, NumberFeature
+from occamkit.workflow.encoding._features import (
+    DAYS_A_YEAR,
+    CategoryFeature,
+    Feature,
+    NumberFeature,
+)
 from occamkit.workflow.equation._fixed_encoder import FixedEncoder
 
 _EPOCH = datetime(1970, 1, 1)

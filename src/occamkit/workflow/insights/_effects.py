@@ -12,13 +12,13 @@ from dataclasses import replace
 import numpy as np
 
 from occamkit._types import Array, Indices
-from occamkit.workflow._encoder import Design
-from occamkit.workflow._ensemble import Ensemble
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.insights._associations import Associations
 from occamkit.workflow.insights._paths import Path, find_path
 from occamkit.workflow.insights._probing import Checks, expected, expected_by_checks, swapped
 from occamkit.workflow.insights._results import Effect
+from occamkit.workflow.stacking._ensemble import Ensemble
 
 _MOST_ROWS_A_STEP = _LEAST_ROWS_SWEPT = 60
 # A refit that lacks under a tenth of the rows differs more by its own randomness than by them.

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from occamkit.workflow._ensemble import Ensemble
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.insights._associations import Associations
 from occamkit.workflow.insights._effects import trace_effects
@@ -10,6 +9,7 @@ from occamkit.workflow.insights._importance import measure_importance
 from occamkit.workflow.insights._odd_rows import find_odd_rows
 from occamkit.workflow.insights._probing import Checks
 from occamkit.workflow.insights._results import Insights
+from occamkit.workflow.stacking._ensemble import Ensemble
 
 # A kernel machine's prediction costs more with every training row, so the budget shrinks.
 _ROW_PAIRS, _LEAST_BUDGET, _MOST_BUDGET = 7_000_000, 2000, 10_000

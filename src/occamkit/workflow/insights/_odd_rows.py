@@ -4,10 +4,10 @@ import numpy as np
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import Categorical, Predictive
-from occamkit.workflow._limits import smaller_tail
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.insights._probing import Checks, sample_held_out
 from occamkit.workflow.insights._results import OddRow
+from occamkit.workflow.targets._bounds import smaller_tail
 
 # The share of the rows called odd that may be so by chance.
 _FALSE_DISCOVERIES = 0.05

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from occamkit._types import Array, Indices
-from occamkit.workflow._features import as_numbers
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.encoding._features import as_numbers
 from occamkit.workflow.insights._associations import Associations, is_ordered, level_codes
 from occamkit.workflow.insights._results import Effect
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import Categorical
-from occamkit.workflow._encoder import Design
-from occamkit.workflow._ensemble import Ensemble
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.encoding._encoder import Design
+from occamkit.workflow.stacking._ensemble import Ensemble
 
 # A blend, and rows that took no part in fitting it.
 Checks = Sequence[tuple[Ensemble, Indices]]

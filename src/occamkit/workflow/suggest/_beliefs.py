@@ -10,11 +10,11 @@ from occamkit._types import Array, Indices
 from occamkit.gp._predictions import GaussianPosterior
 from occamkit.kernels import Matern
 from occamkit.linear import BayesianLinearRegression
-from occamkit.workflow._additive import AdditiveRegressor
-from occamkit.workflow._encoder import Design
-from occamkit.workflow._ensemble import Member
-from occamkit.workflow._predictors import Average
-from occamkit.workflow._screening import Screened
+from occamkit.workflow.candidates._additive import AdditiveRegressor
+from occamkit.workflow.candidates._predictors import Average
+from occamkit.workflow.candidates._screening import Screened
+from occamkit.workflow.encoding._encoder import Design
+from occamkit.workflow.stacking._ensemble import Member
 
 # A GP gives the covariance of all rows with all, so it gets this many at a time.
 _CHUNK = 128

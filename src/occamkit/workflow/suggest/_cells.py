@@ -12,7 +12,7 @@ from occamkit._types import Array
 from occamkit.errors import InputError, InputTypeError, TableError
 from occamkit.tables import RawTable, as_raw_table, find_column, parse_column
 from occamkit.tables.text import listed, quoted
-from occamkit.workflow._features import CategoryFeature, Feature
+from occamkit.workflow.encoding._features import CategoryFeature, Feature
 
 # The parts of a cell's error that make sense only for a file.
 _OF_FILES = re.compile(r"( at row 1)? of fix|(?<=\.) [^.]*--(missing|ignore).*")

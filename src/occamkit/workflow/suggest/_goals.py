@@ -9,11 +9,11 @@ from scipy.stats import qmc
 
 from occamkit._linalg import matmul
 from occamkit._types import Array
-from occamkit.workflow._encoder import Design
-from occamkit.workflow._ensemble import Ensemble
-from occamkit.workflow._links import Link
-from occamkit.workflow._predictors import Average
+from occamkit.workflow.candidates._predictors import Average
+from occamkit.workflow.encoding._encoder import Design
+from occamkit.workflow.stacking._ensemble import Ensemble
 from occamkit.workflow.suggest._beliefs import Belief
+from occamkit.workflow.targets._calibrator import Link
 
 Score = Callable[[Design], Array]
 

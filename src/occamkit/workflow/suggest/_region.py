@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.workflow._ensemble import Ensemble
-from occamkit.workflow._features import Feature, NumberFeature
 from occamkit.workflow._hashing import GOLDEN, scramble
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.encoding._features import Feature, NumberFeature
+from occamkit.workflow.stacking._ensemble import Ensemble
 from occamkit.workflow.suggest._constraints import find_constraints
 
 _MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 1000, 50_000, 20

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from occamkit._types import Array, Mask
-from occamkit.workflow._features import Feature, NumberFeature
+from occamkit.workflow.encoding._features import Feature, NumberFeature
 from occamkit.workflow.suggest._constraints import MOST_COLUMNS
 from occamkit.workflow.suggest._region import Region
 

@@ -15,7 +15,7 @@ from occamkit._numerals import count as counted
 from occamkit._types import Seed
 from occamkit.errors import DataWarning, InputError, TableError
 from occamkit.tables import RawTable, append_columns, as_raw_table, find_column
-from occamkit.workflow._encoder import Design, Encoder
+from occamkit.workflow.encoding._encoder import Design, Encoder
 from occamkit.workflow.suggest._cells import as_cells, read_pins
 from occamkit.workflow.suggest._goals import Chance, Goal, Improvement
 from occamkit.workflow.suggest._region import Region, fingerprints

@@ -1,0 +1,1 @@
+"""The models that a fit tries, a family to a file."""

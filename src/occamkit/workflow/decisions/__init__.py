@@ -1,0 +1,1 @@
+"""A classifier's costs, the rule that follows from them, and its scores."""

@@ -1,0 +1,1 @@
+"""Columns to features, and the density of the inputs, for missing cells and implausible rows."""

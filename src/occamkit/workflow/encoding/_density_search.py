@@ -1,0 +1,109 @@
+"""Choose a density for the inputs, and the surprise beyond which a row is unlike them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from occamkit._types import Array, Indices, Mask
+from occamkit.inference.repeats import has_measurements
+from occamkit.workflow.encoding._gaussians import Mixture, fit_clusters, fit_singles, is_dense
+
+_FOLDS, _FILL_ROUNDS, _FILL_DRAWS = 4, 6, 8
+_CLUSTER_COUNTS, _MOST_CLUSTERED_COLUMNS = (2, 4, 8, 16), 30
+# In nats a row: what more clusters must gain to be worth their cost.
+_LEAST_GAIN = 0.03
+_ROWS_TO_WARN = 10
+_FALSE_ALARMS = 0.005
+# An exponential tail reaches that rate this many times as far beyond its median as it does 10%.
+_TAIL_REACH = np.log(0.5 / _FALSE_ALARMS) / np.log(5)
+_LEAST_EXCESS = 4.0
+
+
+class Density(NamedTuple):
+    """`score` is the mean held-out log density, and `surprises` are held out too."""
+
+    fit: Callable[[Array], Mixture]
+    score: float
+    surprises: Array
+
+
+class Search:
+    """Fits densities to standardised rows X, in which NaN is a gap, and scores them in folds."""
+
+    def __init__(self, X: Array, blur: Array, groups: Indices | None) -> None:
+        self.X, self.blur, self.rng = X, blur, np.random.default_rng(0)
+        self.dense = is_dense(len(X) * (_FOLDS - 1) // _FOLDS, X.shape[1])
+        self.folds = _folds(X, groups, self.rng)
+        self.filled = np.nan_to_num(X)
+        complete = ~np.isnan(X).any(axis=1)
+        start = X[complete] if is_dense(complete.sum() // 2, X.shape[1]) else self.filled
+        # Stochastic EM: gaps are drawn, not averaged, so that they keep their spread.
+        for _ in range(0 if complete.all() else _FILL_ROUNDS if self.dense else 1):
+            self._refill(self._single(-1 if self.dense else -3, start))
+            start = self.filled
+        fits = [fit_singles(self.filled[~out], blur, dense=self.dense) for out in self.folds]
+        singles = [
+            self._scored(partial(self._single, i), [each[i] for each in fits])
+            for i in range(len(fits[0]))
+        ]
+        self.best = max(singles, key=lambda density: density.score)
+
+    def finish(self, most_clusters: int) -> tuple[Mixture, float]:
+        """Try clusters. Return the best density, fitted to all rows, and its limit of surprise."""
+        (n, d), misses = self.X.shape, 0
+        for k in _CLUSTER_COUNTS if self.dense and d <= _MOST_CLUSTERED_COLUMNS else ():
+            if k > most_clusters or n < k * (2 * d + 12) or misses == 2:
+                break
+            fit = partial(fit_clusters, blur=self.blur, k=k, rng=self.rng)
+            density = self._scored(fit, [fit(self.filled[~out]) for out in self.folds])
+            misses += 1
+            if density.score > self.best.score + _LEAST_GAIN:
+                self.best, misses = density, 0
+                if np.isnan(self.X).any():
+                    self._refill(fit(self.filled))
+        return self.best.fit(self.filled), self._limit()
+
+    def _single(self, index: int, X: Array) -> Mixture:
+        return fit_singles(X, self.blur, dense=self.dense)[index]
+
+    def _refill(self, mixture: Mixture) -> None:
+        draws = mixture.explain(self.X).draws(_FILL_DRAWS)
+        picks = draws[np.arange(len(draws)), :, self.rng.integers(_FILL_DRAWS, size=len(draws))]
+        self.filled = np.where(np.isnan(self.X), picks, self.X)
+
+    def _scored(self, fit: Callable[[Array], Mixture], mixtures: list[Mixture]) -> Density:
+        log_densities, surprises = np.empty((2, len(self.X)))
+        for mixture, out in zip(mixtures, self.folds, strict=True):
+            seen = mixture.explain(self.X[out])
+            log_densities[out], surprises[out] = seen.log_density(), seen.surprise()
+        # One slip in the table must not decide.
+        worst = np.quantile(log_densities, 0.01, method="higher")
+        return Density(fit, float(np.maximum(log_densities, worst).mean()), surprises)
+
+    def _limit(self) -> float:
+        n, surprises = len(self.X), self.best.surprises
+        if n < _ROWS_TO_WARN:
+            return np.inf
+        middle, high = np.quantile(surprises, [0.5, 0.9])
+        # Few rows do not reach the tail, so it is extrapolated, with room for the error in that.
+        reach = max((high - middle) * _TAIL_REACH * (1 + 10 / n), _LEAST_EXCESS)
+        # A row with a value far from all others gets another warning, and so sets no limit here.
+        ordered = np.sort(self.filled, axis=0)
+        low, top = ordered[1], ordered[-2]
+        far = np.any(np.abs(self.filled - (low + top) / 2) > top - low, axis=1)
+        seen = surprises if far.mean() > 0.1 else surprises[~far]
+        return float(max(middle + reach, np.quantile(seen, 1 - _FALSE_ALARMS, method="higher")))
+
+
+def _folds(X: Array, groups: Indices | None, rng: np.random.Generator) -> list[Mask]:
+    """Hold out whole groups, or else rows with their repeats, unless a fold would take over."""
+    known = np.nan_to_num(X)
+    if groups is None and has_measurements(known):
+        groups = np.unique(np.sum(known * rng.random(X.shape[1]), axis=1), return_inverse=True)[1]
+    fold = rng.permutation(len(X)) % _FOLDS
+    if groups is not None:
+        by_group = rng.permutation(groups.max() + 1)[groups] % _FOLDS
+        fold = by_group if np.bincount(by_group).max() <= len(X) / 2 else fold
+    return [fold == k for k in np.unique(fold)]

@@ -1,0 +1,280 @@
+"""A table's input columns, turned into a matrix."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from occamkit._memory import check_memory
+from occamkit._types import Array, Indices, Mask
+from occamkit.errors import InputError
+from occamkit.tables import Column, RawTable, parse_column
+from occamkit.tables.text import listed, unnamed
+from occamkit.workflow.encoding._features import (
+    N_STAND_INS,
+    CategoryFeature,
+    Feature,
+    NumberFeature,
+    learn_feature,
+)
+from occamkit.workflow.encoding._identifiers import is_identifier, why_unused
+from occamkit.workflow.encoding._input_density import InputDensity
+
+Cells = Mapping[str, pl.Series]
+Item = TypeVar("Item")
+
+# Rows are worked on in batches of about this many numbers.
+_BATCH_CELLS, _LEAST_BATCH = 400_000, 200
+# With this few rows, converting a whole column is quicker than asking polars for part of it.
+_SHORT_TABLE = 1000
+_MOST_REASONS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Encoded rows, as they are and with wide-ranging inputs on a log scale.
+
+    source : the encoder, the cells and these rows' places in them, if any cell is unknown.
+    """
+
+    plain: Array
+    logged: Array
+    source: "tuple[Encoder, Cells, Indices] | None" = None
+
+    def __len__(self) -> int:
+        return len(self.plain)
+
+    def view(self, *, logs: bool) -> Array:
+        return self.logged if logs else self.plain
+
+    def take(self, rows: Indices) -> "Design":
+        plain = self.plain[rows]
+        source = self.source and (*self.source[:2], self.source[2][rows])
+        return Design(plain, plain if self.logged is self.plain else self.logged[rows], source)
+
+    @cached_property
+    def guesses(self) -> "tuple[Indices, Design] | None":
+        """The rows that have a cell the model cannot know, and for each of them in turn several
+        versions with plausible values in its place. They are drawn on first use."""
+        if self.source is None:
+            return None
+        encoder, cells, rows = self.source
+        return encoder.guess({name: column.gather(rows) for name, column in cells.items()})
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The inputs that the model uses. It never sees the target.
+
+    plausibility : without it, gaps get fixed stand-ins and no combination is warned of.
+    """
+
+    features: tuple[Feature, ...]
+    plausibility: InputDensity | None = None
+
+    @classmethod
+    def learn(
+        cls,
+        inputs: Iterable[tuple[Column, pl.Series]],
+        notes: list[str],
+        keep: Collection[str] = (),
+    ) -> "Encoder":
+        """keep : the columns that are no identifiers, whatever they look like."""
+        features, unused = [], []
+        for column, cells in inputs:
+            if not is_identifier(column, cells, keep) and (feature := learn_feature(column, cells)):
+                if isinstance(feature, CategoryFeature):
+                    feature = feature.with_unknown_gaps(cells)
+                features.append(feature)
+                notes += _notes_on_rare_levels(feature)
+            else:
+                unused.append(f"{column.name} was left out: {why_unused(column, cells)}")
+        if not features:
+            raise InputError(
+                " ".join(["No column is left to predict from.", *unused[:3]])
+                + " The table needs an input that varies, beside the target."
+            )
+        notes += unused
+        return cls(tuple(features))
+
+    def with_plausibility(self, cells: Cells, sample: Indices, groups: Indices | None) -> "Encoder":
+        """Also learn how the inputs go together, from the shuffled rows `sample`."""
+        values = self._by_name(self.values(cells, sample))
+        n_gapped = int(np.isnan(values).any(axis=0).mean() * _height(cells))
+        groups = None if groups is None else groups[sample]
+        learned = InputDensity.learn(self._by_name(self.features), values, groups, n_gapped)
+        return replace(self, plausibility=learned)
+
+    def spans(self) -> dict[str, slice]:
+        """Return each input's encoded columns, in the order of `features`."""
+        ends = np.cumsum([0, *(f.width for f in self.features)]).tolist()
+        return {f.column.name: slice(*ends[i : i + 2]) for i, f in enumerate(self.features)}
+
+    def indicators(self) -> Mask:
+        """Return which encoded columns mark a category's level or a gap, and so are no amounts."""
+        marks = np.ones(sum(f.width for f in self.features), dtype=bool)
+        for feature, span in zip(self.features, self.spans().values(), strict=True):
+            if isinstance(feature, NumberFeature):
+                marks[span.start : span.stop - feature.marks_gaps] = False
+        return marks
+
+    def parse(self, raw: RawTable) -> dict[str, pl.Series]:
+        """Read the inputs of a new table as those of the training table were read."""
+        return {f.column.name: unnamed(parse_column(raw, f.column)) for f in self.features}
+
+    def values(self, cells: Cells, rows: Indices | slice) -> list[Array]:
+        """Return each feature's numbers or level codes in these rows; NaN where unknown."""
+        if _height(cells) <= _SHORT_TABLE:
+            return [f.values(cells[f.column.name])[rows] for f in self.features]
+        return [f.values(cells[f.column.name][rows]) for f in self.features]
+
+    def encode(self, cells: Cells) -> Design:
+        """Encode rows, with each unknown cell at its expectation given the rest of its row."""
+        design, any_unknown = self._blank(_height(cells)), False
+        for rows in self._batches(len(design)):
+            values = self.values(cells, rows)
+            gapped = np.isnan(values).any(axis=0)
+            any_unknown |= bool(gapped.any())
+            fills = None
+            if self.plausibility and gapped.any():
+                known = self._by_name([v[gapped] for v in values])
+                fills = self._by_place(self.plausibility.fills(self._by_name(self.features), known))
+            self._write(design, rows, values, self._missing(cells, rows), fills)
+        source = (self, dict(cells), np.arange(len(design))) if any_unknown else None
+        return replace(design, source=source)
+
+    def guess(self, cells: Cells) -> tuple[Indices, Design] | None:
+        """Return what `Design.guesses` holds."""
+        values, missing = self.values(cells, slice(None)), self._missing(cells, slice(None))
+        unknown = [
+            np.isnan(v) & self._is_guessed(f) for f, v in zip(self.features, values, strict=True)
+        ]
+        gapped = np.flatnonzero(np.any(unknown, axis=0))
+        if not len(gapped):
+            return None
+        count = self.plausibility.n_guesses if self.plausibility else N_STAND_INS
+        design = self._blank(len(gapped) * count)
+        for batch in self._batches(len(gapped), count):
+            rows = gapped[batch]
+            drawn = self._draw([v[rows] for v in values])
+            marks = [np.repeat(m[rows], count) for m in missing]
+            self._write(design, slice(batch.start * count, batch.stop * count), drawn, marks, None)
+        return gapped, design
+
+    def warnings(self, cells: Cells) -> pl.Series:
+        """Return each row's reasons for doubt as one text, or null."""
+        texts: list[str | None] = []
+        for rows in self._batches(_height(cells)):
+            values, missing = self.values(cells, rows), np.array(self._missing(cells, rows))
+            flags, messages = zip(
+                *(f.doubts(v) for f, v in zip(self.features, values, strict=True)), strict=True
+            )
+            doubtful = np.array(flags) & ~missing
+            reasons: dict[int, list[str]] = {}
+            for row, i in np.argwhere((doubtful | missing).T).tolist():
+                gap = f"{self.features[i].column.name} is missing"
+                reasons.setdefault(row, []).append(gap if missing[i, row] else messages[i])
+            for each in reasons.values():
+                if len(each) > _MOST_REASONS + 1:
+                    each[_MOST_REASONS:] = [f"and so for {len(each) - _MOST_REASONS:,} more inputs"]
+            for row, message in self.implausible(values, doubtful).items():
+                reasons.setdefault(row, []).append(message)
+            batch: list[str | None] = [None] * missing.shape[1]
+            for row, each in reasons.items():
+                batch[row] = "; ".join(each)
+            texts += batch
+        return pl.Series(texts, dtype=pl.String)
+
+    def implausible(self, values: Sequence[Array], outside: Mask) -> dict[int, str]:
+        """Return what to say of each row that is an implausible combination.
+
+        outside : (features, n), the cells that get a warning of their own.
+        """
+        if self.plausibility is None:
+            return {}
+        features, values = self._by_name(self.features), self._by_name(values)
+        rows, messages = self.plausibility.doubts(features, values, outside[self._order].T)
+        return dict(zip(rows.tolist(), messages, strict=True))
+
+    def _is_guessed(self, feature: Feature) -> bool:
+        if isinstance(feature, CategoryFeature):
+            return True
+        return bool(feature.n_coordinates if self.plausibility else not feature.marks_gaps)
+
+    def _draw(self, values: list[Array]) -> list[Array]:
+        if self.plausibility:
+            features, values = self._by_name(self.features), self._by_name(values)
+            return self._by_place(self.plausibility.guesses(features, values))
+        rng, drawn = np.random.default_rng(0), []
+        for feature, own in zip(self.features, values, strict=True):
+            # Each column has its own fixed order, so that the guesses are not correlated.
+            stand_ins = feature.stand_ins()[rng.permutation(N_STAND_INS)]
+            unknown = np.isnan(own) & self._is_guessed(feature)
+            drawn.append(np.where(unknown[:, None], stand_ins, own[:, None]).ravel())
+        return drawn
+
+    @cached_property
+    def _order(self) -> list[int]:
+        """The plausibility takes the features by name, so the table's order changes nothing."""
+        return sorted(range(len(self.features)), key=lambda i: self.features[i].column.name)
+
+    def _by_name(self, items: Sequence[Item]) -> list[Item]:
+        return [items[i] for i in self._order]
+
+    def _by_place(self, items: Iterable[Array]) -> list[Array]:
+        placed = dict(zip(self._order, items, strict=True))
+        return [placed[i] for i in range(len(placed))]
+
+    def _missing(self, cells: Cells, rows: slice) -> list[Mask]:
+        none = np.zeros(len(range(_height(cells))[rows]), dtype=bool)
+        columns = (cells[f.column.name] for f in self.features)
+        return [c[rows].is_null().to_numpy() if c.null_count() else none for c in columns]
+
+    def _batches(self, n_rows: int, copies: int = 1) -> Iterator[slice]:
+        size = max(_BATCH_CELLS // (copies * sum(f.width for f in self.features)), _LEAST_BATCH)
+        return (slice(start, start + size) for start in range(0, n_rows, size))
+
+    def _blank(self, n_rows: int) -> Design:
+        width = sum(f.width for f in self.features)
+        check_memory(
+            3 * n_rows * width,
+            f"Encoding {n_rows:,} rows as {width:,} numbers each",
+            "Use fewer rows, or leave out columns that have many categories.",
+        )
+        plain = np.empty((n_rows, width))
+        return Design(plain, np.empty_like(plain) if any(map(_has_logs, self.features)) else plain)
+
+    def _write(
+        self,
+        design: Design,
+        rows: slice,
+        values: list[Array],
+        missing: list[Mask],
+        fills: list[Array] | None,
+    ) -> None:
+        for i, (feature, span) in enumerate(zip(self.features, self.spans().values(), strict=True)):
+            cells = values[i], missing[i], fills[i] if fills else None
+            design.plain[rows, span] = block = feature.block(*cells, logs=False)
+            if design.logged is not design.plain:
+                logged = feature.block(*cells, logs=True) if _has_logs(feature) else block
+                design.logged[rows, span] = logged
+
+
+def _height(cells: Cells) -> int:
+    return len(next(iter(cells.values())))
+
+
+def _has_logs(feature: Feature) -> bool:
+    return isinstance(feature, NumberFeature) and feature.log_scale is not None
+
+
+def _notes_on_rare_levels(feature: Feature) -> list[str]:
+    """Name the labels that go unused: a misspelling is among them."""
+    if feature.column.kind != "category" or not isinstance(feature, CategoryFeature):
+        return []
+    rare = [level for level in feature.column.levels if level not in feature.levels]
+    name = feature.column.name
+    return [f"{name} has values too rare to learn from: {listed(rare, 4)}."] if rare else []

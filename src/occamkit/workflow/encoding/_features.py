@@ -1,0 +1,294 @@
+"""One input column, turned into columns of numbers."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from occamkit._linalg import column_mean_and_spread
+from occamkit._types import Array, Mask
+from occamkit.tables import Column
+
+MAX_LEVELS = 200
+N_STAND_INS = 16
+_STAND_IN_LEVELS = (np.arange(N_STAND_INS) + 0.5) / N_STAND_INS
+# In standard deviations: far beyond any use, yet safe to square.
+_FARTHEST = 1e30
+DAYS_A_YEAR = 365.2425
+# A value this share of the range beyond the training data gets a warning.
+_RANGE_MARGIN = 0.05
+# Positive values whose greatest is this many times their least may suit a log scale.
+_WIDE_RATIO = 20
+# Levels that take part in the joint density of the inputs.
+_JOINT_LEVELS, _JOINT_SHARE = 8, 0.03
+
+
+@dataclass(frozen=True)
+class NumberFeature:
+    """A standardised number, or a date in days.
+
+    log_scale : the mean and spread of the logarithm, if the column suits one.
+    seasonal : add the sine and cosine of the time of year.
+    n_missing : missing cells in training. A further column marks them, unless `unmarked`.
+    median, quantiles : stand in for a missing cell if the encoder has no `InputDensity`.
+    """
+
+    column: Column
+    low: float
+    high: float
+    median: float
+    scale: tuple[float, float]
+    log_scale: tuple[float, float] | None
+    seasonal: bool
+    n_missing: int
+    quantiles: tuple[float, ...]
+    unmarked: bool = False
+
+    @classmethod
+    def learn(cls, column: Column, cells: pl.Series) -> "NumberFeature | None":
+        """Return None if the cells say nothing."""
+        values = as_numbers(cells.drop_nulls() if cells.null_count() else cells)
+        if not len(values):
+            return None
+        low, high, scale = float(values.min()), float(values.max()), _scale_of(values)
+        if not (scale[1] or cells.null_count()):
+            return None
+        is_date, log_scale = column.kind == "date", None
+        if not is_date and low > 0 and high > _WIDE_RATIO * low:
+            logs = np.log(values)
+            log_scale = _scale_of(logs) if _skew(logs) < _skew(values) - 0.1 else None
+        seasonal = is_date and high - low > 1.5 * DAYS_A_YEAR
+        ordered = np.sort(values)
+        spots = (len(values) - 1) * np.append(0.5, _STAND_IN_LEVELS)
+        below, above = ordered[spots.astype(int)], ordered[np.ceil(spots).astype(int)]
+        median, *quantiles = (below + spots % 1 * (above - below)).tolist()
+        n_missing = cells.null_count()
+        unmarked = bool(scale[1]) and not _gaps_are_common(cells)
+        rest = (scale, log_scale, seasonal, n_missing, tuple(quantiles), unmarked)
+        return cls(column, low, high, median, *rest)
+
+    @property
+    def marks_gaps(self) -> bool:
+        return self.n_missing > 0 and not self.unmarked
+
+    @property
+    def width(self) -> int:
+        return self.n_coordinates + 2 * self.seasonal + self.marks_gaps
+
+    @property
+    def n_coordinates(self) -> int:
+        return int(self.scale[1] > 0)
+
+    def plain(self, cells: pl.Series) -> pl.Series:
+        """Return the cells as numbers, and dates as days."""
+        return pl.Series(as_numbers(cells))
+
+    def values(self, cells: pl.Series) -> Array:
+        """Return the numbers, with NaN for a missing cell."""
+        return as_numbers(cells)
+
+    def stand_ins(self) -> Array:
+        return np.array(self.quantiles)
+
+    def block(self, values: Array, missing: Mask, fills: Array | None, *, logs: bool) -> Array:
+        """Return the encoded columns. `fills`, or else the median, replace NaN."""
+        values = values.copy()
+        values[np.isnan(values)] = self.median if fills is None else fills
+        encoded = [self.coordinates(values, logs=logs)]
+        if self.seasonal:
+            angle = 2 * np.pi * values[:, None] / DAYS_A_YEAR
+            encoded += [np.sin(angle), np.cos(angle)]
+        return np.hstack([*encoded, missing[:, None]] if self.marks_gaps else encoded)
+
+    def coordinates(self, values: Array, *, logs: bool) -> Array:
+        """Return the standardised values, (n, 1), or (n, 0) if they never vary."""
+        mean, spread = self.scale
+        if not spread:
+            return np.empty((len(values), 0))
+        reach = _FARTHEST * spread
+        values = np.minimum(np.maximum(values, self.low - reach), self.high + reach)
+        if logs and self.log_scale:
+            # Below the training data the logarithm levels off gently, so zero stays finite.
+            shortfall = np.minimum(values - self.low, 0) / self.low
+            values = np.log(np.maximum(values, self.low)) + np.arcsinh(shortfall)
+            mean, spread = self.log_scale
+        return ((values - mean) / spread)[:, None]
+
+    def from_coordinates(self, coordinates: Array, *, logs: bool, margin: float = 0) -> Array:
+        """Return the values, held within `margin` ranges of the training range, and to its sign."""
+        reach = margin * (self.high - self.low)
+        low = max(self.low - reach, self.low / 2 if self.low >= 0 else -np.inf)
+        high = self.high + reach
+        shown = coordinates.sum(axis=1)
+        if logs and self.log_scale:
+            mean, spread = self.log_scale
+            return np.exp(np.clip(mean + spread * shown, np.log(low), np.log(high)))
+        return np.clip(self.scale[0] + self.scale[1] * shown, low, high)
+
+    def doubts(self, values: Array) -> tuple[Mask, str]:
+        """Return the values that training has no answer to, and what to say of them."""
+        margin = _RANGE_MARGIN * (self.high - self.low)
+        outside = (values < self.low - margin) | (values > self.high + margin)
+        if self.log_scale:
+            outside |= values < self.low / 2
+        return outside, f"{self.column.name} is outside the training range ({self._range()})"
+
+    def reading(self) -> str:
+        """Say how the column is used."""
+        extras = [", with the time of year"] * self.seasonal
+        extras += [", also on a log scale"] * bool(self.log_scale)
+        return self._range() + "".join(extras)
+
+    def _range(self) -> str:
+        if self.column.kind == "date":
+            ends = (datetime(1970, 1, 1) + timedelta(days=days) for days in (self.low, self.high))
+            return " to ".join(end.date().isoformat() for end in ends)
+        return f"{self.low:.10g} to {self.high:.10g} {self.column.unit or ''}".rstrip()
+
+
+@dataclass(frozen=True)
+class CategoryFeature:
+    """An indicator for each common level, less its share, so that any other level is average.
+
+    Of two levels, one is enough. Missing cells are either a level of their own, None, or unknown;
+    then a further column marks them if `marks_gaps`.
+    """
+
+    column: Column
+    levels: tuple[str | None, ...]
+    shares: tuple[float, ...]
+    n_missing: int
+    marks_gaps: bool = False
+
+    @classmethod
+    def learn(cls, column: Column, cells: pl.Series) -> "CategoryFeature | None":
+        """Return None if the cells say nothing."""
+        counts = _as_labels(cells).alias("level").value_counts()
+        common = counts.sort("count", "level", descending=[True, False]).filter(pl.col("count") > 1)
+        common = common.head(MAX_LEVELS)
+        if counts.height == 1 or common["count"].sum() < 0.1 * len(cells):
+            return None
+        shares = common["count"] / len(cells)
+        return cls(column, tuple(common["level"]), tuple(shares), cells.null_count())
+
+    def with_unknown_gaps(self, cells: pl.Series) -> "CategoryFeature":
+        """Take a missing cell for an unknown level, unless blank is the usual answer."""
+        if not 0 < self.n_missing <= len(cells) / 2:
+            return self
+        known = self.learn(self.column, cells.drop_nulls())
+        if known is None or len(known.levels) < 2:
+            return self
+        return replace(known, n_missing=self.n_missing, marks_gaps=_gaps_are_common(cells))
+
+    @cached_property
+    def n_indicators(self) -> int:
+        return 1 if len(self.levels) == 2 and sum(self.shares) > 1 - 1e-12 else len(self.levels)
+
+    @property
+    def width(self) -> int:
+        return self.n_indicators + self.marks_gaps
+
+    @cached_property
+    def n_coordinates(self) -> int:
+        common = sum(share >= _JOINT_SHARE for share in self.shares[:_JOINT_LEVELS])
+        return min(common, self.n_indicators)
+
+    def plain(self, cells: pl.Series) -> pl.Series:
+        """Return the cells in the type of the levels."""
+        return _as_labels(cells)
+
+    def values(self, cells: pl.Series) -> Array:
+        """Return each cell's index in `levels`, or NaN."""
+        named = [level for level in self.levels if level is not None]
+        spots = _as_labels(cells).cast(pl.Enum(named), strict=False).to_physical()
+        codes = np.array([i for i, level in enumerate(self.levels) if level is not None] + [np.nan])
+        values = codes[spots.cast(pl.Int64).fill_null(-1).to_numpy()]
+        if None in self.levels:
+            values[cells.is_null().to_numpy()] = self.levels.index(None)
+        return values
+
+    def stand_ins(self) -> Array:
+        """Return known levels, each about as often as in training."""
+        levels = np.searchsorted(np.cumsum(self.shares), _STAND_IN_LEVELS * sum(self.shares))
+        return levels.astype(np.float64)
+
+    def block(self, values: Array, missing: Mask, fills: Array | None, *, logs: bool) -> Array:
+        """Return the encoded columns. The chances `fills`, or else the shares, replace NaN."""
+        m = self.n_indicators
+        shares = np.array(self.shares[:m])
+        encoded = (values[:, None] == np.arange(m)) - shares
+        encoded[np.isnan(values)] = 0 if fills is None else fills[:, :m] - shares
+        return np.hstack([encoded, missing[:, None]]) if self.marks_gaps else encoded
+
+    def coordinates(self, values: Array, *, logs: bool) -> Array:
+        """Return standardised indicators of the commonest levels; NaN for any other level."""
+        shares, spreads = self._joint_scale()
+        coordinates: Array = ((values[:, None] == np.arange(len(shares))) - shares) / spreads
+        if self.n_indicators == len(self.levels):
+            values = np.where(values < len(shares), values, np.nan)
+        coordinates[np.isnan(values)] = np.nan
+        return coordinates
+
+    def from_coordinates(self, coordinates: Array, *, logs: bool) -> Array:
+        """Return the chance of each level, given the expected coordinates."""
+        shares, spreads = self._joint_scale()
+        chances: Array = np.tile(self.shares, (len(coordinates), 1))
+        chances[:, : len(shares)] = np.clip(shares + spreads * coordinates, 0, 1)
+        if self.n_indicators < len(self.levels):
+            chances[:, 1] = 1 - chances[:, 0]
+        chances += 1e-9
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    def doubts(self, values: Array) -> tuple[Mask, str]:
+        """Return the values that training has no answer to, and what to say of them."""
+        message = f"{self.column.name} has a category that was unseen or rare in training"
+        return np.isnan(values), message
+
+    def reading(self) -> str:
+        """Say how the column is used."""
+        levels = self.column.levels
+        more = f" and {len(levels) - 6:,} more" if len(levels) > 6 else ""
+        return ", ".join(levels[:6]) + more
+
+    def _joint_scale(self) -> tuple[Array, Array]:
+        shares = np.array(self.shares[: self.n_coordinates])
+        return shares, np.sqrt(shares * (1 - shares))
+
+
+Feature = NumberFeature | CategoryFeature
+
+
+def learn_feature(column: Column, cells: pl.Series) -> Feature | None:
+    """Return the column's encoding, or None if it cannot help to predict."""
+    kind = NumberFeature if column.kind in ("number", "date") else CategoryFeature
+    return kind.learn(column, cells)
+
+
+def as_numbers(cells: pl.Series) -> Array:
+    """Return numbers as they are and dates as days since 1970, with NaN for a missing cell."""
+    if cells.dtype.is_temporal():
+        cells = cells.dt.epoch("ms") / 86_400_000
+    return (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()
+
+
+def _as_labels(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String)
+
+
+def _scale_of(values: Array) -> tuple[float, float]:
+    (mean,), (spread,) = column_mean_and_spread(values[:, None])
+    return float(mean), float(spread)
+
+
+def _skew(values: Array) -> float:
+    mean, spread = _scale_of(values)
+    scores = (values - mean) / spread
+    return abs(float(np.mean(scores * scores * scores)))
+
+
+def _gaps_are_common(cells: pl.Series) -> bool:
+    """Say whether there are enough gaps to learn what a gap itself means."""
+    n = len(cells)
+    return cells.null_count() >= min(max(10, n / 100), max(n / 5, 3), 100)

@@ -1,0 +1,116 @@
+"""Columns that name rows or specimens, rather than measure them."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from occamkit._types import Indices
+from occamkit.tables import Column, Kind, RawTable, read_column
+from occamkit.tables.text import as_argument, unnamed
+from occamkit.workflow.encoding._features import learn_feature
+
+_THINGS = "specimen|patient|subject|participant|batch|lot"
+_COUNTED = f"{_THINGS}|sample|record|case|order|invoice|ticket|customer|account|part|run|test"
+_IDENTIFIER = re.compile(
+    r"[a-z]I[Dd]$|(?i:(^|[\W_])(id|uuid|guid|barcode|accession|serial)$|^id_"
+    rf"|(^|[\W_])(serial|{_COUNTED})[\W_]*(id|no|nr|num|number|code|#)\.?$|^({_THINGS})$)"
+)
+_ROW_NUMBER = re.compile(
+    r"^\W*(s|sl|sr|row|line|obs|item|entry|exp|experiment|trial|seq)?[\W_]*"
+    r"(idx|index|row|rowid|rownames|no|nr|#)\.?$|(^|[\W_])id$|^\W*unnamed|^column.\d+$|^$"
+    r"|^(sample|record|case|obs|observation|row.?num(ber)?)$",
+    re.I,
+)
+# Above this share of different values, a column names single rows.
+_NEARLY_ALL = 0.8
+_ROWS_TO_JUDGE = 20
+# An identifier with this many rows for each of this few values can be learned from, as labels.
+_ROWS_A_LABEL, _MOST_LABELS = 5, 50
+
+
+def read_cells(
+    raw: RawTable, name: str, kind: Kind | None = None, rows: Indices | None = None
+) -> tuple[Column, pl.Series]:
+    column, cells = read_column(raw, name, kind)
+    return column, unnamed(cells) if rows is None else unnamed(cells).gather(rows)
+
+
+def read_input(
+    raw: RawTable, name: str, keep: Collection[str], notes: list[str], rows: Indices | None = None
+) -> tuple[Column, pl.Series]:
+    """Read a column, and the numbers of a few batches or the like as labels, unless it is kept."""
+    column, cells = read_cells(raw, name, rows=rows)
+    if is_identifier(column, cells, keep) and _repeats(cells) and _suits_labels(cells):
+        notes.append(
+            f"{name} was read as labels, not as an amount. If it is one, use "
+            f"--keep {as_argument(name)}."
+        )
+        return read_cells(raw, name, "category", rows)
+    return column, cells
+
+
+def _is_row_number(column: Column, cells: pl.Series) -> bool:
+    """Require both the name and the values: 1, 2, 3 may as well be doses or days."""
+    if column.kind != "number" or not _ROW_NUMBER.search(column.name):
+        return False
+    steps = np.diff(np.sort(cells.drop_nulls().to_numpy()))
+    return bool(len(steps) and np.all((steps >= 1) & (steps % 1 == 0)) and np.median(steps) == 1)
+
+
+def is_identifier(column: Column, cells: pl.Series, keep: Collection[str] = ()) -> bool:
+    """Tell a column that must not be an input as it is. `fit`, `embed` and `impute` all ask."""
+    if column.name in keep:
+        return False
+    if column.kind == "category":
+        many = cells.count() >= _ROWS_TO_JUDGE and _is_nearly_unique(cells)
+        return many or (_has_identifier_name(column) and not _suits_labels(cells))
+    if column.kind == "number" and _has_identifier_name(column):
+        return bool(cells.count() and np.all(cells.drop_nulls().to_numpy() % 1 == 0))
+    return _is_row_number(column, cells)
+
+
+def names_groups(column: Column, cells: pl.Series, keep: Collection[str]) -> bool:
+    """Say whether the column looks like the batch, the patient or the like of several rows."""
+    if not (_has_identifier_name(column) and _repeats(cells)):
+        return False
+    return column.kind == "category" or is_identifier(column, cells, keep)
+
+
+def why_unused(column: Column, cells: pl.Series) -> str:
+    """Give the reason, and the way to overrule it if the column could be used."""
+    if cells.count() == 0:
+        return "it is empty."
+    identifies = is_identifier(column, cells)
+    if cells.drop_nulls().n_unique() == 1 or not (identifies or column.kind == "category"):
+        return "it is the same in every row."
+    reason = "nearly every row has its own value, as identifiers do."
+    if _is_row_number(column, cells):
+        reason = "it only numbers the rows."
+    elif identifies and _repeats(cells):
+        reason = "it only identifies groups of rows."
+    if (
+        identifies
+        and (column.kind == "number" or _repeats(cells))
+        and learn_feature(column, cells.drop_nulls())
+    ):
+        return f"{reason} If it is an input after all, use --keep {as_argument(column.name)}."
+    return reason
+
+
+def _has_identifier_name(column: Column) -> bool:
+    return column.unit is None and bool(_IDENTIFIER.search(column.name))
+
+
+def _suits_labels(cells: pl.Series) -> bool:
+    known = cells.drop_nulls()
+    return known.n_unique() <= min(len(known) / _ROWS_A_LABEL, _MOST_LABELS)
+
+
+def _repeats(cells: pl.Series) -> bool:
+    return cells.drop_nulls().n_unique() > 1 and not _is_nearly_unique(cells)
+
+
+def _is_nearly_unique(cells: pl.Series) -> bool:
+    return cells.drop_nulls().n_unique() > _NEARLY_ALL * cells.count()

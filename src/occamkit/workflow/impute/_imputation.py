@@ -1,0 +1,200 @@
+"""A table with the gaps in its numbers filled, and the standard deviation of each."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from occamkit._checks import check_random_state
+from occamkit._numerals import count, percent
+from occamkit._types import Array, Indices, Seed
+from occamkit.errors import InputError
+from occamkit.tables import (
+    Column,
+    RawTable,
+    append_columns,
+    as_raw_table,
+    parse_column,
+)
+from occamkit.tables.numbers import read_digits, split_quantities
+from occamkit.tables.text import unnamed
+from occamkit.workflow._training_data import Names, find_columns, find_kept, notes_on_far_values
+from occamkit.workflow.candidates._candidate import Progress
+from occamkit.workflow.encoding._features import CategoryFeature, NumberFeature, learn_feature
+from occamkit.workflow.encoding._identifiers import is_identifier, read_input, why_unused
+from occamkit.workflow.impute._models import fill_gaps
+
+_MIN_ROWS = 5
+_MAX_COLUMNS = 2000
+# A column of labels informs through its commonest levels only.
+_MAX_LEVELS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Imputation:
+    """The filled table, with a column `<name>_std` for each that had gaps, and what was done."""
+
+    table: pl.DataFrame
+    notes: tuple[str, ...]
+
+
+def impute_table(
+    table: Any,
+    *,
+    ignore: Names = None,
+    keep: Names = None,
+    random_state: Seed = 0,
+    progress: Progress | None = None,
+) -> Imputation:
+    """Fill the missing numbers of any dataframe from its other cells, which stay as they are.
+
+    keep : columns to use and fill, although they look like identifiers.
+    """
+    raw, rng = as_raw_table(table), check_random_state(random_state)
+    if raw.cells.height < _MIN_ROWS:
+        raise InputError(f"{raw.source} has under {_MIN_ROWS} rows: too few to learn from.")
+    ignored = set(find_columns(raw, ignore))
+    kept = find_kept(raw, keep, ignored)
+    notes: list[str] = []
+    inputs: list[Array] = []
+    gapped: dict[int, NumberFeature] = {}
+    fills: dict[str, tuple[Column, Array, Array]] = {}
+    numbers: dict[str, Array] = {}
+    # By name, so that the order of the columns does not decide which cells are hidden.
+    for name in sorted(set(raw.cells.columns) - ignored):
+        column, cells = read_input(raw, name, kept, notes)
+        feature = None if is_identifier(column, cells, kept) else learn_feature(column, cells)
+        gaps = count(cells.null_count(), "gap")
+        if column.kind == "number" and cells.null_count() and _is_constant(feature):
+            assert isinstance(feature, NumberFeature)
+            # A tick box has one value too, and there a gap means the opposite.
+            if cells.count() <= cells.null_count():
+                notes.append(f"{name} was left alone: it has one value, too rare to fill {gaps}.")
+                continue
+            stds = np.where(cells.is_null().to_numpy(), 0.0, np.nan)
+            fills[name] = column, np.full(len(cells), feature.median), stds
+            notes.append(f"{name} has only one value, which filled its {gaps} unchecked.")
+        elif feature is None or _is_constant(feature):
+            notes.append(f"{name} was left alone: {why_unused(column, cells)}")
+        elif column.kind == "number" and isinstance(feature, NumberFeature):
+            numbers[name] = cells.to_numpy()
+            if cells.null_count():
+                gapped[len(inputs)] = feature
+                notes.append(f"{name}: {gaps} filled.")
+            inputs += _encode(feature, cells)
+        else:
+            left = f"; its {gaps} stayed, as only numbers are filled" * bool(cells.null_count())
+            notes.append(f"{name} ({column.kind}) informed the numbers{left}.")
+            inputs += _encode(feature, cells)
+
+    if gapped:
+        notes += notes_on_far_values(raw, np.arange(raw.cells.height), numbers)
+        fills |= _fill_numbers(inputs, gapped, rng, progress or (lambda *_: None), notes)
+    elif not fills:
+        notes.append("No number that can be estimated is missing, so nothing was filled.")
+    names = [name for name in raw.cells.columns if name in fills]
+    cells_by_name = raw.cells.to_dict() | {name: _filled(raw, *fills[name]) for name in names}
+    added = pl.DataFrame(
+        {f"{name}_std": pl.Series(fills[name][2], nan_to_null=True) for name in names}
+    )
+    filled = append_columns(replace(raw, cells=pl.DataFrame(cells_by_name)), added)
+    return Imputation(filled, (*raw.notes, *notes))
+
+
+def _is_constant(feature: NumberFeature | CategoryFeature | None) -> bool:
+    return isinstance(feature, NumberFeature) and not feature.scale[1]
+
+
+def _encode(feature: NumberFeature | CategoryFeature, cells: pl.Series) -> list[Array]:
+    """Return standardised columns, with NaN in the gaps."""
+    if isinstance(feature, NumberFeature):
+        return [(feature.plain(cells).to_numpy() - feature.scale[0]) / feature.scale[1]]
+    labels = feature.plain(cells)
+    # All levels together would be redundant, which the models would take for a lack of noise.
+    levels = [level for level in feature.levels if level is not None]
+    levels = levels[: min(_MAX_LEVELS, labels.drop_nulls().n_unique() - 1)]
+    indicators = [(labels == level).cast(pl.Float64).to_numpy() for level in levels]
+    return [(values - np.nanmean(values)) / np.nanstd(values) for values in indicators]
+
+
+def _fill_numbers(
+    inputs: list[Array],
+    gapped: dict[int, NumberFeature],
+    rng: np.random.Generator,
+    progress: Progress,
+    notes: list[str],
+) -> dict[str, tuple[Column, Array, Array]]:
+    if len(inputs) > _MAX_COLUMNS:
+        raise InputError(
+            f"The table gives {len(inputs):,} columns of numbers, and at most {_MAX_COLUMNS:,} can "
+            "be used. Leave some out with --ignore, or use occamkit.latent.ProbabilisticPCA."
+        )
+    Z = np.column_stack(inputs)
+    wanted = np.isin(np.arange(len(inputs)), list(gapped))
+    filled, stds, best, plain = fill_gaps(Z, wanted, rng, progress)
+    verdict = "no model did better"
+    if best is not plain:
+        verdict = f"its error was {percent(best.rmse / plain.rmse)} of that of the column's mean"
+    notes.append(
+        f"Filled by {best.model.description}. On {count(len(best.errors), 'known cell')} that "
+        f"were hidden, {verdict}. The standard deviations are scaled to those errors."
+    )
+    return {
+        feature.column.name: (
+            feature.column,
+            feature.scale[0] + feature.scale[1] * filled[:, j],
+            np.where(np.isnan(Z[:, j]), feature.scale[1] * stds[:, j], np.nan),
+        )
+        for j, feature in gapped.items()
+    }
+
+
+def _filled(raw: RawTable, column: Column, values: Array, stds: Array) -> pl.Series:
+    """Return the column's cells with values where `stds` is not NaN, in the table's notation."""
+    cells, rows = unnamed(raw.cells[column.name]), np.flatnonzero(~np.isnan(stds))
+    if cells.dtype != pl.String:
+        return _filled_numbers(cells, rows, values[rows])
+    mark, before, after = _notation(raw, column)
+    texts = [_as_text(values[row], stds[row], mark) for row in rows]
+    texts = ["-" * text.startswith("-") + before + text.lstrip("-") + after for text in texts]
+    return cells.clone().scatter(rows, texts)
+
+
+def _filled_numbers(cells: pl.Series, rows: Indices, values: Array) -> pl.Series:
+    """Widen the column to doubles, unless that would change how a known cell reads."""
+    doubles = cells.cast(pl.Float64)
+    filled = doubles.clone().scatter(rows, values)
+    if cells.dtype.is_float():
+        return filled.cast(cells.dtype)
+    if doubles.cast(cells.dtype, strict=False).equals(cells):
+        return filled
+    return cells.fill_null(filled.cast(cells.dtype, strict=False))
+
+
+def _notation(raw: RawTable, column: Column) -> tuple[str, str, str]:
+    """Return a column's own decimal mark, and the text before and after its digits."""
+    if column.clock:
+        return raw.decimal or ".", "", " s"
+    parts = split_quantities(unnamed(raw.cells[column.name]), column.missing)
+    values = unnamed(parse_column(raw, column))
+    usual = raw.decimal or "."
+    marks = (m for m in (usual, ".", ",") if read_digits(parts.digits, m).equals(values))
+    mark = next(marks, usual)
+    if parts.units is None or column.unit is None:
+        return mark, "", ""
+    examples = ((parts.units == column.unit) & (values >= 0)).arg_true()
+    for row in examples.head(1):
+        before, digits, after = parts.cells[row].partition(parts.digits[row])
+        if digits:
+            return mark, before.replace("+", ""), after
+    return mark, "", f" {column.unit}"
+
+
+def _as_text(value: float, std: float, decimal: str) -> str:
+    """Write the digits that the standard deviation warrants, and two more."""
+    places = max(2 - math.floor(math.log10(std)), 0) if std else None
+    text = np.format_float_positional(value, precision=places, trim="-")
+    # A fourth decimal keeps 3,504 from being read as thousands.
+    return (text + "0" * (len(text.partition(".")[2]) == 3)).replace(".", decimal)

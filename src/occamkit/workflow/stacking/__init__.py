@@ -1,0 +1,1 @@
+"""Folds, cross-fitting, and the ensemble that is made from held-out predictions."""

@@ -1,0 +1,121 @@
+"""The width and the tails of a model's errors, and how the width varies from row to row."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from occamkit._linalg import matmul
+from occamkit._types import Array, Indices
+from occamkit.workflow.targets._terms import Terms, fit_terms
+
+# Degrees of freedom.
+HEAVIEST_TAIL, LIGHTEST_TAIL = 2.5, 100.0
+_LEAST_SCALE = 0.02
+# The widest and the narrowest row differ from a typical one by at most this factor.
+_REACH = 12.0
+_FEWEST_ROWS, _MOST_ROWS, _MOST_INPUTS = 25, 4000, 60
+_CAUTION = 2.5
+_TIED_SHARE, _FEWEST_TIES = 0.1, 5
+
+
+def fit_student(errors: Array, heaviest: float = HEAVIEST_TAIL) -> tuple[float, float]:
+    """Return the scale and the degrees of freedom of a Student-t for errors of about 1."""
+    n = len(errors)
+    squares = np.minimum(np.abs(errors), 1e60)[:: n // _MOST_ROWS + 1] ** 2
+    # Few rows leave the scale itself uncertain, which is the same as heavy tails.
+    df = 1 / np.linspace(1 / heaviest, 1 / min(max(n, heaviest), LIGHTEST_TAIL), 9)
+    log_scale = np.full(len(df), 0.5 * np.log(np.quantile(squares, 0.68) + _LEAST_SCALE**2))
+    per_row, least = (df + 1) / len(squares), math.log(_LEAST_SCALE)
+    # Newton's method for every tail at once. A weak prior favours a scale of 1.
+    for _ in range(6):
+        share = squares / (squares + (df * np.exp(2 * log_scale))[:, None])
+        slope = per_row * share.sum(axis=1) - 1 - log_scale / n
+        curvature = 2 * per_row * (share * (1 - share)).sum(axis=1) + 1 / n
+        log_scale = np.maximum(log_scale + (slope / curvature).clip(-1, 1), least)
+    misfit = np.log1p(squares / (df * np.exp(2 * log_scale))[:, None]).mean(axis=1)
+    constant = -special.betaln(0.5, df / 2) - 0.5 * np.log(df)
+    best = np.argmax(constant - log_scale - (df + 1) / 2 * misfit - 0.5 * log_scale**2 / n)
+    return float(np.exp(log_scale[best])), float(df[best])
+
+
+def independent_errors(errors: Array, units: Indices) -> float:
+    """Return how many independent errors these are worth, given that those of a unit may agree."""
+    units = np.unique(units, return_inverse=True)[1]
+    errors = np.clip(errors / (np.median(np.abs(errors)) or 1.0), -5, 5)
+    inflation = np.sum(np.bincount(units, errors) ** 2) / (np.sum(errors**2) or 1.0)
+    return float(np.clip(len(errors) / max(inflation, 1), units.max() + 1, len(errors)))
+
+
+def least_width(y: Array) -> float:
+    """Return the spread that rounding gives the commonest value, if that is common; else 0.
+
+    A narrower prediction would win the log score by a spike on the ties, and know nothing.
+    """
+    values, counts = np.unique(y, return_counts=True)
+    top = int(counts.argmax())
+    if len(values) < 2 or counts[top] < max(_TIED_SHARE * len(y), _FEWEST_TIES):
+        return 0.0
+    return float(np.diff(values[max(top - 1, 0) : top + 2]).min() / np.sqrt(12))
+
+
+@dataclass(frozen=True, eq=False)
+class VaryingNoise:
+    """A factor on the width whose logarithm is a sum of terms in the prediction and the inputs.
+
+    center, spread : standardise the prediction.
+    inputs : the columns that it may depend on.
+    """
+
+    center: float
+    spread: float
+    inputs: Indices
+    terms: Terms
+    weights: Array
+
+    @classmethod
+    def fit(cls, X: Array, owners: Indices, means: Array, errors: Array) -> "VaryingNoise | None":
+        """Return None unless the errors show that their width varies."""
+        if len(errors) < _FEWEST_ROWS:
+            return None
+        rows = slice(None, None, len(errors) // _MOST_ROWS + 1)
+        X, means, errors = X[rows], means[rows], errors[rows]
+        inputs = np.arange(X.shape[1] if X.shape[1] <= min(_MOST_INPUTS, len(X) / 5) else 0)
+        center, spread = float(means.mean()), float(means.std()) or 1.0
+        columns = np.column_stack([X[:, inputs], (means - center) / spread])
+        n_waves = 3 if len(X) < 30 * columns.shape[1] else 6
+        terms = Terms.learn(columns, np.append(owners[inputs], len(inputs)), n_waves, bounded=True)
+        squares = np.minimum(np.abs(errors / fit_student(errors)[0]), 1e60) ** 2
+
+        def linearise(log_widths: Array, freedom: float) -> tuple[Array, Array]:
+            """Take a step of Fisher scoring for a Student-t's log scale."""
+            log_widths = np.clip(log_widths, -np.log(_REACH), np.log(_REACH))
+            ratios = squares * np.exp(-2 * log_widths)
+            # Light tails would let one wild row widen its whole neighbourhood.
+            df = min(fit_student(np.sqrt(ratios))[1], 12.0)
+            information = 2 * df / (df + 3)
+            slopes = (df + 1) * ratios / (df + ratios) - 1
+            return log_widths + slopes / information, np.full(len(ratios), information)
+
+        features = terms(columns)
+        weights, _ = fit_terms(features, terms.groups, linearise, rounds=4, caution=_CAUTION)
+        weights[0] = 0
+        varies = matmul(features, weights).std() > 0.05
+        return cls(center, spread, inputs, terms, weights) if varies else None
+
+    def __call__(self, X: Array, means: Array) -> Array:
+        columns = np.column_stack([X[:, self.inputs], (means - self.center) / self.spread])
+        logs = matmul(self.terms(columns), self.weights)
+        return np.exp(np.clip(logs, -np.log(_REACH), np.log(_REACH)))
+
+
+def row_variances(X: Array, owners: Indices, means: Array, errors: Array) -> Array:
+    """Return the noise variance at which each training row should count, given errors near 1.
+
+    It is large where the noise is, and for an outlier: a step of EM for Student-t noise.
+    """
+    varying = VaryingNoise.fit(X, owners, means, errors)
+    widths = 1.0 if varying is None else varying(X, means)
+    scale, df = fit_student(errors / widths)
+    return (df * (scale * widths) ** 2 + errors**2) / (df + 1)

@@ -1,0 +1,1 @@
+"""A fitted model as plain values, and in words."""

@@ -1,0 +1,49 @@
+"""A fitted TableModel as plain values."""
+
+from copy import deepcopy
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+from occamkit.workflow.encoding._features import Feature, NumberFeature
+from occamkit.workflow.text._summary import beats_guessing
+
+if TYPE_CHECKING:
+    from occamkit.workflow._model import TableModel
+
+
+def describe_model(model: "TableModel") -> dict[str, Any]:
+    column, rule, insights = model.target_.column, model.rule_, model.insights_
+    keeps_rows = any(member.keeps_rows for member in model.ensemble_.members)
+    return {
+        "task": model.task_,
+        "target": column.name,
+        "unit": column.unit,
+        "classes": list(column.levels) or None,
+        "rows": model.n_rows_,
+        "inputs": [
+            {
+                "name": feature.column.name,
+                "kind": feature.column.kind,
+                "values": _reading(feature, is_equation=model.equation_ is not None),
+                "missing": feature.n_missing,
+            }
+            for feature in model.encoder_.features
+        ],
+        "check": model.check_,
+        "evaluation": deepcopy(model.evaluation_),
+        "beats_guessing": beats_guessing(model.evaluation_),
+        "candidates": [asdict(result) for result in model.candidates_],
+        "importance": [asdict(one) for one in insights.importances] if insights else [],
+        "plan": list(model.plan_),
+        "notes": list(model.notes_),
+        "contains_training_rows": keeps_rows or bool(model.region_ and len(model.region_.rows)),
+        "rule": rule.describe() if rule and rule.has_costs else None,
+        "equation": deepcopy(model.equation_),
+        "comparison": deepcopy(model.comparison_),
+    }
+
+
+def _reading(feature: Feature, *, is_equation: bool) -> str:
+    if is_equation and isinstance(feature, NumberFeature):
+        feature = replace(feature, log_scale=None)  # No term of an equation is a logarithm.
+    return feature.reading()

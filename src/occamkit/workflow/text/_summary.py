@@ -1,0 +1,128 @@
+"""A model's description in words that need no training in statistics."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from occamkit._numerals import amount, count, percent
+from occamkit.workflow.equation import comparison_sentences
+from occamkit.workflow.text._rule_words import rule_sentences, score_sentences
+
+# Below this gain in log score, the inputs add nothing that is worth the name.
+_NO_GAIN = 0.02
+_ROWS_FOR_A_VERDICT = 5
+_MOST_NAMED = 4
+_WIDTH = 88
+
+
+def beats_guessing(scores: Mapping[str, float]) -> bool:
+    return scores["log_score"] >= scores["baseline_log_score"] + _NO_GAIN
+
+
+def evaluation_sentences(
+    scores: Mapping[str, Any], target: str, unit: str | None = None
+) -> list[str]:
+    """Say how good predictions were, given a model's `evaluation_` or the result of `evaluate`."""
+    if "rmse" in scores:
+        ours, theirs = amount(scores["rmse"], unit), amount(scores["baseline_rmse"], unit)
+        sentences = [
+            f"Predictions of {target} are typically off by {ours}. "
+            f"Always guessing the average is off by {theirs}.",
+            f"The 95% intervals held the true value {percent(scores['coverage'])} of the time"
+            f"{_coverage_verdict(scores['coverage'], scores['rows'])}.",
+        ]
+    else:
+        ours, theirs = (percent(math.exp(scores[k])) for k in ("log_score", "baseline_log_score"))
+        sentences = [
+            f"The predicted {target} was right {percent(scores['accuracy'])} of the time. Always "
+            f"guessing the commonest class is right {percent(scores['baseline_accuracy'])} of "
+            "the time.",
+            f"The true class typically got a probability of {ours}; guessing gives {theirs}.",
+        ]
+    if scores["rows"] < _ROWS_FOR_A_VERDICT:
+        sentences.append("That is too few rows to judge the model by.")
+    elif not beats_guessing(scores):
+        sentences.append("Counting how sure it claims to be, it is no better than guessing.")
+    return sentences
+
+
+def importance_sentence(importance: Sequence[Mapping[str, Any]]) -> str:
+    """Name the inputs that matter most, given `describe()["importance"]`."""
+    clear = [one["name"] for one in importance if one["clear"]]
+    if not clear:
+        return "No single input could be shown to matter."
+    if len(clear) == 1:
+        return f"Only {clear[0]} could be shown to matter."
+    first, *others = clear[:_MOST_NAMED]
+    n_more = len(clear[_MOST_NAMED:])
+    more = {0: "", 1: " One other matters too."}.get(n_more, f" {n_more:,} others matter too.")
+    return f"{first} matters most, then {in_words(others)}.{more}"
+
+
+def split_notes(notes: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return the warnings, which put the scores in doubt, and the other notes."""
+    warnings = [note for note in notes if note.startswith("Warning:")]
+    return warnings, [note for note in notes if note not in warnings]
+
+
+def in_words(items: Sequence[str]) -> str:
+    """Return "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, list[str]]]]:
+    """Return an opening sentence, and titled lists of sentences, for `TableModel.describe()`."""
+    scores, n_inputs = description["evaluation"], len(description["inputs"])
+    blend = sorted(description["candidates"], key=lambda result: -result["weight"])
+    shares = [f"{one['weight']:.0%} {one['name']}" for one in blend if one["weight"] >= 0.005]
+    warnings, notes = split_notes(description["notes"])
+    rule, equation = description.get("rule"), description.get("equation")
+    if description["contains_training_rows"]:
+        notes.append("The saved model contains training rows: share it as you would the data.")
+    elif equation:
+        notes.append("The saved model is an equation, and holds no training rows.")
+    else:
+        notes.append("The saved model holds no whole row, but some single values, such as targets.")
+    importance = description.get("importance") if n_inputs > 1 else None
+
+    opening = (
+        f"A model of {description['target']} from {count(n_inputs, 'input')} "
+        f"and {description['rows']:,} rows: {', '.join(shares)}."
+    )
+    sections = [
+        ("Read this first:", warnings),
+        (
+            f"Checked on {scores['rows']:,} unseen rows ({description['check']}):",
+            evaluation_sentences(scores, description["target"], description["unit"]),
+        ),
+        ("The rule:", rule_sentences(rule) if rule else []),
+        ("The rule on those unseen rows:", score_sentences(scores) if rule else []),
+        ("Against the full model:", comparison_sentences(description) if equation else []),
+        ("Inputs:", [importance_sentence(importance)] if importance else []),
+        ("Notes:", notes),
+    ]
+    return opening, [(title, sentences) for title, sentences in sections if sentences]
+
+
+def summary_text(description: Mapping[str, Any], width: int = _WIDTH) -> str:
+    """Lay out `TableModel.describe()` as a few short paragraphs."""
+    opening, sections = summary_parts(description)
+    listed = (section_text(title, sentences, width) for title, sentences in sections)
+    return "\n\n".join([textwrap.fill(opening, width, break_on_hyphens=False), *listed])
+
+
+def section_text(title: str, sentences: Sequence[str], width: int = _WIDTH) -> str:
+    bullet = textwrap.TextWrapper(
+        width, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
+    )
+    return "\n".join([textwrap.fill(title, width), *map(bullet.fill, sentences)])
+
+
+def _coverage_verdict(coverage: float, rows: float) -> str:
+    chance = max(2.5 * math.sqrt(0.95 * 0.05 / rows), 0.015)
+    if coverage < 0.95 - chance:
+        return ", so they are too narrow"
+    if coverage > 0.95 + chance:
+        return ", so they are wider than they need be"
+    return ", as they should" if rows >= 30 else ", but so few rows prove little"
