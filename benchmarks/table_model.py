@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from joblib.externals.loky import get_reusable_executor
 
 import occamkit as ok
-from benchmarks.accuracy import expert
+from benchmarks.accuracy.classic import expert
 from benchmarks.harness import DATA, best_time, goal, heading, row
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.accuracy import score
+from benchmarks.accuracy.classic import score
 from benchmarks.harness import goal, heading
 from occamkit.distributions import Predictive
 from occamkit.mlp import MLPRegressor

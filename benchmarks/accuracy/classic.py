@@ -4,7 +4,6 @@ The expert's GP is scikit-learn's, set up as a practitioner would: standardised 
 normalised target, and an ARD Matern 5/2 kernel with an amplitude and a noise term.
 """
 
-import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,8 +15,8 @@ from sklearn.gaussian_process import kernels as peer
 from sklearn.linear_model import BayesianRidge
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks import _reference, _tables
-from benchmarks.harness import DATA, describe_machine, finish, goal, heading, row
+from benchmarks.accuracy import generated
+from benchmarks.harness import DATA, goal, heading, row
 from occamkit import TableModel, metrics
 from occamkit.distributions import Normal, Predictive
 from occamkit.gp import GPRegressor
@@ -107,8 +106,8 @@ def run_peers() -> Iterator[bool]:
 def run_small_tables() -> Iterator[bool]:
     heading("Log scores on small tables: linear, expert's GP, TableModel(); its gain and coverage")
     gains = []
-    for name in _tables.NAMES:
-        results = [_small_split(*pair) for pair in _tables.splits(name, _SMALL_SPLITS)]
+    for name in generated.NAMES:
+        results = [_small_split(*pair) for pair in generated.splits(name, _SMALL_SPLITS)]
         *theirs, ours, coverage = np.mean(results, axis=0)
         gains.append(ours - max(theirs))
         scores = "".join(f"{value:9.2f}" for value in (*theirs, ours))
@@ -123,14 +122,3 @@ def _small_split(train: pl.DataFrame, test: pl.DataFrame) -> list[float]:
     dists.append(TableModel().fit(train, "y").predict_dist(test))
     scores = [metrics.log_score(dist, test["y"]) for dist in dists]
     return [*scores, metrics.coverage(dists[-1], test["y"])]
-
-
-if __name__ == "__main__":
-    parts = {name: run_table_model(name) for name in GOALS}
-    parts |= {"peers": run_peers(), "small": run_small_tables(), "classic": _reference.run()}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"No part is called {', '.join(unknown)}. Choose from {', '.join(parts)}.")
-    if not DATA.is_dir():
-        sys.exit(f"{DATA} does not exist. docs/benchmarks.md says what to put there.")
-    describe_machine()
-    finish([met for name in sys.argv[1:] or parts for met in parts[name]])

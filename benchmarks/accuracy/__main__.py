@@ -1,0 +1,33 @@
+"""Run the parts that are named, or all of them."""
+
+import sys
+
+from benchmarks import _reference
+from benchmarks.accuracy import catalogue, classic, yardstick
+from benchmarks.harness import DATA, describe_machine, finish
+
+ANYWHERE = {
+    "practice": yardstick.run_small("Practice tables", catalogue.PRACTICE),
+    "design": yardstick.run_small("Further tables that shaped the design", catalogue.DESIGN),
+    "unseen": yardstick.run_small("Tables that played no part in it", catalogue.UNSEEN),
+    "large": yardstick.run_large(),
+    "small": classic.run_small_tables(),
+}
+WITH_DATA = {
+    "tabarena": yardstick.run_arena(),
+    "tabarena-splits": yardstick.run_arena_splits(),
+    **{name: classic.run_table_model(name) for name in classic.GOALS},
+    "peers": classic.run_peers(),
+    "classic": _reference.run(),
+}
+
+parts = ANYWHERE | WITH_DATA
+names = sys.argv[1:] or list(parts)
+if names == ["record"]:
+    sys.exit(yardstick.record())
+if unknown := set(names) - set(parts):
+    sys.exit(f"No part is called {', '.join(unknown)}. Choose from {', '.join(parts)}.")
+if set(names) & set(WITH_DATA) and not DATA.is_dir():
+    sys.exit(f"{DATA} does not exist. docs/benchmarks.md says what to put there.")
+describe_machine()
+finish([met for name in names for met in parts[name]])
