@@ -19,6 +19,7 @@ from occamkit.errors import InputError, NotFittedError, OutputError
 from occamkit.report import render_report, write_report
 from occamkit.report._findings import effect_sentence
 from occamkit.workflow import HeldOut
+from occamkit.workflow._notes import Note
 from occamkit.workflow.insights import Effect, OddRow
 
 AWKWARD = [
@@ -94,7 +95,7 @@ def classifier():
     noise = np.random.default_rng(0).normal(size=(len(AWKWARD), 90))
     inputs = {name: (codes == i) + 0.3 * noise[i] for i, name in enumerate(AWKWARD)}
     model = fit({**inputs, "y": [AWKWARD[code] for code in codes]}, models="logistic")
-    return changed(model, notes_=tuple(AWKWARD))
+    return changed(model, _notes=tuple(Note("awkward", text) for text in AWKWARD))
 
 
 @pytest.fixture(scope="module")
@@ -196,11 +197,11 @@ def test_a_hundred_classes_and_two_thousand_inputs(classifier):
 
 
 def test_warnings_come_before_everything(regressor):
-    notes = ("same was left out.", "Warning: x gives y away.")
-    page = Page(render_report(changed(regressor, notes_=notes)))
+    notes = (Note("constant", "same was left out."), Note("leak", "x gives y away.", "warning"))
+    page = Page(render_report(changed(regressor, _notes=notes)))
     assert next(page.root.iter("section")).get("id") == "warnings"
-    assert page.all("warnings", "ul/li") == [notes[1]]
-    assert page.all("notes", "ul/li") == [notes[0]]
+    assert page.all("warnings", "ul/li") == ["Warning: x gives y away."]
+    assert page.all("notes", "ul/li") == ["same was left out."]
     assert "may be too good" in page.text("quality")
 
 

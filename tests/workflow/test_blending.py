@@ -27,7 +27,6 @@ def test_no_fit_behind_a_score_saw_the_scored_rows(n, scheme):
     order = rng.permutation(n)
     data = SimpleNamespace(
         y=np.zeros(n),
-        notes=[],
         design=SimpleNamespace(plain=rng.normal(size=(n, 1)), source=None),
         target=SimpleNamespace(classes=None),
         groups=order // 2 if scheme == "groups" else None,

@@ -118,7 +118,7 @@ def test_a_gap_is_filled_and_guessed_from_the_other_inputs(n_gaps, width):
     data = read(inputs)
     mean, spread = np.nanmean(inputs["b"]), np.nanstd(inputs["b"])
     design = encoded(data, {"a": [0.0, 1.0], "b": [0.0, None], "other": [0.0, 0.0]})
-    rows, guesses = design.guesses
+    rows, guesses = design.imputation_draws
     assert (rows.tolist(), design.plain.shape[1]) == ([1], width)
     assert_allclose(mean + spread * design.plain[1, 1], 1, atol=0.06)
     assert_allclose(spread * guesses.plain[:, 1].std(), 0.2, rtol=0.2)
@@ -129,12 +129,12 @@ def test_held_out_rows_get_the_guesses_that_new_rows_get():
     inputs[5, "metal"] = inputs[8, "density"] = None
     data, rows = read(inputs), np.array([8, 2, 5])
     (held, ours), (new, theirs) = (
-        data.design.take(rows).guesses,
-        encoded(data, inputs[rows]).guesses,
+        data.design.take(rows).imputation_draws,
+        encoded(data, inputs[rows]).imputation_draws,
     )
     assert held.tolist() == new.tolist() == [0, 2]
     assert_allclose(ours.plain, theirs.plain)
-    assert data.design.take(np.array([1, 2])).guesses is None
+    assert data.design.take(np.array([1, 2])).imputation_draws is None
 
 
 def test_a_missing_category_follows_the_numbers():

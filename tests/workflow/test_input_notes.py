@@ -12,8 +12,12 @@ def read(table, target="y", groups=None, keep=None):
     return read_training_data(as_raw_table(table), target, None, groups, None, None, keep)
 
 
+def said(data):
+    return list(map(str, data.notes))
+
+
 def leaks(table, target="y"):
-    return [note for note in read(table, target).notes if "--ignore" in note]
+    return [str(note) for note in read(table, target).notes if note.code == "leak"]
 
 
 def ordinary(n=200, seed=0):
@@ -50,9 +54,9 @@ NOISE = np.random.default_rng(1).normal(size=200)
 def test_a_leak_of_a_number_is_named_and_kept(make):
     table = ordinary()
     data = read(table.with_columns(late=pl.Series(make(table["y"].to_numpy()))))
-    (note,) = data.notes
+    (note,) = said(data)
     assert note.startswith("Warning: ")
-    assert note.endswith("--ignore late.")
+    assert note.endswith('ignore="late".')
     assert "late" in data.cells
 
 
@@ -72,7 +76,7 @@ def test_a_leak_of_a_class_is_named(make):
     code = np.digitize(y, [19, 21])
     table = table.with_columns(y=pl.Series(list("abc"))[code], late=pl.Series(make(code, y)))
     (note,) = leaks(table)
-    assert note.endswith("--ignore late.")
+    assert note.endswith('ignore="late".')
 
 
 @pytest.mark.parametrize(("n", "d"), [(200, 6), (60, 300)])
@@ -136,11 +140,11 @@ def test_copies_are_counted_and_told_from_replicates():
     table = ordinary(50)
     replicates = table[:4].with_columns(pl.col("y") + 0.1)
     assert not read(pl.concat([table, replicates])).notes
-    (note,) = read(pl.concat([table, replicates, table[6:9]])).notes
+    (note,) = said(read(pl.concat([table, replicates, table[6:9]])))
     assert note.startswith("3 rows are exact copies")
     assert "row 55 repeats row 7" in note
     assert "(4 here)" in note
-    assert read(pl.concat([table, table])).notes[0].startswith("Warning: 50 rows")
+    assert said(read(pl.concat([table, table])))[0].startswith("Warning: 50 rows")
 
 
 def test_repeats_of_a_few_settings_are_natural():
@@ -162,11 +166,11 @@ def test_identifiers_are_left_out_by_fit_embed_and_impute(name, values):
     table = ordinary().with_columns(pl.Series(name, values))
     data = read(table)
     assert list(data.cells) == ["a", "b"]
-    assert data.notes[0].startswith(f"{name} was left out")
-    assert data.notes[0] in embed_table(table).notes
-    assert data.notes[0].replace("left out", "left alone") in impute_table(table).notes
+    assert said(data)[0].startswith(f"{name} was left out")
+    assert said(data)[0] in embed_table(table).notes
+    assert said(data)[0].replace("left out", "left alone") in impute_table(table).notes
     # Text that differs in nearly every row could not be used anyway.
-    assert ("--keep" in data.notes[0]) == (name != "remark")
+    assert ("keep=" in said(data)[0]) == (name != "remark")
 
 
 @pytest.mark.parametrize("name", ["day", "acid", "reynolds_number", "pipe_id"])
@@ -179,10 +183,10 @@ def test_measurements_are_no_identifiers(name):
 def test_a_repeated_id_hints_at_groups_and_is_no_amount(n_ids, n_columns):
     table = ordinary().with_columns(batch_id=np.arange(200) % n_ids)
     data = read(table)
-    assert data.notes[-1].endswith("use --groups batch_id.")
+    assert said(data)[-1].endswith('use groups="batch_id".')
     assert data.design.plain.shape[1] == n_columns
     assert data.encoder.indicators().sum() == n_columns - 2
-    assert data.encoder.encode(data.encoder.parse(as_raw_table(table))).guesses is None
+    assert data.encoder.encode(data.encoder.parse(as_raw_table(table))).imputation_draws is None
     assert not read(table, groups="batch_id").notes
 
 
@@ -190,7 +194,7 @@ def test_a_repeated_id_hints_at_groups_and_is_no_amount(n_ids, n_columns):
 def test_a_kept_column_is_an_amount_everywhere(n_sizes):
     sizes = 25 + np.arange(200) % n_sizes
     table = ordinary().with_columns(pipe_ID=sizes)
-    assert any(note.endswith("use --keep pipe_ID.") for note in read(table).notes)
+    assert any(note.endswith('use keep="pipe_ID".') for note in said(read(table)))
     data = read(table, keep="pipe_ID")
     assert not data.notes
     assert data.design.plain[:, 2] == pytest.approx((sizes - sizes.mean()) / sizes.std())

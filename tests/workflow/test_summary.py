@@ -12,7 +12,7 @@ def description():
     x, idle, noise = np.random.default_rng(0).normal(size=(3, 60))
     table = pl.DataFrame({"<b>x": x, "idle": idle, "<i>y": 5 * x + noise})
     about = ok.TableModel(models="linear").fit(table, "<i>y").describe()
-    return about | {"notes": ["A remark.", "Warning: <script>"]}
+    return about | {"notes": ["A remark.", "Warning: <script>"], "warnings": ["Warning: <script>"]}
 
 
 def test_the_text_puts_warnings_first_and_names_the_inputs(description):

@@ -80,7 +80,7 @@ def test_replicates_cannot_be_looked_up(scatter):
     assert fitted.evaluation_["log_score"] < stats.norm(0, y.std()).logpdf(y).mean() + 0.1
     assert fitted.notes_[0] == (
         "Sample ID was left out: it only numbers the rows. "
-        'If it is an input after all, use --keep "Sample ID".'
+        'If it is an input after all, use keep="Sample ID".'
     )
     assert any("exact copies" in note for note in fitted.notes_) == (scatter == 0)
 

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 import occamkit
+from occamkit._caller import in_a_command
 from occamkit.cli._demo import demo
 from occamkit.cli._describe import describe
 from occamkit.cli._embed import embed
@@ -50,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with telling(), _tidy_when_stopped():
+        with telling(), in_a_command(), _tidy_when_stopped():
             status = app(arguments, prog_name="occamkit", standalone_mode=False)
         sys.stdout.flush()
         return status or 0

@@ -6,19 +6,26 @@ from typing import Any
 Document = dict[str, Any]
 
 
-def _fitted(node: Any, tag: str) -> Iterator[Document]:
-    """Yield every fitted object of this tag, wherever it is nested."""
+def _objects(node: Any, *tags: str) -> Iterator[Document]:
+    """Yield every object of these tags, wherever it is nested."""
     pending = [node]
     while pending:
         node = pending.pop()
         if isinstance(node, dict):
             match node:
-                case {"tag": str(found), "names": list(), "fields": dict(own)} if found == tag:
-                    if any(name.endswith("_") for name in own):
-                        yield node
+                case {"tag": str(found), "names": list(), "fields": dict()} if found in tags:
+                    yield node
             pending += node.values()
         elif isinstance(node, list):
             pending += node
+
+
+def _fitted(node: Any, tag: str) -> Iterator[Document]:
+    return (one for one in _objects(node, tag) if any(n.endswith("_") for n in one["fields"]))
+
+
+def _object(tag: str, **fields: Any) -> Document:
+    return {"type": "object", "tag": tag, "names": list(fields), "fields": fields}
 
 
 def _add_fields(node: Document, fields: Document) -> None:
@@ -40,9 +47,34 @@ def _table_models_of_format_1(document: Document) -> Document:
     return document
 
 
+def _table_models_of_format_2(document: Document) -> Document:
+    for model in _fitted(document, "table_model"):
+        notes = model["fields"]["saved_notes_"]
+        notes["items"] = [
+            _object(
+                "table_note",
+                code="unknown",
+                text=text.removeprefix("Warning: "),
+                severity="warning" if text.startswith("Warning: ") else "info",
+                quotes_data=True,
+            )
+            for text in notes["items"]
+        ]
+    for encoder in _objects(document, "table_encoder", "table_fixed_encoder"):
+        _rename_field(encoder, "plausibility", "input_density")
+    for density in _objects(document, "table_plausibility"):
+        _rename_field(density, "n_guesses", "n_draws")
+    for feature in _objects(document, "table_category_feature"):
+        _rename_field(feature, "marks_gaps", "marks_missing")
+    return document
+
+
 # MIGRATIONS[i] rewrites the parsed model.json of version i + 1 as version i + 2. Append one
 # whenever a stored field is renamed, removed or changes its meaning.
-MIGRATIONS: tuple[Callable[[Document], Document], ...] = (_table_models_of_format_1,)
+MIGRATIONS: tuple[Callable[[Document], Document], ...] = (
+    _table_models_of_format_1,
+    _table_models_of_format_2,
+)
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 

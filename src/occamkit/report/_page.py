@@ -34,7 +34,7 @@ def render_report(
     elif model.held_out_ is not None:
         figures = classification_figures(model.held_out_, plots, about["classes"])
     insights = getattr(model, "insights_", None)
-    warnings, remarks = split_notes(about["notes"])
+    warnings, remarks = split_notes(about)
     source = os.fspath(source) if source else None
     return fill_template(
         "page.html",

@@ -79,11 +79,6 @@ def first_true(mask: pl.Series) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
-def as_argument(name: str) -> str:
-    """Return a column's name as a message should show it after a flag."""
-    return name if name.isidentifier() else f'"{name}"'
-
-
 def quoted(value: object) -> str:
     """Show a cell or a name in a one-line message."""
     text = str(value)

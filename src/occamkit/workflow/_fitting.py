@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from occamkit._types import Array, Indices
+from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.candidates._candidate import BASELINE, Progress
 from occamkit.workflow.stacking._cross_fitting import Trial, Trials
@@ -29,6 +30,7 @@ class Outcome:
     evaluation: dict[str, float]
     held_out: HeldOut
     checks: list[tuple[Ensemble, Indices]]
+    notes: tuple[Note, ...]
 
 
 def fit_and_check(
@@ -68,8 +70,7 @@ def fit_and_check(
     finals = runner.on_all_rows([t for t in trials if folds.leaves_one_out(t.candidate)])
     links, weights = scales.weigh(folds.weighing, np.empty(0, dtype=np.intp), finals)
     leader = links[int(weights.argmax())]
-    if isinstance(leader, Link) and leader.limits is not None:
-        data.notes.append(leader.limits.note(data.target.column.name))
+    limits = leader.limits if isinstance(leader, Link) else None
     shape = data.design.plain.shape
     finals |= runner.on_all_rows(
         [
@@ -90,6 +91,7 @@ def fit_and_check(
         evaluate(model_batches, baseline_batches),
         HeldOut.collect(model_batches, rng),
         checks,
+        (*runner.notes, *([limits.note(data.target.column.name)] if limits else [])),
     )
 
 

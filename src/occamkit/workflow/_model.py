@@ -17,6 +17,7 @@ from occamkit.errors import InputError
 from occamkit.tables import as_raw_table
 from occamkit.workflow import suggest as suggesting
 from occamkit.workflow._columns import check_limits, class_columns, number_columns
+from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import Names, as_names, read_groups, read_training_data
 from occamkit.workflow.candidates._candidate import EFFORTS, Progress
 from occamkit.workflow.decisions._costs import spelled_priors
@@ -142,10 +143,10 @@ class TableModel(BaseEstimator):
         self.plan_, self.check_ = found.plan.sentences(), found.plan.folds.method
         self.equation_, self.comparison_ = found.equation, found.comparison
         self.class_prior_ = np.bincount(data.y.astype(int)) / len(data.y) if rule else np.empty(0)
-        self.held_out_, self.insights_, self.notes_ = outcome.held_out, insights, found.notes()
+        self.held_out_, self.insights_, self._notes = outcome.held_out, insights, found.notes()
         self.saved_held_out_ = None if found.equation else outcome.held_out
         self.saved_insights_ = insights_to_share(insights) if found.equation else insights
-        self.saved_notes_ = notes_to_share(self.notes_) if found.equation else self.notes_
+        self.saved_notes_ = notes_to_share(self._notes) if found.equation else self._notes
         return self
 
     # `fit` sets these three in full. A model file skips cached properties, and holds their saved
@@ -159,8 +160,12 @@ class TableModel(BaseEstimator):
         return self.saved_insights_
 
     @cached_property
-    def notes_(self) -> tuple[str, ...]:
+    def _notes(self) -> tuple[Note, ...]:
         return self.saved_notes_
+
+    @property
+    def notes_(self) -> tuple[str, ...]:
+        return tuple(map(str, self._notes))
 
     @property
     def task_(self) -> str:

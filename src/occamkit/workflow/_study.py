@@ -11,6 +11,7 @@ import numpy as np
 from occamkit._cores import one_blas_thread
 from occamkit.distributions import Categorical
 from occamkit.workflow._fitting import Outcome, fit_and_check
+from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.candidates._candidate import Effort, Progress
 from occamkit.workflow.candidates._registry import plan_candidates
@@ -24,6 +25,7 @@ from occamkit.workflow.equation import (
     read_equation,
     with_fixed_fills,
 )
+from occamkit.workflow.equation._coefficients import notes_on_separation
 from occamkit.workflow.stacking._folds import plan_folds
 from occamkit.workflow.stacking._plan import Plan
 
@@ -68,16 +70,17 @@ class Study:
             f"this), {_in_words(full_plan)}"
         )
         # With its own generator, the full model is the one that this seed gives by itself.
-        full_data, full_rng = replace(data, notes=[]), copy.deepcopy(rng)
+        full_rng = copy.deepcopy(rng)
         found = self._fit_equation(data, plan, rng)
-        full = self._fit(full_data, full_plan, full_rng, with_baseline=True)
-        return replace(found, comparison=compare_fits(found.data, found.outcome, full_data, full))
+        full = self._fit(data, full_plan, full_rng, with_baseline=True)
+        return replace(found, comparison=compare_fits(found.data, found.outcome, data, full))
 
     def _fit_equation(self, data: TrainingData, plan: Plan, rng: np.random.Generator) -> "Findings":
         data = with_fixed_fills(data)
         outcome = self._fit(data, plan, rng, with_baseline=False, exact=True)
         forget_sums(outcome.ensemble)
         (member,), positive = outcome.ensemble.members, self.rule.positive if self.rule else None
+        outcome = replace(outcome, notes=(*outcome.notes, *notes_on_separation(member.model, data)))
         return Findings(data, plan, outcome, read_equation(member.model, data, positive))
 
     def _fit(
@@ -105,13 +108,18 @@ class Findings:
     equation: dict[str, Any] | None = None
     comparison: dict[str, Any] | None = None
 
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         sampled = (
             f"To bound time and memory, {one.name} learned from {one.rows:,} rows drawn at random."
             for one in self.outcome.candidates
             if one.weight >= 0.01 and one.rows < len(self.data.y)
         )
-        return (*self.data.notes, *sampled)
+        return (
+            *self.data.notes,
+            *self.plan.folds.notes,
+            *self.outcome.notes,
+            *(Note("sampled", text) for text in sampled),
+        )
 
 
 def _threads_for(data: TrainingData) -> AbstractContextManager[Any]:

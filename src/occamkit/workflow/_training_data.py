@@ -1,6 +1,6 @@
 """A training table, sorted into target, inputs, groups and time."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +9,12 @@ import polars as pl
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column
-from occamkit.tables.text import as_argument
+from occamkit.workflow._notes import Note, gather
 from occamkit.workflow.diagnostics._duplicates import notes_on_duplicates
+from occamkit.workflow.diagnostics._far_values import notes_on_far_values
 from occamkit.workflow.diagnostics._leaks import notes_on_leaks
 from occamkit.workflow.encoding._encoder import Design, Encoder
-from occamkit.workflow.encoding._identifiers import names_groups, read_cells, read_input
+from occamkit.workflow.encoding._identifiers import names_groups, read_cells, read_inputs
 from occamkit.workflow.targets._target import Target, read_target
 
 Names = str | Sequence[str] | None
@@ -22,8 +23,6 @@ Names = str | Sequence[str] | None
 _SAMPLE_ROWS = 3000
 _FEW_ROWS = 30
 _FEW_OF_A_CLASS = 5
-# A value is far out when it lies this many spans beyond the middle 90% of its column.
-_FAR_SPANS, _ROWS_TO_JUDGE, _MOST_FAR_NOTES = 10, 10, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class TrainingData:
     y: Array
     groups: Indices | None
     times: Indices | None
-    notes: list[str]
+    notes: tuple[Note, ...]
     cells: dict[str, pl.Series]
     place: Callable[[int], str]
 
@@ -85,8 +84,7 @@ def read_training_data(
     if group_names and time_names:
         raise InputError("Give groups or time, not both: each is a way to hold rows out.")
 
-    notes: list[str] = []
-    target = read_target(raw, target_name, task, notes)
+    target, notes = read_target(raw, target_name, task)
     y = target.values(raw)
     rows = np.flatnonzero(~np.isnan(y))
     notes += _notes_on_target(target, y[rows], len(y) - len(rows))
@@ -106,19 +104,19 @@ def read_training_data(
     excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
     kept = find_kept(raw, keep, excluded)
     names = [name for name in raw.cells.columns if name not in excluded]
-    inputs = [read_input(raw, name, kept, notes, subset) for name in names]
+    inputs, on_labels = read_inputs(raw, names, kept, subset)
     hints = [
         _hint_at_groups(*one)
         for one in inputs
         if not (group_names or time_names) and names_groups(*one, kept)
     ]
-    encoder = Encoder.learn(inputs, notes, kept)
+    encoder, on_encoding = Encoder.learn(inputs, kept)
     used = {feature.column.name for feature in encoder.features}
     cells = {column.name: own for column, own in inputs if column.name in used}
     numbers = {c.name: own for c, own in inputs if c.kind == "number" and c.name in used}
     if target.classes is None:
         numbers[target_name] = pl.Series(y)
-    notes += notes_on_far_values(raw, rows, numbers)
+    notes += on_labels + on_encoding + notes_on_far_values(numbers, place)
 
     sample = np.random.default_rng(0).choice(len(y), min(len(y), _SAMPLE_ROWS), replace=False)
     values, is_class = encoder.values(cells, sample), target.classes is not None
@@ -126,60 +124,32 @@ def read_training_data(
     # A lone input that gives the target is a calibration line, and the point of the table.
     if len(encoder.features) > 1:
         notes += notes_on_leaks(encoder.features, values, y[sample], target_name, classes=is_class)
-    encoder = encoder.with_plausibility(cells, sample, group_ranks)
-    design, notes = encoder.encode(cells), [*raw.notes, *notes]
-    return TrainingData(target, encoder, design, y, group_ranks, time_ranks, notes, cells, place)
+    encoder = encoder.with_input_density(cells, sample, group_ranks)
+    design, said = encoder.encode(cells), gather(raw.notes, notes)
+    return TrainingData(target, encoder, design, y, group_ranks, time_ranks, said, cells, place)
 
 
-def _hint_at_groups(column: Column, cells: pl.Series) -> str:
+def _hint_at_groups(column: Column, cells: pl.Series) -> Note:
     name = column.name
-    return (
-        f"Warning: {name} has {cells.drop_nulls().n_unique():,} values in {len(cells):,} rows. "
-        f"If you will predict for a new {name}, the scores may be too good: "
-        f"use --groups {as_argument(name)}."
+    text = (
+        f"{name} has {cells.drop_nulls().n_unique():,} values in {len(cells):,} rows. "
+        f"If you will predict for a new {name}, the scores may be too good: use"
     )
+    return Note("groups", text, "warning", option=("groups", name), columns=(name,))
 
 
-def _notes_on_target(target: Target, y: Array, n_missing: int) -> list[str]:
+def _notes_on_target(target: Target, y: Array, n_missing: int) -> list[Note]:
     notes = []
     if n_missing:
         rows = "1 row has" if n_missing == 1 else f"{n_missing:,} rows have"
-        notes.append(f"{rows} no {target.column.name}, and took no part.")
+        notes.append(Note("no-target", f"{rows} no {target.column.name}, and took no part."))
     if len(y) < _FEW_ROWS:
-        notes.append(f"With only {len(y)} rows, the check itself is rough.")
+        notes.append(Note("few-rows", f"With only {len(y)} rows, the check itself is rough."))
     if target.classes is not None:
         counts = np.bincount(y.astype(int), minlength=len(target.classes))
         if rare := [target.column.levels[i] for i in np.flatnonzero(counts < _FEW_OF_A_CLASS)]:
-            notes.append(f"Too few rows to learn or check these classes well: {', '.join(rare)}.")
-    return notes
-
-
-def notes_on_far_values(
-    raw: RawTable, rows: Indices, columns: Mapping[str, Array | pl.Series]
-) -> list[str]:
-    """Point at what may be a typing slip, or a code such as -9999 for a missing cell."""
-    notes = []
-    for name, cells in columns.items():
-        values = cells.to_numpy() if isinstance(cells, pl.Series) else cells
-        ordered = np.sort(values[~np.isnan(values)])
-        trimmed = max(len(ordered) // 20, 1)
-        if len(ordered) < _ROWS_TO_JUDGE or ordered[trimmed] == ordered[-1 - trimmed]:
-            continue
-        low, high = ordered[trimmed], ordered[-1 - trimmed]
-        if max(low - ordered[0], ordered[-1] - high) <= _FAR_SPANS * (high - low):
-            continue
-        beyond = np.maximum(low - values, values - high) / (high - low)
-        farthest = np.nanmax(beyond)
-        # A long tail has values all the way out; a slip stands alone.
-        if not np.any((beyond > farthest / 10) & (beyond < farthest / 2)):
-            row = int(np.nanargmax(beyond))
-            notes.append(
-                f"{name} is {values[row]:.10g} at {raw.place(rows[row])}, but mostly between "
-                f"{low:.4g} and {high:.4g}. If that is a slip, it harms the model: correct it, "
-                "or name it with --missing."
-            )
-    if len(notes) > _MOST_FAR_NOTES:
-        notes[_MOST_FAR_NOTES:] = [f"Columns with such values: {len(notes):,} in all."]
+            text = f"Too few rows to learn or check these classes well: {', '.join(rare)}."
+            notes.append(Note("rare-classes", text, quotes_data=True))
     return notes
 
 

@@ -20,6 +20,7 @@ TAGS = {
     "table_limits": "occamkit.workflow.targets._bounds:Limits",
     "table_link": "occamkit.workflow.targets._calibrator:Link",
     "table_member": "occamkit.workflow.stacking._ensemble:Member",
+    "table_note": "occamkit.workflow._notes:Note",
     "table_number_feature": "occamkit.workflow.encoding._features:NumberFeature",
     "table_target": "occamkit.workflow.targets._target:Target",
     "table_plausibility": "occamkit.workflow.encoding._input_density:InputDensity",

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from occamkit._types import Array, Indices
 from occamkit.workflow._hashing import GOLDEN
+from occamkit.workflow._notes import Note
 
 _SAMPLE_ROWS = 5000
 # Copies must be this many times commoner than chance. Columns of few values get more room,
@@ -18,7 +19,7 @@ _WORRYING_SHARE = 0.1
 
 def notes_on_duplicates(
     inputs: Sequence[pl.Series], y: Array, target_name: str, place: Callable[[int], str]
-) -> list[str]:
+) -> list[Note]:
     n, key = len(y), np.zeros(len(y), dtype=np.uint64)
     for count, cells in enumerate(inputs, start=1):
         key = _extended(key, cells)
@@ -45,7 +46,7 @@ def notes_on_duplicates(
             f" Replicates, with the same inputs but another {target_name}, are fine "
             f"({n_replicates:,} here)."
         )
-    return ["Warning: " * (n_copies >= _WORRYING_SHARE * n) + note]
+    return [Note("copies", note, "warning" if n_copies >= _WORRYING_SHARE * n else "info")]
 
 
 def _extended(key: NDArray[np.uint64], cells: pl.Series) -> NDArray[np.uint64]:

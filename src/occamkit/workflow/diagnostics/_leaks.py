@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import gammaln
 
 from occamkit._types import Array, Indices
-from occamkit.tables.text import as_argument
+from occamkit.workflow._notes import Note
 from occamkit.workflow.diagnostics._formulas import product_terms, sum_terms
 from occamkit.workflow.encoding._features import CategoryFeature, Feature
 
-_LEAST_ROWS, _MOST_NOTES = 10, 3
+_LEAST_ROWS = 10
 # A match must be this much less likely than chance, over all columns together.
 _ODDS = 1000
 _MISMATCHES = 0.03
@@ -21,7 +21,7 @@ _MEASURED_VALUES, _MOST_BINS = 20, 50
 
 def notes_on_leaks(
     features: Sequence[Feature], values: Sequence[Array], y: Array, name: str, *, classes: bool
-) -> list[str]:
+) -> list[Note]:
     """`values` holds each feature's numbers or level codes, with NaN where unknown."""
     if len(y) < _LEAST_ROWS or not np.ptp(y):
         return []
@@ -39,14 +39,17 @@ def notes_on_leaks(
             if terms := [list(numbers)[i] for i in search(X, y)]:
                 found.append((terms, f"{name} is almost exactly a {kind} of {', '.join(terms)}"))
                 break
-    notes = [
-        f"Warning: {how}. Will {'these' if len(names) > 1 else 'that'} be known before {name} is? "
-        f"If not, the scores are too good: use --ignore {','.join(map(as_argument, names))}."
-        for names, how in found[:_MOST_NOTES]
+    return [
+        Note(
+            "leak",
+            f"{how}. Will {'these' if len(names) > 1 else 'that'} be known before {name} is? "
+            "If not, the scores are too good: use",
+            "warning",
+            option=("ignore", *names),
+            columns=tuple(names) if len(names) == 1 else (),
+        )
+        for names, how in found
     ]
-    if len(found) > _MOST_NOTES:
-        notes.append(f"Warning: inputs that may give {name} away: {len(found):,} in all.")
-    return notes
 
 
 class _Judge:

@@ -15,6 +15,7 @@ from occamkit.kernels import RBF
 from occamkit.latent import GPLVM, PCA, BayesianPCA, KernelPCA, ProbabilisticPCA
 from occamkit.tables import RawTable, as_raw_table, find_column
 from occamkit.tables.text import listed, quoted
+from occamkit.workflow._notes import Note, gather
 from occamkit.workflow._training_data import Names, find_columns, find_kept
 from occamkit.workflow.embed._inputs import ColumnUse, read_colors, standardised_inputs
 
@@ -33,6 +34,12 @@ _SPELLINGS = {name.replace("-", ""): name for name in _TITLES} | {
 _NONLINEAR = ("kernel-pca", "gplvm")
 # Both hold an n by n matrix, and the GP-LVM factorises it at every step.
 _MOST_ROWS = {"kernel-pca": 10_000, "gplvm": 2_000}
+_ON_MISSING = {
+    name: f"{_TITLES[name]} used the known cells alone. A row with few of them is drawn towards "
+    "the centre."
+    for name in ("ppca", "bayesian-pca")
+}
+_FILLED_FIRST = "Bayesian PCA estimated the missing cells first. The output keeps its gaps."
 _LEAST_ROWS, _FILLING_DIMENSIONS = 3, 10
 # A coordinate whose spread is this share of the widest one's holds only rounding.
 _FLAT = 1e-6
@@ -102,31 +109,39 @@ def embed_table(
     raw = as_raw_table(table)
     _check_rows(method, raw.cells.height)
     uses = {name: ColumnUse(name, "Ignored, as asked", None) for name in find_columns(raw, ignore)}
-    notes = [f"Ignored, as asked: {listed(uses)}."] if uses else []
+    notes = [Note("ignored", f"Ignored, as asked: {listed(uses)}.")] if uses else []
     colors = None
     if color is not None:
         color = find_column(raw, color)
         colors = read_colors(raw, color)
         uses[color] = ColumnUse(color, "Colours the plot", colors.null_count())
-        notes.append(f"{color} colours the plot, and is not an input.")
-    X, features = standardised_inputs(raw, uses, find_kept(raw, keep, uses), notes)
+        notes.append(Note("color", f"{color} colours the plot, and is not an input."))
+    X, features, on_inputs = standardised_inputs(raw, uses, find_kept(raw, keep, uses))
+    notes += on_inputs
 
     placed: Mask = np.count_nonzero(~np.isnan(X), axis=1) > 0
     X = X[placed]
     _check_size(method, dimensions, *X.shape)
     if not placed.all():
-        notes.append(
+        text = (
             f"No input is known, and so no coordinates, in {count(len(placed) - len(X), 'row')} "
             f"(first at {raw.place(int(placed.argmin()))})."
         )
+        notes.append(Note("no-inputs", text))
+    has_missing = bool(np.isnan(X).any())
+    # PCA takes missing cells as probabilistic PCA, which needs a direction left for the noise.
+    leaves_noise = dimensions < min(len(X) - 1, X.shape[1])
+    fitted = "ppca" if method == "pca" and has_missing and leaves_noise else method
+    if has_missing:
+        notes.append(Note("missing-cells", _ON_MISSING.get(fitted, _FILLED_FIRST)))
     loadings = shares = None
     with warnings.catch_warnings():
         # An exact fit spoils densities and error bars, and an embedding uses neither.
         warnings.filterwarnings("ignore", ".* noise variance is at its floor", DataWarning)
         if method in _NONLINEAR:
-            scores = _nonlinear_scores(X, method, dimensions, random_state, notes)
+            scores = _nonlinear_scores(X, method, dimensions, random_state)
         else:
-            scores, loadings, shares = _linear_scores(X, method, dimensions, random_state, notes)
+            scores, loadings, shares = _linear_scores(X, method, fitted, dimensions, random_state)
 
     names = _free_names(raw, dimensions)
     spread = scores.std(axis=0)
@@ -136,7 +151,8 @@ def embed_table(
         if loadings is not None and shares is not None:
             loadings[:, flat], shares[flat] = 0, 0
         empty = ", ".join(names[i] for i in np.flatnonzero(flat))
-        notes.append(f"The data support fewer dimensions, so these are 0 in every row: {empty}.")
+        text = f"The data support fewer dimensions, so these are 0 in every row: {empty}."
+        notes.append(Note("flat-dimensions", text))
     coordinates = np.full((len(placed), dimensions), np.nan)
     coordinates[placed] = scores
     return Embedding(
@@ -150,7 +166,7 @@ def embed_table(
         color=colors,
         color_name=color,
         columns=tuple(uses[name] for name in raw.cells.columns),
-        notes=(*raw.notes, *notes),
+        notes=tuple(map(str, gather(raw.notes, notes))),
     )
 
 
@@ -193,22 +209,16 @@ def _check_size(method: str, dimensions: int, n_rows: int, n_inputs: int) -> Non
 
 
 def _linear_scores(
-    X: Array, method: str, dimensions: int, seed: int | None, notes: list[str]
+    X: Array, method: str, fitted: str, dimensions: int, seed: int | None
 ) -> tuple[Array, Array, Array]:
     """Return the scores (n, k), the axes (d, k) and each axis's share of the variance."""
-    has_gaps = np.isnan(X).any()
-    if method == "pca" and not (has_gaps and dimensions < min(len(X) - 1, X.shape[1])):
+    if fitted == "pca":
         pca = PCA(dimensions, random_state=seed)
-        scores = pca.fit_transform(_filled(X, seed, notes))
+        scores = pca.fit_transform(_filled(X, seed))
         return scores, pca.components_.T.copy(), pca.explained_variance_ratio_.copy()
 
     kind = BayesianPCA if method == "bayesian-pca" else ProbabilisticPCA
     model = kind(dimensions, random_state=seed).fit(X)
-    if has_gaps:
-        notes.append(
-            f"{_TITLES['ppca' if method == 'pca' else method]} used the known cells alone. "
-            "A row with few of them is drawn towards the centre."
-        )
     axes = model.components_.T
     scores = (model.impute(X) - model.mean_) @ axes if method == "pca" else model.transform(X)
     # The model's own shares: those of a filled table would count each guess as a perfect fit.
@@ -217,10 +227,8 @@ def _linear_scores(
     return np.pad(scores, ((0, 0), pruned)), np.pad(axes, ((0, 0), pruned)), np.pad(shares, pruned)
 
 
-def _nonlinear_scores(
-    X: Array, method: str, dimensions: int, seed: int | None, notes: list[str]
-) -> Array:
-    X = _filled(X, seed, notes)
+def _nonlinear_scores(X: Array, method: str, dimensions: int, seed: int | None) -> Array:
+    X = _filled(X, seed)
     if method == "gplvm":
         return GPLVM(dimensions).fit_transform(X)
     # Two rows at the root mean square distance then have a similarity of 1/e.
@@ -228,11 +236,10 @@ def _nonlinear_scores(
     return KernelPCA(dimensions, kernel=kernel, random_state=seed).fit_transform(X)
 
 
-def _filled(X: Array, seed: int | None, notes: list[str]) -> Array:
+def _filled(X: Array, seed: int | None) -> Array:
     """Return X with an estimate in each missing cell, for a method that accepts none."""
     if not np.isnan(X).any():
         return X
-    notes.append("Bayesian PCA estimated the missing cells first. The output keeps its gaps.")
     most = min(_FILLING_DIMENSIONS, len(X) - 2, X.shape[1] - 1)
     return np.asarray(BayesianPCA(most, random_state=seed).fit(X).impute(X))
 

@@ -11,10 +11,11 @@ from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.tables import RawTable
 from occamkit.tables.text import listed, quoted
-from occamkit.workflow._training_data import notes_on_far_values
+from occamkit.workflow._notes import Note
+from occamkit.workflow.diagnostics._far_values import notes_on_far_values
 from occamkit.workflow.encoding._encoder import Encoder
 from occamkit.workflow.encoding._features import DAYS_A_YEAR, CategoryFeature, Feature
-from occamkit.workflow.encoding._identifiers import read_cells, read_input
+from occamkit.workflow.encoding._identifiers import read_cells, read_inputs
 
 _CLASS_CODES = 10
 
@@ -45,22 +46,21 @@ def read_colors(raw: RawTable, name: str) -> pl.Series:
 
 
 def standardised_inputs(
-    raw: RawTable, uses: dict[str, ColumnUse], keep: list[str], notes: list[str]
-) -> tuple[Array, tuple[str, ...]]:
+    raw: RawTable, uses: dict[str, ColumnUse], keep: list[str]
+) -> tuple[Array, tuple[str, ...], list[Note]]:
     """Encode the columns that have no use yet, with NaN for a missing cell, and record how."""
-    read = {
-        name: read_input(raw, name, keep, notes) for name in raw.cells.columns if name not in uses
-    }
+    inputs, notes = read_inputs(raw, [name for name in raw.cells.columns if name not in uses], keep)
+    read = {column.name: (column, cells) for column, cells in inputs}
     uses |= {name: ColumnUse(name, "Left out", c.null_count()) for name, (_, c) in read.items()}
     # Without their gaps, so that being missing does not become an input of its own.
     known = [(column, cells.drop_nulls()) for column, cells in read.values()]
     try:
-        features = Encoder.learn(known, notes, keep).features
+        encoder, on_encoding = Encoder.learn(known, keep)
     except InputError:
         raise InputError(
             "No column is left to embed: each is ignored, empty, constant or an identifier."
         ) from None
-    n_rows = raw.cells.height
+    n_rows, features = raw.cells.height, encoder.features
     width = sum(len(f.levels) if isinstance(f, CategoryFeature) else 1 for f in features)
     check_memory(
         4 * n_rows * width,
@@ -77,16 +77,18 @@ def standardised_inputs(
         names += labels
         uses[name] = ColumnUse(name, f"{use}: {feature.reading()}", cells.null_count())
         by_use.setdefault(use, []).append(name)
-    notes += [f"{use}: {listed(columns, 12)}." for use, columns in by_use.items()]
+    notes += on_encoding
+    notes += [Note("use", f"{use}: {listed(columns, 12)}.") for use, columns in by_use.items()]
     if any(isinstance(feature, CategoryFeature) for feature in features):
-        notes.append("A category can split the plot into clumps. To leave it out, use --ignore.")
+        text = "A category can split the plot into clumps. To leave it out, use"
+        notes.append(Note("clumps", text, option=("ignore",)))
     used = [read[feature.column.name] for feature in features]
     if gaps := [f"{quoted(c.name)} ({v.null_count():,})" for c, v in used if v.null_count()]:
         more = f" and {len(gaps) - 12:,} more" if len(gaps) > 12 else ""
-        notes.append(f"Cells are missing in {', '.join(gaps[:12])}{more}.")
+        notes.append(Note("missing", f"Cells are missing in {', '.join(gaps[:12])}{more}."))
     numbers = {c.name: cells.to_numpy() for c, cells in used if c.kind == "number"}
-    notes += notes_on_far_values(raw, np.arange(n_rows), numbers)
-    return np.column_stack(blocks), tuple(names)
+    notes += notes_on_far_values(numbers, raw.place)
+    return np.column_stack(blocks), tuple(names), notes
 
 
 def _encode(feature: Feature, cells: pl.Series) -> tuple[Array, list[str], str]:

@@ -1,4 +1,4 @@
-"""Choose a density for the inputs, and the surprise beyond which a row is unlike them."""
+"""Choose a density for the inputs, and the limit below which a row is unlike them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,15 +22,15 @@ _LEAST_EXCESS = 4.0
 
 
 class Density(NamedTuple):
-    """`score` is the mean held-out log density, and `surprises` are held out too."""
+    """`score` is the mean held-out log density, and `losses` are the rows' negative ones."""
 
     fit: Callable[[Array], Mixture]
     score: float
-    surprises: Array
+    losses: Array
 
 
 class Search:
-    """Fits densities to standardised rows X, in which NaN is a gap, and scores them in folds."""
+    """Fits densities to standardised rows X, with NaN where missing, and scores them in folds."""
 
     def __init__(self, X: Array, blur: Array, groups: Indices | None) -> None:
         self.X, self.blur, self.rng = X, blur, np.random.default_rng(0)
@@ -39,7 +39,7 @@ class Search:
         self.filled = np.nan_to_num(X)
         complete = ~np.isnan(X).any(axis=1)
         start = X[complete] if is_dense(complete.sum() // 2, X.shape[1]) else self.filled
-        # Stochastic EM: gaps are drawn, not averaged, so that they keep their spread.
+        # Stochastic EM: missing values are drawn, not averaged, so that they keep their spread.
         for _ in range(0 if complete.all() else _FILL_ROUNDS if self.dense else 1):
             self._refill(self._single(-1 if self.dense else -3, start))
             start = self.filled
@@ -51,7 +51,7 @@ class Search:
         self.best = max(singles, key=lambda density: density.score)
 
     def finish(self, most_clusters: int) -> tuple[Mixture, float]:
-        """Try clusters. Return the best density, fitted to all rows, and its limit of surprise."""
+        """Try clusters. Return the best density, fitted to all rows, and its limit."""
         (n, d), misses = self.X.shape, 0
         for k in _CLUSTER_COUNTS if self.dense and d <= _MOST_CLUSTERED_COLUMNS else ():
             if k > most_clusters or n < k * (2 * d + 12) or misses == 2:
@@ -74,26 +74,26 @@ class Search:
         self.filled = np.where(np.isnan(self.X), picks, self.X)
 
     def _scored(self, fit: Callable[[Array], Mixture], mixtures: list[Mixture]) -> Density:
-        log_densities, surprises = np.empty((2, len(self.X)))
+        log_densities, losses = np.empty((2, len(self.X)))
         for mixture, out in zip(mixtures, self.folds, strict=True):
             seen = mixture.explain(self.X[out])
-            log_densities[out], surprises[out] = seen.log_density(), seen.surprise()
+            log_densities[out], losses[out] = seen.log_density(), seen.negative_log_density()
         # One slip in the table must not decide.
         worst = np.quantile(log_densities, 0.01, method="higher")
-        return Density(fit, float(np.maximum(log_densities, worst).mean()), surprises)
+        return Density(fit, float(np.maximum(log_densities, worst).mean()), losses)
 
     def _limit(self) -> float:
-        n, surprises = len(self.X), self.best.surprises
+        n, losses = len(self.X), self.best.losses
         if n < _ROWS_TO_WARN:
             return np.inf
-        middle, high = np.quantile(surprises, [0.5, 0.9])
+        middle, high = np.quantile(losses, [0.5, 0.9])
         # Few rows do not reach the tail, so it is extrapolated, with room for the error in that.
         reach = max((high - middle) * _TAIL_REACH * (1 + 10 / n), _LEAST_EXCESS)
         # A row with a value far from all others gets another warning, and so sets no limit here.
         ordered = np.sort(self.filled, axis=0)
         low, top = ordered[1], ordered[-2]
         far = np.any(np.abs(self.filled - (low + top) / 2) > top - low, axis=1)
-        seen = surprises if far.mean() > 0.1 else surprises[~far]
+        seen = losses if far.mean() > 0.1 else losses[~far]
         return float(max(middle + reach, np.quantile(seen, 1 - _FALSE_ALARMS, method="higher")))
 
 

@@ -13,6 +13,7 @@ from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, parse_column
 from occamkit.tables.text import listed, unnamed
+from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import (
     N_STAND_INS,
     CategoryFeature,
@@ -20,7 +21,7 @@ from occamkit.workflow.encoding._features import (
     NumberFeature,
     learn_feature,
 )
-from occamkit.workflow.encoding._identifiers import is_identifier, why_unused
+from occamkit.workflow.encoding._identifiers import is_identifier, note_on_unused
 from occamkit.workflow.encoding._input_density import InputDensity
 
 Cells = Mapping[str, pl.Series]
@@ -56,57 +57,55 @@ class Design:
         return Design(plain, plain if self.logged is self.plain else self.logged[rows], source)
 
     @cached_property
-    def guesses(self) -> "tuple[Indices, Design] | None":
+    def imputation_draws(self) -> "tuple[Indices, Design] | None":
         """The rows that have a cell the model cannot know, and for each of them in turn several
         versions with plausible values in its place. They are drawn on first use."""
         if self.source is None:
             return None
         encoder, cells, rows = self.source
-        return encoder.guess({name: column.gather(rows) for name, column in cells.items()})
+        return encoder.draw_missing({name: column.gather(rows) for name, column in cells.items()})
 
 
 @dataclass(frozen=True)
 class Encoder:
     """The inputs that the model uses. It never sees the target.
 
-    plausibility : without it, gaps get fixed stand-ins and no combination is warned of.
+    input_density : without it, missing values get fixed stand-ins and no combination is warned of.
     """
 
     features: tuple[Feature, ...]
-    plausibility: InputDensity | None = None
+    input_density: InputDensity | None = None
 
     @classmethod
     def learn(
-        cls,
-        inputs: Iterable[tuple[Column, pl.Series]],
-        notes: list[str],
-        keep: Collection[str] = (),
-    ) -> "Encoder":
+        cls, inputs: Iterable[tuple[Column, pl.Series]], keep: Collection[str] = ()
+    ) -> tuple["Encoder", list[Note]]:
         """keep : the columns that are no identifiers, whatever they look like."""
-        features, unused = [], []
+        features, notes, unused = [], [], []
         for column, cells in inputs:
             if not is_identifier(column, cells, keep) and (feature := learn_feature(column, cells)):
                 if isinstance(feature, CategoryFeature):
-                    feature = feature.with_unknown_gaps(cells)
+                    feature = feature.with_missing_as_unknown(cells)
                 features.append(feature)
                 notes += _notes_on_rare_levels(feature)
             else:
-                unused.append(f"{column.name} was left out: {why_unused(column, cells)}")
+                unused.append(note_on_unused(column, cells))
         if not features:
             raise InputError(
-                " ".join(["No column is left to predict from.", *unused[:3]])
+                " ".join(["No column is left to predict from.", *map(str, unused[:3])])
                 + " The table needs an input that varies, beside the target."
             )
-        notes += unused
-        return cls(tuple(features))
+        return cls(tuple(features)), notes + unused
 
-    def with_plausibility(self, cells: Cells, sample: Indices, groups: Indices | None) -> "Encoder":
+    def with_input_density(
+        self, cells: Cells, sample: Indices, groups: Indices | None
+    ) -> "Encoder":
         """Also learn how the inputs go together, from the shuffled rows `sample`."""
         values = self._by_name(self.values(cells, sample))
-        n_gapped = int(np.isnan(values).any(axis=0).mean() * _height(cells))
+        n_incomplete = int(np.isnan(values).any(axis=0).mean() * _height(cells))
         groups = None if groups is None else groups[sample]
-        learned = InputDensity.learn(self._by_name(self.features), values, groups, n_gapped)
-        return replace(self, plausibility=learned)
+        learned = InputDensity.learn(self._by_name(self.features), values, groups, n_incomplete)
+        return replace(self, input_density=learned)
 
     def spans(self) -> dict[str, slice]:
         """Return each input's encoded columns, in the order of `features`."""
@@ -114,11 +113,11 @@ class Encoder:
         return {f.column.name: slice(*ends[i : i + 2]) for i, f in enumerate(self.features)}
 
     def indicators(self) -> Mask:
-        """Return which encoded columns mark a category's level or a gap, and so are no amounts."""
+        """Return which encoded columns mark a category's level or a missing value."""
         marks = np.ones(sum(f.width for f in self.features), dtype=bool)
         for feature, span in zip(self.features, self.spans().values(), strict=True):
             if isinstance(feature, NumberFeature):
-                marks[span.start : span.stop - feature.marks_gaps] = False
+                marks[span.start : span.stop - feature.marks_missing] = False
         return marks
 
     def parse(self, raw: RawTable) -> dict[str, pl.Series]:
@@ -136,33 +135,35 @@ class Encoder:
         design, any_unknown = self._blank(_height(cells)), False
         for rows in self._batches(len(design)):
             values = self.values(cells, rows)
-            gapped = np.isnan(values).any(axis=0)
-            any_unknown |= bool(gapped.any())
+            incomplete = np.isnan(values).any(axis=0)
+            any_unknown |= bool(incomplete.any())
             fills = None
-            if self.plausibility and gapped.any():
-                known = self._by_name([v[gapped] for v in values])
-                fills = self._by_place(self.plausibility.fills(self._by_name(self.features), known))
+            if self.input_density and incomplete.any():
+                known = self._by_name([v[incomplete] for v in values])
+                fills = self._by_place(
+                    self.input_density.fills(self._by_name(self.features), known)
+                )
             self._write(design, rows, values, self._missing(cells, rows), fills)
         source = (self, dict(cells), np.arange(len(design))) if any_unknown else None
         return replace(design, source=source)
 
-    def guess(self, cells: Cells) -> tuple[Indices, Design] | None:
-        """Return what `Design.guesses` holds."""
+    def draw_missing(self, cells: Cells) -> tuple[Indices, Design] | None:
+        """Return what `Design.imputation_draws` holds."""
         values, missing = self.values(cells, slice(None)), self._missing(cells, slice(None))
         unknown = [
-            np.isnan(v) & self._is_guessed(f) for f, v in zip(self.features, values, strict=True)
+            np.isnan(v) & self._is_drawn(f) for f, v in zip(self.features, values, strict=True)
         ]
-        gapped = np.flatnonzero(np.any(unknown, axis=0))
-        if not len(gapped):
+        incomplete = np.flatnonzero(np.any(unknown, axis=0))
+        if not len(incomplete):
             return None
-        count = self.plausibility.n_guesses if self.plausibility else N_STAND_INS
-        design = self._blank(len(gapped) * count)
-        for batch in self._batches(len(gapped), count):
-            rows = gapped[batch]
+        count = self.input_density.n_draws if self.input_density else N_STAND_INS
+        design = self._blank(len(incomplete) * count)
+        for batch in self._batches(len(incomplete), count):
+            rows = incomplete[batch]
             drawn = self._draw([v[rows] for v in values])
             marks = [np.repeat(m[rows], count) for m in missing]
             self._write(design, slice(batch.start * count, batch.stop * count), drawn, marks, None)
-        return gapped, design
+        return incomplete, design
 
     def warnings(self, cells: Cells) -> pl.Series:
         """Return each row's reasons for doubt as one text, or null."""
@@ -170,13 +171,13 @@ class Encoder:
         for rows in self._batches(_height(cells)):
             values, missing = self.values(cells, rows), np.array(self._missing(cells, rows))
             flags, messages = zip(
-                *(f.doubts(v) for f, v in zip(self.features, values, strict=True)), strict=True
+                *(f.outside(v) for f, v in zip(self.features, values, strict=True)), strict=True
             )
             doubtful = np.array(flags) & ~missing
             reasons: dict[int, list[str]] = {}
             for row, i in np.argwhere((doubtful | missing).T).tolist():
-                gap = f"{self.features[i].column.name} is missing"
-                reasons.setdefault(row, []).append(gap if missing[i, row] else messages[i])
+                absent = f"{self.features[i].column.name} is missing"
+                reasons.setdefault(row, []).append(absent if missing[i, row] else messages[i])
             for each in reasons.values():
                 if len(each) > _MOST_REASONS + 1:
                     each[_MOST_REASONS:] = [f"and so for {len(each) - _MOST_REASONS:,} more inputs"]
@@ -193,32 +194,34 @@ class Encoder:
 
         outside : (features, n), the cells that get a warning of their own.
         """
-        if self.plausibility is None:
+        if self.input_density is None:
             return {}
         features, values = self._by_name(self.features), self._by_name(values)
-        rows, messages = self.plausibility.doubts(features, values, outside[self._order].T)
+        rows, messages = self.input_density.implausible_rows(
+            features, values, outside[self._order].T
+        )
         return dict(zip(rows.tolist(), messages, strict=True))
 
-    def _is_guessed(self, feature: Feature) -> bool:
+    def _is_drawn(self, feature: Feature) -> bool:
         if isinstance(feature, CategoryFeature):
             return True
-        return bool(feature.n_coordinates if self.plausibility else not feature.marks_gaps)
+        return bool(feature.n_coordinates if self.input_density else not feature.marks_missing)
 
     def _draw(self, values: list[Array]) -> list[Array]:
-        if self.plausibility:
+        if self.input_density:
             features, values = self._by_name(self.features), self._by_name(values)
-            return self._by_place(self.plausibility.guesses(features, values))
+            return self._by_place(self.input_density.imputation_draws(features, values))
         rng, drawn = np.random.default_rng(0), []
         for feature, own in zip(self.features, values, strict=True):
-            # Each column has its own fixed order, so that the guesses are not correlated.
+            # Each column has its own fixed order, so that the draws are not correlated.
             stand_ins = feature.stand_ins()[rng.permutation(N_STAND_INS)]
-            unknown = np.isnan(own) & self._is_guessed(feature)
+            unknown = np.isnan(own) & self._is_drawn(feature)
             drawn.append(np.where(unknown[:, None], stand_ins, own[:, None]).ravel())
         return drawn
 
     @cached_property
     def _order(self) -> list[int]:
-        """The plausibility takes the features by name, so the table's order changes nothing."""
+        """The density takes the features by name, so the table's order changes nothing."""
         return sorted(range(len(self.features)), key=lambda i: self.features[i].column.name)
 
     def _by_name(self, items: Sequence[Item]) -> list[Item]:
@@ -271,10 +274,11 @@ def _has_logs(feature: Feature) -> bool:
     return isinstance(feature, NumberFeature) and feature.log_scale is not None
 
 
-def _notes_on_rare_levels(feature: Feature) -> list[str]:
+def _notes_on_rare_levels(feature: Feature) -> list[Note]:
     """Name the labels that go unused: a misspelling is among them."""
     if feature.column.kind != "category" or not isinstance(feature, CategoryFeature):
         return []
     rare = [level for level in feature.column.levels if level not in feature.levels]
     name = feature.column.name
-    return [f"{name} has values too rare to learn from: {listed(rare, 4)}."] if rare else []
+    text = f"{name} has values too rare to learn from: {listed(rare, 4)}."
+    return [Note("rare-levels", text, quotes_data=True, columns=(name,))] if rare else []

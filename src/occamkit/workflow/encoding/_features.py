@@ -65,17 +65,17 @@ class NumberFeature:
         below, above = ordered[spots.astype(int)], ordered[np.ceil(spots).astype(int)]
         median, *quantiles = (below + spots % 1 * (above - below)).tolist()
         n_missing = cells.null_count()
-        unmarked = bool(scale[1]) and not _gaps_are_common(cells)
+        unmarked = bool(scale[1]) and not _is_often_missing(cells)
         rest = (scale, log_scale, seasonal, n_missing, tuple(quantiles), unmarked)
         return cls(column, low, high, median, *rest)
 
     @property
-    def marks_gaps(self) -> bool:
+    def marks_missing(self) -> bool:
         return self.n_missing > 0 and not self.unmarked
 
     @property
     def width(self) -> int:
-        return self.n_coordinates + 2 * self.seasonal + self.marks_gaps
+        return self.n_coordinates + 2 * self.seasonal + self.marks_missing
 
     @property
     def n_coordinates(self) -> int:
@@ -100,7 +100,7 @@ class NumberFeature:
         if self.seasonal:
             angle = 2 * np.pi * values[:, None] / DAYS_A_YEAR
             encoded += [np.sin(angle), np.cos(angle)]
-        return np.hstack([*encoded, missing[:, None]] if self.marks_gaps else encoded)
+        return np.hstack([*encoded, missing[:, None]] if self.marks_missing else encoded)
 
     def coordinates(self, values: Array, *, logs: bool) -> Array:
         """Return the standardised values, (n, 1), or (n, 0) if they never vary."""
@@ -127,7 +127,7 @@ class NumberFeature:
             return np.exp(np.clip(mean + spread * shown, np.log(low), np.log(high)))
         return np.clip(self.scale[0] + self.scale[1] * shown, low, high)
 
-    def doubts(self, values: Array) -> tuple[Mask, str]:
+    def outside(self, values: Array) -> tuple[Mask, str]:
         """Return the values that training has no answer to, and what to say of them."""
         margin = _RANGE_MARGIN * (self.high - self.low)
         outside = (values < self.low - margin) | (values > self.high + margin)
@@ -153,14 +153,14 @@ class CategoryFeature:
     """An indicator for each common level, less its share, so that any other level is average.
 
     Of two levels, one is enough. Missing cells are either a level of their own, None, or unknown;
-    then a further column marks them if `marks_gaps`.
+    then a further column marks them if `marks_missing`.
     """
 
     column: Column
     levels: tuple[str | None, ...]
     shares: tuple[float, ...]
     n_missing: int
-    marks_gaps: bool = False
+    marks_missing: bool = False
 
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "CategoryFeature | None":
@@ -173,14 +173,14 @@ class CategoryFeature:
         shares = common["count"] / len(cells)
         return cls(column, tuple(common["level"]), tuple(shares), cells.null_count())
 
-    def with_unknown_gaps(self, cells: pl.Series) -> "CategoryFeature":
+    def with_missing_as_unknown(self, cells: pl.Series) -> "CategoryFeature":
         """Take a missing cell for an unknown level, unless blank is the usual answer."""
         if not 0 < self.n_missing <= len(cells) / 2:
             return self
         known = self.learn(self.column, cells.drop_nulls())
         if known is None or len(known.levels) < 2:
             return self
-        return replace(known, n_missing=self.n_missing, marks_gaps=_gaps_are_common(cells))
+        return replace(known, n_missing=self.n_missing, marks_missing=_is_often_missing(cells))
 
     @cached_property
     def n_indicators(self) -> int:
@@ -188,7 +188,7 @@ class CategoryFeature:
 
     @property
     def width(self) -> int:
-        return self.n_indicators + self.marks_gaps
+        return self.n_indicators + self.marks_missing
 
     @cached_property
     def n_coordinates(self) -> int:
@@ -220,7 +220,7 @@ class CategoryFeature:
         shares = np.array(self.shares[:m])
         encoded = (values[:, None] == np.arange(m)) - shares
         encoded[np.isnan(values)] = 0 if fills is None else fills[:, :m] - shares
-        return np.hstack([encoded, missing[:, None]]) if self.marks_gaps else encoded
+        return np.hstack([encoded, missing[:, None]]) if self.marks_missing else encoded
 
     def coordinates(self, values: Array, *, logs: bool) -> Array:
         """Return standardised indicators of the commonest levels; NaN for any other level."""
@@ -241,7 +241,7 @@ class CategoryFeature:
         chances += 1e-9
         return chances / chances.sum(axis=1, keepdims=True)
 
-    def doubts(self, values: Array) -> tuple[Mask, str]:
+    def outside(self, values: Array) -> tuple[Mask, str]:
         """Return the values that training has no answer to, and what to say of them."""
         message = f"{self.column.name} has a category that was unseen or rare in training"
         return np.isnan(values), message
@@ -288,7 +288,7 @@ def _skew(values: Array) -> float:
     return abs(float(np.mean(scores * scores * scores)))
 
 
-def _gaps_are_common(cells: pl.Series) -> bool:
-    """Say whether there are enough gaps to learn what a gap itself means."""
+def _is_often_missing(cells: pl.Series) -> bool:
+    """Say whether there are enough missing cells to learn what being missing means."""
     n = len(cells)
     return cells.null_count() >= min(max(10, n / 100), max(n / 5, 3), 100)

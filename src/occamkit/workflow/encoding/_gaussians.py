@@ -1,4 +1,4 @@
-"""A mixture of Gaussians for standardised rows with gaps: its fit, distances and conditionals."""
+"""A mixture of Gaussians for standardised rows with missing values: its fit and conditionals."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -43,11 +43,11 @@ class Gaussian(NamedTuple):
         """Return S^-1 r for each row r."""
         return (offsets - offsets @ self.factor @ self.factor.T) / self.noise
 
-    def given(self, X: Array, gaps: "Gaps") -> tuple[Array, Array]:
-        """Return the offsets from the mean, with gaps at their expectation, and the log
-        determinant of each row's covariance of its gaps."""
+    def given(self, X: Array, patterns: "MissingPatterns") -> tuple[Array, Array]:
+        """Return the offsets from the mean, with missing values at their expectation, and the
+        log determinant of their covariance in each row."""
         offsets, log_det = X - self.mean, np.zeros(len(X))
-        for rows, columns in gaps:
+        for rows, columns in patterns:
             offsets[rows[:, None], columns] = 0
             F = self.factor[columns]
             fill = F @ (offsets[rows] @ self.factor)[..., None]
@@ -62,7 +62,7 @@ class Gaussian(NamedTuple):
         return offsets, log_det
 
     def scatter(self, columns: Indices, normals: Array) -> Array:
-        """Turn standard normals (m, s) into draws (r, m, s) of the gaps about their expectation."""
+        """Turn standard normals (m, s) into centred draws (r, m, s) of the missing values."""
         F = self.factor[columns]
         m, q = F.shape[1:]
         if m <= q:
@@ -80,8 +80,8 @@ class Mixture(NamedTuple):
     parts: list[Gaussian]
 
     def explain(self, X: Array) -> "Explanation":
-        gaps = list(_gaps(X))
-        given = [part.given(X, gaps) for part in self.parts]
+        patterns = list(_missing_patterns(X))
+        given = [part.given(X, patterns) for part in self.parts]
         log_peaks = np.log(self.weights) - np.array([part.log_det for part in self.parts]) / 2
         distances = [
             np.einsum("nd,nd->n", offsets, part.pull(offsets))
@@ -89,7 +89,7 @@ class Mixture(NamedTuple):
         ]
         log_filled = log_peaks[:, None] - np.array(distances) / 2
         log_known = log_filled + np.array([log_det for _, log_det in given]) / 2
-        return Explanation(self, gaps, [offsets for offsets, _ in given], log_filled, log_known)
+        return Explanation(self, patterns, [offsets for offsets, _ in given], log_filled, log_known)
 
 
 class Explanation(NamedTuple):
@@ -100,7 +100,7 @@ class Explanation(NamedTuple):
     """
 
     mixture: Mixture
-    gaps: "Gaps"
+    patterns: "MissingPatterns"
     offsets: list[Array]
     log_filled: Array
     log_known: Array
@@ -108,15 +108,15 @@ class Explanation(NamedTuple):
     def log_density(self) -> Array:
         return np.logaddexp.reduce(self.log_known, axis=0)
 
-    def surprise(self) -> Array:
-        """Return minus the log density, with each gap as surprising as an average cell."""
-        surprise = -np.logaddexp.reduce(self.log_filled, axis=0)
-        for rows, columns in self.gaps:
-            surprise[rows] += columns.shape[1] / 2
-        return surprise
+    def negative_log_density(self) -> Array:
+        """Return minus the log density, with each missing value counted as an average cell."""
+        total = -np.logaddexp.reduce(self.log_filled, axis=0)
+        for rows, columns in self.patterns:
+            total[rows] += columns.shape[1] / 2
+        return total
 
-    def blame(self) -> Array:
-        """Return how far each row's surprise would fall if one cell could change, (n, d)."""
+    def contributions(self) -> Array:
+        """Return how far each row's log density would rise if one cell could change, (n, d)."""
         best = np.full(self.offsets[0].shape, -np.inf)
         for part, offsets, level in zip(
             self.mixture.parts, self.offsets, self.log_filled, strict=True
@@ -130,7 +130,7 @@ class Explanation(NamedTuple):
         return shares / shares.sum(axis=0)
 
     def expected(self) -> Array:
-        """Return the rows, with each gap at its conditional expectation."""
+        """Return the rows, with each missing value at its conditional expectation."""
         each = zip(self.shares(), self.mixture.parts, self.offsets, strict=True)
         return np.sum([share[:, None] * (part.mean + r) for share, part, r in each], axis=0)
 
@@ -139,7 +139,7 @@ class Explanation(NamedTuple):
         draws = np.repeat(self.expected()[..., None], count, axis=2)
         edges = self.shares().cumsum(axis=0)[:-1]
         cluster = np.sum(edges[..., None] < (np.arange(count) + 0.5) / count, axis=0)
-        for rows, columns in self.gaps:
+        for rows, columns in self.patterns:
             normals = _balanced_normals(columns.shape[1], count)
             picked = np.empty((*columns.shape, count))
             for k, part in enumerate(self.mixture.parts):
@@ -152,11 +152,11 @@ class Explanation(NamedTuple):
         return draws
 
 
-# Rows with equally many gaps, (r,), and the columns of those, (r, m).
-Gaps = list[tuple[Indices, Indices]]
+# Rows with equally many missing values, (r,), and the columns of those, (r, m).
+MissingPatterns = list[tuple[Indices, Indices]]
 
 
-def _gaps(X: Array) -> Iterator[tuple[Indices, Indices]]:
+def _missing_patterns(X: Array) -> Iterator[tuple[Indices, Indices]]:
     missing = np.isnan(X)
     counts = missing.sum(axis=1)
     for count in np.unique(counts[counts > 0]):

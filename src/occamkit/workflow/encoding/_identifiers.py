@@ -1,14 +1,15 @@
 """Columns that name rows or specimens, rather than measure them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import polars as pl
 
 from occamkit._types import Indices
 from occamkit.tables import Column, Kind, RawTable, read_column
-from occamkit.tables.text import as_argument, unnamed
+from occamkit.tables.text import unnamed
+from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import learn_feature
 
 _THINGS = "specimen|patient|subject|participant|batch|lot"
@@ -37,18 +38,19 @@ def read_cells(
     return column, unnamed(cells) if rows is None else unnamed(cells).gather(rows)
 
 
-def read_input(
-    raw: RawTable, name: str, keep: Collection[str], notes: list[str], rows: Indices | None = None
-) -> tuple[Column, pl.Series]:
-    """Read a column, and the numbers of a few batches or the like as labels, unless it is kept."""
-    column, cells = read_cells(raw, name, rows=rows)
-    if is_identifier(column, cells, keep) and _repeats(cells) and _suits_labels(cells):
-        notes.append(
-            f"{name} was read as labels, not as an amount. If it is one, use "
-            f"--keep {as_argument(name)}."
-        )
-        return read_cells(raw, name, "category", rows)
-    return column, cells
+def read_inputs(
+    raw: RawTable, names: Iterable[str], keep: Collection[str], rows: Indices | None = None
+) -> tuple[list[tuple[Column, pl.Series]], list[Note]]:
+    """Read columns, and the numbers of a few batches or the like as labels, unless kept."""
+    inputs, notes = [], []
+    for name in names:
+        column, cells = read_cells(raw, name, rows=rows)
+        if is_identifier(column, cells, keep) and _repeats(cells) and _suits_labels(cells):
+            text = f"{name} was read as labels, not as an amount. If it is one, use"
+            notes.append(Note("read-as-labels", text, option=("keep", name), columns=(name,)))
+            column, cells = read_cells(raw, name, "category", rows)
+        inputs.append((column, cells))
+    return inputs, notes
 
 
 def _is_row_number(column: Column, cells: pl.Series) -> bool:
@@ -78,25 +80,24 @@ def names_groups(column: Column, cells: pl.Series, keep: Collection[str]) -> boo
     return column.kind == "category" or is_identifier(column, cells, keep)
 
 
-def why_unused(column: Column, cells: pl.Series) -> str:
+def note_on_unused(column: Column, cells: pl.Series, fate: str = "left out") -> Note:
     """Give the reason, and the way to overrule it if the column could be used."""
+    name, identifies = column.name, is_identifier(column, cells)
+    code, reason = "unique", "nearly every row has its own value, as identifiers do"
     if cells.count() == 0:
-        return "it is empty."
-    identifies = is_identifier(column, cells)
-    if cells.drop_nulls().n_unique() == 1 or not (identifies or column.kind == "category"):
-        return "it is the same in every row."
-    reason = "nearly every row has its own value, as identifiers do."
-    if _is_row_number(column, cells):
-        reason = "it only numbers the rows."
+        code, reason = "empty", "it is empty"
+    elif cells.drop_nulls().n_unique() == 1 or not (identifies or column.kind == "category"):
+        code, reason, identifies = "constant", "it is the same in every row", False
+    elif _is_row_number(column, cells):
+        code, reason = "row-number", "it only numbers the rows"
     elif identifies and _repeats(cells):
-        reason = "it only identifies groups of rows."
-    if (
-        identifies
-        and (column.kind == "number" or _repeats(cells))
-        and learn_feature(column, cells.drop_nulls())
-    ):
-        return f"{reason} If it is an input after all, use --keep {as_argument(column.name)}."
-    return reason
+        code, reason = "group-label", "it only identifies groups of rows"
+    text = f"{name} was {fate}: {reason}."
+    usable = identifies and (column.kind == "number" or _repeats(cells))
+    if usable and learn_feature(column, cells.drop_nulls()):
+        text += " If it is an input after all, use"
+        return Note(code, text, option=("keep", name), columns=(name,))
+    return Note(code, text, columns=(name,))
 
 
 def _has_identifier_name(column: Column) -> bool:

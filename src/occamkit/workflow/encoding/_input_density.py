@@ -21,13 +21,13 @@ _MOST_WIDE_ROWS, _MOST_WIDE_CELLS = 400, 500_000
 _NUMBER_BLUR, _INDICATOR_BLUR = 1e-5, 0.02
 # In standard deviations: far enough to be implausible, near enough to keep sums exact.
 _FARTHEST = 1e3
-# Beyond this many rows with gaps, a table gets half the guesses.
-_MANY_GAPS = 20_000
-# A guess may lie this share of the training range beyond it.
+# Beyond this many incomplete rows, a table gets half the draws.
+_MANY_INCOMPLETE = 20_000
+# A draw may lie this share of the training range beyond it.
 _MARGIN = 0.25
 _MOST_CLUSTER_FILLS = 1_000_000
-# A column is named if it has this share of the greatest blame.
-_BLAME_SHARE, _MOST_NAMED = 0.3, 4
+# A column is named if it has this share of the greatest contribution.
+_NAMED_SHARE, _MOST_NAMED = 0.3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class InputDensity:
 
     logs : numbers that suit a log scale are on one.
     weights, means, factors, noises, log_dets : the k clusters, each as in `Gaussian`.
-    limit : the surprise beyond which a row is implausible.
+    limit : the negative log density beyond which a row is implausible.
     """
 
     logs: bool
@@ -48,7 +48,7 @@ class InputDensity:
     noises: Array
     log_dets: Array
     limit: float
-    n_guesses: int
+    n_draws: int
 
     @classmethod
     def learn(
@@ -56,9 +56,9 @@ class InputDensity:
         features: Sequence[Feature],
         values: Sequence[Array],
         groups: Indices | None,
-        n_gapped: int,
+        n_incomplete: int,
     ) -> "InputDensity | None":
-        """Learn from shuffled rows of a table in which `n_gapped` rows have gaps."""
+        """Learn from shuffled rows of a table in which `n_incomplete` rows have missing values."""
         d, n = len(_owners(features)), len(values[0])
         if not d:
             return None
@@ -80,12 +80,12 @@ class InputDensity:
             logged = search(logs=True)
             if logged.best.score + sum(stretches) > best.best.score:
                 best, logs = logged, True
-        mixture, limit = best.finish(_MOST_CLUSTER_FILLS // max(n_gapped, 1))
+        mixture, limit = best.finish(_MOST_CLUSTER_FILLS // max(n_incomplete, 1))
         means, factors, noises, log_dets = map(np.array, zip(*mixture.parts, strict=True))
         if len(set(_owners(features))) == 1:
             limit = np.inf
-        n_guesses = N_STAND_INS // 2 if n_gapped > _MANY_GAPS else N_STAND_INS
-        return cls(logs, mixture.weights, means, factors, noises, log_dets, limit, n_guesses)
+        n_draws = N_STAND_INS // 2 if n_incomplete > _MANY_INCOMPLETE else N_STAND_INS
+        return cls(logs, mixture.weights, means, factors, noises, log_dets, limit, n_draws)
 
     @cached_property
     def _mixture(self) -> Mixture:
@@ -98,28 +98,30 @@ class InputDensity:
         for feature, own, span in zip(features, values, _spans(features), strict=True):
             yield feature.from_coordinates(expected[np.isnan(own), span], logs=self.logs)
 
-    def guesses(self, features: Sequence[Feature], values: Sequence[Array]) -> Iterator[Array]:
-        """Yield each feature's values with every row `n_guesses` times, and unknown cells drawn."""
+    def imputation_draws(
+        self, features: Sequence[Feature], values: Sequence[Array]
+    ) -> Iterator[Array]:
+        """Yield each feature's values with every row `n_draws` times, and unknown cells drawn."""
         seen = self._mixture.explain(_coordinates(features, values, logs=self.logs))
-        expected, draws, count = seen.expected(), seen.draws(self.n_guesses), self.n_guesses
+        expected, draws, count = seen.expected(), seen.draws(self.n_draws), self.n_draws
         for i, (feature, span) in enumerate(zip(features, _spans(features), strict=True)):
-            guesses, rows = np.repeat(values[i][:, None], count, axis=1), np.isnan(values[i])
+            filled, rows = np.repeat(values[i][:, None], count, axis=1), np.isnan(values[i])
             if not rows.any():
                 pass
             elif isinstance(feature, CategoryFeature):
                 edges = feature.from_coordinates(expected[rows, span], logs=False).cumsum(axis=1)
                 turns = (np.random.default_rng(i).permutation(count) + 0.5) / count
-                guesses[rows] = np.sum(edges[:, :-1, None] < turns, axis=1)
+                filled[rows] = np.sum(edges[:, :-1, None] < turns, axis=1)
             elif feature.n_coordinates:
                 # Centred on the fill, which is in range, so that the draws spread even at its end.
                 fill = feature.from_coordinates(expected[rows, span], logs=self.logs)
                 own = draws[rows, span.start]
                 own += feature.coordinates(fill, logs=self.logs) - own.mean(axis=1, keepdims=True)
                 drawn = feature.from_coordinates(own.reshape(-1, 1), logs=self.logs, margin=_MARGIN)
-                guesses[rows] = drawn.reshape(-1, count)
-            yield guesses.ravel()
+                filled[rows] = drawn.reshape(-1, count)
+            yield filled.ravel()
 
-    def doubts(
+    def implausible_rows(
         self, features: Sequence[Feature], values: Sequence[Array], outside: Mask
     ) -> tuple[Indices, list[str]]:
         """Return the implausible rows, and what to say of each.
@@ -127,12 +129,14 @@ class InputDensity:
         outside : (n, features), the cells beyond the training range, which are warned of anyway.
         """
         X = _coordinates(features, values, logs=self.logs)
-        rows = np.flatnonzero(self._mixture.explain(X).surprise() > self.limit)
-        blame = np.zeros((len(features), len(rows)))
-        np.add.at(blame, _owners(features), self._mixture.explain(X[rows]).blame().T)
-        worst = np.argsort(-blame.T, axis=1)[:, :_MOST_NAMED]
-        shares = np.take_along_axis(blame.T, worst, axis=1)
-        named = shares >= _BLAME_SHARE * shares[:, :1]
+        rows = np.flatnonzero(self._mixture.explain(X).negative_log_density() > self.limit)
+        contributions = np.zeros((len(features), len(rows)))
+        np.add.at(
+            contributions, _owners(features), self._mixture.explain(X[rows]).contributions().T
+        )
+        worst = np.argsort(-contributions.T, axis=1)[:, :_MOST_NAMED]
+        shares = np.take_along_axis(contributions.T, worst, axis=1)
+        named = shares >= _NAMED_SHARE * shares[:, :1]
         in_range = ~np.any(outside[rows[:, None], worst] & named, axis=1)
         sets, which = np.unique(
             np.sort(np.where(named, worst, -1)[in_range], axis=1), axis=0, return_inverse=True

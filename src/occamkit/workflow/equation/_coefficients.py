@@ -12,6 +12,7 @@ from occamkit._types import Array, Indices, Mask
 from occamkit.errors import ConvergenceWarning, OccamWarning
 from occamkit.linear import BayesianLinearRegression, BayesianLogisticRegression, LeastSquares
 from occamkit.linear._scaling import reciprocal
+from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.candidates._recipes import fit_flat_logistic
 from occamkit.workflow.equation._fixed_encoder import FixedEncoder
@@ -22,9 +23,12 @@ _ROUNDING = 1e-3
 # A direction is not in the data if their extent along it is below this share of the greatest.
 _FLATTEST = 1e-7
 _MOST_REFITS = 30
-_SEPARATED = (
-    "Warning: some inputs part the classes perfectly, so with a flat prior their odds ratios "
-    "have no finite value, and the sizes shown mean nothing. Use --models logistic."
+_SEPARATED = Note(
+    "separated",
+    "some inputs part the classes perfectly, so with a flat prior their odds ratios have no "
+    "finite value, and the sizes shown mean nothing. Use",
+    "warning",
+    option=("models", "logistic"),
 )
 
 
@@ -36,8 +40,13 @@ class _Estimates(NamedTuple):
     df: float = math.inf
 
 
+def notes_on_separation(model: Any, data: TrainingData) -> list[Note]:
+    is_flat = data.target.classes is not None and not isinstance(model, BayesianLogisticRegression)
+    return [_SEPARATED] if is_flat and _is_separated(data) else []
+
+
 def read_equation(model: Any, data: TrainingData, positive: str | None) -> dict[str, Any]:
-    """Return `describe()["equation"]` for a model of `data`, to whose notes it may add.
+    """Return `describe()["equation"]` for a model of `data`.
 
     positive : of two classes, the one whose odds are wanted.
     """
@@ -138,8 +147,6 @@ def _flat(model: Any, directions: sparse.csr_array, data: TrainingData) -> _Esti
     else:
         probs = model.predict_proba(data.design.plain)[:, 1:]
         variances, df = _wald_variances(X @ whitener, probs, steps), math.inf
-        if _is_separated(data):
-            data.notes.append(_SEPARATED)
     variances[:, _leave_the_span(directions, axes[~spanned])] = np.nan
     return _Estimates(_coefficients(model, directions), variances, df)
 

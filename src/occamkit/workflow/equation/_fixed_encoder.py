@@ -22,7 +22,7 @@ _SPREAD_FOR_WHOLE_DAYS, _SECONDS_A_DAY = 10, 86_400
 
 @dataclass(frozen=True)
 class FixedEncoder(Encoder):
-    """Fills a gap with one value, whatever else the row holds. `plausibility` only warns.
+    """Fills a gap with one value, whatever else the row holds. `input_density` only warns.
 
     widens : guess about that value. This widens an interval and leaves a line's mean alone, but
         it would bend a probability.
@@ -31,16 +31,16 @@ class FixedEncoder(Encoder):
     widens: bool = False
 
     def encode(self, cells: Cells) -> Design:
-        return Encoder.encode(replace(self, plausibility=None), cells)
+        return Encoder.encode(replace(self, input_density=None), cells)
 
     def expected_block(self, feature: Feature, value: float, *, missing: bool = False) -> Array:
         """Return the encoded columns of one cell, on average over its guesses if it is NaN."""
-        guessed = math.isnan(value) and self._is_guessed(feature)
+        guessed = math.isnan(value) and self._is_drawn(feature)
         values = feature.stand_ins() if guessed else np.array([value])
         marks = np.full(len(values), missing)
         return feature.block(values, marks, None, logs=False).mean(axis=0)
 
-    def _is_guessed(self, feature: Feature) -> bool:
+    def _is_drawn(self, feature: Feature) -> bool:
         return self.widens and (isinstance(feature, CategoryFeature) or feature.n_coordinates > 0)
 
 
@@ -50,7 +50,7 @@ def with_fixed_fills(data: TrainingData) -> TrainingData:
         _rounded(f) if isinstance(f, NumberFeature) else _without_rare_levels(f)
         for f in data.encoder.features
     )
-    encoder = FixedEncoder(features, data.encoder.plausibility, data.target.classes is None)
+    encoder = FixedEncoder(features, data.encoder.input_density, data.target.classes is None)
     target = data.target
     if span := target.column.span:
         target = replace(target, column=replace(target.column, span=_wider_span(span)))

@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from occamkit.workflow._notes import Note
 from occamkit.workflow.insights import Insights
 from occamkit.workflow.stacking._ensemble import Ensemble
-
-# The notes that quote a cell: a far value, and labels that are seen once.
-_QUOTING = (", but mostly between ", " has values too rare to learn from: ")
 
 
 def insights_to_share(insights: Insights) -> Insights:
@@ -15,8 +13,8 @@ def insights_to_share(insights: Insights) -> Insights:
     return replace(insights, effects=(), odd_rows=(), next_rows=())
 
 
-def notes_to_share(notes: Iterable[str]) -> tuple[str, ...]:
-    return tuple(note for note in notes if not any(words in note for words in _QUOTING))
+def notes_to_share(notes: Iterable[Note]) -> tuple[Note, ...]:
+    return tuple(note for note in notes if not note.quotes_data)
 
 
 def forget_sums(ensemble: Ensemble) -> None:

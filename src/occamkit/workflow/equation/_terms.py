@@ -113,7 +113,7 @@ def _number_terms(encoder: FixedEncoder, feature: NumberFeature) -> Iterator[Ter
     gap -= encoder.expected_block(feature, feature.median)
     gap[: feature.n_coordinates] = 0  # The guesses average to the fill, but for rounding.
     if np.abs(gap).max() > _NOTHING:
-        yield Term(name, "missing", f"[{name} is missing]", gap, estimated=feature.marks_gaps)
+        yield Term(name, "missing", f"[{name} is missing]", gap, estimated=feature.marks_missing)
 
 
 def _category_terms(
@@ -132,7 +132,7 @@ def _category_terms(
         yield Term(name, "other", f"[{name} is anything else]", step(math.nan), estimated=False)
     blank = feature.levels.index(None) if None in feature.levels else math.nan
     if blank != reference:
-        gap, estimated = step(blank, missing=True), feature.marks_gaps or None in feature.levels
+        gap, estimated = step(blank, missing=True), feature.marks_missing or None in feature.levels
         yield Term(name, "missing", f"[{name} is missing]", gap, estimated=estimated)
 
 

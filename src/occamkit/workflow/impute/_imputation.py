@@ -20,10 +20,12 @@ from occamkit.tables import (
 )
 from occamkit.tables.numbers import read_digits, split_quantities
 from occamkit.tables.text import unnamed
-from occamkit.workflow._training_data import Names, find_columns, find_kept, notes_on_far_values
+from occamkit.workflow._notes import Note, gather
+from occamkit.workflow._training_data import Names, find_columns, find_kept
 from occamkit.workflow.candidates._candidate import Progress
+from occamkit.workflow.diagnostics._far_values import notes_on_far_values
 from occamkit.workflow.encoding._features import CategoryFeature, NumberFeature, learn_feature
-from occamkit.workflow.encoding._identifiers import is_identifier, read_input, why_unused
+from occamkit.workflow.encoding._identifiers import is_identifier, note_on_unused, read_inputs
 from occamkit.workflow.impute._models import fill_gaps
 
 _MIN_ROWS = 5
@@ -57,50 +59,56 @@ def impute_table(
         raise InputError(f"{raw.source} has under {_MIN_ROWS} rows: too few to learn from.")
     ignored = set(find_columns(raw, ignore))
     kept = find_kept(raw, keep, ignored)
-    notes: list[str] = []
     inputs: list[Array] = []
     gapped: dict[int, NumberFeature] = {}
     fills: dict[str, tuple[Column, Array, Array]] = {}
     numbers: dict[str, Array] = {}
     # By name, so that the order of the columns does not decide which cells are hidden.
-    for name in sorted(set(raw.cells.columns) - ignored):
-        column, cells = read_input(raw, name, kept, notes)
+    read, notes = read_inputs(raw, sorted(set(raw.cells.columns) - ignored), kept)
+    for column, cells in read:
+        name = column.name
         feature = None if is_identifier(column, cells, kept) else learn_feature(column, cells)
         gaps = count(cells.null_count(), "gap")
         if column.kind == "number" and cells.null_count() and _is_constant(feature):
             assert isinstance(feature, NumberFeature)
             # A tick box has one value too, and there a gap means the opposite.
             if cells.count() <= cells.null_count():
-                notes.append(f"{name} was left alone: it has one value, too rare to fill {gaps}.")
+                text = f"{name} was left alone: it has one value, too rare to fill {gaps}."
+                notes.append(Note("rare-constant", text, columns=(name,)))
                 continue
             stds = np.where(cells.is_null().to_numpy(), 0.0, np.nan)
             fills[name] = column, np.full(len(cells), feature.median), stds
-            notes.append(f"{name} has only one value, which filled its {gaps} unchecked.")
+            text = f"{name} has only one value, which filled its {gaps} unchecked."
+            notes.append(Note("filled-constant", text, columns=(name,)))
         elif feature is None or _is_constant(feature):
-            notes.append(f"{name} was left alone: {why_unused(column, cells)}")
+            notes.append(note_on_unused(column, cells, "left alone"))
         elif column.kind == "number" and isinstance(feature, NumberFeature):
             numbers[name] = cells.to_numpy()
             if cells.null_count():
                 gapped[len(inputs)] = feature
-                notes.append(f"{name}: {gaps} filled.")
+                text = f"{name}: {gaps} filled."
+                notes.append(Note("filled", text, columns=(name,)))
             inputs += _encode(feature, cells)
         else:
             left = f"; its {gaps} stayed, as only numbers are filled" * bool(cells.null_count())
-            notes.append(f"{name} ({column.kind}) informed the numbers{left}.")
+            text = f"{name} ({column.kind}) informed the numbers{left}."
+            notes.append(Note("unfilled" if left else "informed", text, columns=(name,)))
             inputs += _encode(feature, cells)
 
     if gapped:
-        notes += notes_on_far_values(raw, np.arange(raw.cells.height), numbers)
-        fills |= _fill_numbers(inputs, gapped, rng, progress or (lambda *_: None), notes)
+        estimates, verdict = _fill_numbers(inputs, gapped, rng, progress or (lambda *_: None))
+        fills |= estimates
+        notes += [*notes_on_far_values(numbers, raw.place), verdict]
     elif not fills:
-        notes.append("No number that can be estimated is missing, so nothing was filled.")
+        text = "No number that can be estimated is missing, so nothing was filled."
+        notes.append(Note("nothing-filled", text))
     names = [name for name in raw.cells.columns if name in fills]
     cells_by_name = raw.cells.to_dict() | {name: _filled(raw, *fills[name]) for name in names}
     added = pl.DataFrame(
         {f"{name}_std": pl.Series(fills[name][2], nan_to_null=True) for name in names}
     )
     filled = append_columns(replace(raw, cells=pl.DataFrame(cells_by_name)), added)
-    return Imputation(filled, (*raw.notes, *notes))
+    return Imputation(filled, tuple(map(str, gather(raw.notes, notes))))
 
 
 def _is_constant(feature: NumberFeature | CategoryFeature | None) -> bool:
@@ -124,8 +132,7 @@ def _fill_numbers(
     gapped: dict[int, NumberFeature],
     rng: np.random.Generator,
     progress: Progress,
-    notes: list[str],
-) -> dict[str, tuple[Column, Array, Array]]:
+) -> tuple[dict[str, tuple[Column, Array, Array]], Note]:
     if len(inputs) > _MAX_COLUMNS:
         raise InputError(
             f"The table gives {len(inputs):,} columns of numbers, and at most {_MAX_COLUMNS:,} can "
@@ -137,11 +144,11 @@ def _fill_numbers(
     verdict = "no model did better"
     if best is not plain:
         verdict = f"its error was {percent(best.rmse / plain.rmse)} of that of the column's mean"
-    notes.append(
+    text = (
         f"Filled by {best.model.description}. On {count(len(best.errors), 'known cell')} that "
         f"were hidden, {verdict}. The standard deviations are scaled to those errors."
     )
-    return {
+    fills = {
         feature.column.name: (
             feature.column,
             feature.scale[0] + feature.scale[1] * filled[:, j],
@@ -149,6 +156,7 @@ def _fill_numbers(
         )
         for j, feature in gapped.items()
     }
+    return fills, Note("filled-by", text)
 
 
 def _filled(raw: RawTable, column: Column, values: Array, stds: Array) -> pl.Series:

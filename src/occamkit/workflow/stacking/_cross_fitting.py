@@ -9,6 +9,7 @@ import numpy as np
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError, OccamError, OccamWarning, TooLargeError
 from occamkit.workflow._jobs import run_jobs
+from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.candidates._candidate import Candidate, Progress
 from occamkit.workflow.candidates._predictors import Average
@@ -59,7 +60,8 @@ class Trials:
     ) -> None:
         n_classes = len(data.target.column.levels)
         self._rows = Rows(data.design, data.y, n_classes, rng.random(len(data.y)))
-        self._plan, self._progress, self._notes = plan, progress, data.notes
+        self._plan, self._progress = plan, progress
+        self.notes: list[Note] = []
         self._done, self._total = 0, sum(plan.folds.n_splits(c) + 1 for c in plan.candidates)
 
     def on_folds(self) -> list[Trial]:
@@ -77,7 +79,8 @@ class Trials:
                 trials.append(Trial(candidate, members, np.concatenate([fit[1] for fit in good])))
             else:
                 errors.append(next(fit for fit in found if isinstance(fit, OccamError)))
-                self._notes.append(f"The model {candidate.name} was skipped. {errors[-1]}")
+                text = f"The model {candidate.name} was skipped. {errors[-1]}"
+                self.notes.append(Note("model-skipped", text))
         if len(trials) == 1:
             raise errors[-1]
         return trials
@@ -93,7 +96,8 @@ class Trials:
             name = trial.candidate.name
             (fit,) = fits[name]
             if isinstance(fit, OccamError):
-                self._notes.append(f"The model {name} could not be fitted to all rows. {fit}")
+                text = f"The model {name} could not be fitted to all rows. {fit}"
+                self.notes.append(Note("refit-failed", text))
                 members[name] = max(trial.members.values(), key=lambda member: member.n_rows)
             elif fit[0]:
                 members[name] = fit[0]

@@ -27,8 +27,8 @@ class Member:
         """Return each row's probabilities (n, classes), or else (n, 3): its mean, its standard
         deviation, and that of its mean over the guesses at its unknown cells."""
         outputs = self._outputs(design)
-        if design.guesses is not None:
-            rows, guesses = design.guesses
+        if design.imputation_draws is not None:
+            rows, guesses = design.imputation_draws
             each = self._outputs(guesses).reshape(len(rows), -1, outputs.shape[1])
             outputs[rows] = each.mean(axis=1)
             if not self.n_classes:

@@ -9,6 +9,7 @@ import numpy as np
 from occamkit._types import Indices
 from occamkit.errors import InputError
 from occamkit.inference.repeats import replicate_groups
+from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.candidates._candidate import Candidate
 
@@ -51,6 +52,7 @@ class Folds:
     method: str
     units: Indices | None = None
     row_by_row: bool = False
+    notes: tuple[Note, ...] = ()
 
     @property
     def held_out(self) -> Indices:
@@ -76,10 +78,11 @@ def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -
             return folds
         ranks, kind, units = data.groups, "groups", data.groups[folds.held_out]
     if (n_units := len(np.unique(ranks[folds.held_out]))) < _FEW_UNITS:
-        data.notes.append(
-            f"Warning: the check rests on only {n_units} {kind}, however many rows they have. "
+        text = (
+            f"the check rests on only {n_units} {kind}, however many rows they have. "
             "Its scores are rough, and the intervals may not hold for new ones."
         )
+        folds = replace(folds, notes=(Note("few-units", text, "warning"),))
     return replace(folds, units=units)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import IdentityWarp, Normal, Predictive, StudentT, Transformed, Warp
+from occamkit.workflow._notes import Note
 
 _CEILINGS = (1.0, 100.0)
 # An end that no row touches is real if the model expected this many rows beyond it.
@@ -54,13 +55,14 @@ class Limits:
         """The values that do not round to an end."""
         return self.low + self.low_step / 2, self.high - self.high_step / 2
 
-    def note(self, target: str) -> str:
+    def note(self, target: str) -> Note:
         ends = [f"below {self.low:g}"] * (self.low > -np.inf) + [f"above {self.high:g}"] * (
             self.high < np.inf
         )
-        return (
+        return Note(
+            "bounds",
             f"{target} is never {' or '.join(ends)}, so the predictions keep to that. "
-            "If it can be, distrust those near the end."
+            "If it can be, distrust those near the end.",
         )
 
     def on_ends(self, base: StudentT, warp: Warp | None) -> list[tuple[Predictive, Array]]:

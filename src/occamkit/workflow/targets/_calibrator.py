@@ -84,8 +84,8 @@ class Link:
         if self.noise is None:
             return 1.0
         factors = self.noise(design.logged, means)
-        if design.guesses is not None:
-            rows, guesses = design.guesses
+        if design.imputation_draws is not None:
+            rows, guesses = design.imputation_draws
             each = self.noise(guesses.logged, np.repeat(means[rows], len(guesses) // len(rows)))
             factors[rows] = np.sqrt(np.mean(each.reshape(len(rows), -1) ** 2, axis=1))
         return factors

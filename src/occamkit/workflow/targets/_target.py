@@ -12,6 +12,7 @@ from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column, parse_column, read_column
 from occamkit.tables.text import unnamed
+from occamkit.workflow._notes import Note
 
 TASKS = ("regression", "classification")
 MAX_CLASSES = 100
@@ -48,21 +49,23 @@ class Target:
         return indices.to_numpy()
 
 
-def read_target(raw: RawTable, name: str, task: str | None, notes: list[str]) -> Target:
+def read_target(raw: RawTable, name: str, task: str | None) -> tuple[Target, list[Note]]:
     """Decide what kind of target this is, and refuse one from which nothing can be learned."""
     column, cells = read_column(raw, name, "number" if task == "regression" else None)
     cells = unnamed(cells).drop_nulls()
     _check_learnable(column, cells, raw.source)
+    notes: list[Note] = []
     if column.kind == "boolean":
-        return Target(column, np.array([False, True]))
+        return Target(column, np.array([False, True])), notes
     if column.kind == "number" and task != "classification":
         if task == "regression" or not _looks_like_codes(cells.to_numpy()):
-            return Target(column, None)
+            return Target(column, None), notes
         if cells.n_unique() > 2:
-            notes.append(
+            text = (
                 f"{column.name} holds only {cells.n_unique()} whole numbers, so they were taken "
-                "for classes. If they are amounts, use --task regression."
+                "for classes. If they are amounts, use"
             )
+            notes.append(Note("codes-as-classes", text, option=("task", "regression")))
 
     n_classes = cells.n_unique()
     if n_classes > min(MAX_CLASSES, max(len(cells) // 2, 2)):
@@ -72,8 +75,8 @@ def read_target(raw: RawTable, name: str, task: str | None, notes: list[str]) ->
             "Choose another target, or merge rare values."
         )
     if column.kind == "category":
-        return Target(column, np.array(column.levels, dtype=object))
-    return _numbered_classes(raw, column)
+        return Target(column, np.array(column.levels, dtype=object)), notes
+    return _numbered_classes(raw, column), notes
 
 
 def _numbered_classes(raw: RawTable, as_number: Column) -> Target:

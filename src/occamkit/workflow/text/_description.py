@@ -36,6 +36,7 @@ def describe_model(model: "TableModel") -> dict[str, Any]:
         "importance": [asdict(one) for one in insights.importances] if insights else [],
         "plan": list(model.plan_),
         "notes": list(model.notes_),
+        "warnings": [str(note) for note in model._notes if note.severity == "warning"],
         "contains_training_rows": keeps_rows or bool(model.region_ and len(model.region_.rows)),
         "rule": rule.describe() if rule and rule.has_costs else None,
         "equation": deepcopy(model.equation_),

@@ -60,10 +60,10 @@ def importance_sentence(importance: Sequence[Mapping[str, Any]]) -> str:
     return f"{first} matters most, then {in_words(others)}.{more}"
 
 
-def split_notes(notes: Sequence[str]) -> tuple[list[str], list[str]]:
+def split_notes(description: Mapping[str, Any]) -> tuple[list[str], list[str]]:
     """Return the warnings, which put the scores in doubt, and the other notes."""
-    warnings = [note for note in notes if note.startswith("Warning:")]
-    return warnings, [note for note in notes if note not in warnings]
+    warnings = description["warnings"]
+    return warnings, [note for note in description["notes"] if note not in warnings]
 
 
 def in_words(items: Sequence[str]) -> str:
@@ -76,7 +76,7 @@ def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, 
     scores, n_inputs = description["evaluation"], len(description["inputs"])
     blend = sorted(description["candidates"], key=lambda result: -result["weight"])
     shares = [f"{one['weight']:.0%} {one['name']}" for one in blend if one["weight"] >= 0.005]
-    warnings, notes = split_notes(description["notes"])
+    warnings, notes = split_notes(description)
     rule, equation = description.get("rule"), description.get("equation")
     if description["contains_training_rows"]:
         notes.append("The saved model contains training rows: share it as you would the data.")
