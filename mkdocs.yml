@@ -25,6 +25,8 @@ validation:
 markdown_extensions:
   - def_list
   - pymdownx.highlight
+  - pymdownx.snippets:
+      check_paths: true
   - pymdownx.superfences
   - toc:
       permalink: true
@@ -143,6 +145,7 @@ nav:
           - tables: api/tables.md
           - workflow: api/workflow.md
   - Project:
+      - Changelog: changelog.md
       - Benchmarks: benchmarks.md
       - Architecture: architecture.md
       - Contributing: contributing.md

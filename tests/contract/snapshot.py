@@ -1,6 +1,7 @@
-"""The record of public names, signatures, commands and flags that every release must honour.
+"""The record of the names, signatures, commands and flags that the user docs show.
 
-`python -m tests.contract.snapshot` adds what is new. It never removes or changes a promise.
+`python -m tests.contract.snapshot` adds what is new. It never removes or changes a promise: edit
+the record for that, and give the upgrade step in CHANGELOG.md.
 """
 
 import ast
@@ -16,6 +17,7 @@ import typer
 
 from occamkit.cli import app
 
+from . import shown
 from .discovery import lacks_its_extra, public_names
 
 RECORD = Path(__file__).with_name("public_names.txt")
@@ -99,15 +101,43 @@ def commands(application):
     return found
 
 
-def public_api(inherited=False):
-    """Return the signature of each public name, with a class's members under its first name."""
-    found, seen = commands(app), set()
+def exported_api():
+    """Return the signature of every command, exported name and member."""
+    found = commands(app)
     for name, value in public_names():
         found[name] = _signature(value)
-        if inspect.isclass(value) and _ours(value) and (inherited or value not in seen):
-            seen.add(value)
-            found |= {f"{name}.{key}": text for key, text in members(value, inherited).items()}
+        if inspect.isclass(value) and _ours(value):
+            found |= {f"{name}.{key}": text for key, text in members(value, True).items()}
     return found
+
+
+def shown_api(names, pages):
+    """Return the signatures of those (name, object) pairs, and their members, that pages show.
+
+    An object counts under its shortest path, and any other that a page spells out. A member
+    counts under the topmost class that has it.
+    """
+    found, classes, seen = {}, {}, set()
+    for name, value in sorted(names, key=lambda pair: pair[0].count(".")):
+        is_first = id(value) not in seen and not inspect.ismodule(value)
+        seen.add(id(value))
+        if (is_first and shown.shows_name(name, pages)) or (
+            not inspect.ismodule(value) and shown.shows_path(name, pages)
+        ):
+            found[name] = _signature(value)
+            if inspect.isclass(value) and _ours(value):
+                classes.setdefault(value, name)
+    for cls, name in classes.items():
+        above = [members(base, False).items() for base in cls.__mro__[1:] if base in classes]
+        for key, text in members(cls, False).items():
+            if shown.shows_member(key, pages) and not any((key, text) in one for one in above):
+                found[f"{name}.{key}"] = text
+    return found
+
+
+def public_api():
+    # A test of the manual requires it to show every command and flag.
+    return commands(app) | shown_api(public_names(), shown.pages())
 
 
 def _parameters(signature):
@@ -185,4 +215,4 @@ def write(promised, path=RECORD):
 
 if __name__ == "__main__":
     write(extended(read(), public_api()))
-    sys.exit("\n".join(broken(read(), public_api(inherited=True)).values()) or None)
+    sys.exit("\n".join(broken(read(), exported_api()).values()) or None)

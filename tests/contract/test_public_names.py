@@ -1,4 +1,4 @@
-"""A program written against a release keeps working in every later one."""
+"""A program that follows the released user docs keeps working."""
 
 from typing import Annotated
 
@@ -6,14 +6,56 @@ import pytest
 import typer
 from sklearn.base import BaseEstimator
 
-from . import snapshot
+from . import shown, snapshot
+from .discovery import lacks_its_extra, public_modules, public_names
 
 
 def test_no_public_name_is_gone_or_has_changed():
     promised = snapshot.read()
     assert {"TableModel.fit", "linear.Ridge", "rl.solve", "occamkit predict"} < set(promised)
-    problems = snapshot.broken(promised, snapshot.public_api(inherited=True))
+    problems = snapshot.broken(promised, snapshot.exported_api())
     assert not problems, "\n".join(problems.values())
+
+
+def test_the_record_holds_the_names_that_the_docs_show():
+    promised = {name for name in snapshot.read() if not lacks_its_extra(name)}
+    present = set(snapshot.public_api())
+    assert not present - promised, "Run python -m tests.contract.snapshot."
+    assert not promised - present, "Show these again, or withdraw them with an upgrade step."
+
+
+def test_the_docs_use_only_exported_names():
+    exported = {name for name, _ in public_names()}
+    modules = {module.__name__.removeprefix("occamkit.") for module in public_modules()}
+    paths = {path for page in shown.pages() for path in page.paths if not lacks_its_extra(path)}
+    members = {path for path in paths if path.rpartition(".")[0] in exported - modules}
+    assert paths - exported - modules - members == set()
+
+
+def test_only_what_a_page_shows_is_recorded():
+    class Model:
+        __module__ = "occamkit.shapes"
+
+        def fit(self, X): ...
+        def helper(self): ...
+
+    class Round(Model):
+        __module__ = "occamkit.shapes"
+
+    def area(side): ...
+    def prose(): ...
+    def elsewhere(): ...
+
+    names = {"shapes.Model": Model, "shapes.Round": Round, "shapes.inner.Model": Model}
+    names |= {"area": area, "shapes.area": area, "shapes.prose": prose, "other.fit": elsewhere}
+    text = "In prose, `Model` and `Round` have `fit`.\n```\nfrom occamkit.shapes import area\n```"
+    assert snapshot.shown_api(names.items(), [shown.Page.read(text)]) == {
+        "area": "(side)",
+        "shapes.area": "(side)",
+        "shapes.Model": "",
+        "shapes.Model.fit": "(X)",
+        "shapes.Round": "",
+    }
 
 
 @pytest.mark.parametrize(

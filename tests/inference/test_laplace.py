@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import RBF
 
-from occamkit.inference import BernoulliLogit, WeightSpace, class_likelihood, find_mode
+from occamkit.inference import BernoulliLogit, WeightSpace, find_mode
+from occamkit.inference.likelihoods import class_likelihood
 
 
 class FunctionSpace:

@@ -67,9 +67,9 @@ def _evaluate_model(
     *,
     as_json: bool,
 ) -> None:
-    from occamkit.workflow import evaluation_sentences
     from occamkit.workflow.decisions._rule import choose_rule
     from occamkit.workflow.text._rule_words import rule_sentences, score_sentences
+    from occamkit.workflow.text._summary import evaluation_sentences
 
     scores = fitted.evaluate(raw, **given, groups=split_names(groups, raw.cells.columns))
     target = fitted.target_.column

@@ -152,7 +152,7 @@ def beside(table: Path, suffix: str) -> Path:
 
 def check_output(out: Path | None, **others: Path) -> None:
     """Fail now, before any long work, if a table could not or should not be written to `out`."""
-    from occamkit.tables import check_table_path
+    from occamkit.tables.writing import check_table_path
 
     if out is not None:
         check_apart(out, "output", **others)

@@ -3,7 +3,7 @@
 from occamkit.inference.density_laplace import LaplaceApproximation, laplace_approximation
 from occamkit.inference.lagrange import ConstrainedOptimum, constrained_optimum
 from occamkit.inference.laplace import Mode, NewtonProblem, find_mode
-from occamkit.inference.likelihoods import BernoulliLogit, Likelihood, Softmax, class_likelihood
+from occamkit.inference.likelihoods import BernoulliLogit, Likelihood, Softmax
 from occamkit.inference.moments import Moments
 from occamkit.inference.weight_space import WeightSpace
 
@@ -17,7 +17,6 @@ __all__ = [
     "NewtonProblem",
     "Softmax",
     "WeightSpace",
-    "class_likelihood",
     "constrained_optimum",
     "find_mode",
     "laplace_approximation",

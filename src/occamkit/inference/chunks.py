@@ -25,6 +25,8 @@ from occamkit._checks import (
 from occamkit._types import Indices
 from occamkit.errors import InputError
 
+__all__ = ["ChunkedRows"]
+
 Summary = TypeVar("Summary")
 
 # How many summaries one task adds up, and so holds at once.

@@ -43,21 +43,6 @@ from occamkit.kernels import (
 )
 from occamkit.kernels._points import PointKind, Points, as_points, takes_objects
 
-__all__ = [
-    "KERNEL_NAMES",
-    "Points",
-    "as_kernel",
-    "check_classification_points",
-    "check_new_points",
-    "check_regression_points",
-    "check_training_points",
-    "has_columns",
-    "mean_and_spread",
-    "resolve_gamma",
-    "weighted_mean_and_spread",
-    "with_kernel_tags",
-]
-
 KERNEL_NAMES = ("rbf", "linear", "poly", "sigmoid", "precomputed")
 # Relative to the largest entry: a matrix computed in float32 passes.
 _ASYMMETRY = 1e-5

@@ -17,6 +17,8 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
 
+__all__ = ["maximize_sparse_evidence"]
+
 _EPS = float(np.finfo(float).eps)
 # Gram statistics cannot tell a smaller share of y^T y from zero.
 _MISFIT_FLOOR = 1e-12

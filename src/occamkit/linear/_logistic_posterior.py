@@ -11,7 +11,8 @@ from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
-from occamkit.inference import Likelihood, class_likelihood
+from occamkit.inference import Likelihood
+from occamkit.inference.likelihoods import class_likelihood
 from occamkit.inference.moderation import (
     choose_variance_scale,
     largest_supported_scale,

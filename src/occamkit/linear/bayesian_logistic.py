@@ -18,8 +18,7 @@ from occamkit._checks import (
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, ClassWeight
 from occamkit.distributions import Normal
-from occamkit.inference import class_likelihood
-from occamkit.inference.likelihoods import score_posteriors
+from occamkit.inference.likelihoods import class_likelihood, score_posteriors
 from occamkit.linear._labelled_rows import check_new_rows
 from occamkit.linear._light_weights import warn_unless_counts
 from occamkit.linear._logistic_chunks import prepare_rows

@@ -20,7 +20,7 @@ from occamkit._checks import (
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array, ClassWeight, Seed
 from occamkit.errors import InputError
-from occamkit.inference import class_likelihood
+from occamkit.inference.likelihoods import class_likelihood
 from occamkit.inference.overflow import refuses_overflow
 from occamkit.linear._labelled_rows import (
     LabelledRows,

@@ -28,7 +28,7 @@ class ModelPlots:
         about = model.describe()
         self._name, self._unit = with_unit(about["target"], about["unit"]), about["unit"]
         self._classes, self._kept = about["classes"], model.held_out_
-        self._found = getattr(model, "insights_", None)
+        self._found = model.insights_
 
     @property
     def _held_out(self) -> Any:

@@ -33,7 +33,7 @@ def render_report(
         figures = regression_figures(model.held_out_, plots)
     elif model.held_out_ is not None:
         figures = classification_figures(model.held_out_, plots, about["classes"])
-    insights = getattr(model, "insights_", None)
+    insights = model.insights_
     warnings, remarks = split_notes(about)
     source = os.fspath(source) if source else None
     return fill_template(

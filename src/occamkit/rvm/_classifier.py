@@ -12,13 +12,12 @@ from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array
 from occamkit.distributions import Normal
 from occamkit.errors import InputError
-from occamkit.inference import class_likelihood
 from occamkit.inference.kernel_inputs import (
     Points,
     check_classification_points,
     check_new_points,
 )
-from occamkit.inference.likelihoods import score_posteriors
+from occamkit.inference.likelihoods import class_likelihood, score_posteriors
 from occamkit.inference.moderation import choose_variance_scale
 from occamkit.inference.overflow import check_no_overflow
 from occamkit.rvm._class_model import fit_labels, score_loadings

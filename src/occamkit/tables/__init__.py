@@ -1,11 +1,13 @@
 """Tables as people save them: files and dataframes to typed columns, and back to files."""
 
-from occamkit.tables.columns import Column, Kind, infer_column, parse_column, read_column
+from occamkit.tables.columns import Column, Kind, infer_column, parse_column
+from occamkit.tables.columns import read_column as read_column
 from occamkit.tables.frames import as_raw_table
 from occamkit.tables.options import ReadOptions
-from occamkit.tables.raw import RawTable, find_column
+from occamkit.tables.raw import RawTable
+from occamkit.tables.raw import find_column as find_column
 from occamkit.tables.reading import open_batches, open_table, read_table
-from occamkit.tables.writing import append_columns, check_table_path, write_batches, write_table
+from occamkit.tables.writing import append_columns, write_batches, write_table
 
 __all__ = [
     "Column",
@@ -14,13 +16,10 @@ __all__ = [
     "ReadOptions",
     "append_columns",
     "as_raw_table",
-    "check_table_path",
-    "find_column",
     "infer_column",
     "open_batches",
     "open_table",
     "parse_column",
-    "read_column",
     "read_table",
     "write_batches",
     "write_table",

@@ -1,10 +1,9 @@
-from . import equation, insights, suggest
+from . import insights, suggest
 from ._model import TableModel
 from .embed._embedding import Embedding, embed_table
 from .embed._inputs import ColumnUse
 from .impute._imputation import Imputation, impute_table
 from .stacking._evaluation import CandidateResult, HeldOut
-from .text._summary import evaluation_sentences
 
 __all__ = [
     "CandidateResult",
@@ -14,8 +13,6 @@ __all__ = [
     "Imputation",
     "TableModel",
     "embed_table",
-    "equation",
-    "evaluation_sentences",
     "impute_table",
     "insights",
     "suggest",

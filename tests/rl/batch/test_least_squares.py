@@ -10,7 +10,8 @@ from scipy import sparse
 import occamkit as ok
 from occamkit import basis, rl
 from occamkit.errors import ConvergenceWarning, DataWarning, InputError
-from occamkit.rl.batch import _samples, lstd_weights
+from occamkit.rl.batch import _samples
+from occamkit.rl.batch._fixed_point import lstd_weights
 
 PENDULUM = rl.domains.Pendulum()
 

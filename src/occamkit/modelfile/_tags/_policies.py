@@ -8,7 +8,7 @@ TAGS = {
     "log_coverage": "occamkit.rl.batch._coverage:Coverage",
     "state_bumps": "occamkit.rl.batch._default_basis:Bumps",
     "state_table": "occamkit.rl.batch._default_basis:StateTable",
-    "one_hot_states": "occamkit.rl.planning:OneHotStates",
+    "one_hot_states": "occamkit.rl.planning._sampling:OneHotStates",
     "chain_powers": "occamkit.rl.domains._chain_walk:ChainPowers",
     "chain_gaussians": "occamkit.rl.domains._chain_walk:ChainGaussians",
     "pendulum_basis": "occamkit.rl.domains._pendulum:PendulumBasis",

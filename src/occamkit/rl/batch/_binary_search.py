@@ -15,7 +15,8 @@ from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.rl.batch._lspi import LSPI
 from occamkit.rl.batch._samples import check_log
-from occamkit.rl.experience import Transitions, as_states
+from occamkit.rl.experience import Transitions
+from occamkit.rl.experience._transitions import as_states
 
 # Near the root the midpoint takes few values, which makes its features nearly dependent.
 _RIDGE = 1e-2

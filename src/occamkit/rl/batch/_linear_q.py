@@ -15,7 +15,9 @@ from occamkit.rl.batch._default_basis import StateTable, basis_and_ridge
 from occamkit.rl.batch._features import features_of
 from occamkit.rl.batch._samples import Samples
 from occamkit.rl.batch._system import BlockSystem, action_values
-from occamkit.rl.experience import Transitions, as_available, as_states
+from occamkit.rl.experience import Transitions
+from occamkit.rl.experience._choices import as_available
+from occamkit.rl.experience._transitions import as_states
 
 _BLOCK_ROWS = 8192
 # Values of this many rewards are held back by the ridge term alone.

@@ -11,7 +11,8 @@ from occamkit.errors import DataWarning
 from occamkit.rl.batch._linear_q import LinearQ, LinearValues
 from occamkit.rl.batch._samples import Chunk
 from occamkit.rl.batch._system import action_values
-from occamkit.rl.experience import Transitions, as_function, check_actions
+from occamkit.rl.experience import Transitions
+from occamkit.rl.experience._choices import as_function, check_actions
 
 
 class LSTD(LinearValues):

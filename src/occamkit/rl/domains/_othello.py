@@ -11,7 +11,9 @@ from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import InputError
 from occamkit.rl._simulator import Simulator
 from occamkit.rl.domains._othello_board import BLACK, BLOCKED, WHITE, Boards, mark_legal, play
-from occamkit.rl.experience import as_states, check_actions, chooser, evaluate
+from occamkit.rl.experience import evaluate
+from occamkit.rl.experience._choices import check_actions, chooser
+from occamkit.rl.experience._transitions import as_states
 
 _MAX_DRAWS, _MAX_SIZE = 100, 256
 

@@ -13,7 +13,7 @@ from occamkit.errors import InputError
 from occamkit.rl.domains._othello import Othello
 from occamkit.rl.domains._othello_board import search
 from occamkit.rl.experience import Transitions, collect
-from occamkit.rl.games import iterate_weights, step_discounts
+from occamkit.rl.games._iteration import iterate_weights, step_discounts
 
 
 @dataclass(frozen=True, eq=False)

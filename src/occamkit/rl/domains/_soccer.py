@@ -8,8 +8,9 @@ from scipy import sparse
 from occamkit._checks import check_count
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
-from occamkit.rl.batch import StateTable
-from occamkit.rl.experience import as_states, check_actions
+from occamkit.rl.batch._default_basis import StateTable
+from occamkit.rl.experience._choices import check_actions
+from occamkit.rl.experience._transitions import as_states
 from occamkit.rl.games import MarkovGame, SimultaneousGame
 
 _STEPS = np.array([[-1, 0], [1, 0], [0, 1], [0, -1], [0, 0]])

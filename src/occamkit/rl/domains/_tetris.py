@@ -10,7 +10,8 @@ from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.rl._simulator import Simulator
 from occamkit.rl.domains._tetris_board import N_FEATURES, N_LECTURE_FEATURES, PIECES, drop
-from occamkit.rl.experience import as_states, check_actions
+from occamkit.rl.experience._choices import check_actions
+from occamkit.rl.experience._transitions import as_states
 
 _MAX_HEIGHT, _MAX_WIDTH = 50, 1024
 

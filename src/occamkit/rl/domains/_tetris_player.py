@@ -13,7 +13,7 @@ from occamkit.errors import InputError
 from occamkit.rl.domains._tetris import Tetris
 from occamkit.rl.domains._tetris_board import N_FEATURES, N_LECTURE_FEATURES
 from occamkit.rl.experience import Transitions
-from occamkit.rl.games import iterate_weights, step_discounts
+from occamkit.rl.games._iteration import iterate_weights, step_discounts
 
 _NAMED = {
     "hand_coded": [0, 2, 0, -1, 0, -4, 0, 0, 0, -1],

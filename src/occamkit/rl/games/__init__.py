@@ -2,7 +2,6 @@
 
 from occamkit.rl.games._alpha_beta import alpha_beta
 from occamkit.rl.games._game import SimultaneousGame
-from occamkit.rl.games._iteration import iterate_weights, step_discounts
 from occamkit.rl.games._markov_game import GameSolution, MarkovGame, solve_game
 from occamkit.rl.games._matrix_games import solve_matrix_game
 from occamkit.rl.games._minimax_lspi import MinimaxLSPI
@@ -15,8 +14,6 @@ __all__ = [
     "MinimaxQ",
     "SimultaneousGame",
     "alpha_beta",
-    "iterate_weights",
     "solve_game",
     "solve_matrix_game",
-    "step_discounts",
 ]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from occamkit._checks import check_choice
 from occamkit._types import Array, Indices, Mask
 from occamkit.rl._simulator import Simulator
-from occamkit.rl.experience import as_function, check_actions
+from occamkit.rl.experience._choices import as_function, check_actions
 from occamkit.rl.games._matrix_games import solve_matrix_game
 
 

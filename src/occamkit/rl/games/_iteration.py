@@ -8,7 +8,7 @@ import numpy as np
 from occamkit._checks import check_count, check_fraction, check_non_negative, warn_iteration_cap
 from occamkit._types import Array
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl.batch import lstd_weights
+from occamkit.rl.batch._fixed_point import lstd_weights
 from occamkit.rl.experience import Transitions
 
 

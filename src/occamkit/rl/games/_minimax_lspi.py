@@ -12,9 +12,10 @@ from occamkit._checks import check_count, check_fitted, check_random_state
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError
-from occamkit.rl.batch import basis_and_ridge, features_of
-from occamkit.rl.experience import Transitions, as_states
-from occamkit.rl.experience._transitions import count_actions, has_indexed_actions
+from occamkit.rl.batch._default_basis import basis_and_ridge
+from occamkit.rl.batch._features import features_of
+from occamkit.rl.experience import Transitions
+from occamkit.rl.experience._transitions import as_states, count_actions, has_indexed_actions
 from occamkit.rl.games._game import MinimaxPlayer
 from occamkit.rl.games._iteration import iterate_weights, step_discounts
 from occamkit.rl.games._matrix_games import solve_matrix_game

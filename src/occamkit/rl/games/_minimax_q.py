@@ -17,7 +17,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, InputTypeError
 from occamkit.rl._simulator import take_step
-from occamkit.rl.experience import as_states
+from occamkit.rl.experience._transitions import as_states
 from occamkit.rl.games._game import MinimaxPlayer, SimultaneousGame, draw
 from occamkit.rl.games._matrix_games import solve_matrix_game
 

@@ -13,7 +13,8 @@ from occamkit._checks import check_count, check_fraction
 from occamkit._memory import check_memory
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl.experience import Transitions, restrictions
+from occamkit.rl.experience import Transitions
+from occamkit.rl.experience._choices import restrictions
 
 # Where an environment has no time limit of its own.
 _MAX_STEPS = 1000

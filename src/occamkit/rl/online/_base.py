@@ -17,7 +17,7 @@ from occamkit._checks import (
 )
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError
-from occamkit.rl.experience import as_states
+from occamkit.rl.experience._transitions import as_states
 from occamkit.rl.online._progress import Progress, Stage
 from occamkit.rl.online._schedules import Harmonic, Packed, Schedule, pack
 from occamkit.rl.online._steps import Memory, Rule

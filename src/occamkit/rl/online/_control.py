@@ -7,7 +7,7 @@ import numpy as np
 from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import InputError
 from occamkit.rl._simulator import require_one_player
-from occamkit.rl.experience import allowed_by_state, best_allowed, restrict
+from occamkit.rl.experience._allowed import allowed_by_state, best_allowed, restrict
 from occamkit.rl.online._acting import act_compiled, act_in_rounds, act_stepwise, is_compilable
 from occamkit.rl.online._base import Learner, start_learning, without_visits
 from occamkit.rl.online._schedules import (

@@ -16,7 +16,7 @@ from occamkit._checks import as_input_errors
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl.batch import features_of, fitted_basis
+from occamkit.rl.batch._features import features_of, fitted_basis
 from occamkit.rl.online._task import StateIndex, Task
 from occamkit.rl.online._tiles import TileCoding
 

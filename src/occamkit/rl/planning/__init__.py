@@ -1,18 +1,16 @@
 """Planning with a known model: finite Markov decision processes and their exact solution."""
 
 from occamkit.rl.planning._evaluate import evaluate_policy
-from occamkit.rl.planning._model import SUM_TOLERANCE, FiniteMDP
+from occamkit.rl.planning._model import FiniteMDP
 from occamkit.rl.planning._plans import execute_plan
-from occamkit.rl.planning._sampling import MDPSimulator, OneHotStates
+from occamkit.rl.planning._sampling import MDPSimulator
 from occamkit.rl.planning._solution import PolicyValues, Solution
 from occamkit.rl.planning._solve import METHODS, solve
 
 __all__ = [
     "METHODS",
-    "SUM_TOLERANCE",
     "FiniteMDP",
     "MDPSimulator",
-    "OneHotStates",
     "PolicyValues",
     "Solution",
     "evaluate_policy",

@@ -10,7 +10,7 @@ from occamkit._checks import as_input_errors, unmasked
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.rl._indices import as_indices
-from occamkit.rl.experience import as_function
+from occamkit.rl.experience._choices import as_function
 from occamkit.rl.planning._criteria import (
     as_values,
     check_criterion,

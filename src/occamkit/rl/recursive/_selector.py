@@ -16,7 +16,7 @@ from occamkit._checks import (
 )
 from occamkit._types import Indices, Seed
 from occamkit.errors import InputError, InputTypeError
-from occamkit.rl.experience import as_states
+from occamkit.rl.experience._transitions import as_states
 from occamkit.rl.recursive._bootstrap import learn_by_bootstrap
 from occamkit.rl.recursive._problem import RecursiveProblem
 from occamkit.rl.recursive._rollouts import learn_by_rollouts

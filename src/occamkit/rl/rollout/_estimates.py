@@ -9,7 +9,8 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError, InputTypeError
 from occamkit.rl._simulator import Simulator, take_step
-from occamkit.rl.experience import as_states, chooser
+from occamkit.rl.experience._choices import chooser
+from occamkit.rl.experience._transitions import as_states
 
 
 def checked_discount(simulator: Any, discount: float | None) -> float:

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.kernels import Kernel
-from occamkit.rl.experience import best_allowed, restrict
+from occamkit.rl.experience._allowed import best_allowed, restrict
 
 
 @dataclass(frozen=True, eq=False)

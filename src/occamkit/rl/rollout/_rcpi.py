@@ -18,7 +18,9 @@ from occamkit._checks import (
 from occamkit._types import Array, Indices, Mask, Seed
 from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.rl._simulator import Simulator, require_one_player
-from occamkit.rl.experience import allowed_by_state, as_states, evaluate
+from occamkit.rl.experience import evaluate
+from occamkit.rl.experience._allowed import allowed_by_state
+from occamkit.rl.experience._transitions import as_states
 from occamkit.rl.rollout._estimates import checked_discount, rollout_values
 from occamkit.rl.rollout._policy import ClassifierPolicy
 from occamkit.rl.rollout._sampling import Region

@@ -1,26 +1,12 @@
-from ._coefficients import read_equation
-from ._comparison import compare_fits
-from ._fixed_encoder import with_fixed_fills
-from ._recipe import at_the_mode, is_equation
-from ._sharing import forget_sums, insights_to_share, notes_to_share
-from ._words import (
-    comparison_sentences,
-    equation_notes,
-    equation_tables,
-    formula,
-)
-
-__all__ = [
-    "at_the_mode",
-    "compare_fits",
-    "comparison_sentences",
-    "equation_notes",
-    "equation_tables",
-    "forget_sums",
-    "formula",
-    "insights_to_share",
-    "is_equation",
-    "notes_to_share",
-    "read_equation",
-    "with_fixed_fills",
-]
+from ._coefficients import read_equation as read_equation
+from ._comparison import compare_fits as compare_fits
+from ._fixed_encoder import with_fixed_fills as with_fixed_fills
+from ._recipe import at_the_mode as at_the_mode
+from ._recipe import is_equation as is_equation
+from ._sharing import forget_sums as forget_sums
+from ._sharing import insights_to_share as insights_to_share
+from ._sharing import notes_to_share as notes_to_share
+from ._words import comparison_sentences as comparison_sentences
+from ._words import equation_notes as equation_notes
+from ._words import equation_tables as equation_tables
+from ._words import formula as formula

@@ -11,7 +11,8 @@ from scipy.sparse.linalg import splu
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import DataWarning
-from occamkit.rl.batch import LSTDQ, features_of
+from occamkit.rl.batch import LSTDQ
+from occamkit.rl.batch._features import features_of
 from occamkit.rl.experience import Transitions
 
 LEVEL = 0.9

@@ -10,7 +10,8 @@ from scipy.sparse import coo_array
 
 from occamkit._types import Array, Indices
 from occamkit.errors import TableError
-from occamkit.rl.planning import SUM_TOLERANCE, FiniteMDP, solve
+from occamkit.rl.planning import FiniteMDP, solve
+from occamkit.rl.planning._model import SUM_TOLERANCE
 from occamkit.tables import RawTable, find_column, read_column
 from occamkit.tables.categories import as_labels
 from occamkit.tables.text import first_true, listed, quoted, tidy_name, unnamed, without

@@ -1,4 +1,4 @@
-from ._region import Region
+from ._region import Region as Region
 from ._suggest import suggest
 
-__all__ = ["Region", "suggest"]
+__all__ = ["suggest"]
