@@ -126,7 +126,8 @@ def test_a_slip_is_pointed_at(name):
 def test_a_misspelt_label_is_pointed_at():
     table = curve(40)
     table[3, "site"] = "north."
-    assert linear_model(table).notes_ == ("site has values too rare to learn from: 'north.'.",)
+    (note,) = linear_model(table).notes_
+    assert note.endswith("occur once: 'north.' (a misspelling of 'north'?).")
 
 
 def test_the_order_of_the_columns_changes_nothing():

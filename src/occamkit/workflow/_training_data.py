@@ -12,6 +12,7 @@ from occamkit.tables import Column, RawTable, find_column
 from occamkit.workflow._notes import Note, gather
 from occamkit.workflow.diagnostics._duplicates import notes_on_duplicates
 from occamkit.workflow.diagnostics._far_values import notes_on_far_values
+from occamkit.workflow.diagnostics._labels import notes_on_labels
 from occamkit.workflow.diagnostics._leaks import notes_on_leaks
 from occamkit.workflow.encoding._encoder import Design, Encoder
 from occamkit.workflow.encoding._identifiers import names_groups, read_cells, read_inputs
@@ -117,6 +118,7 @@ def read_training_data(
     if target.classes is None:
         numbers[target_name] = pl.Series(y)
     notes += on_labels + on_encoding + notes_on_far_values(numbers, place)
+    notes += notes_on_labels(encoder.features)
 
     sample = np.random.default_rng(0).choice(len(y), min(len(y), _SAMPLE_ROWS), replace=False)
     values, is_class = encoder.values(cells, sample), target.classes is not None

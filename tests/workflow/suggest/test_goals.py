@@ -25,7 +25,7 @@ NORMAL = Link(df=1e9)
 
 def design(values):
     rows = np.reshape(values, (-1, 1)) * 1.0
-    return Design(rows, rows)
+    return Design(rows, rows, rows)
 
 
 def blend(*models, link=NORMAL, weights=(1.0,)):
@@ -107,7 +107,7 @@ def test_every_kind_of_member_gives_moments_without_its_noise(fit):
     rng = np.random.default_rng(0)
     inputs, new = rng.normal(size=(40, 2)), rng.normal(size=(150, 2))
     model = fit(inputs, inputs.sum(axis=1) + 0.3 * rng.normal(size=40))
-    belief, rows = Belief.of(Member("m", model, False, 0, 40, True)), Design(new, new)
+    belief, rows = Belief.of(Member("m", model, False, 0, 40, True)), Design(new, new, new)
     means, variances, covariance = belief.moments(rows, rows.take(np.array([3, 140])))
 
     noise = model.predict_dist(new).variance() - variances

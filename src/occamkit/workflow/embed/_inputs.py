@@ -13,6 +13,7 @@ from occamkit.tables import RawTable
 from occamkit.tables.text import listed, quoted
 from occamkit.workflow._notes import Note
 from occamkit.workflow.diagnostics._far_values import notes_on_far_values
+from occamkit.workflow.diagnostics._labels import notes_on_labels
 from occamkit.workflow.encoding._encoder import Encoder
 from occamkit.workflow.encoding._features import DAYS_A_YEAR, CategoryFeature, Feature
 from occamkit.workflow.encoding._identifiers import read_cells, read_inputs
@@ -77,7 +78,7 @@ def standardised_inputs(
         names += labels
         uses[name] = ColumnUse(name, f"{use}: {feature.reading()}", cells.null_count())
         by_use.setdefault(use, []).append(name)
-    notes += on_encoding
+    notes += [*on_encoding, *notes_on_labels(features)]
     notes += [Note("use", f"{use}: {listed(columns, 12)}.") for use, columns in by_use.items()]
     if any(isinstance(feature, CategoryFeature) for feature in features):
         text = "A category can split the plot into clumps. To leave it out, use"
@@ -93,14 +94,15 @@ def standardised_inputs(
 
 def _encode(feature: Feature, cells: pl.Series) -> tuple[Array, list[str], str]:
     """Return a centred block whose variances sum to 1, its columns' names, and how it was made."""
-    column, plain = feature.column, feature.plain(cells)
+    column = feature.column
     if isinstance(feature, CategoryFeature):
+        feature = feature.without_single_levels()
         levels = feature.levels[: feature.n_indicators]
-        block = np.column_stack([(plain == level).cast(pl.Float64).to_numpy() for level in levels])
+        block = feature.indicators(cells, len(levels))
         names = [f"{column.name} = {level}" for level in levels]
         use = "Categories, as indicators that together weigh as much as one number"
     else:
-        block, names = plain.to_numpy()[:, None], [column.name]
+        block, names = feature.values(cells)[:, None], [column.name]
         use = "Dates, as standardised days" if column.kind == "date" else "Numbers, standardised"
     mean, spread = column_mean_and_spread(block[cells.is_not_null().to_numpy()])
     return (block - mean) / np.hypot.reduce(spread), names, use

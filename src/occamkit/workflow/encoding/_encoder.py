@@ -12,10 +12,11 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, parse_column
-from occamkit.tables.text import listed, unnamed
+from occamkit.tables.text import unnamed
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import (
     N_STAND_INS,
+    NEW_LEVEL,
     CategoryFeature,
     Feature,
     NumberFeature,
@@ -36,13 +37,17 @@ _MOST_REASONS = 8
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Encoded rows, as they are and with wide-ranging inputs on a log scale.
+    """Encoded rows, in three views that share memory where they are alike.
 
+    plain : standardised numbers, and an indicator for each level of a category.
+    logged : the same, with wide-ranging numbers on a log scale.
+    coded : as `logged`, but a category is one column that holds its level's index, or `NEW_LEVEL`.
     source : the encoder, the cells and these rows' places in them, if any cell is unknown.
     """
 
     plain: Array
     logged: Array
+    coded: Array
     source: "tuple[Encoder, Cells, Indices] | None" = None
 
     def __len__(self) -> int:
@@ -53,8 +58,10 @@ class Design:
 
     def take(self, rows: Indices) -> "Design":
         plain = self.plain[rows]
+        logged = plain if self.logged is self.plain else self.logged[rows]
+        coded = logged if self.coded is self.logged else self.coded[rows]
         source = self.source and (*self.source[:2], self.source[2][rows])
-        return Design(plain, plain if self.logged is self.plain else self.logged[rows], source)
+        return Design(plain, logged, coded, source)
 
     @cached_property
     def imputation_draws(self) -> "tuple[Indices, Design] | None":
@@ -81,13 +88,12 @@ class Encoder:
         cls, inputs: Iterable[tuple[Column, pl.Series]], keep: Collection[str] = ()
     ) -> tuple["Encoder", list[Note]]:
         """keep : the columns that are no identifiers, whatever they look like."""
-        features, notes, unused = [], [], []
+        features, unused = [], []
         for column, cells in inputs:
             if not is_identifier(column, cells, keep) and (feature := learn_feature(column, cells)):
                 if isinstance(feature, CategoryFeature):
                     feature = feature.with_missing_as_unknown(cells)
                 features.append(feature)
-                notes += _notes_on_rare_levels(feature)
             else:
                 unused.append(note_on_unused(column, cells))
         if not features:
@@ -95,7 +101,7 @@ class Encoder:
                 " ".join(["No column is left to predict from.", *map(str, unused[:3])])
                 + " The table needs an input that varies, beside the target."
             )
-        return cls(tuple(features)), notes + unused
+        return cls(tuple(features)), unused
 
     def with_input_density(
         self, cells: Cells, sample: Indices, groups: Indices | None
@@ -120,6 +126,16 @@ class Encoder:
                 marks[span.start : span.stop - feature.marks_missing] = False
         return marks
 
+    def coded_owners(self) -> Indices:
+        """Return the place in `features` of the input behind each column of `Design.coded`."""
+        return np.repeat(np.arange(len(self.features)), list(map(_coded_width, self.features)))
+
+    def coded_levels(self) -> Indices:
+        """Return the number of levels in each column of `Design.coded`; 0 for a number or mark."""
+        counts = [len(f.levels) if isinstance(f, CategoryFeature) else 0 for f in self.features]
+        owners = self.coded_owners()
+        return np.where(np.diff(owners, prepend=-1), np.array(counts)[owners], 0)
+
     def parse(self, raw: RawTable) -> dict[str, pl.Series]:
         """Read the inputs of a new table as those of the training table were read."""
         return {f.column.name: unnamed(parse_column(raw, f.column)) for f in self.features}
@@ -134,7 +150,7 @@ class Encoder:
         """Encode rows, with each unknown cell at its expectation given the rest of its row."""
         design, any_unknown = self._blank(_height(cells)), False
         for rows in self._batches(len(design)):
-            values = self.values(cells, rows)
+            values, missing = self._read(cells, rows)
             incomplete = np.isnan(values).any(axis=0)
             any_unknown |= bool(incomplete.any())
             fills = None
@@ -143,13 +159,19 @@ class Encoder:
                 fills = self._by_place(
                     self.input_density.fills(self._by_name(self.features), known)
                 )
-            self._write(design, rows, values, self._missing(cells, rows), fills)
+            self._write(design, rows, values, missing, fills)
         source = (self, dict(cells), np.arange(len(design))) if any_unknown else None
         return replace(design, source=source)
 
+    def encode_values(self, rows: Array) -> Design:
+        """Encode rows (n, features) of `values` in which nothing is unknown."""
+        design, missing = self._blank(len(rows)), np.zeros(rows.T.shape, dtype=bool)
+        self._write(design, slice(None), list(rows.T), list(missing), None)
+        return design
+
     def draw_missing(self, cells: Cells) -> tuple[Indices, Design] | None:
         """Return what `Design.imputation_draws` holds."""
-        values, missing = self.values(cells, slice(None)), self._missing(cells, slice(None))
+        values, missing = self._read(cells, slice(None))
         unknown = [
             np.isnan(v) & self._is_drawn(f) for f, v in zip(self.features, values, strict=True)
         ]
@@ -231,6 +253,14 @@ class Encoder:
         placed = dict(zip(self._order, items, strict=True))
         return [placed[i] for i in range(len(placed))]
 
+    def _read(self, cells: Cells, rows: slice) -> tuple[list[Array], list[Mask]]:
+        """Return `values`, with `NEW_LEVEL` for a new label, and which cells are missing."""
+        values, missing = self.values(cells, rows), self._missing(cells, rows)
+        for feature, own, absent in zip(self.features, values, missing, strict=True):
+            if isinstance(feature, CategoryFeature) and feature.n_repeated is not None:
+                own[np.isnan(own) & ~absent] = NEW_LEVEL
+        return values, missing
+
     def _missing(self, cells: Cells, rows: slice) -> list[Mask]:
         none = np.zeros(len(range(_height(cells))[rows]), dtype=bool)
         columns = (cells[f.column.name] for f in self.features)
@@ -241,14 +271,16 @@ class Encoder:
         return (slice(start, start + size) for start in range(0, n_rows, size))
 
     def _blank(self, n_rows: int) -> Design:
-        width = sum(f.width for f in self.features)
+        width, n_coded = sum(f.width for f in self.features), sum(map(_coded_width, self.features))
         check_memory(
-            3 * n_rows * width,
+            n_rows * (3 * width + n_coded),
             f"Encoding {n_rows:,} rows as {width:,} numbers each",
             "Use fewer rows, or leave out columns that have many categories.",
         )
         plain = np.empty((n_rows, width))
-        return Design(plain, np.empty_like(plain) if any(map(_has_logs, self.features)) else plain)
+        logged = np.empty_like(plain) if any(map(_has_logs, self.features)) else plain
+        has_levels = any(isinstance(feature, CategoryFeature) for feature in self.features)
+        return Design(plain, logged, np.empty((n_rows, n_coded)) if has_levels else logged)
 
     def _write(
         self,
@@ -258,12 +290,17 @@ class Encoder:
         missing: list[Mask],
         fills: list[Array] | None,
     ) -> None:
+        start = 0
         for i, (feature, span) in enumerate(zip(self.features, self.spans().values(), strict=True)):
             cells = values[i], missing[i], fills[i] if fills else None
             design.plain[rows, span] = block = feature.block(*cells, logs=False)
             if design.logged is not design.plain:
-                logged = feature.block(*cells, logs=True) if _has_logs(feature) else block
-                design.logged[rows, span] = logged
+                block = feature.block(*cells, logs=True) if _has_logs(feature) else block
+                design.logged[rows, span] = block
+            if design.coded is not design.logged:
+                block = feature.codes(*cells) if isinstance(feature, CategoryFeature) else block
+                design.coded[rows, start : start + block.shape[1]] = block
+                start += block.shape[1]
 
 
 def _height(cells: Cells) -> int:
@@ -274,11 +311,5 @@ def _has_logs(feature: Feature) -> bool:
     return isinstance(feature, NumberFeature) and feature.log_scale is not None
 
 
-def _notes_on_rare_levels(feature: Feature) -> list[Note]:
-    """Name the labels that go unused: a misspelling is among them."""
-    if feature.column.kind != "category" or not isinstance(feature, CategoryFeature):
-        return []
-    rare = [level for level in feature.column.levels if level not in feature.levels]
-    name = feature.column.name
-    text = f"{name} has values too rare to learn from: {listed(rare, 4)}."
-    return [Note("rare-levels", text, quotes_data=True, columns=(name,))] if rare else []
+def _coded_width(feature: Feature) -> int:
+    return feature.width if isinstance(feature, NumberFeature) else 1 + feature.marks_missing

@@ -12,6 +12,8 @@ from occamkit._types import Array, Mask
 from occamkit.tables import Column
 
 MAX_LEVELS = 200
+# The code of a label that is none of a category's levels.
+NEW_LEVEL = -1
 N_STAND_INS = 16
 _STAND_IN_LEVELS = (np.arange(N_STAND_INS) + 0.5) / N_STAND_INS
 # In standard deviations: far beyond any use, yet safe to square.
@@ -81,10 +83,6 @@ class NumberFeature:
     def n_coordinates(self) -> int:
         return int(self.scale[1] > 0)
 
-    def plain(self, cells: pl.Series) -> pl.Series:
-        """Return the cells as numbers, and dates as days."""
-        return pl.Series(as_numbers(cells))
-
     def values(self, cells: pl.Series) -> Array:
         """Return the numbers, with NaN for a missing cell."""
         return as_numbers(cells)
@@ -150,10 +148,13 @@ class NumberFeature:
 
 @dataclass(frozen=True)
 class CategoryFeature:
-    """An indicator for each common level, less its share, so that any other level is average.
+    """An indicator for each level, less its share, with the commonest level first.
 
     Of two levels, one is enough. Missing cells are either a level of their own, None, or unknown;
     then a further column marks them if `marks_missing`.
+
+    n_repeated : the levels that were seen more than once. If it is None, as in an equation or an
+        older file, there are no others, and a new level is unknown, like a missing cell.
     """
 
     column: Column
@@ -161,24 +162,35 @@ class CategoryFeature:
     shares: tuple[float, ...]
     n_missing: int
     marks_missing: bool = False
+    n_repeated: int | None = None
 
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "CategoryFeature | None":
         """Return None if the cells say nothing."""
         counts = _as_labels(cells).alias("level").value_counts()
-        common = counts.sort("count", "level", descending=[True, False]).filter(pl.col("count") > 1)
-        common = common.head(MAX_LEVELS)
-        if counts.height == 1 or common["count"].sum() < 0.1 * len(cells):
+        counts = counts.sort("count", "level", descending=[True, False]).head(MAX_LEVELS)
+        sizes = counts["count"].to_numpy()
+        repeated = sizes[sizes > 1]
+        if len(sizes) == 1 or repeated.sum() < 0.1 * len(cells):
             return None
-        shares = common["count"] / len(cells)
-        return cls(column, tuple(common["level"]), tuple(shares), cells.null_count())
+        levels, shares = tuple(counts["level"]), tuple((sizes / len(cells)).tolist())
+        return cls(column, levels, shares, cells.null_count(), n_repeated=len(repeated))
+
+    def without_single_levels(self) -> "CategoryFeature":
+        """Forget the levels that were seen once. `n_coordinates` stays as it is."""
+        column, levels, shares = self.column, self.levels[: self.n_repeated], self.shares
+        if column.kind == "category":
+            column = replace(column, levels=tuple(x for x in column.levels if x in levels))
+        return CategoryFeature(
+            column, levels, shares[: len(levels)], self.n_missing, self.marks_missing
+        )
 
     def with_missing_as_unknown(self, cells: pl.Series) -> "CategoryFeature":
         """Take a missing cell for an unknown level, unless blank is the usual answer."""
         if not 0 < self.n_missing <= len(cells) / 2:
             return self
         known = self.learn(self.column, cells.drop_nulls())
-        if known is None or len(known.levels) < 2:
+        if known is None or len(known.levels[: known.n_repeated]) < 2:
             return self
         return replace(known, n_missing=self.n_missing, marks_missing=_is_often_missing(cells))
 
@@ -192,12 +204,15 @@ class CategoryFeature:
 
     @cached_property
     def n_coordinates(self) -> int:
-        common = sum(share >= _JOINT_SHARE for share in self.shares[:_JOINT_LEVELS])
+        shares = self.shares[: self.n_repeated][:_JOINT_LEVELS]
+        common = sum(share >= _JOINT_SHARE for share in shares)
         return min(common, self.n_indicators)
 
-    def plain(self, cells: pl.Series) -> pl.Series:
-        """Return the cells in the type of the levels."""
-        return _as_labels(cells)
+    def indicators(self, cells: pl.Series, count: int) -> Array:
+        """Return 0 or 1 for each of the first levels that are no blank; NaN if the cell is one."""
+        codes = [i for i, level in enumerate(self.levels) if level is not None][:count]
+        is_level = self.values(cells)[:, None] == codes
+        return np.where(cells.is_null().to_numpy()[:, None], np.nan, is_level)
 
     def values(self, cells: pl.Series) -> Array:
         """Return each cell's index in `levels`, or NaN."""
@@ -219,8 +234,17 @@ class CategoryFeature:
         m = self.n_indicators
         shares = np.array(self.shares[:m])
         encoded = (values[:, None] == np.arange(m)) - shares
+        if m < len(self.levels):
+            # A lone indicator's 0 is the second level, so a new level lies halfway.
+            encoded[values == NEW_LEVEL] += 0.5
         encoded[np.isnan(values)] = 0 if fills is None else fills[:, :m] - shares
         return np.hstack([encoded, missing[:, None]]) if self.marks_missing else encoded
+
+    def codes(self, values: Array, missing: Mask, fills: Array | None) -> Array:
+        """Return `block` with one column for the level. The likeliest level replaces NaN."""
+        codes = values.copy()
+        codes[np.isnan(values)] = 0 if fills is None else fills.argmax(axis=1)
+        return np.column_stack([codes, missing] if self.marks_missing else [codes])
 
     def coordinates(self, values: Array, *, logs: bool) -> Array:
         """Return standardised indicators of the commonest levels; NaN for any other level."""
@@ -228,7 +252,7 @@ class CategoryFeature:
         coordinates: Array = ((values[:, None] == np.arange(len(shares))) - shares) / spreads
         if self.n_indicators == len(self.levels):
             values = np.where(values < len(shares), values, np.nan)
-        coordinates[np.isnan(values)] = np.nan
+        coordinates[~(values >= 0)] = np.nan
         return coordinates
 
     def from_coordinates(self, coordinates: Array, *, logs: bool) -> Array:

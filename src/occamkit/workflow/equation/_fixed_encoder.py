@@ -47,7 +47,7 @@ class FixedEncoder(Encoder):
 def with_fixed_fills(data: TrainingData) -> TrainingData:
     """Return the table as a `FixedEncoder` encodes it."""
     features = tuple(
-        _rounded(f) if isinstance(f, NumberFeature) else _without_rare_levels(f)
+        _rounded(f) if isinstance(f, NumberFeature) else f.without_single_levels()
         for f in data.encoder.features
     )
     encoder = FixedEncoder(features, data.encoder.input_density, data.target.classes is None)
@@ -77,13 +77,6 @@ def _rounded(feature: NumberFeature) -> NumberFeature:
     scores = ndtri((np.arange(N_STAND_INS) + 0.5) / N_STAND_INS)
     stand_ins = tuple((fill + spread * scores / scores.std()).tolist())
     return replace(feature, column=column, low=low, high=high, median=fill, quantiles=stand_ins)
-
-
-def _without_rare_levels(feature: CategoryFeature) -> CategoryFeature:
-    if feature.column.kind != "category":
-        return feature
-    levels = tuple(level for level in feature.column.levels if level in feature.levels)
-    return replace(feature, column=replace(feature.column, levels=levels))
 
 
 def _wider_span(span: tuple[float, float]) -> tuple[float, float]:

@@ -118,12 +118,10 @@ def _is_constant(feature: NumberFeature | CategoryFeature | None) -> bool:
 def _encode(feature: NumberFeature | CategoryFeature, cells: pl.Series) -> list[Array]:
     """Return standardised columns, with NaN in the gaps."""
     if isinstance(feature, NumberFeature):
-        return [(feature.plain(cells).to_numpy() - feature.scale[0]) / feature.scale[1]]
-    labels = feature.plain(cells)
+        return [(feature.values(cells) - feature.scale[0]) / feature.scale[1]]
     # All levels together would be redundant, which the models would take for a lack of noise.
-    levels = [level for level in feature.levels if level is not None]
-    levels = levels[: min(_MAX_LEVELS, labels.drop_nulls().n_unique() - 1)]
-    indicators = [(labels == level).cast(pl.Float64).to_numpy() for level in levels]
+    n_levels = min(_MAX_LEVELS, cells.drop_nulls().n_unique() - 1)
+    indicators = feature.without_single_levels().indicators(cells, n_levels).T
     return [(values - np.nanmean(values)) / np.nanstd(values) for values in indicators]
 
 

@@ -76,7 +76,7 @@ def _ordered_path(data: TrainingData, name: str, associations: Associations) -> 
 
 def _level_path(data: TrainingData, name: str, associations: Associations) -> Path | None:
     levels, codes = level_codes(data.cells[name], _MOST_LEVELS)
-    # A level that is seen once is one that the model has not learned.
+    # One row is too few to trace a level's effect.
     n_levels = int(np.sum(np.bincount(codes[codes >= 0]) > 1))
     if n_levels < 2:
         return None

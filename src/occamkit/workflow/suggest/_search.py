@@ -42,19 +42,6 @@ def _rescore(score: Score, design: Design, scores: Array) -> None:
         best, size = max(best, scores[rows].max()), min(2 * size, _MOST_SCORED)
 
 
-def encode(encoder: Encoder, rows: Array) -> Design:
-    """Encode rows of values that have no gaps."""
-    no_gaps = np.zeros(len(rows), dtype=bool)
-    columns = list(zip(encoder.features, rows.T, strict=True))
-
-    def view(*, logs: bool) -> Array:
-        return np.hstack([f.block(values, no_gaps, None, logs=logs) for f, values in columns])
-
-    plain = view(logs=False)
-    has_logs = any(getattr(f, "log_scale", None) for f in encoder.features)
-    return Design(plain, view(logs=True) if has_logs else plain)
-
-
 class Search:
     """Scores a pool of rows from all over a space, then breeds the best by ever smaller moves.
 
@@ -85,15 +72,15 @@ class Search:
             return np.any(gaps < apart, axis=1)
 
         while len(chosen) < count and len(pool):
-            score = goal.given(encode(self._encoder, chosen))
-            scores = score(encode(self._encoder, pool))
+            score = goal.given(self._encoder.encode_values(chosen))
+            scores = score(self._encoder.encode_values(pool))
             for size in self._moves:
                 parents = np.resize(self._leaders(pool, scores, size), _CHILDREN)
                 children = self._untried(space.settle(space.moves(pool[parents], size)))
                 children = self._covered(children[~crowds(children)])
                 if len(children):
                     pool = np.vstack([pool, children])
-                    scores = np.append(scores, score(encode(self._encoder, children)))
+                    scores = np.append(scores, score(self._encoder.encode_values(children)))
             chosen = np.vstack([chosen, pool[scores.argmax()]])
             # The first rows, from all over the space, stay. Of the bred ones, only the best do.
             kept = np.argsort(np.argsort(-scores)) < _RESCORED

@@ -19,7 +19,7 @@ from occamkit.workflow.encoding._encoder import Design, Encoder
 from occamkit.workflow.suggest._cells import as_cells, read_pins
 from occamkit.workflow.suggest._goals import Chance, Goal, Improvement
 from occamkit.workflow.suggest._region import Region, fingerprints
-from occamkit.workflow.suggest._search import Search, choose_among, encode
+from occamkit.workflow.suggest._search import Search, choose_among
 from occamkit.workflow.suggest._space import Space
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def _from_region(
     search = Search(space, encoder, repeats=repeats)
     rows = search.starts
     if len(rows):
-        rows = search.choose(goal(encode(encoder, rows)), count)
+        rows = search.choose(goal(encoder.encode_values(rows)), count)
     if not len(rows):
         raise InputError(
             "No untested row was found in the region that the table covers. Give --candidates, "

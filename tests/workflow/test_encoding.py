@@ -1,0 +1,86 @@
+from dataclasses import replace
+from zipfile import ZipFile
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import occamkit as ok
+from occamkit.tables import as_raw_table
+from occamkit.workflow._training_data import read_training_data
+
+
+def read(table, keep=None):
+    return read_training_data(as_raw_table(table), "y", None, None, None, None, keep)
+
+
+def encoded(encoder, table):
+    return encoder.encode(encoder.parse(as_raw_table(table)))
+
+
+def saved_text(model, folder):
+    ok.save(model, folder / "m.occam")
+    with ZipFile(folder / "m.occam") as archive:
+        return archive.read("model.json").decode()
+
+
+def sites(n=41):
+    x, noise = np.random.default_rng(0).normal(size=(2, n))
+    site = ["east", "east", "west", "south"] * (n // 4) + ["Dunmore"]
+    return pl.DataFrame({"site": site, "x": np.exp(2 * x), "y": x + noise})
+
+
+def test_a_level_seen_once_has_its_own_column_and_code():
+    data = read(sites())
+    assert data.encoder.features[0].levels == ("east", "south", "west", "Dunmore")
+    assert_allclose(data.design.plain[:, 3], (np.arange(41) == 40) - 1 / 41)
+    assert_array_equal(data.design.coded[:, 0], [0, 0, 2, 1] * 10 + [3])
+    assert_array_equal(data.design.coded[:, 1], data.design.logged[:, 4])
+    assert data.design.source is None
+    assert [note.code for note in data.notes] == ["single-levels"]
+
+
+def test_a_new_level_is_none_of_the_known_ones_and_no_missing_cell():
+    encoder = read(sites()).encoder
+    design = encoded(encoder, {"site": ["Oslo", None, "Oslo"], "x": [1.0, 1.0, None]})
+    assert_allclose(design.plain[0, :4], -np.array([20, 10, 10, 1]) / 41)
+    assert_array_equal(design.coded[:, 0], [-1, 0, -1])
+    rows, draws = design.imputation_draws
+    assert_array_equal(rows, [1, 2])
+    assert set(draws.coded[:16, 0]) >= {0, 1, 2}
+    assert set(draws.coded[16:, 0]) == {-1}
+
+
+def test_a_new_level_lies_between_two_known_ones():
+    encoder = read(sites().filter(pl.col("site").is_in(["east", "west"]))).encoder
+    east, west, new = encoded(encoder, {"site": ["east", "west", "Oslo"], "x": [1] * 3}).plain[:, 0]
+    assert new == pytest.approx((east + west) / 2)
+
+
+def test_features_of_older_files_take_a_new_level_for_unknown():
+    encoder = read(sites()[:40]).encoder
+    old = replace(encoder.features[0], n_repeated=None)
+    encoder = replace(encoder, features=(old, encoder.features[1]))
+    design = encoded(encoder, {"site": ["Oslo", None], "x": [1.0, 1.0]})
+    assert_array_equal(design.plain[0], design.plain[1])
+
+
+def test_the_coded_columns_are_described():
+    table = sites().with_columns(
+        site=pl.when(pl.int_range(41) > 11).then("site"),
+        day=pl.date(2000 + pl.int_range(41), 3, 1),
+    )
+    data = read(table)
+    assert_array_equal(data.encoder.coded_owners(), [0, 0, 1, 2, 2, 2])
+    assert_array_equal(data.encoder.coded_levels(), [4, 0, 0, 0, 0, 0])
+    assert_array_equal(data.design.coded[:, 1:], data.design.logged[:, 4:])
+    numbers = read(table.drop("site")).design.take(np.arange(5))
+    assert numbers.coded is numbers.logged
+
+
+@pytest.mark.parametrize("n", [13, 41])
+def test_an_equation_holds_no_level_that_was_seen_once(n, tmp_path):
+    model = ok.TableModel(models="linear").fit(sites(n), "y")
+    assert "Dunmore" not in saved_text(model, tmp_path)
+    assert ok.load(tmp_path / "m.occam").predict_table(sites(n))["warning"][-1].startswith("site")
