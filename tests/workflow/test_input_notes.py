@@ -159,6 +159,8 @@ def test_repeats_of_a_few_settings_are_natural():
         ("row", np.arange(200)),
         ("customer_id", np.arange(200) ** 2),
         ("Serial No.", 90_000 + 7 * np.arange(200)),
+        ("id", 1001 + np.random.default_rng(0).permutation(230)[:200]),
+        ("patient", np.random.default_rng(0).integers(100_000, 999_999, 200)),
         ("remark", [f"text {i % 180}" for i in range(200)]),
     ],
 )
@@ -173,10 +175,31 @@ def test_identifiers_are_left_out_by_fit_embed_and_impute(name, values):
     assert ("keep=" in said(data)[0]) == (name != "remark")
 
 
-@pytest.mark.parametrize("name", ["day", "acid", "reynolds_number", "pipe_id"])
-def test_measurements_are_no_identifiers(name):
-    values = np.arange(200) / (8 if name == "pipe_id" else 1)
-    assert name in read(ordinary().with_columns(pl.Series(name, values))).cells
+SIZES = np.random.default_rng(2).integers(15, 510, 200)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("day", np.arange(200)),
+        ("reynolds_number", np.arange(200)),
+        ("pipe_id", np.arange(200) / 8),
+        ("batch", SIZES),
+        ("batch", np.sort(SIZES)),
+        ("batch", 2 ** (4 + SIZES % 5)),
+        ("batch", 10 * np.arange(1, 201)),
+        ("pipe_ID", 20 + SIZES % 70),
+        ("pipe_ID", np.repeat([15, 20, 25, 32, 40], 40)),
+    ],
+)
+def test_measurements_are_amounts_whatever_their_name(name, values):
+    data = read(ordinary().with_columns(pl.Series(name, values)))
+    assert data.design.plain[:, 2] == pytest.approx((values - values.mean()) / values.std())
+    assert not data.notes
+
+
+def test_labels_that_repeat_are_inputs_whatever_their_name():
+    assert "batch" in read(ordinary(12).with_columns(batch=pl.Series(list("ABCD") * 3))).cells
 
 
 @pytest.mark.parametrize(("n_ids", "n_columns"), [(10, 12), (100, 2)])

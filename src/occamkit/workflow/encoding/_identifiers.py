@@ -1,5 +1,6 @@
 """Columns that name rows or specimens, rather than measure them."""
 
+import math
 import re
 from collections.abc import Collection, Iterable
 
@@ -14,9 +15,10 @@ from occamkit.workflow.encoding._features import learn_feature
 
 _THINGS = "specimen|patient|subject|participant|batch|lot"
 _COUNTED = f"{_THINGS}|sample|record|case|order|invoice|ticket|customer|account|part|run|test"
+_NUMBER_OF_A_THING = rf"(?i:(^|[\W_])(serial|{_COUNTED})[\W_]*(id|no|nr|num|number|code|#)\.?$)"
 _IDENTIFIER = re.compile(
-    r"[a-z]I[Dd]$|(?i:(^|[\W_])(id|uuid|guid|barcode|accession|serial)$|^id_"
-    rf"|(^|[\W_])(serial|{_COUNTED})[\W_]*(id|no|nr|num|number|code|#)\.?$|^({_THINGS})$)"
+    rf"[a-z]I[Dd]$|{_NUMBER_OF_A_THING}"
+    rf"|(?i:(^|[\W_])(id|uuid|guid|barcode|accession|serial)$|^id_|^({_THINGS})$)"
 )
 _ROW_NUMBER = re.compile(
     r"^\W*(s|sl|sr|row|line|obs|item|entry|exp|experiment|trial|seq)?[\W_]*"
@@ -27,8 +29,10 @@ _ROW_NUMBER = re.compile(
 # Above this share of different values, a column names single rows.
 _NEARLY_ALL = 0.8
 _ROWS_TO_JUDGE = 20
-# An identifier with this many rows for each of this few values can be learned from, as labels.
-_ROWS_A_LABEL, _MOST_LABELS = 5, 50
+# Numbers that stand for at most this many groups can be learned from, as labels.
+_MOST_LABELS = 50
+# So few consecutive numbers lose nothing by being labels; and the digits of a serial number.
+_FEW_NUMBERS, _CODE_DIGITS = 10, 5
 
 
 def read_cells(
@@ -45,7 +49,7 @@ def read_inputs(
     inputs, notes = [], []
     for name in names:
         column, cells = read_cells(raw, name, rows=rows)
-        if is_identifier(column, cells, keep) and _repeats(cells) and _suits_labels(cells):
+        if column.kind == "number" and is_identifier(column, cells, keep) and _suits_labels(cells):
             text = f"{name} was read as labels, not as an amount. If it is one, use"
             notes.append(Note("read-as-labels", text, option=("keep", name), columns=(name,)))
             column, cells = read_cells(raw, name, "category", rows)
@@ -53,24 +57,34 @@ def read_inputs(
     return inputs, notes
 
 
-def _is_row_number(column: Column, cells: pl.Series) -> bool:
-    """Require both the name and the values: 1, 2, 3 may as well be doses or days."""
-    if column.kind != "number" or not _ROW_NUMBER.search(column.name):
-        return False
-    steps = np.diff(np.sort(cells.drop_nulls().to_numpy()))
-    return bool(len(steps) and np.all((steps >= 1) & (steps % 1 == 0)) and np.median(steps) == 1)
-
-
 def is_identifier(column: Column, cells: pl.Series, keep: Collection[str] = ()) -> bool:
-    """Tell a column that must not be an input as it is. `fit`, `embed` and `impute` all ask."""
+    """Tell a column that must not be an input as it is. `fit`, `embed` and `impute` all ask.
+
+    Numbers need both the values and the name: 1, 2, 3 may be doses, and a batch may be a size.
+    """
     if column.name in keep:
         return False
+    named = _has_identifier_name(column)
     if column.kind == "category":
-        many = cells.count() >= _ROWS_TO_JUDGE and _is_nearly_unique(cells)
-        return many or (_has_identifier_name(column) and not _suits_labels(cells))
-    if column.kind == "number" and _has_identifier_name(column):
-        return bool(cells.count() and np.all(cells.drop_nulls().to_numpy() % 1 == 0))
-    return _is_row_number(column, cells)
+        return (named or cells.count() >= _ROWS_TO_JUDGE) and _is_nearly_unique(cells)
+    if column.kind != "number" or not (named or _ROW_NUMBER.search(column.name)):
+        return False
+    values = cells.drop_nulls().to_numpy()
+    distinct, firsts = np.unique(values, return_index=True)
+    if len(distinct) < 2 or np.any(distinct % 1):
+        return False
+    consecutive, once = np.median(np.diff(distinct)) == 1, len(distinct) == len(values)
+    if not named or (once and consecutive):
+        return bool(once and consecutive)
+    if distinct[0] < 0 or math.gcd(*map(int, distinct[:100])) > 1:
+        return False  # Signed or round numbers are amounts.
+    in_order = np.all(np.diff(firsts) > 0)
+    if consecutive and (in_order or distinct[0] <= 1 or len(distinct) <= _FEW_NUMBERS):
+        return True
+    if once and (in_order or re.search(_NUMBER_OF_A_THING, column.name)):
+        return True
+    digits = {len(f"{end:.0f}") for end in distinct[[0, -1]]}
+    return len(digits) == 1 and max(digits) >= _CODE_DIGITS
 
 
 def names_groups(column: Column, cells: pl.Series, keep: Collection[str]) -> bool:
@@ -88,7 +102,7 @@ def note_on_unused(column: Column, cells: pl.Series, fate: str = "left out") -> 
         code, reason = "empty", "it is empty"
     elif cells.drop_nulls().n_unique() == 1 or not (identifies or column.kind == "category"):
         code, reason, identifies = "constant", "it is the same in every row", False
-    elif _is_row_number(column, cells):
+    elif column.kind == "number" and not _repeats(cells):
         code, reason = "row-number", "it only numbers the rows"
     elif identifies and _repeats(cells):
         code, reason = "group-label", "it only identifies groups of rows"
@@ -105,8 +119,7 @@ def _has_identifier_name(column: Column) -> bool:
 
 
 def _suits_labels(cells: pl.Series) -> bool:
-    known = cells.drop_nulls()
-    return known.n_unique() <= min(len(known) / _ROWS_A_LABEL, _MOST_LABELS)
+    return cells.drop_nulls().n_unique() <= min(cells.count() / 2, _MOST_LABELS)
 
 
 def _repeats(cells: pl.Series) -> bool:
