@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import date, timedelta
 from zipfile import ZipFile
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import occamkit as ok
+from occamkit.report import render_report
 from occamkit.tables import as_raw_table
 from occamkit.workflow._training_data import read_training_data
 
@@ -84,3 +86,45 @@ def test_an_equation_holds_no_level_that_was_seen_once(n, tmp_path):
     model = ok.TableModel(models="linear").fit(sites(n), "y")
     assert "Dunmore" not in saved_text(model, tmp_path)
     assert ok.load(tmp_path / "m.occam").predict_table(sites(n))["warning"][-1].startswith("site")
+
+
+def weekly(n=60):
+    dose, noise = np.random.default_rng(0).normal(size=(2, n))
+    when = [date(2023, 1, 1) + timedelta(weeks=week) for week in range(n)]
+    return pl.DataFrame({"when": when, "dose": dose, "y": np.arange(n) / 30 + dose + 0.1 * noise})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("when", date(9999, 12, 31)), ("when", date(1, 1, 1)), ("dose", 25.0), ("dose", -1e200)],
+)
+def test_one_far_value_does_not_spoil_the_fit(name, value):
+    clean, table = weekly(), weekly()
+    table[20, name] = value
+    model = ok.TableModel(models="linear").fit(table, "y")
+    assert model.notes_[0].startswith(f"{name} is {value}".removesuffix(".0") + " at row 21")
+    assert model.evaluate(clean)["rmse"] < 0.12
+    assert model.evaluation_["rmse"] < 0.2
+
+
+def test_a_far_value_that_recurs_is_missing_in_predictions_too():
+    table = weekly()
+    table[np.arange(0, 60, 4), "when"] = date(9999, 12, 31)
+    model = ok.TableModel(models="linear").fit(table, "y")
+    assert model.predict_table(table)["warning"][0] == "when is missing"
+    assert model.evaluate(table)["rmse"] < 0.4
+
+
+def test_a_far_value_that_the_target_confirms_is_kept_and_drawn():
+    table = weekly()
+    table[[20, 21], "when"], table[[20, 21], "y"] = date(9999, 12, 31), 50.0
+    model = ok.TableModel(models="linear").fit(table, "y")
+    assert model.describe()["inputs"][0]["missing"] == 0
+    assert "<svg" in render_report(model)
+
+
+def test_long_tails_and_dilution_series_have_no_far_values():
+    rng = np.random.default_rng(0)
+    table = {f"x{j}": x for j, x in enumerate(rng.lognormal(0, 1.5, size=(30, 60)))}
+    table |= {"dose": np.tile([0, 0.1, 1, 10, 100, 1000], 10), "y": rng.normal(size=60)}
+    assert not read(table).notes

@@ -146,6 +146,9 @@ def _mark_range(ax: Axes, effect: Any, x: Array) -> None:
     heights[effect.counts > 0] = heights[effect.counts > 0].clip(0.008)
     ax.stairs(heights, edges, fill=True, color=_STRIP_COLOUR, transform=ax.get_xaxis_transform())
     if effect.kind == "date":
+        # matplotlib fails on a margin that reaches outside the years 1 to 9999.
+        ends = dates.date2num(np.array(["0001-01-02", "9999-12-30"], dtype="datetime64[D]"))
+        ax.set_xlim(*np.clip(ax.get_xlim(), *ends))
         locator = dates.AutoDateLocator(minticks=2, maxticks=5)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))

@@ -11,11 +11,16 @@ from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column
 from occamkit.workflow._notes import Note, gather
 from occamkit.workflow.diagnostics._duplicates import notes_on_duplicates
-from occamkit.workflow.diagnostics._far_values import notes_on_far_values
+from occamkit.workflow.diagnostics._far_values import find_far_values
 from occamkit.workflow.diagnostics._labels import notes_on_labels
 from occamkit.workflow.diagnostics._leaks import notes_on_leaks
 from occamkit.workflow.encoding._encoder import Design, Encoder
-from occamkit.workflow.encoding._identifiers import names_groups, read_cells, read_inputs
+from occamkit.workflow.encoding._identifiers import (
+    is_identifier,
+    names_groups,
+    read_cells,
+    read_inputs,
+)
 from occamkit.workflow.targets._target import Target, read_target
 
 Names = str | Sequence[str] | None
@@ -111,13 +116,15 @@ def read_training_data(
         for one in inputs
         if not (group_names or time_names) and names_groups(*one, kept)
     ]
-    encoder, on_encoding = Encoder.learn(inputs, kept)
+    far = find_far_values((one for one in inputs if not is_identifier(*one, kept)), place, y)
+    inputs = [(column, far.cells.get(column.name, own)) for column, own in inputs]
+    kept += far.cells  # A column does not become an identifier by losing a cell.
+    encoder, on_encoding = Encoder.learn(inputs, kept, far.codes)
     used = {feature.column.name for feature in encoder.features}
     cells = {column.name: own for column, own in inputs if column.name in used}
-    numbers = {c.name: own for c, own in inputs if c.kind == "number" and c.name in used}
+    notes += on_labels + on_encoding + far.notes
     if target.classes is None:
-        numbers[target_name] = pl.Series(y)
-    notes += on_labels + on_encoding + notes_on_far_values(numbers, place)
+        notes += find_far_values([(target.column, pl.Series(y))], place).notes
     notes += notes_on_labels(encoder.features)
 
     sample = np.random.default_rng(0).choice(len(y), min(len(y), _SAMPLE_ROWS), replace=False)

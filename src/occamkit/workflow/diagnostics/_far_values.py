@@ -1,40 +1,93 @@
-"""Values that stand far from the rest of their column."""
+"""Values that stand alone, far from the rest of their column, as slips and codes like -9999 do."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from occamkit._types import Array
+from occamkit._types import Array, Mask
+from occamkit.tables import Column
+from occamkit.tables.text import blank_out
 from occamkit.workflow._notes import Note
+from occamkit.workflow.encoding._features import as_numbers, as_text
 
-# A value is far out when it lies this many spans beyond the middle 90% of its column.
-_FAR_SPANS, _ROWS_TO_JUDGE = 10, 10
+_VALUES_TO_JUDGE, _MOST_FAR_VALUES = 10, 3
+# The gap before a far value, in distances from the median to the last value before that gap.
+_LEAST_GAP = 5
+# A target this share of its range beyond that of the other rows confirms a far input.
+_CONFIRMING = 0.25
 
 
-def notes_on_far_values(
-    columns: Mapping[str, Array | pl.Series], place: Callable[[int], str]
-) -> list[Note]:
-    """Point at what may be a typing slip, or a code such as -9999 for a missing cell."""
-    notes = []
-    for name, cells in columns.items():
-        values = cells.to_numpy() if isinstance(cells, pl.Series) else cells
-        ordered = np.sort(values[~np.isnan(values)])
-        trimmed = max(len(ordered) // 20, 1)
-        if len(ordered) < _ROWS_TO_JUDGE or ordered[trimmed] == ordered[-1 - trimmed]:
+class FarValues(NamedTuple):
+    """cells, codes : by column, the cells with far values missing, and those values that recur."""
+
+    cells: dict[str, pl.Series]
+    codes: dict[str, tuple[float, ...]]
+    notes: list[Note]
+
+
+def find_far_values(
+    inputs: Iterable[tuple[Column, pl.Series]], place: Callable[[int], str], y: Array | None = None
+) -> FarValues:
+    """Take far values for missing, unless the target `y` is far out in the same rows.
+
+    One such value would flatten its input's slope and length scale. Without `y`, all are kept.
+    """
+    found = FarValues({}, {}, [])
+    for column, cells in inputs:
+        if column.kind not in ("number", "date"):
             continue
-        low, high = ordered[trimmed], ordered[-1 - trimmed]
-        if max(low - ordered[0], ordered[-1] - high) <= _FAR_SPANS * (high - low):
+        values, name = as_numbers(cells), column.name
+        far = _find_far(values)
+        if not far.any():
             continue
-        beyond = np.maximum(low - values, values - high) / (high - low)
-        farthest = np.nanmax(beyond)
-        # A long tail has values all the way out; a slip stands alone.
-        if not np.any((beyond > farthest / 10) & (beyond < farthest / 2)):
-            row = int(np.nanargmax(beyond))
-            text = (
-                f"{name} is {values[row]:.10g} at {place(row)}, but mostly between {low:.4g} and "
-                f"{high:.4g}. If that is a slip, correct it, or read the table with"
-            )
-            option = ("missing", f"{values[row]:.10g}")
-            notes.append(Note("far-value", text, quotes_data=True, option=option, columns=(name,)))
-    return notes
+        row, rest = int(far.argmax()), values[~far]
+        value, low, high = (
+            as_text(column, x) for x in (values[row], np.nanmin(rest), np.nanmax(rest))
+        )
+        others = f" ({far.sum():,} cells are so far out)" * bool(far.sum() > 1)
+        text = f"{name} is {value} at {place(row)}{others}, but otherwise {low} to {high}. "
+        if y is None or _stands_out(y[far], y[~far]):
+            code, text = "far-value", text + "If that is a slip, correct it, or read the table with"
+        else:
+            code, text = "far-value-aside", text + "It was taken for missing, as if read with"
+            distinct, counts = np.unique(values[far], return_counts=True)
+            found.cells[name] = blank_out(cells, pl.Series(far))
+            found.codes[name] = tuple(distinct[counts > 1].tolist())
+        option = ("missing", value)
+        found.notes.append(Note(code, text, quotes_data=True, option=option, columns=(name,)))
+    return found
+
+
+def _find_far(values: Array) -> Mask:
+    ordered = np.sort(values[~np.isnan(values)])
+    if len(ordered) < _VALUES_TO_JUDGE:
+        return np.zeros(len(values), dtype=bool)
+    # Counted once, a code stands out however often it occurs.
+    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
+    ordered = distinct if len(distinct) >= _VALUES_TO_JUDGE else ordered
+    offsets = ordered - ordered[len(ordered) // 2]
+    sizes = np.sort(np.abs(offsets))
+    spread = float(sizes[min(max(len(sizes) // 2, sizes.searchsorted(0, "right")), len(sizes) - 1)])
+    most = min(_MOST_FAR_VALUES, len(ordered) // 5)
+    # Few values say little about the length of the tail.
+    caution = 1 + (2 * _VALUES_TO_JUDGE / len(ordered)) ** 2
+    ends = (end[-most - 1 :].tolist() for end in (-offsets[::-1], offsets))
+    n_low, n_high = (_count_far(end, spread, caution) for end in ends)
+    return (values < ordered[n_low]) | (values > ordered[-1 - n_high])
+
+
+def _count_far(outermost: list[float], spread: float, caution: float) -> int:
+    """Count the last of these rising distances from the median that lie beyond a wide gap."""
+    for i, inner in enumerate(outermost[:-1] if spread else ()):
+        reach = max(inner, spread)
+        # The longer the tail that the other values show, the wider its gaps are by nature.
+        if outermost[i + 1] - inner > caution * reach * max(_LEAST_GAP, 1.5 * reach / spread):
+            return len(outermost) - 1 - i
+    return 0
+
+
+def _stands_out(own: Array, others: Array) -> bool:
+    margin = _CONFIRMING * np.ptp(others)
+    return bool(own.min() > others.max() + margin or own.max() < others.min() - margin)

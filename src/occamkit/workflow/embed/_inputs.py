@@ -12,7 +12,7 @@ from occamkit.errors import InputError
 from occamkit.tables import RawTable
 from occamkit.tables.text import listed, quoted
 from occamkit.workflow._notes import Note
-from occamkit.workflow.diagnostics._far_values import notes_on_far_values
+from occamkit.workflow.diagnostics._far_values import find_far_values
 from occamkit.workflow.diagnostics._labels import notes_on_labels
 from occamkit.workflow.encoding._encoder import Encoder
 from occamkit.workflow.encoding._features import DAYS_A_YEAR, CategoryFeature, Feature
@@ -87,8 +87,7 @@ def standardised_inputs(
     if gaps := [f"{quoted(c.name)} ({v.null_count():,})" for c, v in used if v.null_count()]:
         more = f" and {len(gaps) - 12:,} more" if len(gaps) > 12 else ""
         notes.append(Note("missing", f"Cells are missing in {', '.join(gaps[:12])}{more}."))
-    numbers = {c.name: cells.to_numpy() for c, cells in used if c.kind == "number"}
-    notes += notes_on_far_values(numbers, raw.place)
+    notes += find_far_values(used, raw.place).notes
     return np.column_stack(blocks), tuple(names), notes
 
 

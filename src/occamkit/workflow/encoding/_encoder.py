@@ -85,17 +85,25 @@ class Encoder:
 
     @classmethod
     def learn(
-        cls, inputs: Iterable[tuple[Column, pl.Series]], keep: Collection[str] = ()
+        cls,
+        inputs: Iterable[tuple[Column, pl.Series]],
+        keep: Collection[str] = (),
+        missing_codes: Mapping[str, tuple[float, ...]] | None = None,
     ) -> tuple["Encoder", list[Note]]:
         """keep : the columns that are no identifiers, whatever they look like."""
-        features, unused = [], []
+        features: list[Feature] = []
+        unused = []
         for column, cells in inputs:
-            if not is_identifier(column, cells, keep) and (feature := learn_feature(column, cells)):
-                if isinstance(feature, CategoryFeature):
-                    feature = feature.with_missing_as_unknown(cells)
-                features.append(feature)
-            else:
+            feature = None if is_identifier(column, cells, keep) else learn_feature(column, cells)
+            if feature is None:
                 unused.append(note_on_unused(column, cells))
+            elif isinstance(feature, CategoryFeature):
+                features.append(feature.with_missing_as_unknown(cells))
+            elif codes := (missing_codes or {}).get(column.name):
+                # The mark learns what the code does, should it be a real setting after all.
+                features.append(replace(feature, missing_codes=codes, unmarked=False))
+            else:
+                features.append(feature)
         if not features:
             raise InputError(
                 " ".join(["No column is left to predict from.", *map(str, unused[:3])])
@@ -138,7 +146,11 @@ class Encoder:
 
     def parse(self, raw: RawTable) -> dict[str, pl.Series]:
         """Read the inputs of a new table as those of the training table were read."""
-        return {f.column.name: unnamed(parse_column(raw, f.column)) for f in self.features}
+        cells = {f.column.name: unnamed(parse_column(raw, f.column)) for f in self.features}
+        for f in self.features:
+            if isinstance(f, NumberFeature) and f.missing_codes:
+                cells[f.column.name] = f.without_codes(cells[f.column.name])
+        return cells
 
     def values(self, cells: Cells, rows: Indices | slice) -> list[Array]:
         """Return each feature's numbers or level codes in these rows; NaN where unknown."""

@@ -1,7 +1,7 @@
 """One input column, turned into columns of numbers."""
 
+import math
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Mask
 from occamkit.tables import Column
+from occamkit.tables.text import blank_out
 
 MAX_LEVELS = 200
 # The code of a label that is none of a category's levels.
@@ -35,6 +36,7 @@ class NumberFeature:
     seasonal : add the sine and cosine of the time of year.
     n_missing : missing cells in training. A further column marks them, unless `unmarked`.
     median, quantiles : stand in for a missing cell if the encoder has no `InputDensity`.
+    missing_codes : far values that recurred in training, such as -9999. They mean a missing cell.
     """
 
     column: Column
@@ -47,6 +49,7 @@ class NumberFeature:
     n_missing: int
     quantiles: tuple[float, ...]
     unmarked: bool = False
+    missing_codes: tuple[float, ...] = ()
 
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "NumberFeature | None":
@@ -82,6 +85,9 @@ class NumberFeature:
     @property
     def n_coordinates(self) -> int:
         return int(self.scale[1] > 0)
+
+    def without_codes(self, cells: pl.Series) -> pl.Series:
+        return blank_out(cells, pl.Series(np.isin(as_numbers(cells), self.missing_codes)))
 
     def values(self, cells: pl.Series) -> Array:
         """Return the numbers, with NaN for a missing cell."""
@@ -137,13 +143,12 @@ class NumberFeature:
         """Say how the column is used."""
         extras = [", with the time of year"] * self.seasonal
         extras += [", also on a log scale"] * bool(self.log_scale)
+        extras += [f", with {as_text(self.column, x)} as missing" for x in self.missing_codes]
         return self._range() + "".join(extras)
 
     def _range(self) -> str:
-        if self.column.kind == "date":
-            ends = (datetime(1970, 1, 1) + timedelta(days=days) for days in (self.low, self.high))
-            return " to ".join(end.date().isoformat() for end in ends)
-        return f"{self.low:.10g} to {self.high:.10g} {self.column.unit or ''}".rstrip()
+        low, high = as_text(self.column, self.low), as_text(self.column, self.high)
+        return f"{low} to {high} {self.column.unit or ''}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -295,6 +300,11 @@ def as_numbers(cells: pl.Series) -> Array:
     if cells.dtype.is_temporal():
         cells = cells.dt.epoch("ms") / 86_400_000
     return (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()
+
+
+def as_text(column: Column, value: float) -> str:
+    """Show one of `as_numbers`. numpy's dates, unlike Python's, go beyond the year 9999."""
+    return str(np.datetime64(math.floor(value), "D")) if column.kind == "date" else f"{value:.10g}"
 
 
 def _as_labels(cells: pl.Series) -> pl.Series:

@@ -23,7 +23,7 @@ from occamkit.tables.text import unnamed
 from occamkit.workflow._notes import Note, gather
 from occamkit.workflow._training_data import Names, find_columns, find_kept
 from occamkit.workflow.candidates._candidate import Progress
-from occamkit.workflow.diagnostics._far_values import notes_on_far_values
+from occamkit.workflow.diagnostics._far_values import find_far_values
 from occamkit.workflow.encoding._features import CategoryFeature, NumberFeature, learn_feature
 from occamkit.workflow.encoding._identifiers import is_identifier, note_on_unused, read_inputs
 from occamkit.workflow.impute._models import fill_gaps
@@ -62,7 +62,7 @@ def impute_table(
     inputs: list[Array] = []
     gapped: dict[int, NumberFeature] = {}
     fills: dict[str, tuple[Column, Array, Array]] = {}
-    numbers: dict[str, Array] = {}
+    numbers: list[tuple[Column, pl.Series]] = []
     # By name, so that the order of the columns does not decide which cells are hidden.
     read, notes = read_inputs(raw, sorted(set(raw.cells.columns) - ignored), kept)
     for column, cells in read:
@@ -83,7 +83,7 @@ def impute_table(
         elif feature is None or _is_constant(feature):
             notes.append(note_on_unused(column, cells, "left alone"))
         elif column.kind == "number" and isinstance(feature, NumberFeature):
-            numbers[name] = cells.to_numpy()
+            numbers.append((column, cells))
             if cells.null_count():
                 gapped[len(inputs)] = feature
                 text = f"{name}: {gaps} filled."
@@ -98,7 +98,7 @@ def impute_table(
     if gapped:
         estimates, verdict = _fill_numbers(inputs, gapped, rng, progress or (lambda *_: None))
         fills |= estimates
-        notes += [*notes_on_far_values(numbers, raw.place), verdict]
+        notes += [*find_far_values(numbers, raw.place).notes, verdict]
     elif not fills:
         text = "No number that can be estimated is missing, so nothing was filled."
         notes.append(Note("nothing-filled", text))
