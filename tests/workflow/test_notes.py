@@ -4,6 +4,7 @@ from zipfile import ZipFile
 
 import numpy as np
 import polars as pl
+import pytest
 
 import occamkit as ok
 from occamkit.cli import main
@@ -38,3 +39,34 @@ def test_notes_of_older_files_keep_their_words():
             assert list(ok.load(path).notes_) == notes["items"]
             found += notes["items"]
     assert found
+
+
+@pytest.mark.parametrize(
+    ("cells", "n_lines"),
+    [
+        ([None] * 40, 1),
+        ([f"text {i}" for i in range(40)], 1),
+        ([*range(39), -9999], 1),
+        (["a", "b", "a"] * 13 + ["c"], 1),
+        ([f"1:{i:02}:00" for i in range(40)], 9),
+    ],
+)
+def test_no_note_is_repeated_for_every_column(cells, n_lines):
+    table = leaky().drop("y late").with_columns(pl.Series(f"c{j}", cells) for j in range(30))
+    assert len(ok.TableModel(models="linear").fit(table, "y").notes_) == n_lines
+
+
+def test_no_note_in_an_equations_file_quotes_a_cell(tmp_path):
+    rows = [
+        f"00{7919 * i % 9973:04},{'Oslo' if i % 2 else 'Bergen'},{i}:17:23,{x:.3f},{y:.3f}"
+        for i, (x, _, y) in enumerate(leaky().rows())
+    ]
+    rows += ["004711,Tromso,3:00:00,987654,0.1", "004712,OSLO,4:00:00,0.5,123456"]
+    (tmp_path / "t.csv").write_text("\n".join(["Secret title", "record,site,took,x,y", *rows]))
+    model = ok.TableModel(models="linear").fit(ok.tables.open_table(tmp_path / "t.csv"), "y")
+    ok.save(model, tmp_path / "m.occam")
+    with ZipFile(tmp_path / "m.occam") as archive:
+        saved = archive.read("model.json").decode()
+    for cell in ("'000000'", "Tromso", "OSLO", "0:17:23", "987654", "123456", "Secret"):
+        assert cell in " ".join(model.notes_)
+        assert cell not in saved

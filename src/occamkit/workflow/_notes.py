@@ -1,14 +1,14 @@
 """What a step assumed, left out or found worth a look."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from occamkit._caller import spell_option
 from occamkit.tables.text import listed
 
-_MOST_ALIKE = 3
+_MOST_ALIKE, _MOST_FROM_READING = 3, 8
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,20 @@ class Note:
         if self.option:
             words += f" {spell_option(*self.option)}."
         if others := self.columns[1:]:
-            words += f" The same goes for {len(others):,} more columns: {listed(others)}."
+            words += f" Likewise for {len(others):,} more columns: {listed(others)}."
         return words
 
 
-def gather(reader: Iterable[str], notes: Iterable[Note]) -> tuple[Note, ...]:
+def gather(reader: Sequence[str], notes: Iterable[Note]) -> tuple[Note, ...]:
     """Return a `RawTable`'s notes and then these, with one note for many columns that are alike."""
     kinds: dict[object, list[Note]] = defaultdict(list)
     for place, note in enumerate(notes):
         kinds[note.code if note.columns else place].append(note)
     # The reader's sentences name titles, labels and odd cells as it found them.
     gathered = [Note("reading", text, quotes_data=True) for text in reader]
+    if (n_more := len(gathered) - _MOST_FROM_READING) > 1:
+        text = f"Reading the table gave {n_more:,} more such notes."
+        gathered[_MOST_FROM_READING:] = [Note("more-reading", text)]
     for alike in kinds.values():
         columns = tuple(name for note in alike for name in note.columns)
         gathered += [replace(alike[0], columns=columns)] if len(alike) > _MOST_ALIKE else alike
