@@ -8,8 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import occamkit as ok
+from occamkit.cli import main
 from occamkit.report import render_report
 from occamkit.tables import as_raw_table
+from occamkit.workflow import impute_table
 from occamkit.workflow._training_data import read_training_data
 
 
@@ -128,3 +130,32 @@ def test_long_tails_and_dilution_series_have_no_far_values():
     table = {f"x{j}": x for j, x in enumerate(rng.lognormal(0, 1.5, size=(30, 60)))}
     table |= {"dose": np.tile([0, 0.1, 1, 10, 100, 1000], 10), "y": rng.normal(size=60)}
     assert not read(table).notes
+
+
+def incomplete(n=60):
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, n)).round(3)
+    cells = np.column_stack([a, b, (a + b + 0.3 * noise).round(3)])
+    cells[:, 1:][rng.random((n, 2)) < 0.2] = np.nan
+    return pl.DataFrame(cells, schema=["a", "b", "y"], orient="row").fill_nan(None)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_imputed_cells_count_as_the_missing_cells_that_they_were(suffix, tmp_path):
+    table, filled = incomplete(), tmp_path / f"filled.{suffix}"
+    table.write_csv(tmp_path / "t.csv")
+    assert main(["impute", str(tmp_path / "t.csv"), "--out", str(filled)]) == 0
+    raw = ok.tables.open_table(filled)
+    before, after = (ok.TableModel(models="linear").fit(t, "y") for t in (table, raw))
+    assert after.evaluation_ == pytest.approx(before.evaluation_)
+    assert after.predict_table(raw).equals(before.predict_table(table))
+    assert after.evaluate(after.encoder_.measured(raw)) == pytest.approx(before.evaluate(table))
+
+
+def test_the_users_own_standard_deviations_stay():
+    table = incomplete().drop_nulls()
+    stds = np.random.default_rng(0).random(len(table))
+    for own in (stds, np.where(stds > 0.5, stds.round(3), np.nan)):
+        assert not read(table.with_columns(b_std=own)).cells["b"].null_count()
+    filled = impute_table(incomplete()).table
+    assert list(read(filled, keep="b_std").cells) == ["a", "b", "b_std"]

@@ -21,6 +21,7 @@ from occamkit.workflow.encoding._identifiers import (
     read_cells,
     read_inputs,
 )
+from occamkit.workflow.encoding._imputed import without_imputed
 from occamkit.workflow.targets._target import Target, read_target
 
 Names = str | Sequence[str] | None
@@ -90,10 +91,14 @@ def read_training_data(
     if group_names and time_names:
         raise InputError("Give groups or time, not both: each is a way to hold rows out.")
 
-    target, notes = read_target(raw, target_name, task)
+    # One column names the group, as a specimen's number does. Several describe it, so they stay.
+    excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
+    kept = find_kept(raw, keep, excluded)
+    raw, notes = without_imputed(raw, [*kept, target_name, *group_names, *time_names])
+    target, on_target = read_target(raw, target_name, task)
     y = target.values(raw)
     rows = np.flatnonzero(~np.isnan(y))
-    notes += _notes_on_target(target, y[rows], len(y) - len(rows))
+    notes += on_target + _notes_on_target(target, y[rows], len(y) - len(rows))
     y, subset = y[rows], None if len(rows) == len(y) else rows
 
     # Without the text of the cells, which takes more memory than everything made from it.
@@ -106,9 +111,6 @@ def read_training_data(
     if time_names:
         time_ranks = _time_ranks(raw, *read_cells(raw, time_names[0], rows=subset), rows)
 
-    # One column names the group, as a specimen's number does. Several describe it, so they stay.
-    excluded = {target_name, *ignored, *(group_names if len(group_names) == 1 else ())}
-    kept = find_kept(raw, keep, excluded)
     names = [name for name in raw.cells.columns if name not in excluded]
     inputs, on_labels = read_inputs(raw, names, kept, subset)
     hints = [

@@ -23,6 +23,7 @@ from occamkit.workflow.encoding._features import (
     learn_feature,
 )
 from occamkit.workflow.encoding._identifiers import is_identifier, note_on_unused
+from occamkit.workflow.encoding._imputed import without_imputed
 from occamkit.workflow.encoding._input_density import InputDensity
 
 Cells = Mapping[str, pl.Series]
@@ -144,8 +145,13 @@ class Encoder:
         owners = self.coded_owners()
         return np.where(np.diff(owners, prepend=-1), np.array(counts)[owners], 0)
 
+    def measured(self, raw: RawTable) -> RawTable:
+        """Return a new table without the cells that `impute` filled, its target's included."""
+        return without_imputed(raw, [f.column.name for f in self.features])[0]
+
     def parse(self, raw: RawTable) -> dict[str, pl.Series]:
         """Read the inputs of a new table as those of the training table were read."""
+        raw = self.measured(raw)
         cells = {f.column.name: unnamed(parse_column(raw, f.column)) for f in self.features}
         for f in self.features:
             if isinstance(f, NumberFeature) and f.missing_codes:

@@ -86,8 +86,7 @@ def impute_table(
             numbers.append((column, cells))
             if cells.null_count():
                 gapped[len(inputs)] = feature
-                text = f"{name}: {gaps} filled."
-                notes.append(Note("filled", text, columns=(name,)))
+                notes.append(Note("filled", f"{name}: {gaps} filled.", columns=(name,)))
             inputs += _encode(feature, cells)
         else:
             left = f"; its {gaps} stayed, as only numbers are filled" * bool(cells.null_count())
