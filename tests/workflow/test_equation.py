@@ -13,7 +13,16 @@ from scipy import special
 
 import occamkit as ok
 from occamkit.errors import NumericalError
-from occamkit.workflow.equation import equation_notes, equation_tables, formula
+from occamkit.linear import BayesianLinearRegression, BayesianLogisticRegression
+from occamkit.tables import as_raw_table
+from occamkit.workflow._training_data import read_training_data
+from occamkit.workflow.equation import (
+    equation_notes,
+    equation_tables,
+    formula,
+    read_equation,
+    with_fixed_fills,
+)
 
 
 def patients(n=240, seed=0, *, gaps=True):
@@ -152,6 +161,57 @@ def test_with_many_rows_the_prior_hardly_matters(target, models):
     assert np.all(np.abs(ours[:, 0] - flat[:, 0]) < 0.15 * widths)
 
 
+def slopes(X, y, model):
+    """Return each input's coefficient and interval, without the held-out check's many fits."""
+    table = as_raw_table({f"x{i}": x for i, x in enumerate(X.T)} | {"y": y})
+    data = with_fixed_fills(read_training_data(table, "y", None, None, None, None))
+    (output,) = read_equation(model.fit(data.design.plain, data.y), data, None)["outputs"]
+    return estimates(output, table.cells.columns[:-1]).T
+
+
+@pytest.mark.parametrize(
+    ("n", "truth"),
+    [(30, [0.4, 0, 0, 0, 0]), (20, [3, 0.3, 0]), (150, [4, 0]), (10, [2, *[0] * 11])],
+    ids=["weak", "mixed", "strong", "wide"],
+)
+@pytest.mark.parametrize("model", [BayesianLinearRegression, BayesianLogisticRegression])
+def test_intervals_cover_the_true_coefficients(model, n, truth):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(60):
+        X = rng.normal(size=(n, len(truth)))
+        y = X @ truth + rng.normal(size=n)
+        if model is BayesianLogisticRegression:
+            y = X @ truth + rng.logistic(size=n) > 0
+        if np.sort(y)[1] < np.sort(y)[-2]:
+            middle, lower, upper = slopes(X, y, model(normalize=False))
+            assert np.all((lower <= middle) & (middle <= upper))
+            covered.append((lower <= truth) & (truth <= upper))
+    assert np.mean(covered) >= 0.9
+    assert np.mean(covered, axis=0)[0] >= 0.85
+
+
+def test_a_slope_that_the_evidence_removes_keeps_students_interval():
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(30, 5)), rng.normal(size=30)
+    y = sm.OLS(noise, sm.add_constant(X)).fit().resid + 0.2 * X[:, 0]
+    middle, *ends = slopes(X, y, BayesianLinearRegression(normalize=False))
+    assert np.abs(middle).max() < 1e-6
+    assert_allclose(np.transpose(ends), sm.OLS(y, sm.add_constant(X)).fit().conf_int()[1:])
+
+
+@pytest.mark.parametrize("case", ["overlapping", "outlier", "one level", "one class of three"])
+def test_separation_is_told_from_a_strong_effect(case):
+    rng = np.random.default_rng(0)
+    x, site = rng.normal(size=120), np.tile(["a", "b", "c"], 40)
+    y = np.where(4 * x + rng.logistic(size=120) > 0, "yes", "no").astype("U5")
+    if case == "outlier":
+        x[0], y[0] = 500, "yes"
+    y[site == "c"] = "no" if case == "one level" else y[site == "c"]
+    y[x > 1] = "third" if case == "one class of three" else y[x > 1]
+    notes = fit({"x": x, "site": site, "y": y}, "y", "logistic-flat").notes_
+    assert any("part the classes" in note for note in notes) == case.startswith("one")
+
+
 def test_what_a_flat_prior_cannot_estimate_is_said():
     a, b, noise = np.random.default_rng(0).normal(size=(3, 40))
     model = fit({"a": a, "twice": 2 * a, "b": b, "y": a + b + noise}, "y", "linear-flat")
@@ -176,7 +236,7 @@ def traces(path, table):
 
 
 @pytest.mark.parametrize("models", ["linear", "linear-flat", "logistic", "gp-shared"])
-def test_no_row_can_be_found_in_the_file(models, tmp_path):
+def test_no_cell_can_be_found_in_the_file(models, tmp_path):
     a, b, noise = np.random.default_rng(0).normal(size=(3, 101))
     y = a + noise > 0 if models == "logistic" else a + 0.1 * noise + 9 * (np.arange(101) == 3)
     site = ["Dunmore", *["x", "y"] * 50]
@@ -187,9 +247,53 @@ def test_no_row_can_be_found_in_the_file(models, tmp_path):
     ok.save(model, tmp_path / "m.occam")
     n_found, text, arrays = traces(tmp_path / "m.occam", table)
     holds_rows = models == "gp-shared"
-    assert ok.load(tmp_path / "m.occam").describe()["contains_training_rows"] == holds_rows
     has_a_value_a_row = max(array.size for array in arrays) >= 100
     assert [n_found > 0, "Dunmore" in text, "98765" in text, has_a_value_a_row] == [holds_rows] * 4
+
+
+def saved(table, tmp_path, models="linear"):
+    ok.save(fit(table, "y", models), tmp_path / "m.occam")
+    return ok.load(tmp_path / "m.occam")
+
+
+@pytest.mark.parametrize("case", ["ordinary", "mixture", "wide", "repeats", "outlier", "sparse"])
+def test_the_file_claims_no_rows_only_if_its_covariance_hides_them(case, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6 if case in ("wide", "repeats") else 90, 12))
+    if case == "mixture":
+        X[:, 0] = 100 - X[:, 1:].sum(axis=1)
+    elif case == "repeats":
+        X = np.tile(X, (15, 1))
+    elif case == "outlier":
+        X[0, 0] = 1e4
+    elif case == "sparse":
+        X[1:, 0] = 0
+    y = X[:, 1] + rng.normal(size=len(X))
+    model = saved({f"x{i}": x for i, x in enumerate(X.T)} | {"y": y}, tmp_path)
+
+    # Regress the first row's last four cells on its first eight, by the table's covariance.
+    centred = X - X.mean(axis=0)
+    missed = centred[0, 8:] - centred[0, :8] @ np.linalg.lstsq(centred[:, :8], centred[:, 8:])[0]
+    given_back = np.abs(missed).max() < 0.01
+    assert given_back == (case not in ("ordinary", "mixture"))
+    assert model.describe()["contains_training_rows"] == given_back
+    assert ("holds no training rows" in " ".join(model.summary().split())) != given_back
+
+
+def test_the_file_keeps_no_small_cluster_and_no_estimate_at_a_row(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    line = saved({"x": x, "y": x + rng.normal(size=200)}, tmp_path)
+    assert np.abs(line.predict({"x": x})[:, None] - line.region_.extremes).min() > 1e-6
+    a, b = rng.normal(size=(2, 200)) + 12 * rng.integers(2, size=(2, 200))
+    clustered = saved({"a": a, "b": b, "y": a + x}, tmp_path)
+    assert len(clustered.encoder_.input_density.weights) == 1
+
+
+def test_only_an_equation_claims_to_hold_no_rows(tmp_path):
+    x, noise = np.random.default_rng(0).normal(size=(2, 40))
+    model = saved({"x": x, "y": x + noise}, tmp_path, ["linear", "linear-flat"])
+    assert model.describe()["contains_training_rows"]
 
 
 def test_the_comparison_is_with_the_model_that_a_plain_fit_gives():

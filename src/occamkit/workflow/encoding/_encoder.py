@@ -113,13 +113,14 @@ class Encoder:
         return cls(tuple(features)), unused
 
     def with_input_density(
-        self, cells: Cells, sample: Indices, groups: Indices | None
+        self, cells: Cells, sample: Indices, groups: Indices | None, *, clusters: bool = True
     ) -> "Encoder":
         """Also learn how the inputs go together, from the shuffled rows `sample`."""
         values = self._by_name(self.values(cells, sample))
         n_incomplete = int(np.isnan(values).any(axis=0).mean() * _height(cells))
         groups = None if groups is None else groups[sample]
-        learned = InputDensity.learn(self._by_name(self.features), values, groups, n_incomplete)
+        features = self._by_name(self.features)
+        learned = InputDensity.learn(features, values, groups, n_incomplete, clusters=clusters)
         return replace(self, input_density=learned)
 
     def spans(self) -> dict[str, slice]:

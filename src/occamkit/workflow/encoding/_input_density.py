@@ -32,7 +32,7 @@ _NAMED_SHARE, _MOST_NAMED = 0.3, 4
 
 @dataclass(frozen=True, eq=False)
 class InputDensity:
-    """A mixture of Gaussians over the features' coordinates. It holds no training row.
+    """A mixture of Gaussians over the features' coordinates.
 
     The methods take `values`: for each feature, its numbers or level codes, with NaN if unknown.
 
@@ -57,6 +57,8 @@ class InputDensity:
         values: Sequence[Array],
         groups: Indices | None,
         n_incomplete: int,
+        *,
+        clusters: bool = True,
     ) -> "InputDensity | None":
         """Learn from shuffled rows of a table in which `n_incomplete` rows have missing values."""
         d, n = len(_owners(features)), len(values[0])
@@ -80,7 +82,7 @@ class InputDensity:
             logged = search(logs=True)
             if logged.best.score + sum(stretches) > best.best.score:
                 best, logs = logged, True
-        mixture, limit = best.finish(_MOST_CLUSTER_FILLS // max(n_incomplete, 1))
+        mixture, limit = best.finish(_MOST_CLUSTER_FILLS // max(n_incomplete, 1) if clusters else 1)
         means, factors, noises, log_dets = map(np.array, zip(*mixture.parts, strict=True))
         if len(set(_owners(features))) == 1:
             limit = np.inf

@@ -16,7 +16,10 @@ from occamkit.workflow.encoding._features import (
     Feature,
     NumberFeature,
 )
+from occamkit.workflow.equation._sharing import MOST_LEVERAGE
+from occamkit.workflow.equation._span import Span
 
+_SAMPLE_ROWS = 3000
 _SPREAD_FOR_WHOLE_DAYS, _SECONDS_A_DAY = 10, 86_400
 
 
@@ -50,11 +53,17 @@ def with_fixed_fills(data: TrainingData) -> TrainingData:
         _rounded(f) if isinstance(f, NumberFeature) else f.without_single_levels()
         for f in data.encoder.features
     )
-    encoder = FixedEncoder(features, data.encoder.input_density, data.target.classes is None)
+    encoder: Encoder = FixedEncoder(features, None, data.target.classes is None)
+    design, n = encoder.encode(data.cells), len(data.y)
+    sample = np.random.default_rng(0).permutation(n)[:_SAMPLE_ROWS]
+    # A sample or a cluster can single out a row that the whole table hides.
+    hidden = Span.of(design.plain[sample]).leverages() <= MOST_LEVERAGE
+    sample = sample[hidden] if n > _SAMPLE_ROWS and hidden.mean() > 0.5 else sample
+    encoder = encoder.with_input_density(data.cells, sample, data.groups, clusters=False)
     target = data.target
     if span := target.column.span:
         target = replace(target, column=replace(target.column, span=_wider_span(span)))
-    return replace(data, target=target, encoder=encoder, design=encoder.encode(data.cells))
+    return replace(data, target=target, encoder=encoder, design=design)
 
 
 def _rounded(feature: NumberFeature) -> NumberFeature:

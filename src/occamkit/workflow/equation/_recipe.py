@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
+from occamkit._types import Array
 from occamkit.linear import BayesianLogisticRegression
 from occamkit.workflow.candidates._candidate import Candidate
-from occamkit.workflow.candidates._recipes import fit_defaults
 
 _EQUATIONS = {"linear", "linear-flat", "logistic", "logistic-flat"}
 
@@ -17,7 +16,8 @@ def is_equation(names: Sequence[str]) -> bool:
 
 def at_the_mode(candidate: Candidate) -> Candidate:
     """Predict from the best weights: an average over their posterior is no equation."""
-    if candidate.name != "logistic":
-        return candidate
-    fit = partial(fit_defaults, model=BayesianLogisticRegression, normalize=False, variance_scale=0)
-    return replace(candidate, fit=fit)
+    return replace(candidate, fit=_fit_mode) if candidate.name == "logistic" else candidate
+
+
+def _fit_mode(X: Array, y: Array) -> BayesianLogisticRegression:
+    return BayesianLogisticRegression(normalize=False, variance_scale=0).fit(X, y)

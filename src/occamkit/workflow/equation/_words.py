@@ -67,8 +67,8 @@ def equation_notes(equation: Facts) -> list[str]:
     prior = (
         "The prior is flat, so these are the classical estimates."
         if equation["prior"] == "flat"
-        else "A prior, set by the evidence, draws coefficients and their intervals towards 0. "
-        f"For the classical estimates, use --models {flat}."
+        else "A prior, set by the evidence, draws the coefficients towards 0, but not their "
+        f"intervals. For the classical estimates, use --models {flat}."
     )
     rows = "allow for the groups" if equation.get("groups") else "take the rows as independent"
     return [*notes, f"{prior} The intervals {rows}."]

@@ -37,7 +37,8 @@ class Region:
     least_amounts : (d,) for an input that is often exactly zero, its least other value; else 0.
     weights, totals, exact : (r, d), (r, 2) and (r,). Each weighted sum of a row lies between two
         totals, either without exception or roughly.
-    extremes : (members, 2) each member's least and greatest estimate at an observed row.
+    extremes : (members, 2) each member's least and greatest estimate at an observed row,
+        rounded if no rows may be kept.
     """
 
     rows: Array
@@ -82,13 +83,18 @@ class Region:
             strict=True,
         )
 
+        rows = seen[:n_kept]
+        if not keep_rows:
+            # All of them, because a sample can single out a row that the table hides.
+            rows = np.column_stack(data.encoder.values(data.cells, slice(None)))
         usual = [f.median if isinstance(f, NumberFeature) else 0 for f in features]
-        rows = np.where(np.isnan(seen), usual, seen)[:n_kept]
+        rows = np.where(np.isnan(rows), usual, rows)
         # It loads the Gaussian processes, which a prediction from an equation must not wait for.
         from occamkit.workflow.suggest._beliefs import Belief
 
         beliefs = map(Belief.of, ensemble.members) if data.target.classes is None else ()
         estimates = [belief.mean(data.design.take(ends)) for belief in beliefs]
+        extremes = np.array([(each.min(), each.max()) for each in estimates])
         return cls(
             rows if keep_rows else np.empty((0, d)),
             prints if keep_rows else np.empty(0, dtype=np.uint64),
@@ -100,7 +106,7 @@ class Region:
             weights,
             totals,
             exact,
-            np.array([(each.min(), each.max()) for each in estimates]),
+            extremes if keep_rows else np.array([_blurred(*pair) for pair in extremes]),
         )
 
 
@@ -123,8 +129,13 @@ def _principal_axes(rows: Array) -> Array:
     centred = rows - rows.mean(axis=0)
     spreads = np.where(np.ptp(rows, axis=0) > 0, centred.std(axis=0), 1)
     _, sizes, axes = linalg.svd(centred / spreads / np.sqrt(len(rows)), full_matrices=False)
-    # Axes that spanned all the rows of a wide table would come close to holding them.
-    return (sizes[:, None] * axes * spreads)[: min(_MOST_AXES, len(rows) // 2)]
+    return (sizes[:, None] * axes * spreads)[:_MOST_AXES]
+
+
+def _blurred(least: float, greatest: float) -> Array:
+    """Round to a twentieth of the range or so. A line's exact estimate gives back its input."""
+    step = float(f"{(greatest - least) / 20:.1g}") or 1.0
+    return np.rint(np.array([least, greatest]) / step) * step
 
 
 def _habits(

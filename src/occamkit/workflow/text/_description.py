@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 def describe_model(model: "TableModel") -> dict[str, Any]:
     column, rule, insights = model.target_.column, model.rule_, model.insights_
-    keeps_rows = any(member.keeps_rows for member in model.ensemble_.members)
     return {
         "task": model.task_,
         "target": column.name,
@@ -37,11 +36,19 @@ def describe_model(model: "TableModel") -> dict[str, Any]:
         "plan": list(model.plan_),
         "notes": list(model.notes_),
         "warnings": [str(note) for note in model._notes if note.severity == "warning"],
-        "contains_training_rows": keeps_rows or bool(model.region_ and len(model.region_.rows)),
+        "contains_training_rows": _contains_rows(model),
         "rule": rule.describe() if rule and rule.has_costs else None,
         "equation": deepcopy(model.equation_),
         "comparison": deepcopy(model.comparison_),
     }
+
+
+def _contains_rows(model: "TableModel") -> bool:
+    """Only an equation leaves them out. One of format 2 is judged by its rows for each column."""
+    if model.equation_ is None:
+        return True
+    width = sum(feature.width for feature in model.encoder_.features)
+    return bool(model.equation_.get("reveals_rows", model.n_rows_ < 2 * (width + 1)))
 
 
 def _reading(feature: Feature, *, is_equation: bool) -> str:

@@ -78,12 +78,18 @@ def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, 
     shares = [f"{one['weight']:.0%} {one['name']}" for one in blend if one["weight"] >= 0.005]
     warnings, notes = split_notes(description)
     rule, equation = description.get("rule"), description.get("equation")
-    if description["contains_training_rows"]:
-        notes.append("The saved model contains training rows: share it as you would the data.")
-    elif equation:
+    if not description["contains_training_rows"]:
         notes.append("The saved model is an equation, and holds no training rows.")
+    elif equation:
+        notes.append(
+            "In effect, the saved model contains training rows: they are too few for the inputs, "
+            "or one stands out, so its covariances give them away. Share it as you would the data."
+        )
     else:
-        notes.append("The saved model holds no whole row, but some single values, such as targets.")
+        notes.append(
+            "The saved model contains training rows, whole or in part: share it as you would "
+            "the data."
+        )
     importance = description.get("importance") if n_inputs > 1 else None
 
     opening = (

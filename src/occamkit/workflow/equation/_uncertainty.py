@@ -1,0 +1,130 @@
+"""Intervals of an equation's coefficients, from the likelihood and at most a weak prior.
+
+The evidence's prior predicts well, but its posterior covers badly: it takes one estimated
+precision as known and as right for every coefficient, so a lone real effect is drawn to 0 with
+hardly any width.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse, stats
+
+from occamkit._types import Array, Indices
+from occamkit.inference.likelihoods import class_likelihood
+from occamkit.linear import BayesianLogisticRegression
+from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.equation._span import Span
+
+# The weak prior's standard deviation for an encoded column, in log odds or spreads of the target.
+_WEAK_PRIOR = 4.0
+_MOST_BLOCKS = 30
+_RIDGE = 1e-10
+
+
+class _Peak(NamedTuple):
+    """A quadratic approximation on an orthonormal design (n, p), for m outputs.
+
+    weights : (m, p) the mode, of the log odds or of the centred target.
+    errors : (n, m) targets or class indicators, less their fitted values.
+    probs : (n, m) of all classes but the first; None for a number.
+    prior : (m p, m p) its precision.
+    """
+
+    design: Array
+    weights: Array
+    errors: Array
+    probs: Array | None
+    prior: Array
+
+    @classmethod
+    def of_classes(cls, design: Array, log_probs: Array, y: Array, precisions: Array) -> "_Peak":
+        k, probs = log_probs.shape[1], np.exp(log_probs[:, 1:])
+        weights = (log_probs[:, 1:] - log_probs[:, :1]).T @ design
+        prior = np.kron(class_likelihood(k).prior_coupling(), np.diag(np.append(precisions, 0)))
+        return cls(design, weights, (y[:, None] == np.arange(1, k)) - probs, probs, prior)
+
+    def score(self, rows: Indices | slice) -> Array:
+        return (self.errors[rows].T @ self.design[rows]).ravel()
+
+    def information(self, rows: Indices | slice) -> Array:
+        Z = self.design[rows]
+        if self.probs is None:
+            return Z.T @ Z
+        probs = list(enumerate(self.probs[rows].T))
+        return np.block([[Z.T * (p * ((j == k) - q)) @ Z for k, q in probs] for j, p in probs])
+
+    def root(self) -> Array:
+        """Return R (m, p, m p), for which R R^T is the inverse of the Hessian."""
+        values, vectors = np.linalg.eigh(self.information(slice(None)) + self.prior)
+        return (vectors / np.sqrt(values.clip(1e-15))).reshape(*self.weights.shape, -1)
+
+    def shifts(self, blocks: Indices) -> Array:
+        """Return how the mode moves (blocks, m, p) without each block, by one step of Newton's."""
+        # The ridge takes to 0 whatever one block alone determines.
+        hessian = self.information(slice(None)) + self.prior + _RIDGE * np.eye(self.weights.size)
+        pull, each = _RIDGE * self.weights.ravel(), []
+        for block in range(blocks.max() + 1):
+            rows = np.flatnonzero(blocks == block)
+            each.append(-np.linalg.solve(hessian - self.information(rows), self.score(rows) + pull))
+        return np.reshape(each, (-1, *self.weights.shape))
+
+
+def intervals(
+    data: TrainingData, span: Span, directions: sparse.csr_array, flat: Any
+) -> tuple[Array, Array]:
+    """Return the 95% intervals' lower and upper ends, each (outputs, terms).
+
+    flat : the fitted model if its prior is flat, else None. A term that the rows do not fix then
+        has NaN, and otherwise the width of the weak prior.
+    """
+    y, design, n = data.y, span.design(), len(data.y)
+    slopes, constant = directions[:, :-1], directions[:, [-1]].toarray()
+    slopes = sparse.csr_array(slopes - sparse.csr_array(constant) @ sparse.csr_array([span.center]))
+    along, whole = slopes @ span.axes.T, (slopes**2).sum(axis=1)
+    steps, across = np.hstack([along / span.sizes, constant / n**0.5]), whole - np.sum(along**2, 1)
+    across[across < 1e-10 * whole] = 0
+
+    level, noise, unit, df = 0.0, 1.0, 1.0, math.inf
+    if data.target.classes is None:
+        level, unit = y.mean(), y.var(ddof=1)
+        weights, spare = (y - level) @ design, n - design.shape[1]
+        errors = y - level - design @ weights
+        # With no row to spare, all of the target's variance may be noise.
+        noise, df = (errors @ errors / spare, spare) if spare else (unit, n - 1)
+        peak = _Peak(design, weights[None], errors[:, None], None, np.zeros((1, 1)))
+    elif flat is None:
+        X, weak = span.rows * span.sizes, _WEAK_PRIOR**-2
+        model = BayesianLogisticRegression(weight_precision=weak, variance_scale=0).fit(X, y)
+        peak = _Peak.of_classes(design, model.predict_log_proba(X), y, weak / span.sizes**2)
+        unit = 1 + (len(peak.weights) > 1)  # Of more classes, log odds are two scores' difference.
+    else:
+        peak = _flat_peak(flat, data, span)
+
+    means = peak.weights @ steps.T + level * constant.T
+    variances = noise * np.sum((steps @ peak.root()) ** 2, axis=2)
+    if data.groups is not None:
+        shifts = peak.shifts(data.groups % _MOST_BLOCKS) @ steps.T
+        df = min(df, len(shifts) - 1)
+        variances = np.maximum(variances, (len(shifts) - 1) * np.mean(shifts**2, axis=0))
+    variances += unit * _WEAK_PRIOR**2 * across if flat is None else np.where(across, np.nan, 0)
+    reaches = stats.t.ppf(0.975, df) * np.sqrt(variances)
+    return means - reaches, means + reaches
+
+
+def is_separated(flat: Any, data: TrainingData) -> bool:
+    """Say whether a maximum-likelihood classifier stopped on its way to infinity.
+
+    On that way, each of Newton's steps moves some log odds by about 1. At a maximum none moves.
+    """
+    peak = _flat_peak(flat, data, Span.of(data.design.plain))
+    root = peak.root()
+    step = root @ (peak.score(slice(None)) @ root.reshape(peak.weights.size, -1))
+    moves, log_odds = np.abs(np.array([step, peak.weights]) @ peak.design.T)
+    return bool(np.any(moves > 0.1 + 1e-3 * log_odds))
+
+
+def _flat_peak(model: Any, data: TrainingData, span: Span) -> _Peak:
+    log_probs = model.predict_log_proba(data.design.plain)
+    return _Peak.of_classes(span.design(), log_probs, data.y, 0 * span.sizes)
