@@ -290,6 +290,16 @@ def test_the_file_keeps_no_small_cluster_and_no_estimate_at_a_row(tmp_path):
     assert len(clustered.encoder_.input_density.weights) == 1
 
 
+@pytest.mark.parametrize("levels", ["ab", "abc"])
+def test_a_label_seen_once_does_not_single_out_its_row(levels, tmp_path):
+    x, noise = np.random.default_rng(0).normal(size=(2, 61))
+    site = ["typo", *levels * (60 // len(levels))]
+    model = saved({"x": x, "site": site, "y": x + noise}, tmp_path)
+    assert not model.describe()["contains_training_rows"]
+    each = model.predict({"x": [0.0] * (1 + len(levels)), "site": ["typo", *levels]})
+    assert each[0] == pytest.approx(each[1:].mean())
+
+
 def test_only_an_equation_claims_to_hold_no_rows(tmp_path):
     x, noise = np.random.default_rng(0).normal(size=(2, 40))
     model = saved({"x": x, "y": x + noise}, tmp_path, ["linear", "linear-flat"])

@@ -50,8 +50,7 @@ class FixedEncoder(Encoder):
 def with_fixed_fills(data: TrainingData) -> TrainingData:
     """Return the table as a `FixedEncoder` encodes it."""
     features = tuple(
-        _rounded(f) if isinstance(f, NumberFeature) else f.without_single_levels()
-        for f in data.encoder.features
+        _rounded(f) if isinstance(f, NumberFeature) else _common(f) for f in data.encoder.features
     )
     encoder: Encoder = FixedEncoder(features, None, data.target.classes is None)
     design, n = encoder.encode(data.cells), len(data.y)
@@ -86,6 +85,13 @@ def _rounded(feature: NumberFeature) -> NumberFeature:
     scores = ndtri((np.arange(N_STAND_INS) + 0.5) / N_STAND_INS)
     stand_ins = tuple((fill + spread * scores / scores.std()).tolist())
     return replace(feature, column=column, low=low, high=high, median=fill, quantiles=stand_ins)
+
+
+def _common(feature: CategoryFeature) -> CategoryFeature:
+    """Make a level seen once the exact average of the others, or its row would stand out."""
+    feature = feature.without_single_levels()
+    total = sum(feature.shares) if len(feature.shares) > 1 else 1.0
+    return replace(feature, shares=tuple(share / total for share in feature.shares))
 
 
 def _wider_span(span: tuple[float, float]) -> tuple[float, float]:
