@@ -63,7 +63,8 @@ class NumberFeature:
         is_date, log_scale = column.kind == "date", None
         if not is_date and low > 0 and high > _WIDE_RATIO * low:
             logs = np.log(values)
-            log_scale = _scale_of(logs) if _skew(logs) < _skew(values) - 0.1 else None
+            of_logs = _scale_of(logs)
+            log_scale = of_logs if _skew(logs, of_logs) < _skew(values, scale) - 0.1 else None
         seasonal = is_date and high - low > 1.5 * DAYS_A_YEAR
         ordered = np.sort(values)
         spots = (len(values) - 1) * np.append(0.5, _STAND_IN_LEVELS)
@@ -316,9 +317,8 @@ def _scale_of(values: Array) -> tuple[float, float]:
     return float(mean), float(spread)
 
 
-def _skew(values: Array) -> float:
-    mean, spread = _scale_of(values)
-    scores = (values - mean) / spread
+def _skew(values: Array, scale: tuple[float, float]) -> float:
+    scores = (values - scale[0]) / scale[1]
     return abs(float(np.mean(scores * scores * scores)))
 
 

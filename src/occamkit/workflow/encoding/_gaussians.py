@@ -1,7 +1,7 @@
 """A mixture of Gaussians for standardised rows with missing values: its fit and conditionals."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from occamkit._types import Array, Indices
 
-_EM_STEPS, _K_MEANS_STEPS = 20, 3
+_EM_STEPS, _K_MEANS_STEPS = 8, 3
 # A cluster of fewer rows would amount to a copy of them.
 _LEAST_ROWS = 4
 # Each cluster has seen a few imaginary rows with this share of the whole table's covariance.
@@ -182,8 +182,8 @@ def is_dense(n: int, d: int) -> bool:
     return d <= _MOST_DENSE_COLUMNS and n > 1.5 * d + 2
 
 
-def fit_singles(X: Array, blur: Array, *, dense: bool) -> list[Mixture]:
-    """Return single Gaussians, from independent columns to the closest fit.
+def fit_singles(X: Array, blur: Array, *, dense: bool) -> list[Callable[[], Mixture]]:
+    """Return makers of single Gaussians, from independent columns to the closest fit.
 
     blur : (d,) variance added to each column.
     """
@@ -191,18 +191,22 @@ def fit_singles(X: Array, blur: Array, *, dense: bool) -> list[Mixture]:
     centred = X - mean
     if dense:
         cov = centred.T @ centred / n
-        parts = [
-            Gaussian.from_covariance(mean, (1 - s) * cov + np.diag(s + blur)) for s in _SHRINKAGES
-        ]
-    else:
-        squares, vectors = np.linalg.eigh(centred @ centred.T)
-        top = min(_RANKS[-1], n // 4, d // 2)
-        squares, vectors = np.maximum(squares[::-1], 1e-9), vectors[:, ::-1][:, :top]
-        axes, parts = centred.T @ vectors / np.sqrt(squares[:top]), []
-        for q in np.minimum(_RANKS, top):
-            noise = squares[q:].sum() / (max(n - q - 1, 1) * (d - q)) + blur.mean()
-            parts.append(Gaussian.from_axes(mean, axes[:, :q], squares[:q] / n, noise))
-    return [Mixture(np.ones(1), [part]) for part in parts]
+
+        def shrunk(s: float) -> Mixture:
+            part = Gaussian.from_covariance(mean, (1 - s) * cov + np.diag(s + blur))
+            return Mixture(np.ones(1), [part])
+
+        return [partial(shrunk, s) for s in _SHRINKAGES]
+    squares, vectors = np.linalg.eigh(centred @ centred.T)
+    top = min(_RANKS[-1], n // 4, d // 2)
+    squares, vectors = np.maximum(squares[::-1], 1e-9), vectors[:, ::-1][:, :top]
+    axes = centred.T @ vectors / np.sqrt(squares[:top])
+
+    def of_rank(q: int) -> Mixture:
+        noise = squares[q:].sum() / (max(n - q - 1, 1) * (d - q)) + blur.mean()
+        return Mixture(np.ones(1), [Gaussian.from_axes(mean, axes[:, :q], squares[:q] / n, noise)])
+
+    return [partial(of_rank, min(q, top)) for q in _RANKS]
 
 
 def fit_clusters(X: Array, blur: Array, k: int, rng: np.random.Generator) -> Mixture:

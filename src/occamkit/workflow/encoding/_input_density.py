@@ -80,7 +80,7 @@ class InputDensity:
             if isinstance(f, NumberFeature) and f.log_scale
         ]:
             logged = search(logs=True)
-            if logged.best.score + sum(stretches) > best.best.score:
+            if logged.score + sum(stretches) > best.score:
                 best, logs = logged, True
         mixture, limit = best.finish(_MOST_CLUSTER_FILLS // max(n_incomplete, 1) if clusters else 1)
         means, factors, noises, log_dets = map(np.array, zip(*mixture.parts, strict=True))
