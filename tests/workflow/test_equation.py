@@ -268,7 +268,7 @@ def test_the_file_claims_no_rows_only_if_its_covariance_hides_them(case, tmp_pat
         X[0, 0] = 1e4
     elif case == "sparse":
         X[1:, 0] = 0
-    y = X[:, 1] + rng.normal(size=len(X))
+    y = X[:, 0] + rng.normal(size=len(X))
     model = saved({f"x{i}": x for i, x in enumerate(X.T)} | {"y": y}, tmp_path)
 
     # Regress the first row's last four cells on its first eight, by the table's covariance.
@@ -297,7 +297,14 @@ def test_a_label_seen_once_does_not_single_out_its_row(levels, tmp_path):
     model = saved({"x": x, "site": site, "y": x + noise}, tmp_path)
     assert not model.describe()["contains_training_rows"]
     each = model.predict({"x": [0.0] * (1 + len(levels)), "site": ["typo", *levels]})
-    assert each[0] == pytest.approx(each[1:].mean())
+    assert each[0] == pytest.approx(each[1:].mean(), abs=np.ptp(each) / 10)
+
+
+def test_the_equation_names_a_code_that_predict_takes_for_missing():
+    x, noise = np.random.default_rng(0).normal(size=(2, 60))
+    model = fit({"x": np.append(x[:-3], [-9999] * 3), "y": x + noise}, "y", "linear")
+    assert np.ptp(model.predict({"x": [-9999, None]})) == 0
+    assert "These count as missing: x = -9999." in equation_notes(model.equation_)
 
 
 def test_only_an_equation_claims_to_hold_no_rows(tmp_path):

@@ -72,6 +72,9 @@ def _usage(feature: Feature) -> dict[str, Any]:
     usage |= dict.fromkeys(("fill", "start", "reference"))
     if isinstance(feature, CategoryFeature):
         return usage | {"reference": _spelled(feature, _reference(feature)) or "missing"}
+    if feature.missing_codes:
+        spell = _when if column.kind == "date" else "{:.15g}".format
+        usage["missing_codes"] = " or ".join(map(spell, feature.missing_codes))
     if not feature.n_coordinates:
         return usage
     if column.kind == "date":

@@ -42,7 +42,9 @@ class _Peak(NamedTuple):
     def of_classes(cls, design: Array, log_probs: Array, y: Array, precisions: Array) -> "_Peak":
         k, probs = log_probs.shape[1], np.exp(log_probs[:, 1:])
         weights = (log_probs[:, 1:] - log_probs[:, :1]).T @ design
-        prior = np.kron(class_likelihood(k).prior_coupling(), np.diag(np.append(precisions, 0)))
+        prior: Any = np.kron(
+            class_likelihood(k).prior_coupling(), np.diag(np.append(precisions, 0))
+        )
         return cls(design, weights, (y[:, None] == np.arange(1, k)) - probs, probs, prior)
 
     def score(self, rows: Indices | slice) -> Array:
@@ -99,6 +101,8 @@ def intervals(
         model = BayesianLogisticRegression(weight_precision=weak, variance_scale=0).fit(X, y)
         peak = _Peak.of_classes(design, model.predict_log_proba(X), y, weak / span.sizes**2)
         unit = 1 + (len(peak.weights) > 1)  # Of more classes, log odds are two scores' difference.
+        # With few rows for each weight, the curvature understates the mode's variance.
+        noise = n / max(n - design.shape[1], n / 2)
     else:
         peak = _flat_peak(flat, data, span)
 

@@ -45,7 +45,7 @@ def equation_notes(equation: Facts) -> list[str]:
     inputs, terms = equation["inputs"], equation["outputs"][0]["terms"]
 
     def listing(key: str, joint: str) -> str:
-        pairs = ((one["name"], one[key]) for one in inputs if one[key] is not None)
+        pairs = ((one["name"], one[key]) for one in inputs if one.get(key) is not None)
         return "; ".join(f"{n} {joint} {v if isinstance(v, str) else _exact(v)}" for n, v in pairs)
 
     notes = []
@@ -59,6 +59,8 @@ def equation_notes(equation: Facts) -> list[str]:
         notes.append(f"days(…) counts days, with their fractions: {starts}.")
     if fills := listing("fill", "="):
         notes.append(f"For a missing cell, use its column's average: {fills}.")
+    if codes := listing("missing_codes", "="):
+        notes.append(f"These count as missing: {codes}.")
     if averages := [term["label"] for term in terms if not term["estimated"]]:
         notes.append(f"These are averages of other terms, not findings: {'; '.join(averages)}.")
     if any(term["lower"] is None for term in terms):
