@@ -106,7 +106,14 @@ def test_one_far_value_does_not_spoil_the_fit(name, value):
     model = ok.TableModel(models="linear").fit(table, "y")
     assert model.notes_[0].startswith(f"{name} is {value}".removesuffix(".0") + " at row 21")
     assert model.evaluate(clean)["rmse"] < 0.12
-    assert model.evaluation_["rmse"] < 0.2
+    assert model.evaluation_["rmse"] < 0.12
+
+
+def test_slips_cost_neither_many_rows_nor_a_class():
+    X = np.random.default_rng(0).normal(size=(20, 60)) + 999 * np.eye(20, 60)
+    data = read({f"x{j}": x for j, x in enumerate(X)} | {"y": ["lone", *"ab" * 29, "a"]})
+    assert (len(data.y), len(set(data.y))) == (57, 3)
+    assert np.abs(data.design.plain).max() < 5
 
 
 def test_a_far_value_that_recurs_is_missing_in_predictions_too():

@@ -61,7 +61,8 @@ def test_no_note_in_an_equations_file_quotes_a_cell(tmp_path):
         f"00{7919 * i % 9973:04},{'Oslo' if i % 2 else 'Bergen'},{i}:17:23,{x:.3f},{y:.3f}"
         for i, (x, _, y) in enumerate(leaky().rows())
     ]
-    rows += ["004711,Tromso,3:00:00,987654,0.1", "004712,OSLO,4:00:00,0.5,123456"]
+    rows += ["004710,Tromso,2:00:00,0.3,0.1"]
+    rows += ["004711,Oslo,3:00:00,987654,0.1", "004712,OSLO,4:00:00,0.5,123456"]
     (tmp_path / "t.csv").write_text("\n".join(["Secret title", "record,site,took,x,y", *rows]))
     model = ok.TableModel(models="linear").fit(ok.tables.open_table(tmp_path / "t.csv"), "y")
     ok.save(model, tmp_path / "m.occam")

@@ -107,10 +107,6 @@ def read_training_data(
     def place(row: int) -> str:
         return places.place(rows[row])
 
-    group_ranks, time_ranks = read_groups(raw, group_names, subset), None
-    if time_names:
-        time_ranks = _time_ranks(raw, *read_cells(raw, time_names[0], rows=subset), rows)
-
     names = [name for name in raw.cells.columns if name not in excluded]
     inputs, on_labels = read_inputs(raw, names, kept, subset)
     hints = [
@@ -118,9 +114,20 @@ def read_training_data(
         for one in inputs
         if not (group_names or time_names) and names_groups(*one, kept)
     ]
-    far = find_far_values((one for one in inputs if not is_identifier(*one, kept)), place, y)
+    judged = (one for one in inputs if not is_identifier(*one, kept))
+    far = find_far_values(judged, place, y, len(target.column.levels))
+    # A column does not become an identifier by losing a cell.
+    kept += [note.columns[0] for note in far.notes]
     inputs = [(column, far.cells.get(column.name, own)) for column, own in inputs]
-    kept += far.cells  # A column does not become an identifier by losing a cell.
+    if far.slips:
+        sound = np.delete(np.arange(len(y)), far.slips)
+        inputs, y = [(column, own.gather(sound)) for column, own in inputs], y[sound]
+        rows = subset = rows[sound]
+
+    group_ranks, time_ranks = read_groups(raw, group_names, subset), None
+    if time_names:
+        time_ranks = _time_ranks(raw, *read_cells(raw, time_names[0], rows=subset), rows)
+
     encoder, on_encoding = Encoder.learn(inputs, kept, far.codes)
     used = {feature.column.name for feature in encoder.features}
     cells = {column.name: own for column, own in inputs if column.name in used}

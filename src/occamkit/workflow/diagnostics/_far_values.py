@@ -17,24 +17,33 @@ _VALUES_TO_JUDGE, _MOST_FAR_VALUES = 10, 3
 _LEAST_GAP = 5
 # A target this share of its range beyond that of the other rows confirms a far input.
 _CONFIRMING = 0.25
+_MOST_LEFT_OUT = 0.05
 
 
 class FarValues(NamedTuple):
-    """cells, codes : by column, the cells with far values missing, and those values that recur."""
+    """cells, codes : by column, the cells with far values missing, and those values that recur.
+
+    slips : the rows to leave out.
+    """
 
     cells: dict[str, pl.Series]
     codes: dict[str, tuple[float, ...]]
+    slips: list[int]
     notes: list[Note]
 
 
 def find_far_values(
-    inputs: Iterable[tuple[Column, pl.Series]], place: Callable[[int], str], y: Array | None = None
+    inputs: Iterable[tuple[Column, pl.Series]],
+    place: Callable[[int], str],
+    y: Array | None = None,
+    n_classes: int = 0,
 ) -> FarValues:
-    """Take far values for missing, unless the target `y` is far out in the same rows.
+    """Set far values aside, unless there is no target `y`, or it is far out in the same rows.
 
-    One such value would flatten its input's slope and length scale. Without `y`, all are kept.
+    One such value would flatten its input's slope and length scale. A few slips cost their rows,
+    since even an imputed value would inflate the noise. Codes, and any further slips, are missing.
     """
-    found = FarValues({}, {}, [])
+    found = FarValues({}, {}, [], [])
     for column, cells in inputs:
         if column.kind not in ("number", "date"):
             continue
@@ -48,15 +57,20 @@ def find_far_values(
         )
         others = f" ({far.sum():,} cells are so far out)" * bool(far.sum() > 1)
         text = f"{name} is {value} at {place(row)}{others}, but otherwise {low} to {high}. "
-        if y is None or _stands_out(y[far], y[~far]):
-            code, text = "far-value", text + "If that is a slip, correct it, or read the table with"
+        distinct, counts = np.unique(values[far], return_counts=True)
+        slips = sorted({*found.slips, *np.flatnonzero(far).tolist()})
+        few = counts.max() == 1 and len(slips) <= max(_MOST_LEFT_OUT * len(far), 2)
+        if y is None or (not n_classes and _stands_out(y[far], y[~far])):
+            code, fate = "far-value", "If that is a slip, correct it, or read the table with"
+        elif few and len(np.unique(np.delete(y, slips))) >= (n_classes or 2):
+            code, fate = "far-row", "Such a row took no part: correct it, or read the table with"
+            found.slips[:] = slips
         else:
-            code, text = "far-value-aside", text + "It was taken for missing, as if read with"
-            distinct, counts = np.unique(values[far], return_counts=True)
+            code, fate = "far-code", "It was taken for missing, as if read with"
             found.cells[name] = blank_out(cells, pl.Series(far))
             found.codes[name] = tuple(distinct[counts > 1].tolist())
-        option = ("missing", value)
-        found.notes.append(Note(code, text, quotes_data=True, option=option, columns=(name,)))
+        note = Note(code, text + fate, quotes_data=True, option=("missing", value), columns=(name,))
+        found.notes.append(note)
     return found
 
 
@@ -69,7 +83,7 @@ def _find_far(values: Array) -> Mask:
     ordered = distinct if len(distinct) >= _VALUES_TO_JUDGE else ordered
     offsets = ordered - ordered[len(ordered) // 2]
     sizes = np.sort(np.abs(offsets))
-    spread = float(sizes[min(max(len(sizes) // 2, sizes.searchsorted(0, "right")), len(sizes) - 1)])
+    spread = float(sizes[min(max(len(sizes) // 2, int(np.sum(sizes == 0))), len(sizes) - 1)])
     most = min(_MOST_FAR_VALUES, len(ordered) // 5)
     # Few values say little about the length of the tail.
     caution = 1 + (2 * _VALUES_TO_JUDGE / len(ordered)) ** 2
