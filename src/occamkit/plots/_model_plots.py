@@ -34,7 +34,7 @@ class ModelPlots:
     def _held_out(self) -> Any:
         if self._kept is None:
             raise InputError(
-                "An equation's file holds no rows, held-out ones included. See the report that "
+                "An equation's file holds no rows from the held-out check. See the report that "
                 "was written with it, or plot the model as fit returns it."
             )
         return self._kept

@@ -1,4 +1,4 @@
-"""A lone linear or logistic model: an equation that gives its predictions, and holds no rows."""
+"""A lone linear or logistic model: an equation that gives its predictions, without the rows."""
 
 import lazy_loader
 
