@@ -3,7 +3,6 @@
 The hidden layers are taken as fixed features, and the trained weights as the mode.
 """
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +11,7 @@ from scipy.linalg import eigh
 from scipy.optimize import minimize_scalar
 
 from occamkit._linalg import matmul
+from occamkit._quiet import quiet
 from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.errors import DataWarning
@@ -154,7 +154,7 @@ class ClassLayer:
 
 def _soften(scores: Array, codes: Indices, weights: Array) -> float:
     """Return a divisor, from 1 up, that leaves N training rows about 1 / (N + 2) of doubt."""
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
+    with quiet(DataWarning):
         return max(TemperatureScaling.from_data(scores, codes, weights).temperature, 1.0)
 
 

@@ -1,7 +1,6 @@
 """A few coordinates for each row of a table."""
 
 import re
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from occamkit._numerals import count, percent
+from occamkit._quiet import quiet
 from occamkit._types import Array, Mask
 from occamkit.errors import DataWarning, InputError
 from occamkit.kernels import RBF
@@ -135,9 +135,8 @@ def embed_table(
     if has_missing:
         notes.append(Note("missing-cells", _ON_MISSING.get(fitted, _FILLED_FIRST)))
     loadings = shares = None
-    with warnings.catch_warnings():
-        # An exact fit spoils densities and error bars, and an embedding uses neither.
-        warnings.filterwarnings("ignore", ".* noise variance is at its floor", DataWarning)
+    # An exact fit spoils densities and error bars, and an embedding uses neither.
+    with quiet(DataWarning, ".* noise variance is at its floor"):
         if method in _NONLINEAR:
             scores = _nonlinear_scores(X, method, dimensions, random_state)
         else:

@@ -1,6 +1,5 @@
 """Choose the model that fills a matrix's gaps best, by hiding cells that are known."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from occamkit._quiet import quiet
 from occamkit._types import Array, Indices, Mask
-from occamkit.errors import NumericalError, OccamWarning
+from occamkit.errors import NumericalError
 from occamkit.latent import BayesianPCA, MixturePPCA, ProbabilisticPCA
 from occamkit.workflow.candidates._candidate import Progress
 
@@ -39,7 +39,7 @@ class GapModel:
         if self.build is None:
             gaps = np.isnan(Z)
             return np.where(gaps, np.nanmean(train, axis=0), Z), gaps.astype(float)
-        with warnings.catch_warnings(action="ignore", category=OccamWarning):
+        with quiet():
             return self.build().fit(train).impute(Z, return_std=True)
 
 

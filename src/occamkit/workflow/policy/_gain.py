@@ -1,6 +1,5 @@
 """A policy's gain over the logged behaviour, by LSTDQ. Nothing here knows a column or a label."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
+from occamkit._quiet import quiet
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import DataWarning
 from occamkit.rl.batch import LSTDQ
@@ -114,8 +114,7 @@ def _features(steps: Transitions, states: Array, discount: float) -> tuple[Any, 
     distinct, numbers = np.unique(states, axis=0, return_inverse=True)
     if len(distinct) > _MAX_PLAIN_STATES:
         # This fit serves for the basis that it picks and for its support, not for its values.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DataWarning)
+        with quiet(DataWarning):
             pilot = LSTDQ(discount=min(discount, 0.999))
             pilot.fit(steps, lambda given: np.zeros(len(given), dtype=np.intp))
         if not sparse.issparse(features := features_of(pilot.basis_, states)):

@@ -1,10 +1,10 @@
 """Learning from a log, and from a part of it so that the rest can judge the result."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
+from occamkit._quiet import quiet
 from occamkit._types import Indices
 from occamkit.errors import ConvergenceWarning, DataWarning, InputError
 from occamkit.rl.batch import LSPI
@@ -17,9 +17,7 @@ _PARTS = 3
 
 def learn(steps: Transitions, discount: float) -> LSPI:
     # The agent's warnings name numbers and arguments; `fit_log` gives them in the log's terms.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The log does not cover", DataWarning)
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with quiet(DataWarning, "The log does not cover"), quiet(ConvergenceWarning):
         return LSPI(discount=discount, max_iter=200).fit(steps)
 
 
