@@ -73,6 +73,7 @@ nav:
       - Tables: tables.md
       - Inputs and warnings: inputs.md
       - TableModel: table-model.md
+      - With scikit-learn: scikit-learn.md
       - The report: report.md
       - Equations: equation.md
       - Suggest: suggest.md

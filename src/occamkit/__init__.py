@@ -7,4 +7,13 @@ from occamkit._version import __version__
 # The names of __init__.pyi load on first use: scikit-learn alone takes over a second to import.
 __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
-__all__ = ["TableModel", "__version__", "load", "predict_dist", "read_table", "save"]
+__all__ = [
+    "TableClassifier",
+    "TableModel",
+    "TableRegressor",
+    "__version__",
+    "load",
+    "predict_dist",
+    "read_table",
+    "save",
+]

@@ -25,6 +25,15 @@ from ._dispatch import predict_dist
 from ._version import __version__
 from .modelfile import load, save
 from .tables import read_table
-from .workflow import TableModel
+from .workflow import TableClassifier, TableModel, TableRegressor
 
-__all__ = ["TableModel", "__version__", "load", "predict_dist", "read_table", "save"]
+__all__ = [
+    "TableClassifier",
+    "TableModel",
+    "TableRegressor",
+    "__version__",
+    "load",
+    "predict_dist",
+    "read_table",
+    "save",
+]

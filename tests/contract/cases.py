@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 
 from occamkit import linear, rl
 
-from .discovery import ESTIMATORS, ON_MATRICES, takes
+from .discovery import ESTIMATORS, ON_MATRICES, ON_TABLES, takes
 
 CLASSES = ["low", "mid", "top"]
 # Arguments that have no default.
@@ -37,7 +37,9 @@ QUICK = {
     "rl.": {"steps": 300, "max_steps": 30, "n_steps": 2000, "n_instances": 20},
     "rl.BinaryActionSearch": {"n_bits": 2},
     "rl.RCPI": {"n_states": 20, "n_rollouts": 2, "n_iter": 1, "n_episodes": 3},
-    "TableModel": {"effort": "quick", "n_jobs": 1},
+    "Table": {"effort": "quick", "n_jobs": 1},
+    "TableClassifier": {"models": "logistic"},
+    "TableRegressor": {"models": "linear"},
 }
 
 
@@ -97,6 +99,12 @@ def _matrices(rng, model):
         y = np.array(CLASSES)[y.argsort().argsort() // 16]
     rows = {"X": X, "y": y, "sample_weight": 1 + np.arange(48) % 3 / 2}
     return Problem(*({key: rows[key][part] for key in rows} for part in np.s_[:40, 40:]))
+
+
+def _unweighted(rng, model):
+    problem = _matrices(rng, model)
+    del problem.seen["sample_weight"]
+    return problem
 
 
 def _images(rng, model):
@@ -176,6 +184,7 @@ def _decision_table(rng, model):
 
 PROBLEMS = {
     _matrices: ON_MATRICES,
+    _unweighted: ON_TABLES,
     _images: [
         "nn.ImageClassifier",
         "nn.Detector",

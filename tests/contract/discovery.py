@@ -53,7 +53,10 @@ def takes(function, argument):
 
 
 ESTIMATORS = _estimators()
+ON_TABLES = ["TableClassifier", "TableRegressor"]
 # Those that learn from a matrix of numbers, as scikit-learn's do.
 ON_MATRICES = [
-    name for name, cls in ESTIMATORS.items() if takes(cls.fit, "X") and not name.startswith("nn.")
+    name
+    for name, cls in ESTIMATORS.items()
+    if takes(cls.fit, "X") and not name.startswith(("nn.", *ON_TABLES))
 ]

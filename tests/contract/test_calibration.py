@@ -77,6 +77,7 @@ STUDIES = {
     "mlp.MLPRegressor": (small_network, 300, 30, {}),
     "selection.AveragingRegressor": (either_plane, 60, 25, {}),
     "TableModel": (plane, 100, 15, {"models": "linear"}),
+    "TableRegressor": (plane, 100, 15, {}),
 }
 
 

@@ -3,23 +3,38 @@
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from .cases import default
-from .discovery import ON_MATRICES
+from occamkit import TableModel
+
+from .cases import configured, default
+from .discovery import ON_MATRICES, ON_TABLES, takes
 
 pytestmark = pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
 
 _UNEVEN = "the check's classes are too uneven for nu=0.5, which is refused"
+_FOLDS = "the folds differ between weighted rows and copies of them"
 WAIVERS = {
     "svm.NuSVC": {
         "check_sample_weight_equivalence_on_dense_data": _UNEVEN,
         "check_sample_weight_equivalence_on_sparse_data": _UNEVEN,
     },
+    **{name: {"check_sample_weight_equivalence_on_dense_data": _FOLDS} for name in ON_TABLES},
 }
 
 
 @pytest.mark.parametrize("name", ON_MATRICES)
 def test_scikit_learn_checks(name):
     check_estimator(default(name), expected_failed_checks=WAIVERS.get(name), on_skip=None)
+
+
+@pytest.mark.parametrize("name", ON_TABLES)
+def test_scikit_learn_checks_on_tables(name):
+    results = check_estimator(
+        configured(name), expected_failed_checks=WAIVERS[name], on_skip=None, on_fail=None
+    )
+    failed = {one["check_name"]: one["exception"] for one in results if one["status"] == "failed"}
+    if not takes(TableModel.fit, "sample_weight"):
+        failed = {check: error for check, error in failed.items() if "sample_weight" not in check}
+    assert not failed
 
 
 def test_no_estimator_has_more_than_two_waivers():

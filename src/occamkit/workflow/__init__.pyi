@@ -1,4 +1,5 @@
 from . import insights, suggest
+from ._estimators import TableClassifier, TableRegressor
 from ._model import TableModel
 from .embed._embedding import Embedding, embed_table
 from .embed._inputs import ColumnUse
@@ -11,7 +12,9 @@ __all__ = [
     "Embedding",
     "HeldOut",
     "Imputation",
+    "TableClassifier",
     "TableModel",
+    "TableRegressor",
     "embed_table",
     "impute_table",
     "insights",

@@ -3,6 +3,8 @@
 TAGS = {
     "column": "occamkit.tables:Column",
     "read_options": "occamkit.tables:ReadOptions",
+    "table_classifier": "occamkit.workflow:TableClassifier",
+    "table_regressor": "occamkit.workflow:TableRegressor",
     "table_model": "occamkit.workflow:TableModel",
     "table_additive_classifier": "occamkit.workflow.candidates._additive:AdditiveClassifier",
     "table_additive_regressor": "occamkit.workflow.candidates._additive:AdditiveRegressor",
