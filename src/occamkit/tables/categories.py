@@ -4,7 +4,7 @@ import polars as pl
 
 from occamkit.tables.notation import decimal_mark_shown
 from occamkit.tables.numbers import read_digits
-from occamkit.tables.text import MISSING_SPELLINGS, blank_out, tidy, without
+from occamkit.tables.text import MISSING_SPELLINGS, any_match, blank_out, tidy, without
 
 # These mean "no value" among numbers, but are ordinary labels: no treatment, sodium, a name.
 _WORDS = ("none", "nil", "unknown")
@@ -25,14 +25,13 @@ def may_be_label(cells: pl.Series) -> pl.Series:
 
 def find_levels(labels: pl.Series) -> tuple[str, ...]:
     """Return the sorted levels, each in its commonest spelling."""
-    labels = _without_missing(labels, labels.drop_nulls().unique())
-    counts = labels.drop_nulls().alias("label").value_counts(name="rows")
+    counts = labels.alias("label").value_counts(name="rows")
     spellings = counts.sort("rows", "label", descending=[True, False])["label"]
-    numbers = _as_numbers(spellings)
-    if numbers.null_count() == 0 and not _is_padded(spellings).any():
-        distinct = numbers.is_first_distinct() | (numbers.abs() >= 2**53)
-        spellings, numbers = spellings.filter(distinct), numbers.filter(distinct)
-    if numbers.null_count() == 0:
+    spellings = _without_missing(spellings, spellings).drop_nulls()
+    if any_match(spellings, "[0-9]") and not (numbers := _as_numbers(spellings)).null_count():
+        if not _is_padded(spellings).any():
+            distinct = numbers.is_first_distinct() | (numbers.abs() >= 2**53)
+            spellings, numbers = spellings.filter(distinct), numbers.filter(distinct)
         return tuple(pl.DataFrame({"n": numbers, "label": spellings}).sort("n", "label")["label"])
     levels = spellings.filter(spellings.str.to_lowercase().is_first_distinct())
     # Where letter case is all that varies, as in the genotypes AA, Aa and aa, it is the meaning.
@@ -49,11 +48,10 @@ def match_levels(
     from_numbers : the cells were numbers, so any leading zeros are already lost.
     mark : the table's decimal mark, for labels such as 1,500. By default, that of the levels.
     """
-    known = pl.Series(levels, dtype=pl.String)
-    distinct = labels.drop_nulls().unique()
-    new = distinct.filter(~distinct.is_in(known.implode()))
-    if new.is_empty():
+    unmatched = set(labels.unique().to_list()).difference(levels, [None])
+    if not unmatched:
         return labels
+    new, known = pl.Series(list(unmatched)), pl.Series(levels, dtype=pl.String)
     by_case = _look_up(new.str.to_lowercase(), tidy(known).str.to_lowercase(), known)
     mark = mark or decimal_mark_shown([known]) or "."
     new_numbers = read_digits(new, mark).fill_null(read_digits(new, "," if mark == "." else "."))
@@ -70,6 +68,9 @@ def match_levels(
 
 def _without_missing(labels: pl.Series, company: pl.Series) -> pl.Series:
     """Make the spellings of missing null, except those that the other labels give a meaning."""
+    known = without(labels, MISSING_SPELLINGS)
+    if known.null_count() == labels.null_count():
+        return labels
     others = without(company, MISSING_SPELLINGS).drop_nulls()
     is_label = may_be_label(labels)
     # NA is Namibia among country codes, and North America among EU and APAC.
@@ -82,7 +83,7 @@ def _without_missing(labels: pl.Series, company: pl.Series) -> pl.Series:
         is_label &= labels != "NA"
     if "+" not in others:
         is_label &= labels != "-"
-    return blank_out(labels, without(labels, MISSING_SPELLINGS).is_null() & ~is_label)
+    return blank_out(labels, known.is_null() & ~is_label)
 
 
 def _as_numbers(labels: pl.Series) -> pl.Series:

@@ -165,10 +165,11 @@ def _kind_of_typed(cells: pl.Series) -> Kind:
 
 def _kind_of_text(quantities: Quantities) -> Kind:
     cells = quantities.cells
-    if quantities.plain is None and is_date_column(cells):
-        return "date"
-    if is_number_column(quantities):
-        return "number"
+    if quantities.plain is not None or cells.str.contains(r"\d").any():
+        if quantities.plain is None and is_date_column(cells):
+            return "date"
+        if is_number_column(quantities):
+            return "number"
     return "boolean" if without(cells, _FALSE + _TRUE).count() == 0 else "category"
 
 

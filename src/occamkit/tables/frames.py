@@ -62,11 +62,11 @@ def _is_pandas(data: Any, *class_names: str) -> bool:
 def _from_columns(items: list[tuple[Any, Any]]) -> pl.DataFrame:
     names = [str(name) for name, _ in items]
     check_distinct_names(names, _SOURCE)
-    columns = [_as_series(str(name), values).alias(str(name)) for name, values in items]
-    for column in columns:
+    columns = [_as_series(str(name), values) for name, values in items]
+    for name, column in zip(names, columns, strict=True):
         if len(column) != len(columns[0]):
             raise TableError(
-                f"Column {quoted(column.name)} has {len(column)} values but {quoted(names[0])} "
+                f"Column {quoted(name)} has {len(column)} values but {quoted(names[0])} "
                 f"has {len(columns[0])}. Give every column one value a row."
             )
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
@@ -76,7 +76,7 @@ def _as_series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     if _is_pandas(values, "Series", "Index", "Categorical"):
-        return _from_pandas(sys.modules["pandas"].Series(values))
+        return _from_pandas(values)
     is_array = isinstance(values, np.ndarray)
     is_list = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping | Set)
     if not is_list or (is_array and values.ndim != 1):
@@ -89,14 +89,15 @@ def _as_series(name: str, values: Any) -> pl.Series:
 
 
 def _from_pandas(values: Any) -> pl.Series:
-    if values.dtype.name == "category":
-        labels = _from_pandas(sys.modules["pandas"].Series(values.cat.categories))
-        codes = pl.Series(values.cat.codes.to_numpy()).cast(pl.Int64).replace(-1, None)
-        return labels.gather(codes).cast(pl.String).cast(pl.Categorical)
-    if getattr(values.dtype, "tz", None) is not None:
-        return _from_numpy(values.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
     if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
         return _from_numpy(values.to_numpy())
+    values = sys.modules["pandas"].Series(values)
+    if values.dtype.name == "category":
+        # The code of a missing cell, -1, takes the null at the end.
+        labels = _from_pandas(values.array.categories).cast(pl.String).extend_constant(None, 1)
+        return labels.gather(values.array.codes.astype(np.int64)).cast(pl.Categorical)
+    if getattr(values.dtype, "tz", None) is not None:
+        return _from_numpy(values.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
     return _from_objects(values.astype(object).to_numpy(na_value=None).tolist())
 
 

@@ -67,7 +67,7 @@ class RawTable:
 
     def without_cells(self) -> "RawTable":
         """Return a table that still places rows, but lets the memory of the cells go."""
-        return replace(self, cells=pl.DataFrame(schema=self.cells.schema))
+        return replace(self, cells=self.cells.clear())
 
     def place(self, row: int) -> str:
         """Say where the user finds a row of `cells`: "line 17" or "row 17"."""

@@ -54,8 +54,7 @@ def unnamed(cells: pl.Series) -> pl.Series:
 
 def blank_out(cells: pl.Series, where: pl.Series) -> pl.Series:
     """Return the cells with null wherever the mask is true."""
-    where = where.fill_null(False)
-    return cells.set(where, None) if where.any() else cells
+    return cells.set(where.fill_null(False), None) if where.any() else cells
 
 
 def without(cells: pl.Series, spellings: Iterable[str]) -> pl.Series:

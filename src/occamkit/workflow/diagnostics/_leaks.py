@@ -100,23 +100,15 @@ class _Judge:
 
     def _decides(self, x: Array, labels: Array) -> bool:
         """Say whether each value of x goes with one label."""
-        levels, x_codes = np.unique(x, return_inverse=True)
-        if len(levels) > len(x) / 3:
-            return False
-        _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        table = np.zeros((len(levels), len(counts)))
-        np.add.at(table, (x_codes, codes), 1)
-        errors = len(x) - int(table.max(axis=1).sum())
-        return self._convinces(counts, errors, len(levels) * np.log(len(counts)))
+        distinct, counts, table = _cross_tabulate(labels, x)
+        errors, freedom = len(x) - table.max(axis=0).sum(), len(distinct) * np.log(len(counts))
+        return len(distinct) <= len(x) / 3 and self._convinces(counts, errors, freedom)
 
     def _cuts(self, labels: Array, values: Array) -> Array | None:
         """Return the values at which to cut, if each label takes one interval of them."""
         if not 0 < np.count_nonzero(np.diff(np.sort(labels))) < min(_MOST_BINS, len(labels) / 2):
             return None
-        _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        distinct, spots = np.unique(values, return_inverse=True)
-        table = np.zeros((len(counts), len(distinct)))
-        np.add.at(table, (codes, spots), 1)
+        distinct, counts, table = _cross_tabulate(labels, values)
         below = table.cumsum(axis=1)
         below = below[np.argmax(below >= counts[:, None] / 2, axis=1).argsort()]
         cuts = np.sort(np.argmax(below[:-1] - below[1:], axis=1))
@@ -154,6 +146,14 @@ class _Judge:
             return False
         excuses = _log_orderings(np.array([errors, n - errors])) + errors * np.log(len(counts))
         return bool(_log_orderings(counts) - excuses - freedom > self.bar)
+
+
+def _cross_tabulate(labels: Array, values: Array) -> tuple[Array, Indices, Indices]:
+    """Return the distinct values, each label's count, and the counts (labels, values) of pairs."""
+    kinds, distinct = np.unique(labels), np.unique(values)
+    pairs = kinds.searchsorted(labels) * len(distinct) + distinct.searchsorted(values)
+    table = np.bincount(pairs, minlength=len(kinds) * len(distinct)).reshape(len(kinds), -1)
+    return distinct, table.sum(axis=1), table
 
 
 def _ranks(values: Array) -> Array:

@@ -29,10 +29,8 @@ from occamkit.workflow.encoding._input_density import InputDensity
 Cells = Mapping[str, pl.Series]
 Item = TypeVar("Item")
 
-# Rows are worked on in batches of about this many numbers.
-_BATCH_CELLS, _LEAST_BATCH = 400_000, 200
-# With this few rows, converting a whole column is quicker than asking polars for part of it.
-_SHORT_TABLE = 1000
+# A batch has about this many numbers, but enough rows to be worth a call for each column.
+_BATCH_CELLS, _LEAST_BATCH = 400_000, 3200
 _MOST_REASONS = 8
 
 
@@ -71,7 +69,8 @@ class Design:
         if self.source is None:
             return None
         encoder, cells, rows = self.source
-        return encoder.draw_missing({name: column.gather(rows) for name, column in cells.items()})
+        index = pl.Series(rows, dtype=pl.get_index_type())
+        return encoder.draw_missing({name: column[index] for name, column in cells.items()})
 
 
 @dataclass(frozen=True)
@@ -161,7 +160,8 @@ class Encoder:
 
     def values(self, cells: Cells, rows: Indices | slice) -> list[Array]:
         """Return each feature's numbers or level codes in these rows; NaN where unknown."""
-        if _height(cells) <= _SHORT_TABLE:
+        # Converting a short column is quicker than asking polars for part of it.
+        if _height(cells) <= _LEAST_BATCH:
             return [f.values(cells[f.column.name])[rows] for f in self.features]
         return [f.values(cells[f.column.name][rows]) for f in self.features]
 
@@ -224,10 +224,7 @@ class Encoder:
                     each[_MOST_REASONS:] = [f"and so for {len(each) - _MOST_REASONS:,} more inputs"]
             for row, message in self.implausible(values, doubtful).items():
                 reasons.setdefault(row, []).append(message)
-            batch: list[str | None] = [None] * missing.shape[1]
-            for row, each in reasons.items():
-                batch[row] = "; ".join(each)
-            texts += batch
+            texts += ["; ".join(reasons.get(row, ())) or None for row in range(missing.shape[1])]
         return pl.Series(texts, dtype=pl.String)
 
     def implausible(self, values: Sequence[Array], outside: Mask) -> dict[int, str]:
@@ -286,7 +283,7 @@ class Encoder:
         return [c[rows].is_null().to_numpy() if c.null_count() else none for c in columns]
 
     def _batches(self, n_rows: int, copies: int = 1) -> Iterator[slice]:
-        size = max(_BATCH_CELLS // (copies * sum(f.width for f in self.features)), _LEAST_BATCH)
+        size = max(_BATCH_CELLS // sum(f.width for f in self.features), _LEAST_BATCH) // copies
         return (slice(start, start + size) for start in range(0, n_rows, size))
 
     def _blank(self, n_rows: int) -> Design:

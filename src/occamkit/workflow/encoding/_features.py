@@ -54,11 +54,13 @@ class NumberFeature:
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "NumberFeature | None":
         """Return None if the cells say nothing."""
-        values = as_numbers(cells.drop_nulls() if cells.null_count() else cells)
+        values, n_missing = as_numbers(cells), cells.null_count()
+        values = values[~np.isnan(values)]
         if not len(values):
             return None
-        low, high, scale = float(values.min()), float(values.max()), _scale_of(values)
-        if not (scale[1] or cells.null_count()):
+        ordered, scale = np.sort(values), _scale_of(values)
+        low, high = float(ordered[0]), float(ordered[-1])
+        if not (scale[1] or n_missing):
             return None
         is_date, log_scale = column.kind == "date", None
         if not is_date and low > 0 and high > _WIDE_RATIO * low:
@@ -66,11 +68,9 @@ class NumberFeature:
             of_logs = _scale_of(logs)
             log_scale = of_logs if _skew(logs, of_logs) < _skew(values, scale) - 0.1 else None
         seasonal = is_date and high - low > 1.5 * DAYS_A_YEAR
-        ordered = np.sort(values)
         spots = (len(values) - 1) * np.append(0.5, _STAND_IN_LEVELS)
         below, above = ordered[spots.astype(int)], ordered[np.ceil(spots).astype(int)]
         median, *quantiles = (below + spots % 1 * (above - below)).tolist()
-        n_missing = cells.null_count()
         unmarked = bool(scale[1]) and not _is_often_missing(cells)
         rest = (scale, log_scale, seasonal, n_missing, tuple(quantiles), unmarked)
         return cls(column, low, high, median, *rest)
@@ -105,7 +105,7 @@ class NumberFeature:
         if self.seasonal:
             angle = 2 * np.pi * values[:, None] / DAYS_A_YEAR
             encoded += [np.sin(angle), np.cos(angle)]
-        return np.hstack([*encoded, missing[:, None]] if self.marks_missing else encoded)
+        return np.concatenate(encoded + [missing[:, None]] * self.marks_missing, axis=1)
 
     def coordinates(self, values: Array, *, logs: bool) -> Array:
         """Return the standardised values, (n, 1), or (n, 0) if they never vary."""
@@ -173,7 +173,7 @@ class CategoryFeature:
     @classmethod
     def learn(cls, column: Column, cells: pl.Series) -> "CategoryFeature | None":
         """Return None if the cells say nothing."""
-        counts = _as_labels(cells).alias("level").value_counts()
+        counts = cells.cast(pl.String).alias("level").value_counts()
         counts = counts.sort("count", "level", descending=[True, False]).head(MAX_LEVELS)
         sizes = counts["count"].to_numpy()
         repeated = sizes[sizes > 1]
@@ -222,13 +222,17 @@ class CategoryFeature:
 
     def values(self, cells: pl.Series) -> Array:
         """Return each cell's index in `levels`, or NaN."""
-        named = [level for level in self.levels if level is not None]
-        spots = _as_labels(cells).cast(pl.Enum(named), strict=False).to_physical()
-        codes = np.array([i for i, level in enumerate(self.levels) if level is not None] + [np.nan])
-        values = codes[spots.cast(pl.Int64).fill_null(-1).to_numpy()]
+        spots = cells.cast(pl.String).cast(self._named_levels, strict=False).to_physical()
+        values = spots.to_numpy().astype(np.float64)
         if None in self.levels:
-            values[cells.is_null().to_numpy()] = self.levels.index(None)
+            blank = self.levels.index(None)
+            values += values >= blank
+            values[cells.is_null().to_numpy()] = blank
         return values
+
+    @cached_property
+    def _named_levels(self) -> pl.Enum:
+        return pl.Enum([level for level in self.levels if level is not None])
 
     def stand_ins(self) -> Array:
         """Return known levels, each about as often as in training."""
@@ -300,16 +304,12 @@ def as_numbers(cells: pl.Series) -> Array:
     """Return numbers as they are and dates as days since 1970, with NaN for a missing cell."""
     if cells.dtype.is_temporal():
         cells = cells.dt.epoch("ms") / 86_400_000
-    return (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()
+    return cells.to_numpy().astype(np.float64, copy=False)
 
 
 def as_text(column: Column, value: float) -> str:
     """Show one of `as_numbers`. numpy's dates, unlike Python's, go beyond the year 9999."""
     return str(np.datetime64(math.floor(value), "D")) if column.kind == "date" else f"{value:.10g}"
-
-
-def _as_labels(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String)
 
 
 def _scale_of(values: Array) -> tuple[float, float]:

@@ -217,22 +217,23 @@ def fit_clusters(X: Array, blur: Array, k: int, rng: np.random.Generator) -> Mix
         nearest = np.argmin(np.sum(means**2, axis=1) - 2 * X @ means.T, axis=1)
         shares = 1.0 * (nearest == np.unique(nearest)[:, None])
         means = shares @ X / shares.sum(axis=1, keepdims=True)
-    # Both steps are linear in the products x x^T of the rows (1, x), so each is one matmul.
-    padded = np.column_stack([np.ones(n), X])
-    products = (padded[:, :, None] * padded[:, None]).reshape(n, -1)
+    # Both steps are linear in the triangles of x x^T for the rows (1, x), so each is one matmul.
+    padded, (i, j) = np.vstack([np.ones(n), X.T]), np.triu_indices(d + 1)
+    products, packed = padded[i] * padded[j], np.empty((d + 1, d + 1), dtype=np.intp)
+    packed[i, j] = packed[j, i] = np.arange(len(i))
     prior_rows = d / 2 + 1
     prior = prior_rows * _PRIOR_SHARE * np.atleast_2d(np.cov(X.T))
     for _ in range(_EM_STEPS):
-        sums = (shares @ products).reshape(-1, d + 1, d + 1)
+        sums = (shares @ products.T)[:, packed]
         sums = sums[sums[:, 0, 0] >= _LEAST_ROWS]
         counts = sums[:, :1, :1]
         centres = sums[:, 1:, :1] / counts
         scatter = sums[:, 1:, 1:] - counts * centres * centres.mT
         covs = (scatter + prior) / (counts + prior_rows) + np.diag(blur)
         shift = np.concatenate([-centres, np.broadcast_to(np.eye(d), covs.shape)], axis=2)
-        forms = (shift.mT @ np.linalg.solve(covs, shift)).reshape(len(covs), -1)
+        forms = (shift.mT @ np.linalg.solve(covs, shift))[:, i, j] * np.where(i == j, 1, 2)
         log_peaks = np.log(counts.ravel()) - np.linalg.slogdet(covs)[1] / 2
-        log_joint = log_peaks[:, None] - forms @ products.T / 2
+        log_joint = log_peaks[:, None] - forms @ products / 2
         # The floor keeps clear of subnormal numbers, which are slow.
         shares = np.exp(np.maximum(log_joint - log_joint.max(axis=0), -50))
         shares /= shares.sum(axis=0)

@@ -39,7 +39,7 @@ def read_cells(
     raw: RawTable, name: str, kind: Kind | None = None, rows: Indices | None = None
 ) -> tuple[Column, pl.Series]:
     column, cells = read_column(raw, name, kind)
-    return column, unnamed(cells) if rows is None else unnamed(cells).gather(rows)
+    return column, unnamed(cells) if rows is None else unnamed(cells)[rows]
 
 
 def read_inputs(
@@ -49,7 +49,8 @@ def read_inputs(
     inputs, notes = [], []
     for name in names:
         column, cells = read_cells(raw, name, rows=rows)
-        if column.kind == "number" and is_identifier(column, cells, keep) and _suits_labels(cells):
+        numbered = column.kind == "number" and is_identifier(column, cells, keep)
+        if numbered and _n_values(cells) <= min(cells.count() / 2, _MOST_LABELS):
             text = f"{name} was read as labels, not as an amount. If it is one, use"
             notes.append(Note("read-as-labels", text, option=("keep", name), columns=(name,)))
             column, cells = read_cells(raw, name, "category", rows)
@@ -66,7 +67,8 @@ def is_identifier(column: Column, cells: pl.Series, keep: Collection[str] = ()) 
         return False
     named = _has_identifier_name(column)
     if column.kind == "category":
-        return (named or cells.count() >= _ROWS_TO_JUDGE) and _is_nearly_unique(cells)
+        n = cells.count()
+        return (named or n >= _ROWS_TO_JUDGE) and _n_values(cells) > _NEARLY_ALL * n
     if column.kind != "number" or not (named or _ROW_NUMBER.search(column.name)):
         return False
     values = cells.drop_nulls().to_numpy()
@@ -100,7 +102,7 @@ def note_on_unused(column: Column, cells: pl.Series, fate: str = "left out") -> 
     code, reason = "unique", "nearly every row has its own value, as identifiers do"
     if cells.count() == 0:
         code, reason = "empty", "it is empty"
-    elif cells.drop_nulls().n_unique() == 1 or not (identifies or column.kind == "category"):
+    elif _n_values(cells) == 1 or not (identifies or column.kind == "category"):
         code, reason, identifies = "constant", "it is the same in every row", False
     elif column.kind == "number" and not _repeats(cells):
         code, reason = "row-number", "it only numbers the rows"
@@ -118,13 +120,9 @@ def _has_identifier_name(column: Column) -> bool:
     return column.unit is None and bool(_IDENTIFIER.search(column.name))
 
 
-def _suits_labels(cells: pl.Series) -> bool:
-    return cells.drop_nulls().n_unique() <= min(cells.count() / 2, _MOST_LABELS)
+def _n_values(cells: pl.Series) -> int:
+    return cells.n_unique() - cells.has_nulls()
 
 
 def _repeats(cells: pl.Series) -> bool:
-    return cells.drop_nulls().n_unique() > 1 and not _is_nearly_unique(cells)
-
-
-def _is_nearly_unique(cells: pl.Series) -> bool:
-    return cells.drop_nulls().n_unique() > _NEARLY_ALL * cells.count()
+    return 1 < _n_values(cells) <= _NEARLY_ALL * cells.count()
