@@ -78,6 +78,8 @@ class ArenaTable:
 
     def splits(self) -> Iterator[Split]:
         frame = pd.read_csv(self._path())
+        if self.classes:  # The release refuses labels of which only some are numbers.
+            frame[self.target] = "class " + frame[self.target].astype(str)
         rows = pd.read_csv(self._path("splits"))["test_row"].to_numpy()
         if self.seed:
             rows = np.random.default_rng(self.seed).permutation(len(frame))[: len(rows)]

@@ -88,6 +88,17 @@ class GPPosterior(GaussianPosterior):
         whitened = self._whiten(cross)
         return mean, self.kernel.forward(X, X)[0] - matmul(whitened, whitened.T)
 
+    def moments(self, X: Array, others: Array) -> tuple[Array, Array, Array]:
+        """Return f's mean and variance at X, and its covariance (m, len(others)) with `others`."""
+        cross = self._cross(X)
+        mean, whitened = self._mean(cross), self._whiten(cross)
+        variance = self.kernel.diagonal(X) - np.einsum("ij,ij->i", whitened, whitened)
+        covariance = np.empty((len(X), 0))
+        if len(others):
+            explained = matmul(whitened, self._whiten(self._cross(others)).T)
+            covariance = self.kernel.forward(X, others)[0] - explained
+        return mean, np.maximum(variance, 0), covariance
+
     def leave_one_out(self) -> Normal:
         """Return the distribution of each y given all the others.
 

@@ -70,12 +70,15 @@ def factor_covariance(
 
 
 def gaussian_log_density(cholesky: Array, y: Array) -> tuple[float, Array]:
-    """Return log N(y | 0, C) and a = C^-1 y, given C's lower Cholesky factor."""
-    # For one vector, two triangular solves are several times faster than potrs.
-    dual = blas.dtrsv(cholesky, blas.dtrsv(cholesky, y, lower=True), lower=True, trans=True)
+    """Return log N(y | 0, C) and a = C^-1 y, given C's lower factor. y may have k columns."""
+    if y.ndim == 1:
+        # For one vector, two triangular solves are several times faster than potrs.
+        dual = blas.dtrsv(cholesky, blas.dtrsv(cholesky, y, lower=True), lower=True, trans=True)
+    else:
+        dual = lapack.dpotrs(cholesky, y, lower=True)[0]
     # Sum logs: the determinant itself underflows for large n.
-    log_det = 2 * np.log(cholesky.diagonal()).sum()
-    return -0.5 * float((y * dual).sum() + log_det + len(y) * math.log(2 * math.pi)), dual
+    log_det = 2 * np.log(cholesky.diagonal()).sum() * (y.size // len(y))
+    return -0.5 * float((y * dual).sum() + log_det + y.size * math.log(2 * math.pi)), dual
 
 
 class GPEvidence:

@@ -2,6 +2,7 @@
 
 from occamkit.kernels._algebra import Constant, Product, Sum
 from occamkit.kernels._base import Gradients, Kernel, Pullback
+from occamkit.kernels._columnwise import Interactions, MixedMatern, TreeLike
 from occamkit.kernels._discrete import SetKernel, SpectrumKernel
 from occamkit.kernels._dot_product import Linear, Polynomial
 from occamkit.kernels._inner_product import InnerProduct, Sigmoid
@@ -22,10 +23,12 @@ __all__ = [
     "FunctionKernel",
     "Gradients",
     "InnerProduct",
+    "Interactions",
     "Kernel",
     "Linear",
     "Mapped",
     "Matern",
+    "MixedMatern",
     "Modulated",
     "OnColumns",
     "Periodic",
@@ -40,5 +43,6 @@ __all__ = [
     "Sigmoid",
     "SpectrumKernel",
     "Sum",
+    "TreeLike",
     "is_positive_semidefinite",
 ]

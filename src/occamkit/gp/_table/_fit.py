@@ -1,0 +1,131 @@
+"""Tune a `TableGP`, and condition it on all rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from occamkit._linalg import column_mean_and_spread
+from occamkit._types import Array, Indices
+from occamkit.gp._posterior import GPPosterior
+from occamkit.gp._table._blocks import partition
+from occamkit.gp._table._evidence import Evidence
+from occamkit.gp._table._inputs import InputViews
+from occamkit.gp._table._model import Block, TableGP
+from occamkit.gp._table._prior import Prior, Term
+from occamkit.gp._table._sites import GaussianNoise
+from occamkit.gp._table._tuning import tune
+
+_OVERLAP = 0.05
+# The first steps only find the neighbourhood, for which this many rows do.
+_FIRST_ROWS, _FIRST_STEPS = 256, 4
+_MOST_LEVERAGE = 1.0
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The rows that tune, the rows of a block while tuning and of a posterior, and the steps."""
+
+    tuning_rows: int
+    tuning_block: int
+    posterior_block: int
+    steps: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What to fit.
+
+    relevance_sd : how far the columns' log weights may differ. At 0 they share one.
+    varying_noise : the log of the noise is linear in the inputs.
+    rotate : the kernels see the numbers' principal components.
+    """
+
+    terms: tuple[Term, ...]
+    likelihood: GaussianNoise = field(default_factory=GaussianNoise)
+    relevance_sd: float = 2.0
+    varying_noise: bool = False
+    rotate: bool = False
+
+    def fit(
+        self,
+        X: Array,
+        y: Array,
+        weights: Array | None,
+        *,
+        levels: Indices,
+        n_classes: int,
+        budget: Budget,
+    ) -> TableGP:
+        """X : standardised numbers, and level indices where `levels` is not 0.
+        y : numbers, or class indices if `n_classes` is not 0.
+        """
+        views = InputViews.learn(X, levels, rotate=self.rotate)
+        X, n = views(X), len(y)
+        Y, center, spread = self._targets(y, n_classes)
+        features = views.noise_features(X) if self.varying_noise else np.empty((n, 0))
+        prior = Prior(self.terms, views.n_levels, self.relevance_sd, features.shape[1])
+        weights = np.ones(n) if weights is None else weights
+        evidence = Evidence(prior, self.likelihood, X, Y, features, weights)
+
+        rows, theta, steps = np.random.default_rng(0).permutation(n), prior.center, budget.steps
+        if n > 1.5 * _FIRST_ROWS:
+            theta, steps = tune(evidence, theta, [rows[:_FIRST_ROWS]], _FIRST_STEPS)[0], steps - 3
+        blocks = _tuning_blocks(X, rows, _spreads(prior, theta, views), budget)
+        for block in blocks if steps < budget.steps and not self.likelihood.is_exact else ():
+            evidence.refine(theta, block)
+        theta, freedom = tune(evidence, theta, blocks, steps)
+
+        kernel, posteriors = prior.kernel(theta), []
+        noise = float(np.exp(theta[-1])) if self.likelihood.has_scale else 1.0
+        spreads, settled = _spreads(prior, theta, views), len(blocks[0]) == n
+        for box, own in partition(X, rows, spreads, budget.posterior_block, _OVERLAP):
+            for _ in range(0 if self.likelihood.is_exact else 1 if settled else 2):
+                evidence.refine(theta, own)
+            factors = evidence.noise(theta, own) * evidence.factors[own] / noise
+            posterior = GPPosterior.condition(kernel, noise, 0.0, X[own], evidence.values[own], factors)
+            posteriors.append(Block(box, posterior, own))
+            if len(own) < n:
+                posterior.release()
+        has_evidence = self.likelihood.is_exact and not n_classes and len(posterior.y) == n
+        return TableGP(
+            views,
+            tuple(posteriors),
+            center,
+            spread,
+            theta[prior.slopes] if self.varying_noise else None,
+            min(freedom / n, _MOST_LEVERAGE),
+            bool(n_classes),
+            float(posterior.log_evidence - n * np.log(spread)) if has_evidence else None,
+        )
+
+    def _targets(self, y: Array, n_classes: int) -> tuple[Array, Array, float]:
+        """Return the standardised outputs (n, k), their centres and their common spread."""
+        Y = y[:, None]
+        if n_classes:
+            Y = 2.0 * (np.arange(n_classes == 2, n_classes) == Y) - 1
+        if not self.likelihood.has_scale:
+            return Y, np.zeros(Y.shape[1]), 1.0
+        center, spreads = column_mean_and_spread(Y)
+        spread = float(np.sqrt(np.mean(spreads**2))) or 1.0
+        return (Y - center) / spread, center, spread
+
+
+def _spreads(prior: Prior, theta: Array, views: InputViews) -> Array:
+    """Return how much a unit of each column counts in the kernel."""
+    squares = np.zeros(len(levels := views.n_levels))
+    for columns, (weights, _) in zip(prior.columns, prior.unpack(theta), strict=True):
+        squares[columns] += weights
+    # A category's indices spread further than its levels are apart.
+    return np.sqrt(squares) / np.maximum(levels / 2, 1)
+
+
+def _tuning_blocks(X: Array, rows: Indices, spreads: Array, budget: Budget) -> list[Indices]:
+    """Return blocks of neighbours, which show the detail. If they must leave rows out, one is
+    drawn from all over, to show the trend."""
+    if len(rows) <= budget.tuning_rows:
+        return [own for _, own in partition(X, rows, spreads, budget.tuning_block)]
+    scattered, rest = np.split(rows, [budget.tuning_block])
+    blocks = [own for _, own in partition(X, rest, spreads, budget.tuning_block)]
+    wanted = max(round((budget.tuning_rows - len(scattered)) * len(blocks) / len(rest)), 1)
+    chosen = np.random.default_rng(0).permutation(len(blocks))[:wanted]
+    return [scattered, *(blocks[i] for i in chosen)]
