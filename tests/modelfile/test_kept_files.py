@@ -109,7 +109,7 @@ def estimators():
         "regression-table": ok.TableModel(),
         "warped-table": ok.TableModel(models="gp-sqrt"),
         "classification-table": ok.TableModel(task="classification"),
-        "landmarks-table": ok.TableModel(task="classification", models="kernel"),
+        "trees-table": ok.TableModel(task="classification", models=["boosting", "forest"]),
         "shaped-table": ok.TableModel(models=["additive", "gp-few"]),
         "robust-table": ok.TableModel(models="gp-robust"),
         "additive-table": ok.TableModel(task="classification", models="additive"),

@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from occamkit.workflow._columns import number_columns
+from occamkit.workflow.targets._noise import fit_student
 from scipy import special, stats
 
 import occamkit as ok
 from occamkit import metrics
 from occamkit.distributions import LogWarp, Mixture, Normal, Transformed
-from occamkit.workflow._columns import number_columns
 from occamkit.workflow.stacking._folds import plan_folds
-from occamkit.workflow.targets._noise import fit_student
 
 
 def fit(table, models, **options):

@@ -1,7 +1,6 @@
 """Gaussian processes."""
 
-from occamkit.gp._regressor import GPRegressor
-from occamkit.gp._sparse_regressor import SparseGPRegressor
-from occamkit.gp.classification import GPClassifier
+import lazy_loader
 
-__all__ = ["GPClassifier", "GPRegressor", "SparseGPRegressor"]
+# The names of __init__.pyi load on first use, since a table model needs only the private modules.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

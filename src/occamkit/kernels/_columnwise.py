@@ -48,7 +48,9 @@ class Columnwise(Kernel):
             if getattr(self, name) is not None:
                 self._store_positive(name, per_input=True)
         columns = np.atleast_1d(self.categories)
-        if columns.size and (columns.ndim > 1 or columns.dtype.kind not in "iu" or min(columns) < 0):
+        if columns.size and (
+            columns.ndim > 1 or columns.dtype.kind not in "iu" or min(columns) < 0
+        ):
             raise InputError(
                 f"categories must be positions counted from 0, not {self.categories!r}."
             )

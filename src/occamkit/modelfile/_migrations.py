@@ -66,7 +66,44 @@ def _table_models_of_format_2(document: Document) -> Document:
         _rename_field(density, "n_guesses", "n_draws")
     for feature in _objects(document, "table_category_feature"):
         _rename_field(feature, "marks_gaps", "marks_missing")
+    for target in _objects(document, "table_target"):
+        if target["fields"]["classes"] is None:
+            target |= _object("table_number_target", column=target["fields"]["column"])
+    for model in _fitted(document, "table_model"):
+        ensemble, baseline = (model["fields"][name] for name in ("ensemble_", "baseline_"))
+        stacks = {"type": "tuple", "items": _stacks(ensemble)}
+        ensemble |= _object("table_ensemble", stacks=stacks, weights=ensemble["fields"]["weights"])
+        (model["fields"]["baseline_"],) = _stacks(baseline)
     return document
+
+
+def _stacks(ensemble: Document) -> list[Document]:
+    """Make each member of format 2, with its link, a stack of one."""
+    stacks = []
+    parts = (ensemble["fields"][name]["items"] for name in ("members", "links"))
+    for member, link in zip(*parts, strict=True):
+        old = member["fields"]
+        same = {name: old[name] for name in ("name", "model", "n_rows")}
+        same["view"] = "logged" if old["logs"] else "plain"
+        if old["n_classes"]:
+            own = {"n_classes": old["n_classes"], "temperature": link["fields"]["temperature"]}
+            tag, member, rest = (
+                "table_class_stack",
+                _object("table_class_member", **same, **own),
+                {},
+            )
+        else:
+            _rename_field(link, "bounds", "cutoffs")
+            _rename_field(link, "limits", "bounds")
+            tag, member, rest = (
+                "table_number_stack",
+                _object("table_member", **same),
+                {"calibrator": link},
+            )
+        stacks.append(
+            _object(tag, members={"type": "tuple", "items": [member]}, weights=[1.0], **rest)
+        )
+    return stacks
 
 
 # MIGRATIONS[i] rewrites the parsed model.json of version i + 1 as version i + 2. Append one

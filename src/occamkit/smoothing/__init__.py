@@ -1,17 +1,6 @@
 """Methods that keep their training rows, and tune themselves by leave-one-out."""
 
-from occamkit.smoothing._fisher import KernelFisher
-from occamkit.smoothing._nadaraya_watson import NadarayaWatson
-from occamkit.smoothing._neighbors import NeighborsClassifier, NeighborsDensity
-from occamkit.smoothing._parzen import ParzenClassifier, ParzenDensity
-from occamkit.smoothing._ridge import KernelRidge
+import lazy_loader
 
-__all__ = [
-    "KernelFisher",
-    "KernelRidge",
-    "NadarayaWatson",
-    "NeighborsClassifier",
-    "NeighborsDensity",
-    "ParzenClassifier",
-    "ParzenDensity",
-]
+# The names of __init__.pyi load on first use, since a table model needs only the private modules.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,7 +4,7 @@ from ._model import TableModel
 from .embed._embedding import Embedding, embed_table
 from .embed._inputs import ColumnUse
 from .impute._imputation import Imputation, impute_table
-from .stacking._evaluation import CandidateResult, HeldOut
+from .stacking._scores import CandidateResult, HeldOut
 
 __all__ = [
     "CandidateResult",

@@ -1,31 +1,32 @@
 """TableModel: the model behind the command line."""
 
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import estimator_html_repr
 
 from occamkit import _checks
 from occamkit._types import Array, Seed
 from occamkit.distributions import Categorical, Predictive
-from occamkit.errors import InputError
+from occamkit.errors import DataWarning, InputError
 from occamkit.tables import as_raw_table
 from occamkit.workflow import suggest as suggesting
-from occamkit.workflow._columns import check_limits, class_columns, number_columns
 from occamkit.workflow._notes import Note
-from occamkit.workflow._training_data import Names, as_names, read_groups, read_training_data
-from occamkit.workflow.candidates._candidate import EFFORTS, Progress
-from occamkit.workflow.decisions._costs import spelled_priors
+from occamkit.workflow._training_data import Names, read_groups, read_training_data
+from occamkit.workflow.decisions._costs import with_priors
 from occamkit.workflow.decisions._rule import choose_rule
 from occamkit.workflow.decisions._scores import rule_scores
+from occamkit.workflow.ensemble._stack import Stack, StackMixture
 from occamkit.workflow.insights import Insights
-from occamkit.workflow.stacking._evaluation import HeldOut, evaluate
-from occamkit.workflow.targets._target import TASKS
+from occamkit.workflow.stacking._scores import Batch, HeldOut, evaluate
+from occamkit.workflow.targets._reading import TASKS
 from occamkit.workflow.text._description import describe_model
 from occamkit.workflow.text._notebook import summary_html
 from occamkit.workflow.text._summary import summary_text
@@ -38,9 +39,10 @@ class TableModel(BaseEstimator):
     ----------
     task : "regression" or "classification", optional
         By default it follows from the target column.
-    models : str or list of str, optional
-        The candidates to try, by name. By default, those that suit the table. "linear" or
-        "logistic" alone gives an equation, whose file holds no rows.
+    models : name, estimator, or a list of them, optional
+        The candidates to try. By default, those that suit the table. Any scikit-learn estimator
+        is calibrated, stacked and checked like ours. "linear" or "logistic" alone gives an
+        equation.
     effort : "quick", "normal" or "thorough"
     random_state : int or numpy generator, optional
     n_jobs : int, optional
@@ -69,7 +71,7 @@ class TableModel(BaseEstimator):
         self,
         *,
         task: str | None = None,
-        models: Names = None,
+        models: Any = None,
         effort: str = "normal",
         random_state: Seed = 0,
         n_jobs: int | None = None,
@@ -92,8 +94,9 @@ class TableModel(BaseEstimator):
         costs: Any = None,
         refer_cost: float | None = None,
         positive: Any = None,
+        sample_weight: ArrayLike | None = None,
         compare: bool = False,
-        progress: Progress | None = None,
+        progress: Callable[[int, int, str], None] | None = None,
         announce: Callable[[str], None] | None = None,
     ) -> Self:
         """Learn to predict the column `target` of any dataframe from its other columns.
@@ -105,14 +108,17 @@ class TableModel(BaseEstimator):
         keep : columns that are inputs, although they look like identifiers.
         costs, refer_cost : a rule to keep, as in `predict_table`.
         positive : of two classes, the one to detect. By default the dearer to miss, or the second.
+        sample_weight : how much each row counts in the fits and the weights. The check counts
+            every row once, and leaves out those of weight 0.
         compare : beside an equation, fit the full model too, to show what the equation gives up.
         progress : called with the fits done, the fits in all, and a label.
         announce : called with the plan, in words, before the fits start.
         """
         # These load every family of models, which a prediction must not wait for.
-        from occamkit.workflow._study import Study
-        from occamkit.workflow.equation import insights_to_share, notes_to_share
-        from occamkit.workflow.insights import explain
+        from occamkit.workflow import equation
+        from occamkit.workflow._fit import fit_table
+        from occamkit.workflow.candidates._candidate import EFFORTS
+        from occamkit.workflow.stacking._plan import Plan
 
         _checks.check_choice("task", self.task, (None, *TASKS))
         _checks.check_choice("effort", self.effort, tuple(EFFORTS))
@@ -121,32 +127,55 @@ class TableModel(BaseEstimator):
         if not isinstance(target, str | int):
             raise InputError("target must be the name of a column of the table, not its values.")
         rng = _checks.check_random_state(self.random_state)
+        progress, announce = progress or (lambda *_: None), announce or (lambda _: None)
 
-        data = read_training_data(
-            as_raw_table(table), target, self.task, groups, time, ignore, keep
-        )
+        columns = groups, time, ignore, keep
+        data = read_training_data(as_raw_table(table), target, self.task, *columns, sample_weight)
         del table  # If the caller has let go too, a large file's text is freed.
         rule = choose_rule(data.target, None, costs, refer_cost, positive)
-        names, effort = as_names(self.models), EFFORTS[self.effort]
-        callbacks = progress or (lambda *_: None), announce or (lambda _: None)
-        found = Study(names, effort, self.n_jobs, rule, compare, *callbacks).run(data, rng)
-        data, outcome = found.data, found.outcome
-        insights, region = explain(data, outcome.checks, outcome.ensemble, rng), None
-        if rule is None:
-            keep_rows = any(candidate.keeps_rows for candidate in found.plan.candidates)
-            region = suggesting.Region.learn(data, outcome.ensemble, rng, keep_rows=keep_rows)
+        # With its own generator, the full model is the one that this seed gives by itself.
+        full_data, full_rng, effort = data, deepcopy(rng), EFFORTS[self.effort]
+        models = self.models if isinstance(self.models, Collection) else [self.models]
+        models = (
+            [] if self.models is None else [models] if isinstance(models, str) else list(models)
+        )
+        plan, full_plan = Plan.make(data, models, effort, self.n_jobs, rng), None
+        if plan.is_equation:
+            data = equation.with_fixed_fills(data)
+            full_plan = Plan.make(full_data, (), effort, self.n_jobs, full_rng) if compare else None
+        announce(
+            f"{' '.join(plan.sentences())} Then, to show what that gives up (--no-compare skips "
+            f"this), {full_plan.in_words()}"
+            if full_plan
+            else plan.in_words()
+        )
+        result = fit_table(data, plan, rule, rng, progress)
 
         self.target_, self.encoder_, self.n_rows_ = data.target, data.encoder, len(data.y)
-        self.ensemble_, self.baseline_, self.rule_ = outcome.ensemble, outcome.baseline, rule
-        self.candidates_, self.region_ = outcome.candidates, region
-        self.evaluation_: dict[str, Any] = outcome.evaluation
-        self.plan_, self.check_ = found.plan.sentences(), found.plan.folds.method
-        self.equation_, self.comparison_ = found.equation, found.comparison
-        self.class_prior_ = np.bincount(data.y.astype(int)) / len(data.y) if rule else np.empty(0)
-        self.held_out_, self.insights_, self._notes = outcome.held_out, insights, found.notes()
-        self.saved_held_out_ = None if found.equation else outcome.held_out
-        self.saved_insights_ = insights_to_share(insights) if found.equation else insights
-        self.saved_notes_ = notes_to_share(self._notes) if found.equation else self._notes
+        self.ensemble_: Stack | StackMixture = result.stack
+        self.baseline_, self.rule_, self.candidates_ = result.baseline, rule, result.candidates
+        self.evaluation_: dict[str, Any] = result.evaluation
+        self.plan_, self.check_ = plan.sentences(), plan.folds.method
+        self.class_prior_ = (
+            np.bincount(data.y.astype(int), data.weights) / len(data.y) if rule else np.empty(0)
+        )
+        self.held_out_, self.insights_, self._notes = result.held_out, result.insights, result.notes
+        self.saved_held_out_: HeldOut | None = result.held_out
+        self.saved_insights_, self.saved_notes_ = result.insights, result.notes
+        self.region_ = self.equation_ = self.comparison_ = None
+        if rule is None:
+            keep_rows = not plan.is_equation
+            self.region_ = suggesting.Region.learn(data, result.stack, rng, keep_rows=keep_rows)
+        if plan.is_equation:
+            line = result.stack.members[0].model
+            self.equation_ = equation.read_equation(line, data, rule and rule.positive)
+            self._notes += tuple(equation.notes_on_separation(line, data))
+            equation.forget_sums(result.stack)
+            self.saved_held_out_, self.saved_notes_ = None, equation.notes_to_share(self._notes)
+            self.saved_insights_ = equation.insights_to_share(result.insights)
+        if full_plan:
+            full = fit_table(full_data, full_plan, rule, full_rng, progress)
+            self.comparison_ = equation.compare_fits(result, full)
         return self
 
     # `fit` sets these three in full. A model file skips cached properties, and holds their saved
@@ -180,19 +209,23 @@ class TableModel(BaseEstimator):
         return self.target_.classes
 
     def predict_dist(self, table: Any) -> Predictive:
-        """Return each row's distribution of the target. Columns are found by name."""
+        """Return each row's distribution of the target. Columns are found by name.
+
+        It warns if a row lies outside the training data; `predict_table` says which, and why.
+        """
         cells = self._parse(table)
-        dist = self.ensemble_.predict_dist(self.encoder_.encode(cells))
-        return Categorical(dist.probs, self.classes_) if isinstance(dist, Categorical) else dist
+        if outside := self.encoder_.outside(cells):
+            warnings.warn(f"In some rows, {outside}.", DataWarning, stacklevel=2)
+        return self._predict(cells)
 
     def predict(self, table: Any) -> NDArray[Any]:
         """Return each row's mean, or its most probable class."""
-        dist = self.predict_dist(table)
-        return dist.mode() if isinstance(dist, Categorical) else dist.mean()
+        dist = self._predict(self._parse(table))
+        return self.target_.point(dist)
 
     def predict_proba(self, table: Any) -> Array:
         """Return each row's probability of each of `classes_`."""
-        dist = self.predict_dist(table)
+        dist = self._predict(self._parse(table))
         if not isinstance(dist, Categorical):
             raise InputError("This model predicts a number, not a class. Use predict_dist.")
         return dist.probs
@@ -226,16 +259,16 @@ class TableModel(BaseEstimator):
                 f"Costs and priors apply to classes, but {self.target_.column.name} is a number. "
                 "Leave them out, or fit with --task classification."
             )
-        check_limits(self.target_, above=above, below=below)
         rule = choose_rule(self.target_, self.rule_, costs, refer_cost)
         cells = self._parse(table)
-        dist = self.ensemble_.predict_dist(self.encoder_.encode(cells))
-        warnings = self.encoder_.warnings(cells)
+        dist, decisions = self.ensemble_.predict_dist(self.encoder_.encode(cells)), {}
         if rule and isinstance(dist, Categorical):
-            shares = None if priors is None else spelled_priors(self.target_, priors)
-            columns = class_columns(dist.probs, rule, shares, self.class_prior_)
-            return pl.DataFrame({**columns, "warning": warnings})
-        return pl.DataFrame(number_columns(dist, level, above, below, warnings))
+            if priors is not None:
+                dist = with_priors(dist, self.target_, priors, self.class_prior_)
+            if rule.has_costs:
+                decisions["decision"] = rule.decide(dist.probs).tolist()
+        columns = self.target_.columns(dist, self.encoder_.warnings(cells), level, above, below)
+        return pl.DataFrame(columns | decisions).select(pl.exclude("warning"), "warning")
 
     def evaluate(
         self,
@@ -251,7 +284,8 @@ class TableModel(BaseEstimator):
         costs, refer_cost, positive : each replaces that given to `fit`.
         groups : columns in which rows that go together agree. The scores' intervals allow for it.
         """
-        raw = as_raw_table(table)
+        _checks.check_fitted(self)
+        raw = self.encoder_.measured(as_raw_table(table))
         cells = self._parse(raw)
         rule = choose_rule(self.target_, self.rule_, costs, refer_cost, positive)
         y = self.target_.values(raw)
@@ -261,7 +295,8 @@ class TableModel(BaseEstimator):
         units = read_groups(raw, groups, rows)
         design, y = self.encoder_.encode({k: v[rows] for k, v in cells.items()}), y[rows]
         dist = self.ensemble_.predict_dist(design)
-        scores = evaluate([(dist, y)], [(self.baseline_.predict_dist(design), y)])
+        batch = Batch(y, dist, self.baseline_.predict_dist(design), self.baseline_.expected(design))
+        scores = evaluate(self.target_, [batch], units)
         if rule and isinstance(dist, Categorical):
             return scores | rule_scores(rule, dist.probs, y, units)
         return scores
@@ -302,6 +337,9 @@ class TableModel(BaseEstimator):
     def _repr_html_(self) -> str:
         fitted = hasattr(self, "evaluation_")
         return summary_html(self.describe()) if fitted else estimator_html_repr(self)
+
+    def _predict(self, cells: dict[str, pl.Series]) -> Predictive:
+        return self.target_.labelled(self.ensemble_.predict_dist(self.encoder_.encode(cells)))
 
     def _parse(self, table: Any) -> dict[str, pl.Series]:
         _checks.check_fitted(self)

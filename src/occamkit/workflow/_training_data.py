@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
+from occamkit._checks import check_sample_weight
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column
@@ -22,14 +24,14 @@ from occamkit.workflow.encoding._identifiers import (
     read_inputs,
 )
 from occamkit.workflow.encoding._imputed import without_imputed
-from occamkit.workflow.targets._target import Target, read_target
+from occamkit.workflow.targets._reading import MIN_ROWS, read_target
+from occamkit.workflow.targets._target import Target
 
 Names = str | Sequence[str] | None
 
 # The rows that are searched for leaks, and that show how the inputs go together.
 _SAMPLE_ROWS = 3000
 _FEW_ROWS = 30
-_FEW_OF_A_CLASS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class TrainingData:
 
     cells : the typed cells of each input that the encoder uses.
     place : says where a row stands in the user's file, such as "line 12".
+    weights : how much each row counts, with a mean of 1.
     """
 
     target: Target
@@ -49,6 +52,7 @@ class TrainingData:
     notes: tuple[Note, ...]
     cells: dict[str, pl.Series]
     place: Callable[[int], str]
+    weights: Array | None = None
 
 
 def as_names(names: Names) -> list[str]:
@@ -81,6 +85,7 @@ def read_training_data(
     time: str | None,
     ignore: Names,
     keep: Names = None,
+    sample_weight: ArrayLike | None = None,
 ) -> TrainingData:
     target_name = find_column(raw, target_name)
     group_names, time_names, ignored = (find_columns(raw, x) for x in (groups, time, ignore))
@@ -97,8 +102,11 @@ def read_training_data(
     raw, notes = without_imputed(raw, [*kept, target_name, *group_names, *time_names])
     target, on_target = read_target(raw, target_name, task)
     y = target.values(raw)
-    rows = np.flatnonzero(~np.isnan(y))
-    notes += on_target + _notes_on_target(target, y[rows], len(y) - len(rows))
+    weights = check_sample_weight(sample_weight, len(y))
+    rows = np.flatnonzero(~np.isnan(y) & (True if weights is None else weights > 0))
+    if len(rows) < MIN_ROWS:
+        raise InputError(f"sample_weight leaves {len(rows)} rows, and a check needs {MIN_ROWS}.")
+    notes += on_target + _notes_on_target(target, y[rows], int(np.isnan(y).sum()))
     y, subset = y[rows], None if len(rows) == len(y) else rows
 
     # Without the text of the cells, which takes more memory than everything made from it.
@@ -115,7 +123,7 @@ def read_training_data(
         if not (group_names or time_names) and names_groups(*one, kept)
     ]
     judged = (one for one in inputs if not is_identifier(*one, kept))
-    far = find_far_values(judged, place, y, len(target.column.levels))
+    far = find_far_values(judged, place, y, target.n_classes)
     # A column does not become an identifier by losing a cell.
     kept += [note.columns[0] for note in far.notes]
     inputs = [(column, far.cells.get(column.name, own)) for column, own in inputs]
@@ -144,7 +152,11 @@ def read_training_data(
         notes += notes_on_leaks(encoder.features, values, y[sample], target_name, classes=is_class)
     encoder = encoder.with_input_density(cells, sample, group_ranks)
     design, said = encoder.encode(cells), gather(raw.notes, notes)
-    return TrainingData(target, encoder, design, y, group_ranks, time_ranks, said, cells, place)
+    if weights is not None:
+        weights = weights[rows] / weights[rows].mean() if np.ptp(weights[rows]) else None
+    return TrainingData(
+        target, encoder, design, y, group_ranks, time_ranks, said, cells, place, weights
+    )
 
 
 def _hint_at_groups(column: Column, cells: pl.Series) -> Note:
@@ -163,11 +175,6 @@ def _notes_on_target(target: Target, y: Array, n_missing: int) -> list[Note]:
         notes.append(Note("no-target", f"{rows} no {target.column.name}, and took no part."))
     if len(y) < _FEW_ROWS:
         notes.append(Note("few-rows", f"With only {len(y)} rows, the check itself is rough."))
-    if target.classes is not None:
-        counts = np.bincount(y.astype(int), minlength=len(target.classes))
-        if rare := [target.column.levels[i] for i in np.flatnonzero(counts < _FEW_OF_A_CLASS)]:
-            text = f"Too few rows to learn or check these classes well: {', '.join(rare)}."
-            notes.append(Note("rare-classes", text, quotes_data=True))
     return notes
 
 

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from occamkit.workflow.candidates._predictors import Average
+from occamkit.workflow.stacking._ensemble import Ensemble, Member
+from occamkit.workflow.targets._calibrator import Link
 from scipy import integrate, stats
 
 from occamkit.distributions import LogWarp
@@ -8,15 +11,12 @@ from occamkit.gp import GPRegressor, SparseGPRegressor
 from occamkit.kernels import RBF
 from occamkit.linear import ARDRegression, BayesianLinearRegression
 from occamkit.workflow.candidates._additive import AdditiveRegressor
-from occamkit.workflow.candidates._predictors import Average
 from occamkit.workflow.candidates._screening import Screened
 from occamkit.workflow.encoding._encoder import Design
-from occamkit.workflow.stacking._ensemble import Ensemble, Member
 from occamkit.workflow.suggest import _goals
 from occamkit.workflow.suggest._beliefs import Belief
 from occamkit.workflow.suggest._goals import Chance, Improvement, log_unit_improvement
 from occamkit.workflow.suggest._search import choose_among
-from occamkit.workflow.targets._calibrator import Link
 
 X = np.array([[0.0], [1], [2], [4], [5]])
 Y = np.array([0.0, 1, 0.5, 0.8, -1])

@@ -108,7 +108,10 @@ class Evidence:
         P = potri(factor, overwrite_c=True)[0].T
         sites, precision = (self.values[rows], self.factors[rows]), P.diagonal().astype(np.float64)
         dual = get_blas_funcs("symm", (P,))(1.0, P.T, sites[0])
-        cavity = sites[0] - dual / precision[:, None], np.maximum(1 / precision - noise, 1e-6 * noise)
+        cavity = (
+            sites[0] - dual / precision[:, None],
+            np.maximum(1 / precision - noise, 1e-6 * noise),
+        )
         improved = self.likelihood.update(self.Y[rows], sites, cavity, usual)
         self.values[rows], self.factors[rows] = improved
         return P, dual, noise, terms

@@ -82,7 +82,9 @@ class Recipe:
             for _ in range(0 if self.likelihood.is_exact else 1 if settled else 2):
                 evidence.refine(theta, own)
             factors = evidence.noise(theta, own) * evidence.factors[own] / noise
-            posterior = GPPosterior.condition(kernel, noise, 0.0, X[own], evidence.values[own], factors)
+            posterior = GPPosterior.condition(
+                kernel, noise, 0.0, X[own], evidence.values[own], factors
+            )
             posteriors.append(Block(box, posterior, own))
             if len(own) < n:
                 posterior.release()

@@ -80,7 +80,9 @@ class InputViews:
         counts = np.where(levels == 2, 1, np.minimum(levels, _LEVELS_WITH_OWN_NOISE))
         columns = np.repeat(np.arange(len(levels)), counts)
         level = np.arange(len(columns)) - np.repeat(counts.cumsum() - counts, counts)
-        return np.hstack([evened[:, levels == 0].clip(-2, 2), 2.0 * (evened[:, columns] == level) - 1])
+        return np.hstack(
+            [evened[:, levels == 0].clip(-2, 2), 2.0 * (evened[:, columns] == level) - 1]
+        )
 
 
 def _rotated(X: Array, levels: Indices, axes: Array) -> Array:

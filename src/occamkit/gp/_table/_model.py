@@ -40,7 +40,7 @@ class TableGP:
     noise_slopes: Array | None
     leverage: float
     classes: bool
-    log_evidence: float | None = None
+    log_evidence_: float | None = None
 
     def predict(self, X: Array) -> Array:
         """Return a number's means, which is much less work than `predict_dist`."""
@@ -59,13 +59,21 @@ class TableGP:
     def latent(self, X: Array, others: Array) -> tuple[Array, Array, Array]:
         """Return f's mean (n,), variance (n,) and covariance with `others` (n, m), for a number."""
         X, others = self.views(X), self.views(others)
-        means, variances, covariance = np.empty(len(X)), np.empty(len(X)), np.zeros((len(X), len(others)))
+        means, variances, covariance = (
+            np.empty(len(X)),
+            np.empty(len(X)),
+            np.zeros((len(X), len(others))),
+        )
         for block in self.blocks:
             if len(rows := block.box.rows_of(X)):
                 near = block.box.rows_of(others)
                 mean, variances[rows], own = block.posterior.moments(X[rows], others[near])
                 means[rows], covariance[np.ix_(rows, near)] = mean[:, 0], own
-        return self.center + self.spread * means, self.spread**2 * variances, self.spread**2 * covariance
+        return (
+            self.center + self.spread * means,
+            self.spread**2 * variances,
+            self.spread**2 * covariance,
+        )
 
     def leave_out(self, X: Array, units: Indices) -> Predictive:
         """Predict each training row X from the rows of the other units, allowing for the tuning.

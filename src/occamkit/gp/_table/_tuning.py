@@ -30,7 +30,9 @@ def tune(
     for count in range(steps):
         signs = rng.choice([-1.0, 1.0], evidence.Y.shape[1])
         parts = [evidence.slopes(theta, rows, signs) for rows in blocks]
-        gradient = sum(part.gradient for part in parts) - matmul(prior.precision, theta - prior.center)
+        gradient = sum(part.gradient for part in parts) - matmul(
+            prior.precision, theta - prior.center
+        )
         curvature = prior.precision + sum(part.information for part in parts)
         root = _inverse_root(curvature)
         step = matmul(root.T, matmul(root, gradient))

@@ -1,65 +1,150 @@
-"""A model to try, and the limits on its work."""
+"""A model to try, and what a family of them is told of the table."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol, Self
 
-from occamkit.distributions import Warp
-from occamkit.workflow.candidates import _costs
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from occamkit._types import Array, Indices
+from occamkit.distributions import LogWarp, Predictive, SqrtWarp, Warp
+from occamkit.errors import InputError
+from occamkit.workflow.ensemble._stack import View
 
 BASELINE = "baseline"
-# Called with the fits done, the fits in all, and the name of the candidate last fitted.
-Progress = Callable[[int, int, str], None]
+
+
+class Fitted(Protocol):
+    """A fitted candidate. One for a number also has `predict`, for the means alone."""
+
+    def predict_dist(self, X: Array) -> Predictive: ...
+
+
+class LeavesOneOut(Fitted, Protocol):
+    """One whose single fit gives honest predictions of its own training rows."""
+
+    def leave_out(self, X: Array, units: Indices) -> Predictive: ...
+
+    def without(self, rows: Indices) -> Self: ...
 
 
 @dataclass(frozen=True)
 class Effort:
-    """The counts that bound the time of a fit."""
+    """The counts that bound the time of a fit. `work` scales what each family spends."""
 
     held_out_rows: int
-    gp_tuning_rows: int
     gp_rows: int
-    inducing_points: int
-    landmarks: int
+    work: float
 
 
 EFFORTS = {
-    "quick": Effort(300, 400, 1500, inducing_points=100, landmarks=50),
-    "normal": Effort(1200, 1200, 10_000, inducing_points=400, landmarks=120),
-    "thorough": Effort(5000, 3000, 16_000, inducing_points=1000, landmarks=300),
+    "quick": Effort(300, 5000, 0.5),
+    "normal": Effort(1600, 30_000, 1.0),
+    "thorough": Effort(5000, 100_000, 2.0),
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What a family needs to know of the table.
+
+    n_classes : 0 for a number.
+    levels : of each column of the view "coded"; 0 for a number.
+    owners : the input behind each column of the other views.
+    """
+
+    y: Array
+    n_classes: int
+    levels: Indices
+    owners: Indices
+    effort: Effort
+    seed: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.y), len(self.owners)
 
 
 @dataclass(frozen=True)
 class Candidate:
     """A model to try.
 
-    fit : takes X and y, and returns something with `predict_dist`.
+    fit : takes X, y and the rows' weights or None.
     suits : it is tried without being asked for by name.
-    logs : it sees wide-ranging inputs on a log scale.
+    seconds_a_row : rough, to plan the work.
     max_rows : it is fitted on at most this many rows, drawn at random.
-    keeps_rows : the fitted model holds training rows.
-    warp, bounds : it predicts warp(y), and y is confined to the bounds.
-    refines : the candidate whose fit on the same rows `fit` takes too, if that one is tried.
-    leaves_one_out : it is an exact GP with so many rows for each hyperparameter that its
-        closed-form leave-one-out predictions are fair.
+    warp : it predicts warp(y).
+    leaves_one_out : the fit is a `LeavesOneOut`.
+    bagged : the folds' fits together are as good as one on all rows.
+    exact : alone, it is an equation, whose predictions must stay as they are.
     """
 
     name: str
     description: str
-    fit: Callable[..., Any]
+    fit: Callable[[Array, Array, Array | None], Fitted]
     suits: bool = True
-    estimate: _costs.Estimate = _costs.linear
-    logs: bool = False
+    view: View = "logged"
+    seconds_a_row: float = 1e-6
     max_rows: int | None = None
-    keeps_rows: bool = False
     warp: Warp | None = None
-    bounds: tuple[float, float] | None = None
-    refines: str | None = None
     leaves_one_out: bool = False
+    bagged: bool = False
+    exact: bool = False
 
     def rows_of(self, n_rows: int) -> int:
         return min(n_rows, self.max_rows or n_rows)
 
-    def cost(self, n_rows: int, n_columns: int) -> _costs.Cost:
-        return self.estimate(self.rows_of(n_rows), n_columns)
+    def warped(self, scale: str | None, y: Array) -> "Candidate":
+        """Return the candidate on the "log" or "sqrt" scale of a target that is never negative."""
+        if scale is None:
+            return self
+        words = {"log": "logarithm", "sqrt": "square root"}[scale]
+        return replace(
+            self,
+            name=f"{self.name}-{scale}",
+            description=f"{self.description}, on the target's {words}",
+            view="logged" if self.view == "plain" else self.view,
+            warp=_warp(scale, y),
+            exact=False,
+        )
+
+
+Family = Callable[[Problem], Iterable[Candidate]]
+
+
+def fitting(estimator: Any) -> Callable[[Array, Array, Array | None], Fitted]:
+    """Return the `fit` of a candidate that is one of our estimators."""
+    return partial(_fit_estimator, estimator)
+
+
+def _fit_estimator(estimator: Any, X: Array, y: Array, weights: Array | None) -> Fitted:
+
+    if weights is not None and not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(
+            f"{type(estimator).__name__} takes no sample_weight. Leave one of them out."
+        )
+    return clone(estimator).fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+
+
+def evening_scales(problem: Problem) -> tuple[str | None, str | None]:
+    """Return a mild and a strong scale for the target, as far as they make it less skewed."""
+    y = problem.y[:: len(problem.y) // 5000 + 1]
+    if problem.n_classes or problem.y.min() < 0 or y.max() <= 2 * y.min():
+        return None, None
+    plain, root, log = map(_skew, (y, np.sqrt(y), _warp("log", y).forward(y)))
+    # On repeated zeros a logarithm makes a spike, and ruins the mean.
+    strong = "log" if log < plain and np.count_nonzero(problem.y == 0) < 2 else "sqrt"
+    return ("sqrt", strong) if root < plain else (None, None)
+
+
+def _warp(scale: str, y: Array) -> Warp:
+    # The shift keeps the density finite at zero. Observed zeros need room on both sides.
+    shift = 1e-3 * float(y.min()) or 0.5 * float(y[y > 0].min())
+    return LogWarp(shift) if scale == "log" else SqrtWarp(shift)
+
+
+def _skew(values: Array) -> float:
+    return abs(float(np.mean(((values - values.mean()) / values.std()) ** 3)))

@@ -20,12 +20,15 @@ class Screened:
 
     @classmethod
     def fit(
-        cls, X: Array, y: Array, *, fit: Callable[[Array, Array], Any], classes: bool
+        cls, X: Array, y: Array, weights: Array | None, *, fit: Callable[..., Any], classes: bool
     ) -> "Screened":
         rows = slice(None, None, X.size // _SEARCH_VALUES + 1 if len(X) > 500 else 1)
         targets = 1.0 * (y[rows, None] == np.unique(y)) if classes else y[rows, None]
         inputs = _select_forward(X[rows], targets / np.abs(targets).max())
-        return cls(inputs, fit(X[:, inputs], y))
+        return cls(inputs, fit(X[:, inputs], y, weights, levels=np.zeros(len(inputs), dtype=int)))
+
+    def predict(self, X: Array) -> Array:
+        return self.model.predict(X[:, self.inputs])
 
     def predict_dist(self, X: Array) -> Predictive:
         return self.model.predict_dist(X[:, self.inputs])

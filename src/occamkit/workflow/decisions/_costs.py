@@ -4,29 +4,35 @@ import warnings
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from occamkit.decision import REFER, LossMatrix
+from occamkit._types import Array
+from occamkit.decision import REFER, LossMatrix, adjust_priors
+from occamkit.distributions import Categorical
 from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.tables import as_raw_table, read_column
 from occamkit.workflow.targets._target import Target
-
-Value = TypeVar("Value")
 
 _DECISION_HEADINGS = {"action", "decided", "decision", "decisions", "predicted", "prediction"}
 _LAYOUT = "Costs need a row for each true class, and a column for each decision."
 
 
-def spelled_priors(target: Target, priors: Mapping[Any, Value]) -> dict[str, Value]:
-    """Key the priors by the classes as the training table spelled them."""
+def with_priors(
+    dist: Categorical, target: Target, priors: Mapping[Any, float], training_priors: Array
+) -> Categorical:
+    """Return the prediction for a place where the classes have other shares than in training."""
     if not isinstance(priors, Mapping):
         raise InputTypeError("priors must be a mapping from each class to its share.")
     spelled = {spelled_class(target, name): share for name, share in priors.items()}
     if len(spelled) < len(priors):
         raise InputError(f"priors names a class twice: {', '.join(map(repr, priors))}.")
-    return spelled
+    labels = target.column.levels
+    training = dict(zip(labels, training_priors, strict=True))
+    labelled = Categorical(dist.probs, np.array(labels, dtype=object))
+    return adjust_priors(labelled, spelled, training_priors=training)
 
 
 def spelled_costs(target: Target, costs: Any) -> LossMatrix:

@@ -52,9 +52,6 @@ class Design:
     def __len__(self) -> int:
         return len(self.plain)
 
-    def view(self, *, logs: bool) -> Array:
-        return self.logged if logs else self.plain
-
     def take(self, rows: Indices) -> "Design":
         plain = self.plain[rows]
         logged = plain if self.logged is self.plain else self.logged[rows]
@@ -126,6 +123,10 @@ class Encoder:
         """Return each input's encoded columns, in the order of `features`."""
         ends = np.cumsum([0, *(f.width for f in self.features)]).tolist()
         return {f.column.name: slice(*ends[i : i + 2]) for i, f in enumerate(self.features)}
+
+    def owners(self) -> Indices:
+        """Return the place in `features` of the input behind each encoded column."""
+        return np.repeat(np.arange(len(self.features)), [f.width for f in self.features])
 
     def indicators(self) -> Mask:
         """Return which encoded columns mark a category's level or a missing value."""
@@ -205,6 +206,15 @@ class Encoder:
             marks = [np.repeat(m[rows], count) for m in missing]
             self._write(design, slice(batch.start * count, batch.stop * count), drawn, marks, None)
         return incomplete, design
+
+    def outside(self, cells: Cells) -> str:
+        """Say which inputs have values that training has no answer to; "" if none has."""
+        values, missing = self.values(cells, slice(None)), self._missing(cells, slice(None))
+        found = (f.outside(own) for f, own in zip(self.features, values, strict=True))
+        reasons = [
+            why for (flags, why), own in zip(found, missing, strict=True) if np.any(flags & ~own)
+        ]
+        return "; ".join(reasons[:_MOST_REASONS])
 
     def warnings(self, cells: Cells) -> pl.Series:
         """Return each row's reasons for doubt as one text, or null."""

@@ -1,8 +1,7 @@
+from ._coefficients import notes_on_separation as notes_on_separation
 from ._coefficients import read_equation as read_equation
 from ._comparison import compare_fits as compare_fits
 from ._fixed_encoder import with_fixed_fills as with_fixed_fills
-from ._recipe import at_the_mode as at_the_mode
-from ._recipe import is_equation as is_equation
 from ._sharing import forget_sums as forget_sums
 from ._sharing import insights_to_share as insights_to_share
 from ._sharing import notes_to_share as notes_to_share

@@ -5,19 +5,15 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from occamkit._types import Array, Indices
-from occamkit.workflow._fitting import Outcome
+from occamkit._types import Array
+from occamkit.workflow._fit import FitResult
 from occamkit.workflow._intervals import standard_errors
-from occamkit.workflow._training_data import TrainingData
 
 
-def compare_fits(
-    data: TrainingData, simple: Outcome, full_data: TrainingData, full: Outcome
-) -> dict[str, Any]:
+def compare_fits(simple: FitResult, full: FitResult) -> dict[str, Any]:
     """Return `describe()["comparison"]` for two fits to the same folds."""
-    rows = np.concatenate([rows for _, rows in simple.checks])
-    losses = _log_scores(full_data, full) - _log_scores(data, simple)
-    units: Indices = rows if data.groups is None else data.groups[rows]
+    losses = _log_scores(full) - _log_scores(simple)
+    units = simple.check.rows if simple.check.units is None else simple.check.units
     df = max(len(np.unique(units)) - 1, 1)
     loss = float(losses.mean())
     reach = float(stats.t.ppf(0.975, df) * standard_errors(losses[None], units)[0])
@@ -30,10 +26,5 @@ def compare_fits(
     }
 
 
-def _log_scores(data: TrainingData, outcome: Outcome) -> Array:
-    return np.concatenate(
-        [
-            blend.predict_dist(data.design.take(rows)).logpdf(data.y[rows])
-            for blend, rows in outcome.checks
-        ]
-    )
+def _log_scores(result: FitResult) -> Array:
+    return np.concatenate([batch.dist.logpdf(batch.y) for batch in result.check.batches])

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.equation._span import Span
 from occamkit.workflow.insights import Insights
-from occamkit.workflow.stacking._ensemble import Ensemble
 
 # Means and covariances fix a row of leverage h to within sqrt(1 - h) of the inputs' spread.
 MOST_LEVERAGE = 0.9
@@ -34,7 +34,7 @@ def notes_to_share(notes: Iterable[Note]) -> tuple[Note, ...]:
     return tuple(note for note in notes if not note.quotes_data)
 
 
-def forget_sums(ensemble: Ensemble) -> None:
+def forget_sums(stack: Stack) -> None:
     """Drop what only `partial_fit` needs. Of few rows, it is those rows in other coordinates."""
-    for member in ensemble.members:
+    for member in stack.members:
         vars(member.model).pop("moments_", None)

@@ -14,11 +14,11 @@ import numpy as np
 from occamkit._types import Array, Indices
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._encoder import Design
+from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.insights._associations import Associations
 from occamkit.workflow.insights._paths import Path, find_path
-from occamkit.workflow.insights._probing import Checks, expected, expected_by_checks, swapped
+from occamkit.workflow.insights._probing import Checks, expected_by_checks, swapped
 from occamkit.workflow.insights._results import Effect
-from occamkit.workflow.stacking._ensemble import Ensemble
 
 _MOST_ROWS_A_STEP = _LEAST_ROWS_SWEPT = 60
 # A refit that lacks under a tenth of the rows differs more by its own randomness than by them.
@@ -33,7 +33,7 @@ _Trace = tuple[Array, Array, Array, Array]
 def trace_effects(
     data: TrainingData,
     checks: Checks,
-    final: Ensemble,
+    final: Stack,
     names: list[str],
     associations: Associations,
     budget: int,
@@ -43,7 +43,7 @@ def trace_effects(
     paths = [path for name in names if (path := find_path(data, name, associations))]
     if not paths:
         return ()
-    # A row is predicted at both ends of its step, by the final blend and by one check.
+    # A row is predicted at both ends of its step, by the final stack and by one check.
     n_steps = np.cumsum([len(path.steps) for path in paths])
     paths = paths[: max(np.sum(4 * _ENOUGH_CHECKS * n_steps <= budget), 1)]
     n_rows = int(np.clip(budget // (4 * n_steps[len(paths) - 1]), 2, _MOST_ROWS_A_STEP))
@@ -65,7 +65,7 @@ def trace_effects(
 def _accumulate(
     data: TrainingData,
     checks: Checks,
-    final: Ensemble,
+    final: Stack,
     paths: list[Path],
     n_rows: int,
     rng: np.random.Generator,
@@ -77,7 +77,7 @@ def _accumulate(
         ends = np.concatenate([path.donors[:-1], path.donors[1:]])
         swaps[path.effect.name] = np.tile(rows, 2), np.repeat(ends, n_rows)
     design = swapped(data, swaps)
-    both = np.stack([expected(final, design), _by_checks_in_turn(checks, design)])
+    both = np.stack([final.expected(design), _by_checks_in_turn(checks, design)])
     blocks = np.split(both, np.cumsum([len(rows) for rows, _ in swaps.values()])[:-1], axis=1)
     for path, block in zip(paths, blocks, strict=True):
         n_steps = len(path.steps)
@@ -94,18 +94,18 @@ def _accumulate(
 def _sweep(
     data: TrainingData,
     checks: Checks,
-    final: Ensemble,
+    final: Stack,
     paths: list[Path],
     n_rows: int,
     rng: np.random.Generator,
 ) -> Iterator[_Trace]:
-    """The checks are asked about `n_rows` rows, and the final blend about several times as many."""
+    """The checks are asked about `n_rows` rows, and the final stack about several times as many."""
     rows, shares = _rows_of_every_class(data.y, max(3 * n_rows, _LEAST_ROWS_SWEPT), rng)
     n = len(rows)
     swaps = {p.effect.name: (np.tile(rows, len(p.donors)), np.repeat(p.donors, n)) for p in paths}
     design, checked = swapped(data, swaps), rng.choice(n, n_rows, replace=False, p=shares)
     places = np.arange(len(design)).reshape(-1, n)
-    probs = expected(final, design)[places]
+    probs = final.expected(design)[places]
     refitted = _by_checks_in_turn(checks, design.take(places[:, checked].ravel()))
     gaps = refitted.reshape(len(places), n_rows, -1) - probs[:, checked]
     ends = np.cumsum([len(path.donors) for path in paths])[:-1]
@@ -138,7 +138,7 @@ def _inflation(data: TrainingData, held_out: Indices) -> float:
 
 
 def _refit_variance(gaps: Array, summing: Array, inflation: Array, are_folds: bool) -> Array:
-    """gaps : (step, row, check, output), a check's change less the final blend's."""
+    """gaps : (step, row, check, output), a check's change less the final stack's."""
     strays = np.tensordot(summing, gaps.mean(axis=1), axes=1)
     if not are_folds:
         variance = (inflation[:, None] * strays**2).mean(axis=1)

@@ -1,50 +1,48 @@
 """Share a budget of predicted rows among the three questions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.insights._associations import Associations
 from occamkit.workflow.insights._effects import trace_effects
 from occamkit.workflow.insights._importance import measure_importance
 from occamkit.workflow.insights._odd_rows import find_odd_rows
 from occamkit.workflow.insights._probing import Checks
 from occamkit.workflow.insights._results import Insights
-from occamkit.workflow.stacking._ensemble import Ensemble
+from occamkit.workflow.stacking._check import Check
 
-# A kernel machine's prediction costs more with every training row, so the budget shrinks.
-_ROW_PAIRS, _LEAST_BUDGET, _MOST_BUDGET = 7_000_000, 2000, 10_000
-# Beyond this size an exact GP learns from few of the rows, and predictions are cheap again.
-_LARGE_TABLE, _LARGE_BUDGET = 25_000, 8000
+# The rows that may be predicted: so many for each input, within these limits.
+_ROWS_AN_INPUT, _LEAST_BUDGET, _MOST_BUDGET = 300, 3000, 6000
 _MOST_CELLS = 12_000_000
 _MOST_EFFECTS, _LEAST_EFFECTS = 6, 3
 
 
 def explain(
     data: TrainingData,
+    check: Check,
     checks: Checks,
-    final: Ensemble,
+    final: Stack,
     rng: np.random.Generator,
     *,
-    budget: int | None = None,
+    has_skill: bool,
 ) -> Insights:
     """Find which inputs matter, what they do, and which rows look wrong.
 
-    checks : blends, each with rows of `data` that took no part in fitting it.
-    final : the blend fitted to all rows.
-    budget : about how many rows may be predicted; by default it follows from the table's size.
+    checks : stacks, each with rows of `data` that took no part in fitting it.
+    final : their like, fitted to all rows.
+    has_skill : the model beats guessing. If not, no input can be said to matter.
     """
-    n, width = data.design.plain.shape
-    if budget is None:
-        shrunk = min(max(_ROW_PAIRS // n, _LEAST_BUDGET), _MOST_BUDGET)
-        budget = _LARGE_BUDGET if n > _LARGE_TABLE else shrunk
-    budget = min(budget, _MOST_CELLS // width)
-
-    odd_rows, next_rows, n_odd, n_checked = find_odd_rows(data, checks, budget // 3, rng)
-    share = (budget - n_checked) // 2
+    budget = int(np.clip(_ROWS_AN_INPUT * len(data.cells), _LEAST_BUDGET, _MOST_BUDGET))
+    share = min(budget, _MOST_CELLS // data.design.plain.shape[1]) // 2
+    odd_rows, next_rows, n_odd = find_odd_rows(data, check)
     associations = Associations.sample(data, rng)
     importances, unshuffled, n_shuffled = measure_importance(data, checks, associations, share, rng)
+    importances = tuple(replace(one, clear=one.clear and has_skill) for one in importances)
     names = [one.name for rank, one in enumerate(importances) if one.clear or rank < _LEAST_EFFECTS]
     effects = trace_effects(data, checks, final, names[:_MOST_EFFECTS], associations, share, rng)
     return Insights(
-        importances, unshuffled, n_shuffled, effects, odd_rows, next_rows, n_odd, n_checked
+        importances, unshuffled, n_shuffled, effects, odd_rows, next_rows, n_odd, len(check.rows)
     )

@@ -5,9 +5,9 @@ import numpy as np
 from occamkit._types import Array, Indices
 from occamkit.distributions import Categorical, Predictive
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow.insights._probing import Checks, sample_held_out
+from occamkit.workflow.ensemble._bounds import smaller_tail
 from occamkit.workflow.insights._results import OddRow
-from occamkit.workflow.targets._bounds import smaller_tail
+from occamkit.workflow.stacking._check import Check
 
 # The share of the rows called odd that may be so by chance.
 _FALSE_DISCOVERIES = 0.05
@@ -15,19 +15,17 @@ _MOST_LISTED, _NEXT_LISTED = 20, 5
 
 
 def find_odd_rows(
-    data: TrainingData, checks: Checks, budget: int, rng: np.random.Generator
-) -> tuple[tuple[OddRow, ...], tuple[OddRow, ...], int, int]:
-    """Return the oddest rows, the next oddest, how many are odd, and how many were checked."""
-    rows, owners = sample_held_out(checks, budget, rng)
-    rows, owners = rows[np.argsort(owners, kind="stable")], np.sort(owners)
-    batches = [(checks[k][0].with_light_tails(), rows[owners == k]) for k in np.unique(owners)]
-    dists = [(blend.predict_dist(data.design.take(own)), data.y[own]) for blend, own in batches]
-    probabilities = np.concatenate([_probability(*batch) for batch in dists])
+    data: TrainingData, check: Check
+) -> tuple[tuple[OddRow, ...], tuple[OddRow, ...], int]:
+    """Return the oddest rows, the next oddest, and how many are odd."""
+    rows, sizes = check.rows, [len(batch.y) for batch in check.batches]
+    pairs = zip(check.judged, check.batches, strict=True)
+    probabilities = np.concatenate([_probability(dist, batch.y) for dist, batch in pairs])
     order = np.argsort(probabilities, kind="stable")
 
     # How many rows at least so surprising the model itself expects: Benjamini and Hochberg's rule.
     by_chance = len(rows) * probabilities[order]
-    if tables := [dist.probs for dist, _ in dists if isinstance(dist, Categorical)]:
+    if tables := [dist.probs for dist in check.judged if isinstance(dist, Categorical)]:
         outcomes = np.sort(np.concatenate(tables), axis=None)
         by_chance = outcomes.cumsum()[np.searchsorted(outcomes, probabilities[order], "right") - 1]
     passed = np.flatnonzero(by_chance <= _FALSE_DISCOVERIES * np.arange(1, len(rows) + 1))
@@ -36,12 +34,13 @@ def find_odd_rows(
     n_listed = min(n_odd, _MOST_LISTED)
     listed = np.concatenate([order[:n_listed], order[n_odd : n_odd + _NEXT_LISTED]])
     found: dict[int, OddRow] = {}
+    owners = np.repeat(np.arange(len(sizes)), sizes)
     for k in np.unique(owners[listed]):
         own = listed[owners[listed] == k]
-        dist = checks[k][0].predict_dist(data.design.take(rows[own]))
+        dist = check.batches[k].dist[own - sum(sizes[:k])]
         found.update(zip(own, _describe(data, rows[own], dist, probabilities[own]), strict=True))
     described = tuple(found[index] for index in listed)
-    return described[:n_listed], described[n_listed:], n_odd, len(rows)
+    return described[:n_listed], described[n_listed:], n_odd
 
 
 def _probability(dist: Predictive, y: Array) -> Array:

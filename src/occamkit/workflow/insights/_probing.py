@@ -1,17 +1,16 @@
-"""Ask a blend about rows of the table in which one cell has been swapped."""
+"""Ask a stack about rows of the table in which one cell has been swapped."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from occamkit._types import Array, Indices
-from occamkit.distributions import Categorical
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._encoder import Design
-from occamkit.workflow.stacking._ensemble import Ensemble
+from occamkit.workflow.ensemble._stack import Stack
 
-# A blend, and rows that took no part in fitting it.
-Checks = Sequence[tuple[Ensemble, Indices]]
+# A stack, and rows that took no part in fitting it.
+Checks = Sequence[tuple[Stack, Indices]]
 
 
 def sample_held_out(checks: Checks, most: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
@@ -40,14 +39,8 @@ def swapped(data: TrainingData, swaps: Mapping[str, tuple[Indices, Indices]]) ->
     )
 
 
-def expected(blend: Ensemble, design: Design) -> Array:
-    """Return each row's mean (n, 1), or its probability of each class (n, n_classes)."""
-    dist = blend.predict_dist(design)
-    return dist.probs if isinstance(dist, Categorical) else dist.mean()[:, None]
-
-
 def expected_by_checks(checks: Checks, design: Design, owners: Indices) -> Array:
-    """Return `expected`, with each row predicted by the check that `owners` names."""
+    """Return `Stack.expected`, with each row predicted by the check that `owners` names."""
     shares = {k: np.flatnonzero(owners == k) for k in np.unique(owners)}
-    parts = [expected(checks[k][0], design.take(rows)) for k, rows in shares.items()]
+    parts = [checks[k][0].expected(design.take(rows)) for k, rows in shares.items()]
     return np.concatenate(parts)[np.concatenate(list(shares.values())).argsort()]

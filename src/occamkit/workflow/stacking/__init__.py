@@ -1,1 +1,1 @@
-"""Folds, cross-fitting, and the ensemble that is made from held-out predictions."""
+"""Folds, cross-fitting, and the held-out scores."""

@@ -1,174 +1,163 @@
-"""Fit the candidates without each fold and on all rows."""
+"""Out-of-fold predictions of every candidate, and its fit on all rows."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
+from occamkit._quiet import quiet
 from occamkit._types import Array, Indices
-from occamkit.errors import NumericalError, OccamError, OccamWarning, TooLargeError
+from occamkit.errors import NumericalError, OccamError, TooLargeError
 from occamkit.workflow._jobs import run_jobs
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow.candidates._candidate import Candidate, Progress
-from occamkit.workflow.candidates._predictors import Average
-from occamkit.workflow.candidates._recipes import fit_frequencies
+from occamkit.workflow.candidates._baseline import Average, Frequencies
+from occamkit.workflow.candidates._candidate import Candidate, Fitted, LeavesOneOut
 from occamkit.workflow.encoding._encoder import Design
-from occamkit.workflow.stacking._ensemble import Member
+from occamkit.workflow.ensemble._stack import Member
 from occamkit.workflow.stacking._plan import Plan
+from occamkit.workflow.targets._target import Target
 
-_Fit = tuple[Member | None, Array] | OccamError
+# Called with the fits done, the fits in all, and the name of the candidate last fitted.
+Progress = Callable[[int, int, str], None]
+_NO_ROWS = np.empty(0, dtype=np.intp)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """A candidate, and the outputs of its fits on all held-out rows in turn.
+class CrossFit:
+    """A candidate, and its outputs for all held-out rows in turn.
 
-    members : by split, the fits that a check scores. Of the others only the outputs are needed.
+    by_fold : the fit without each fold; none if it leaves one out.
+    final : the fits that predict new rows, once they are made.
     """
 
     candidate: Candidate
-    members: dict[int, Member]
     outputs: Array
+    by_fold: tuple[Member, ...]
+    final: tuple[Member, ...]
+
+    @property
+    def member(self) -> Member:
+        return (*self.final, *self.by_fold)[0]
+
+    def blind_to(self, fold: int, rows: Indices) -> Member:
+        """Return a fit that has not seen this fold's rows."""
+        if self.by_fold:
+            return self.by_fold[fold]
+        return replace(self.member, model=cast(LeavesOneOut, self.member.model).without(rows))
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class _Rows:
     """What a worker needs of the table. `priority` ranks the rows for a model that takes few."""
 
+    target: Target
     design: Design
     y: Array
-    n_classes: int
+    weights: Array | None
     priority: Array
 
 
-@dataclass(frozen=True, eq=False)
-class _Split:
-    """The rows that a fit must not see, those that it predicts, and whether it is used again."""
-
-    hidden: Indices
-    test: Indices
-    keep: bool
-
-
-class Trials:
+class CrossFitter:
     """Runs a plan's fits, and reports how far they are."""
 
     def __init__(
         self, data: TrainingData, plan: Plan, rng: np.random.Generator, progress: Progress
     ) -> None:
-        n_classes = len(data.target.column.levels)
-        self._rows = Rows(data.design, data.y, n_classes, rng.random(len(data.y)))
-        self._plan, self._progress = plan, progress
-        self.notes: list[Note] = []
-        self._done, self._total = 0, sum(plan.folds.n_splits(c) + 1 for c in plan.candidates)
+        self._rows = _Rows(data.target, data.design, data.y, data.weights, rng.random(len(data.y)))
+        self._plan, self._progress, self._done = plan, progress, 0
+        self._total = sum(map(plan.n_fits, plan.candidates))
 
-    def on_folds(self) -> list[Trial]:
+    def cross_fit(self) -> tuple[list[CrossFit], list[Note]]:
         """Try every candidate. One that cannot be fitted is dropped with a note, unless all are."""
-        folds, candidates = self._plan.folds, self._plan.candidates
-        scored = {check.split for check in folds.checks}
-        splits = enumerate(zip(folds.hidden, folds.tests, strict=True))
-        fits = self._run(candidates, [_Split(*rows, keep=k in scored) for k, rows in splits])
-        trials, errors = [], []
-        for candidate in candidates:
-            found = fits[candidate.name]
-            good = [fit for fit in found if not isinstance(fit, OccamError)]
-            if len(good) == len(found):
-                members = {k: member for k, (member, _) in enumerate(good) if member}
-                trials.append(Trial(candidate, members, np.concatenate([fit[1] for fit in good])))
-            else:
-                errors.append(next(fit for fit in found if isinstance(fit, OccamError)))
-                text = f"The model {candidate.name} was skipped. {errors[-1]}"
-                self.notes.append(Note("model-skipped", text))
-        if len(trials) == 1:
-            raise errors[-1]
-        return trials
-
-    def on_all_rows(self, trials: Sequence[Trial]) -> dict[str, Member]:
-        """Return each candidate's fit by name. If it fails, a fit from the check stands in."""
-        if not trials:
-            return {}
-        none = np.empty(0, dtype=np.intp)
-        fits = self._run([trial.candidate for trial in trials], [_Split(none, none, keep=True)])
-        members = {}
-        for trial in trials:
-            name = trial.candidate.name
-            (fit,) = fits[name]
-            if isinstance(fit, OccamError):
-                text = f"The model {name} could not be fitted to all rows. {fit}"
-                self.notes.append(Note("refit-failed", text))
-                members[name] = max(trial.members.values(), key=lambda member: member.n_rows)
-            elif fit[0]:
-                members[name] = fit[0]
-        return members
-
-    def finish(self) -> None:
-        self._progress(self._total, self._total, "explaining")
-
-    def _run(self, candidates: Sequence[Candidate], splits: list[_Split]) -> dict[str, list[_Fit]]:
-        shape = self._rows.design.plain.shape
-        # The longest jobs go first, so that no worker is left with one at the end.
-        chains = sorted(
-            _chains(candidates), key=lambda chain: -sum(c.cost(*shape).seconds for c in chain)
-        )
-        jobs = [
-            (self._rows, chain, split)
-            for chain in chains
-            for split in splits[: self._plan.folds.n_splits(chain[0])]
+        plan, folds = self._plan, self._plan.folds
+        whole = [(_NO_ROWS, folds.held_out, folds.tied)]
+        apart = [
+            (hidden, test, None) for hidden, test in zip(folds.hidden, folds.tests, strict=True)
         ]
-        fits: dict[str, list[_Fit]] = {candidate.name: [] for candidate in candidates}
-        self._progress(self._done, self._total, chains[0][0].name)
-        for results in run_jobs(_fit_chain, jobs, self._plan.n_jobs):
-            for name, fit in results.items():
-                fits[name].append(fit)
-                self._done += 1
-                self._progress(self._done, self._total, name)
-        return fits
+        results = self._run(
+            [(c, whole if plan.leaves_one_out(c) else apart) for c in plan.candidates]
+        )
+        fits, notes = [], []
+        for candidate, found in zip(plan.candidates, results, strict=True):
+            if isinstance(found, OccamError):
+                error, text = found, f"The model {candidate.name} was skipped. {found}"
+                notes.append(Note("model-skipped", text))
+                continue
+            members, outputs = tuple(fit[0] for fit in found), np.concatenate([f[1] for f in found])
+            by_fold = () if plan.leaves_one_out(candidate) else members
+            fits.append(
+                CrossFit(candidate, outputs, by_fold, () if plan.refits(candidate) else members)
+            )
+        if len(fits) == 1:
+            raise error
+        return fits, notes
+
+    def refit(
+        self, fits: list[CrossFit], wanted: Sequence[bool]
+    ) -> tuple[list[CrossFit], list[Note]]:
+        """Fit the wanted ones on all rows. If that fails, the folds' fits stand in."""
+        places = [i for i, fit in enumerate(fits) if wanted[i] and not fit.final]
+        results = self._run([(fits[i].candidate, [(_NO_ROWS, _NO_ROWS, None)]) for i in places])
+        fits, notes = fits.copy(), []
+        for i, found in zip(places, results, strict=True):
+            if isinstance(found, OccamError):
+                text = (
+                    f"The model {fits[i].candidate.name} could not be fitted to all rows. {found}"
+                )
+                notes.append(Note("refit-failed", text))
+            final = fits[i].by_fold if isinstance(found, OccamError) else (found[0][0],)
+            fits[i] = replace(fits[i], final=final)
+        self._progress(self._total, self._total, "explaining")
+        return fits, notes
+
+    def _run(
+        self, work: Sequence[tuple[Candidate, Sequence[tuple]]]
+    ) -> list[list[tuple[Member, Array]] | OccamError]:
+        """Return each candidate's fits, or the first error among them."""
+        # The longest jobs go first, so that no worker is left with one at the end.
+        order = sorted(range(len(work)), key=lambda i: -work[i][0].seconds_a_row)
+        owners = [i for i in order for _ in work[i][1]]
+        jobs = [(self._rows, work[i][0], *split) for i in order for split in work[i][1]]
+        found: list[list] = [[] for _ in work]
+        for i, result in zip(owners, run_jobs(_fit, jobs, self._plan.n_jobs), strict=True):
+            found[i].append(result)
+            self._done += 1
+            self._progress(self._done, self._total, work[i][0].name)
+        return [next((x for x in own if isinstance(x, OccamError)), own) for own in found]
 
 
-def _chains(candidates: Sequence[Candidate]) -> Iterator[list[Candidate]]:
-    """Yield each candidate with those that refine its fit."""
-    names = {candidate.name for candidate in candidates}
-    for first in candidates:
-        if first.refines not in names:
-            yield [first, *(other for other in candidates if other.refines == first.name)]
+def _fit(
+    rows: _Rows, candidate: Candidate, hidden: Indices, test: Indices, tied: Indices | None
+) -> tuple[Member, Array] | OccamError:
+    """Fit without the hidden rows, and predict the test rows.
 
-
-def _fit_chain(rows: Rows, chain: list[Candidate], split: _Split) -> dict[str, _Fit]:
-    train, test = np.delete(np.arange(len(rows.y)), split.hidden), split.test
-    fits: dict[str, _Fit] = {}
-    members: list[Member] = []
-    # The held-out score says what a fit is worth, whatever its solver feared.
-    with warnings.catch_warnings(action="ignore", category=OccamWarning):
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        for candidate in chain:
-            try:
-                members.append(_fit(candidate, rows, train, [m.model for m in members[:1]]))
-                outputs = members[-1].outputs(rows.design.take(test)) if len(test) else np.empty(0)
-                fits[candidate.name] = members[-1] if split.keep else None, outputs
-            except (NumericalError, TooLargeError) as error:
-                fits[candidate.name] = error
-    for member in members:
-        member.release()
-    return fits
-
-
-def _fit(candidate: Candidate, rows: Rows, train: Indices, refined: list[object]) -> Member:
+    tied : if given, predict them by leaving out each of these units in turn.
+    """
+    train = np.delete(np.arange(len(rows.y)), hidden)
     if candidate.rows_of(len(train)) < len(train):
         train = train[rows.priority[train].argsort()[: candidate.max_rows]]
-    X = rows.design.view(logs=candidate.logs)
-    X = X if len(train) == len(X) else X[train]
-    warp = np.asarray if candidate.warp is None else candidate.warp.forward
-    y = warp(rows.y[train])
-    model: object
-    if np.ptp(y):
-        model = candidate.fit(X, y, *refined)
-    elif rows.n_classes:
-        model = fit_frequencies(X, y, n_classes=rows.n_classes)
-    else:
-        # This fold has lost every row that differs; only the size of a difference is borrowed.
-        model = Average(float(y[0]), float(warp(rows.y).std()))
-    return Member(
-        candidate.name, model, candidate.logs, rows.n_classes, len(train), candidate.keeps_rows
-    )
+    X, weights = getattr(rows.design, candidate.view), rows.weights
+    X, y = X if len(train) == len(X) else X[train], rows.y
+    y = y if candidate.warp is None else candidate.warp.forward(y)
+    weights = None if weights is None else weights[train] / weights[train].mean()
+    model: Fitted
+    try:
+        # The held-out score says what a fit is worth, whatever its solver feared.
+        with quiet(), quiet(UserWarning, "The number of unique classes"):
+            if np.ptp(y[train]):
+                model = candidate.fit(X, y[train], weights)
+            elif rows.target.n_classes:
+                model = Frequencies.fit(X, y[train], weights, n_classes=rows.target.n_classes)
+            else:
+                model = Average.fit(X, y[train], weights, spread=float(y.std()))
+            member = rows.target.member(
+                candidate.name, model, candidate.view, len(train), candidate.warp
+            )
+            dist = None if tied is None else cast(LeavesOneOut, model).leave_out(X, tied)[test]
+            return member, member.outputs(rows.design.take(test), dist) if len(test) else np.empty(
+                0
+            )
+    except (NumericalError, TooLargeError) as error:
+        return error

@@ -11,20 +11,19 @@ from occamkit.errors import InputError
 from occamkit.inference.repeats import replicate_groups
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow.candidates._candidate import Candidate
 
 _FOLDS, _FEW_UNITS = 5, 10
-# From this many rows, two of the other folds are enough to weigh the candidates for a check.
-_ROWS_FOR_NEIGHBOURS = 300
+# Up to this many rows, a fifth fewer would make a much worse model, so there are twice the folds.
+_FEW_ROWS = 40
 _LARGEST_FOLD = 5000
 _REPLICATE_SEARCH_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Check:
-    """Rows to score, and the predictions that calibrate and weigh the candidates for them.
+class Part:
+    """Rows to score, and the rows that calibrate and weigh the candidates for them.
 
-    No fit behind either saw the scored rows. Both are positions in `Folds.held_out`.
+    Both are positions in `Folds.held_out`.
 
     split : whose fits predict the scored rows.
     """
@@ -39,32 +38,22 @@ class Folds:
     """The rows that each fit predicts, and those that it must not see.
 
     tests, hidden : for each split, its held-out rows, and those with any others that it skips.
-    weighing : the positions in `held_out` that calibrate and weigh the final model.
     units : for each of `held_out`, its group or period, if the user named any.
-    row_by_row : no row is tied to another, so each can be left out alone.
+    tied : if the user named none, a number for each row of the table that its repeats share.
     """
 
     n_rows: int
     tests: list[Indices]
     hidden: list[Indices]
-    checks: list[Check]
-    weighing: Indices
+    checks: list[Part]
     method: str
     units: Indices | None = None
-    row_by_row: bool = False
+    tied: Indices | None = None
     notes: tuple[Note, ...] = ()
 
     @property
     def held_out(self) -> Indices:
         return np.concatenate(self.tests)
-
-    def leaves_one_out(self, candidate: Candidate) -> bool:
-        """Say whether a fit's own leave-one-out predictions calibrate and weigh it."""
-        return self.row_by_row and candidate.leaves_one_out
-
-    def n_splits(self, candidate: Candidate) -> int:
-        """Return how many of the splits, from the first, the candidate is fitted on."""
-        return len(self.checks if self.leaves_one_out(candidate) else self.tests)
 
 
 def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -> Folds:
@@ -92,9 +81,8 @@ def _random_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator
     if groups is None and (groups := _replicates(data)) is not None:
         method = "rows were held out in turn, together with their repeats"
     if groups is None:
-        strata = np.zeros(n) if data.target.classes is None else data.y
         # Dealing out rows sorted by class gives every fold its share of each class.
-        turn = np.lexsort((rng.random(n), strata)).argsort()
+        turn = np.lexsort((rng.random(n), data.target.strata(data.y))).argsort()
         method = "rows were held out in turn"
     else:
         turn = rng.permutation(groups.max() + 1)[groups]
@@ -102,37 +90,20 @@ def _random_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator
     if n_units < 3:
         raise InputError(f"There are only {n_units} groups, and a check needs at least 3.")
 
-    n_folds = min(max(_FOLDS, n // _LARGEST_FOLD), n_units)
+    n_folds = min(max(_FOLDS * (1 + (n <= _FEW_ROWS)), n // _LARGEST_FOLD), n_units)
     fold = turn % n_folds
     n_used = int(np.searchsorted(np.bincount(fold).cumsum(), enough_rows)) + 1
     if n_units < _FOLDS * n_folds:
         n_used = max(n_used, _FOLDS)  # A fold of one or two groups says little alone.
-    if n_used > 1:
-        folds = _nested_folds(fold, min(n_used, n_folds), method)
-        # A row's own gap is filled in a fit, so leaving it out would not show the doubt.
-        return replace(folds, row_by_row=groups is None and data.design.source is None)
-    # One fit predicts the fold, and each part of the fold is weighed by the other parts.
-    test = np.flatnonzero(fold == 0)
-    parts = turn[test] // n_folds % _FOLDS
+    tests = [np.flatnonzero(fold == k) for k in range(min(n_used, n_folds))]
+    # Each part is weighed by the others. Of one or two folds, that would leave too few rows.
+    split, n_parts = _split_numbers(tests), 1 if len(tests) > 2 else 3
+    part = split * n_parts + turn[np.concatenate(tests)] // n_folds % n_parts
     checks = [
-        Check(0, np.flatnonzero(parts == k), np.flatnonzero(parts != k)) for k in range(_FOLDS)
+        Part(k // n_parts, np.flatnonzero(part == k), np.flatnonzero(part != k))
+        for k in np.unique(part).tolist()
     ]
-    return Folds(n, [test], [test], checks, np.arange(len(test)), method)
-
-
-def _nested_folds(fold: Indices, n_used: int, method: str) -> Folds:
-    """Hold out single folds and pairs. The fit without a pair weighs for each of the two."""
-    pairs = list(itertools.combinations(range(n_used), 2))
-    if len(fold) >= _ROWS_FOR_NEIGHBOURS:
-        pairs = [(i, j) for i, j in pairs if j - i in (1, n_used - 1)]
-    omitted = [*((k,) for k in range(n_used)), *pairs]
-    tests = [np.flatnonzero(np.isin(fold, folds)) for folds in omitted]
-    split, own = _split_numbers(tests), fold[np.concatenate(tests)]
-    checks = []
-    for k in range(n_used):
-        blind = np.array([k in folds for folds in omitted])[split]
-        checks.append(Check(k, np.flatnonzero(split == k), np.flatnonzero(blind & (own != k))))
-    return Folds(len(fold), tests, tests, checks, np.flatnonzero(split < n_used), method)
+    return Folds(n, tests, tests, checks, method, tied=turn if data.groups is None else None)
 
 
 def _forward_folds(times: Indices, enough_rows: int) -> Folds:
@@ -152,11 +123,11 @@ def _forward_folds(times: Indices, enough_rows: int) -> Folds:
     ]
     split = _split_numbers(tests)
     checks = [
-        Check(k, np.flatnonzero(split == k), np.flatnonzero(split < k)) for k in range(1, len(cuts))
+        Part(k, np.flatnonzero(split == k), np.flatnonzero(split < k)) for k in range(1, len(cuts))
     ]
     hidden = [np.flatnonzero(times >= start) for start in cuts]
     method = "later rows were predicted from earlier ones"
-    return Folds(n, tests, hidden, checks, np.arange(len(split)), method)
+    return Folds(n, tests, hidden, checks, method)
 
 
 def _split_numbers(tests: list[Indices]) -> Indices:

@@ -1,83 +1,108 @@
 """The work of a fit: what is tried, how it is shared out, and about what it will take."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
 from joblib.parallel import get_active_backend
 
 from occamkit._cores import allowed_cores
 from occamkit._memory import available_bytes
 from occamkit._numerals import count
-from occamkit.workflow.candidates._candidate import BASELINE, Candidate
-from occamkit.workflow.stacking._folds import Folds
+from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.candidates._candidate import Candidate, Effort, Problem
+from occamkit.workflow.candidates._registry import choose_candidates
+from occamkit.workflow.stacking._folds import Folds, plan_folds
 
-# Starting a process takes seconds, and its imports take this much memory.
-_SECONDS_TO_SHARE, _PROCESS_BYTES = 8, 2.5e8
-# A fit this large keeps every core busy by itself, so more processes would only cost memory.
-_LARGE_FIT_BYTES = 3e8
+# Starting a process takes seconds, and its imports and one fit take this much memory.
+_SECONDS_TO_SHARE, _PROCESS_BYTES = 12, 4e8
+# A fit on a table this large keeps every core busy, so more processes would only cost memory.
+_LARGE_TABLE_BYTES = 1e8
 
 
 @dataclass(frozen=True)
 class Plan:
-    """n_jobs : for joblib. `seconds` and `n_bytes` are rough."""
+    """The baseline is the first candidate.
+
+    with_baseline : it joins the stack.
+    n_jobs : for joblib.
+    """
 
     candidates: list[Candidate]
     folds: Folds
-    n_jobs: int
-    seconds: float
-    n_bytes: float
+    with_baseline: bool
+    table_bytes: float
+    n_jobs: int = 1
 
     @classmethod
     def make(
-        cls, candidates: list[Candidate], folds: Folds, n_columns: int, n_jobs: int | None
+        cls,
+        data: TrainingData,
+        models: Sequence[Any],
+        effort: Effort,
+        n_jobs: int | None,
+        rng: np.random.Generator,
     ) -> "Plan":
-        n = folds.n_rows
-        sizes = [n, *(n - len(rows) for rows in folds.hidden)]
-        seconds = sum(
-            candidate.cost(size, n_columns).seconds
-            for candidate in candidates
-            for size in sizes[: folds.n_splits(candidate) + 1]
+        folds, encoder = plan_folds(data, effort.held_out_rows, rng), data.encoder
+        columns = encoder.coded_levels(), encoder.owners()
+        problem = Problem(data.y, data.target.n_classes, *columns, effort, int(rng.integers(2**31)))
+        plan = cls(
+            choose_candidates(problem, models), folds, not models, 6 * data.design.plain.nbytes
         )
-        each = sorted(8 * c.cost(n, n_columns).values for c in candidates)
-        table = 5 * 8 * n * n_columns
-        if n_jobs is None:
-            n_jobs = _sensible_jobs(seconds, each[-1])
-        workers = n_jobs if n_jobs > 0 else allowed_cores()
-        together = max(workers * each[-1] + (workers - 1) * _PROCESS_BYTES, sum(each[-3:]))
-        return cls(candidates, folds, n_jobs, seconds / workers, _PROCESS_BYTES + table + together)
+        return replace(plan, n_jobs=n_jobs or plan._sensible_jobs())
+
+    @property
+    def is_equation(self) -> bool:
+        return not self.with_baseline and len(self.candidates) == 2 and self.candidates[1].exact
+
+    def leaves_one_out(self, candidate: Candidate) -> bool:
+        """Say whether one fit on all rows gives the candidate's held-out predictions too."""
+        return candidate.leaves_one_out and self.folds.tied is not None
+
+    def refits(self, candidate: Candidate) -> bool:
+        """Say whether the candidate needs one more fit, on all rows, after those for the check."""
+        is_bag = candidate.bagged and len(self.folds.held_out) == self.folds.n_rows
+        return not (is_bag or self.leaves_one_out(candidate))
+
+    def n_fits(self, candidate: Candidate) -> int:
+        return (
+            1 if self.leaves_one_out(candidate) else len(self.folds.tests) + self.refits(candidate)
+        )
 
     def sentences(self) -> tuple[str, ...]:
-        n, tried = self.folds.n_rows, [c for c in self.candidates if c.name != BASELINE]
+        n, tried = self.folds.n_rows, self.candidates[1:]
         names = ", ".join(
             c.name + (f" ({c.rows_of(n):,} rows)" if c.rows_of(n) < n else "") for c in tried
         )
-        n_fits = len(self.folds.tests) + 1
+        n_fits = max(map(self.n_fits, tried))
         n_checked = sum(len(check.scored) for check in self.folds.checks)
+        times = "once" if n_fits == 1 else f"up to {n_fits} times"
         return (
             f"{count(len(tried), 'model')} on {count(n, 'row')}: {names}.",
-            f"Each is fitted up to {n_fits} times, to check it on {n_checked:,} rows.",
+            f"Each is fitted {times}, to check it on {n_checked:,} rows.",
         )
 
-    def forecast(self) -> str:
-        return f"That takes {_duration(self.seconds)} and about {self.n_bytes / 1e9:.1f} GB."
+    def in_words(self) -> str:
+        workers = self.n_jobs if self.n_jobs > 0 else allowed_cores()
+        seconds, n_bytes = self._seconds() / workers, workers * (_PROCESS_BYTES + self.table_bytes)
+        time = f"roughly {5 * round(seconds / 5)} seconds" if seconds >= 5 else "a few seconds"
+        time = time if seconds < 90 else f"roughly {seconds / 60:.0f} minutes"
+        return f"{' '.join(self.sentences())} That takes {time} and about {n_bytes / 1e9:.1f} GB."
 
+    def _seconds(self) -> float:
+        n = self.folds.n_rows
+        return sum(self.n_fits(c) * c.rows_of(n) * c.seconds_a_row for c in self.candidates)
 
-def _sensible_jobs(seconds: float, largest_bytes: float) -> int:
-    backend, configured = get_active_backend()
-    if type(backend).__name__ == "DaskDistributedBackend":
-        return -1
-    if configured not in (None, 1):
-        return int(configured)
-    if seconds < _SECONDS_TO_SHARE or largest_bytes > _LARGE_FIT_BYTES:
-        return 1
-    affordable = available_bytes() / 2 / (largest_bytes + _PROCESS_BYTES)
-    return max(int(min(allowed_cores(), affordable, 2 * seconds / _SECONDS_TO_SHARE)), 1)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 5:
-        return "a few seconds"
-    return (
-        f"roughly {5 * round(seconds / 5)} seconds"
-        if seconds < 90
-        else f"roughly {seconds / 60:.0f} minutes"
-    )
+    def _sensible_jobs(self) -> int:
+        backend, configured = get_active_backend()
+        if type(backend).__name__ == "DaskDistributedBackend":
+            return -1
+        if configured not in (None, 1):
+            return int(configured)
+        if self.table_bytes > _LARGE_TABLE_BYTES:
+            return 1
+        affordable = available_bytes() / 2 / (self.table_bytes + _PROCESS_BYTES)
+        return max(
+            int(min(allowed_cores(), affordable, 2 * self._seconds() / _SECONDS_TO_SHARE)), 1
+        )

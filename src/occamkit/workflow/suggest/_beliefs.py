@@ -1,49 +1,80 @@
 """What each member of a blend believes of the function beneath the noise."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+from scipy import special
 
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
+from occamkit.distributions import Predictive, Warp
 from occamkit.gp._predictions import GaussianPosterior
+from occamkit.gp._table._model import TableGP
 from occamkit.kernels import Matern
 from occamkit.linear import BayesianLinearRegression
-from occamkit.workflow.candidates._additive import AdditiveRegressor
-from occamkit.workflow.candidates._predictors import Average
+from occamkit.smoothing._additive import AdditiveRegressor
 from occamkit.workflow.candidates._screening import Screened
 from occamkit.workflow.encoding._encoder import Design
-from occamkit.workflow.stacking._ensemble import Member
+from occamkit.workflow.ensemble._numbers import NumberMember, NumberStack
+from occamkit.workflow.ensemble._stack import Stack, StackMixture, View
 
 # A GP gives the covariance of all rows with all, so it gets this many at a time.
 _CHUNK = 128
 
 
+@runtime_checkable
+class LatentRegressor(Protocol):
+    def predict_latent(self, X: Array) -> Predictive: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Belief:
-    """A member's posterior over the function, on the scale of its warped target."""
+    """A member's posterior over the function, on the scale of its warped target.
+
+    weight : its share of the model.
+    width : how much too sure it was of held-out rows.
+    """
 
     model: Any
-    logs: bool
-    inputs: Indices | slice
+    view: View
+    inputs: Indices | slice = field(default_factory=lambda: slice(None))
+    weight: float = 1.0
+    width: float = 1.0
+    warp: Warp | None = None
 
     @classmethod
-    def of(cls, member: Member) -> "Belief":
-        if isinstance(member.model, Screened):
-            return cls(member.model.model, member.logs, member.model.inputs)
-        return cls(member.model, member.logs, slice(None))
+    def of(cls, ensemble: Stack | StackMixture) -> list["Belief"]:
+        """Return each member's; none for classes."""
+        return [
+            cls._of(member, share * weight, stack)
+            for share, stack in ensemble.parts()
+            if isinstance(stack, NumberStack)
+            for member, weight in zip(stack.members, stack.weights, strict=True)
+        ]
+
+    @classmethod
+    def _of(cls, member: NumberMember, weight: float, stack: NumberStack) -> "Belief":
+        model, inputs, width, warp = member.model, slice(None), member.scale, member.warp
+        if (own := stack.calibrator).shape is None:
+            width, warp = own.scale * special.stdtrit(own.df, special.ndtr(1)), own.warp
+        if isinstance(model, Screened):
+            return cls(model.model, member.view, model.inputs, weight, width, warp)
+        return cls(model, member.view, inputs, weight, width, warp)
+
+    @property
+    def knows_its_ignorance(self) -> bool:
+        """Trees and the average are as sure far from the data as within it."""
+        return isinstance(self.model, TableGP | AdditiveRegressor | LatentRegressor)
 
     def mean(self, design: Design) -> Array:
-        X = self._view(design)
-        # Where there is `predict`, it spares the variance, which is most of the work.
-        if hasattr(self.model, "predict"):
-            return self.model.predict(X)
-        return self.model.predict_dist(X).mean()
+        return self.model.predict(self._view(design))
 
     def moments(self, design: Design, others: Design) -> tuple[Array, Array, Array]:
         """Return the mean (n,), the variance (n,), and the covariance (n, m) with `others`."""
         model, X, Y = self.model, self._view(design), self._view(others)
+        if isinstance(model, TableGP):
+            return model.latent(X, Y)
         posterior: Any = getattr(model, "posterior_", None)
         if isinstance(posterior, GaussianPosterior):
             return _gp_moments(posterior, X, Y)
@@ -51,7 +82,7 @@ class Belief:
             terms = model.terms(np.vstack([X, Y]))
             own, theirs = np.split(matmul(terms, model.root), [len(X)])
             return matmul(terms[: len(X)], model.weights), np.sum(own**2, axis=1), own @ theirs.T
-        latent = model.predict_dist if isinstance(model, Average) else model.predict_latent
+        latent = model.predict_latent if isinstance(model, LatentRegressor) else model.predict_dist
         both = latent(np.vstack([X, Y]))
         stds, their_stds = np.split(both.std(), [len(X)])
         if not len(Y):
@@ -64,7 +95,7 @@ class Belief:
         return both.mean()[: len(X)], stds**2, covariance
 
     def _view(self, design: Design) -> Array:
-        return design.view(logs=self.logs)[:, self.inputs]
+        return getattr(design, self.view)[:, self.inputs]
 
 
 def _gp_moments(posterior: GaussianPosterior, X: Array, Y: Array) -> tuple[Array, Array, Array]:

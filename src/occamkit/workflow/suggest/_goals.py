@@ -1,7 +1,6 @@
 """What an experiment is worth, given the experiments already chosen. Scores are logarithms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, special
@@ -9,11 +8,10 @@ from scipy.stats import qmc
 
 from occamkit._linalg import matmul
 from occamkit._types import Array
-from occamkit.workflow.candidates._predictors import Average
+from occamkit.distributions._real import check_real
 from occamkit.workflow.encoding._encoder import Design
-from occamkit.workflow.stacking._ensemble import Ensemble
+from occamkit.workflow.ensemble._stack import Stack, StackMixture
 from occamkit.workflow.suggest._beliefs import Belief
-from occamkit.workflow.targets._calibrator import Link
 
 Score = Callable[[Design], Array]
 
@@ -22,28 +20,14 @@ _DRAWS = 32
 _VARIETY = 0.25
 # As a share of the range of predictions: below this gain, the better prediction wins.
 _NEGLIGIBLE = 1e-6
-# In scales: beyond this, a Student-t's tail is a power, whose logarithm cannot underflow.
-_FAR = 100.0
+_HOPELESS = 1e4
 _TINY = 1e-300
 
 
-@dataclass(frozen=True, eq=False)
-class _Voter:
-    belief: Belief
-    link: Link
-    weight: float
-    index: int
-
-
-def _voters(ensemble: Ensemble) -> list[_Voter]:
-    """Return the members that tell one row from another, or else the one that does not."""
-    parts = enumerate(zip(ensemble.members, ensemble.links, ensemble.weights, strict=True))
-    voters = [
-        _Voter(Belief.of(member), link, weight, index)
-        for index, (member, link, weight) in parts
-        if isinstance(link, Link)
-    ]
-    return [voter for voter in voters if not isinstance(voter.belief.model, Average)] or voters
+def _voters(ensemble: Stack | StackMixture) -> dict[int, Belief]:
+    """Return, by their places, the members that know where they are ignorant; or else all."""
+    beliefs = dict(enumerate(Belief.of(ensemble)))
+    return {i: one for i, one in beliefs.items() if one.knows_its_ignorance} or beliefs
 
 
 class Improvement:
@@ -57,18 +41,19 @@ class Improvement:
 
     def __init__(
         self,
-        ensemble: Ensemble,
+        ensemble: Stack | StackMixture,
         sign: int,
         extremes: Array | None,
         within_reach: Design,
         rng: np.random.Generator,
     ) -> None:
-        self._voters, self._sign, self._rng = _voters(ensemble), sign, rng
-        means = sign * np.array([voter.belief.mean(within_reach) for voter in self._voters])
+        voters = _voters(ensemble)
+        self._voters, self._sign, self._rng = list(voters.values()), sign, rng
+        means = sign * np.array([voter.mean(within_reach) for voter in self._voters])
         self._bests = means.max(axis=1)
         self._ranges = np.ptp(means, axis=1) + 1e-12 * np.abs(self._bests) + 1e-150
         if extremes is not None:
-            known = np.max(sign * extremes, axis=1)[[voter.index for voter in self._voters]]
+            known = np.max(sign * extremes, axis=1)[list(voters)]
             self._bests = np.minimum(self._bests, known)
 
     def given(self, chosen: Design) -> Score:
@@ -83,28 +68,24 @@ class Improvement:
         return lambda design: np.logaddexp.reduce([score(design) for score in scores])
 
     def _of_member(
-        self, voter: _Voter, best: float, span: float, chosen: Design, draws: Array
+        self, voter: Belief, best: float, span: float, chosen: Design, draws: Array
     ) -> Score:
-        link, sign = voter.link, self._sign
-        # Held-out errors say how much too sure the member is.
-        width = link.scale * special.stdtrit(link.df, special.ndtr(1))
+        warp, width, sign = voter.warp, voter.width, self._sign
         log_weight = np.log(voter.weight)
-        if link.warp is not None:
+        if warp is not None:
             # Back to the target's units, by the warp's slope at the best row.
-            target = max(
-                float(link.warp.inverse(sign * best)), np.nextafter(link.warp.domain[0], 1)
-            )
-            log_weight -= link.warp.log_derivative(target)
+            target = max(float(warp.inverse(sign * best)), np.nextafter(warp.domain[0], 1))
+            log_weight -= warp.log_derivative(target)
         bars, whitener = np.full(draws.shape[1], best), np.zeros((0, 0))
         if len(chosen):
-            means, _, covariance = voter.belief.moments(chosen, chosen)
+            means, _, covariance = voter.moments(chosen, chosen)
             sizes, axes = linalg.eigh(covariance)
             roots = np.sqrt(np.maximum(sizes, 1e-8 * abs(sizes[-1]) + _TINY))
             bars = np.max(sign * means[:, None] + width * (axes * roots) @ draws, axis=0)
             bars, whitener = np.maximum(bars, best), axes / roots
 
         def score(design: Design) -> Array:
-            means, variances, covariance = voter.belief.moments(design, chosen)
+            means, variances, covariance = voter.moments(design, chosen)
             leads = sign * means[:, None] - bars
             left = variances
             if len(chosen):
@@ -138,34 +119,29 @@ class Chance:
     so would this.
     """
 
-    def __init__(self, ensemble: Ensemble, sign: int, limit: float) -> None:
-        self._members, self._voters = ensemble.members, _voters(ensemble)
+    def __init__(self, ensemble: Stack | StackMixture, sign: int, limit: float) -> None:
+        self._ensemble, self._voters = ensemble, list(_voters(ensemble).values())
         self._sign, self._limit = sign, limit
 
     def given(self, chosen: Design) -> Score:
         return lambda design: self._log_chance(design) + self._log_novelty(design, chosen)
 
     def _log_chance(self, design: Design) -> Array:
-        chances = []
-        for voter in self._voters:
-            link, limit = voter.link, self._limit
-            means, stds = self._members[voter.index].outputs(design).T[:2]
-            if link.noise is not None:
-                stds = stds * link.noise(design.logged, means)
-            if link.warp is not None:
-                limit = float(link.warp.forward(max(limit, np.nextafter(link.warp.domain[0], 1))))
-            margins = self._sign * (means - limit) / (link.scale * stds)
-            near = voter.weight * special.stdtr(link.df, np.maximum(margins, -_FAR))
-            chances.append(np.log(near) - link.df * np.log(np.clip(-margins / _FAR, 1, 1e300)))
-        return np.logaddexp.reduce(chances)
+        dist = check_real(self._ensemble.predict_dist(design), "The prediction")
+        with np.errstate(all="ignore"):
+            # Beyond a bound there is no chance at all, and then the likeliest to be near it wins.
+            chances = dist._log_tail(np.asarray(self._limit), -self._sign)
+            return np.where(
+                chances > -np.inf, chances, -_HOPELESS - np.log1p(abs(dist.mean() - self._limit))
+            )
 
     def _log_novelty(self, design: Design, chosen: Design) -> Array | float:
         if not len(chosen):
             return 0.0
         correlations = []
         for voter in self._voters:
-            _, variances, covariance = voter.belief.moments(design, chosen)
-            theirs = voter.belief.moments(chosen, chosen)[1]
+            _, variances, covariance = voter.moments(design, chosen)
+            theirs = voter.moments(chosen, chosen)[1]
             correlations.append(covariance / (np.outer(variances**0.5, theirs**0.5) + _TINY))
         blended = np.average(correlations, axis=0, weights=[v.weight for v in self._voters])
         return _VARIETY * np.log1p(-(np.clip(blended.max(axis=1), 0, 1 - 1e-12) ** 2))

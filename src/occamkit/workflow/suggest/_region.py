@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.workflow._hashing import GOLDEN, scramble
+from occamkit.workflow._hashing import fingerprints
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._features import Feature, NumberFeature
-from occamkit.workflow.stacking._ensemble import Ensemble
+from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.suggest._constraints import find_constraints
 
 _MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 1000, 50_000, 20
@@ -55,7 +54,7 @@ class Region:
 
     @classmethod
     def learn(
-        cls, data: TrainingData, ensemble: Ensemble, rng: np.random.Generator, *, keep_rows: bool
+        cls, data: TrainingData, stack: Stack, rng: np.random.Generator, *, keep_rows: bool
     ) -> "Region":
         features, n = data.encoder.features, len(data.y)
         d = len(features)
@@ -92,8 +91,7 @@ class Region:
         # It loads the Gaussian processes, which a prediction from an equation must not wait for.
         from occamkit.workflow.suggest._beliefs import Belief
 
-        beliefs = map(Belief.of, ensemble.members) if data.target.classes is None else ()
-        estimates = [belief.mean(data.design.take(ends)) for belief in beliefs]
+        estimates = [belief.mean(data.design.take(ends)) for belief in Belief.of(stack)]
         extremes = np.array([(each.min(), each.max()) for each in estimates])
         return cls(
             rows if keep_rows else np.empty((0, d)),
@@ -108,14 +106,6 @@ class Region:
             exact,
             extremes if keep_rows else np.array([_blurred(*pair) for pair in extremes]),
         )
-
-
-def fingerprints(values: Array) -> NDArray[np.uint64]:
-    """Hash each row, alike on every platform and in every release."""
-    # Adding zero turns -0.0 into 0.0.
-    bits: NDArray[Any] = (np.where(np.isnan(values), np.inf, values) + 0.0).view(np.uint64)
-    columns = np.arange(values.shape[1], dtype=np.uint64) * GOLDEN
-    return scramble(bits + columns).sum(axis=1, dtype=np.uint64)
 
 
 def _extreme_rows(y: Array, count: int) -> Indices:

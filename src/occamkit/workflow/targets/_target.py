@@ -1,123 +1,91 @@
-"""The column to predict: whether it is a quantity or a class, and its values."""
+"""What every kind of target does, so that the fit need not ask which it is."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array
-from occamkit.errors import InputError
-from occamkit.tables import Column, RawTable, find_column, parse_column, read_column
-from occamkit.tables.text import unnamed
+from occamkit.distributions import Predictive, Warp
+from occamkit.tables import Column, RawTable
 from occamkit.workflow._notes import Note
-
-TASKS = ("regression", "classification")
-MAX_CLASSES = 100
-MIN_ROWS = 5
-# Whole numbers that count up from 0 or 1 to at most this many values are taken for class codes.
-_MAX_CODES = 10
+from occamkit.workflow.encoding._encoder import Design
+from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack, View
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
-    """`classes` holds the labels in their own type; `column.levels`, as the table spells them."""
+class Target(ABC):
+    """The column to predict. Its values y are floats: numbers, or the indices of classes."""
 
     column: Column
-    classes: NDArray[Any] | None
+    task: ClassVar[str]
+    if TYPE_CHECKING:
+        # The labels in their own type; `column.levels` spells them. None for a quantity.
+        @property
+        def classes(self) -> NDArray[Any] | None: ...
 
     @property
-    def task(self) -> str:
-        return "regression" if self.classes is None else "classification"
+    def n_classes(self) -> int:
+        return len(self.column.levels)
 
+    @abstractmethod
     def values(self, raw: RawTable) -> Array:
-        """Return each row's number, or the index of its class; NaN where the cell is missing."""
-        cells = unnamed(parse_column(raw, self.column))
-        if cells.dtype != pl.String:
-            return cells.cast(pl.Float64).to_numpy()
-        codes = {level: float(code) for code, level in enumerate(self.column.levels)}
-        indices = cells.replace_strict(codes, default=None, return_dtype=pl.Float64)
-        unseen = (cells.is_not_null() & indices.is_null()).arg_true()
-        if len(unseen):
-            raise raw.cell_error(
-                find_column(raw, self.column.name),
-                unseen[0],
-                "a class that the model was not fitted on. Correct or remove that row.",
-            )
-        return indices.to_numpy()
+        """Return each row's y; NaN where the cell is missing."""
+
+    @abstractmethod
+    def strata(self, y: Array) -> Array:
+        """Return the kinds of row of which each fold should get its share."""
+
+    @abstractmethod
+    def member(self, name: str, model: Any, view: View, n_rows: int, warp: Warp | None) -> Member:
+        """Return a fitted model as a member of this target's stack."""
+
+    @abstractmethod
+    def fit_stack(
+        self, members: Sequence[Member], rows: HeldOutRows, *, exact: bool
+    ) -> tuple[Stack, Array]:
+        """Weigh and calibrate the members. Also return each one's own log score."""
+
+    @abstractmethod
+    def finish(self, stack: Any, lessons: "Lessons") -> tuple[Stack, list[Note]]:
+        """Add to the final stack what the check cannot test."""
+
+    @abstractmethod
+    def scores(self, dist: Any, y: Array, means: Array | None = None) -> dict[str, float]:
+        """Return the mean scores but the log score. `means` replace those of `dist`."""
+
+    @abstractmethod
+    def held_out_columns(self, dist: Any, y: Array, rng: np.random.Generator) -> dict[str, Array]:
+        """Return the fields of `HeldOut`, for plots."""
+
+    @abstractmethod
+    def labelled(self, dist: Any) -> Predictive:
+        """Return a stack's prediction in the user's terms."""
+
+    @abstractmethod
+    def point(self, dist: Any) -> NDArray[Any]:
+        """Return the single best guess from a `labelled` prediction."""
+
+    @abstractmethod
+    def columns(
+        self, dist: Any, warnings: pl.Series, level: float, above: float | None, below: float | None
+    ) -> dict[str, Any]:
+        """Return the columns that a prediction adds to a table."""
 
 
-def read_target(raw: RawTable, name: str, task: str | None) -> tuple[Target, list[Note]]:
-    """Decide what kind of target this is, and refuse one from which nothing can be learned."""
-    column, cells = read_column(raw, name, "number" if task == "regression" else None)
-    cells = unnamed(cells).drop_nulls()
-    _check_learnable(column, cells, raw.source)
-    notes: list[Note] = []
-    if column.kind == "boolean":
-        return Target(column, np.array([False, True])), notes
-    if column.kind == "number" and task != "classification":
-        if task == "regression" or not _looks_like_codes(cells.to_numpy()):
-            return Target(column, None), notes
-        if cells.n_unique() > 2:
-            text = (
-                f"{column.name} holds only {cells.n_unique()} whole numbers, so they were taken "
-                "for classes. If they are amounts, use"
-            )
-            notes.append(Note("codes-as-classes", text, option=("task", "regression")))
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """What a fit has learned beyond the stack's weights.
 
-    n_classes = cells.n_unique()
-    if n_classes > min(MAX_CLASSES, max(len(cells) // 2, 2)):
-        raise InputError(
-            f"The target {column.name!r} has {n_classes:,} different values in {len(cells):,} "
-            f"rows: too many for classes (at most {MAX_CLASSES}, with two rows each on average). "
-            "Choose another target, or merge rare values."
-        )
-    if column.kind == "category":
-        return Target(column, np.array(column.levels, dtype=object)), notes
-    return _numbered_classes(raw, column), notes
+    repeated : the held-out prediction of every row, if some rows' inputs repeat.
+    effects : by column of `design.plain`, the standard deviation of that number's effect.
+    """
 
-
-def _numbered_classes(raw: RawTable, as_number: Column) -> Target:
-    column, labels = read_column(raw, as_number.name, "category")
-    pairs = zip(labels, parse_column(raw, as_number), strict=True)
-    numbers = {level: number for level, number in pairs if number is not None}
-    # A dataframe's text stays text, so that predictions compare equal to the user's own labels.
-    typed_as_text = raw.lines is None and not raw.cells[column.name].dtype.is_numeric()
-    if typed_as_text or len(set(numbers.values())) != len(column.levels):
-        return Target(column, np.array(column.levels, dtype=object))
-    classes = np.array([numbers[level] for level in column.levels])
-    whole = np.all((classes == np.round(classes)) & (np.abs(classes) < 2**53))
-    return Target(column, classes.astype(np.int64) if whole else classes)
-
-
-def _looks_like_codes(values: Array) -> bool:
-    distinct = np.unique(values)
-    if len(distinct) == 2:
-        return True
-    counts_up = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
-    return bool(counts_up and len(distinct) <= min(_MAX_CODES, len(values) / 5))
-
-
-def _check_learnable(column: Column, cells: pl.Series, source: str) -> None:
-    name = repr(column.name)
-    if column.kind == "date":
-        raise InputError(
-            f"The target {name} holds dates. Predict a number instead, such as days elapsed."
-        )
-    if len(cells) < MIN_ROWS:
-        raise InputError(
-            f"The target {name} has a value in {len(cells)} rows of {source}, "
-            f"and a model that can be checked needs at least {MIN_ROWS}."
-        )
-    spread = 1.0
-    if column.kind == "number":
-        spread = column_mean_and_spread(cells.to_numpy()[:, None])[1][0]
-    if cells.n_unique() == 1 or spread == 0:
-        raise InputError(
-            f"The target {name} is constant: every row has {cells[0]!r}, "
-            "so there is nothing to predict. Choose another target."
-        )
-    if not 1e-100 < spread < 1e100:
-        raise InputError(f"The target {name} varies by {spread:.3g}. Rescale it nearer to 1.")
+    design: Design
+    y: Array
+    repeated: Any
+    effects: dict[int, float]

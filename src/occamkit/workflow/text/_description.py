@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from occamkit.workflow.encoding._features import Feature, NumberFeature
-from occamkit.workflow.text._summary import beats_guessing
+from occamkit.workflow.stacking._scores import beats_guessing
 
 if TYPE_CHECKING:
     from occamkit.workflow._model import TableModel

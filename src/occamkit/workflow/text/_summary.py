@@ -7,17 +7,12 @@ from typing import Any
 
 from occamkit._numerals import amount, count, percent
 from occamkit.workflow.equation import comparison_sentences
+from occamkit.workflow.stacking._scores import beats_guessing
 from occamkit.workflow.text._rule_words import rule_sentences, score_sentences
 
-# Below this gain in log score, the inputs add nothing that is worth the name.
-_NO_GAIN = 0.02
 _ROWS_FOR_A_VERDICT = 5
 _MOST_NAMED = 4
 _WIDTH = 88
-
-
-def beats_guessing(scores: Mapping[str, float]) -> bool:
-    return scores["log_score"] >= scores["baseline_log_score"] + _NO_GAIN
 
 
 def evaluation_sentences(
@@ -43,7 +38,7 @@ def evaluation_sentences(
     if scores["rows"] < _ROWS_FOR_A_VERDICT:
         sentences.append("That is too few rows to judge the model by.")
     elif not beats_guessing(scores):
-        sentences.append("Counting how sure it claims to be, it is no better than guessing.")
+        sentences.append("Allowing for chance, its log score is no better than guessing.")
     return sentences
 
 

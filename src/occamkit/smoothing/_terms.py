@@ -9,7 +9,6 @@ from scipy.linalg import blas, lapack
 
 from occamkit._linalg import jittered_cholesky, matmul
 from occamkit._types import Array, Indices
-from occamkit.workflow.encoding._encoder import Encoder
 
 # Given the fitted values and their degrees of freedom: the working targets and their precisions.
 Linearise = Callable[[Array, float], tuple[Array, Array]]
@@ -20,12 +19,6 @@ _BROAD_WAVES = 3
 _SQUASH = 1.4
 _FREE_VARIANCE, _LEAST_VARIANCE = 100.0, 1e-12
 _UPDATES_A_ROUND = 5
-
-
-def column_owners(encoder: Encoder) -> Indices:
-    """Return the number of the input behind each encoded column."""
-    widths = [span.stop - span.start for span in encoder.spans().values()]
-    return np.repeat(np.arange(len(widths)), widths)
 
 
 @dataclass(frozen=True, eq=False)

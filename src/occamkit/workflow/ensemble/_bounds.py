@@ -1,23 +1,34 @@
-"""The natural ends of a target: 0 for an amount, and 1 or 100 too for a share."""
+"""The bounds of a target: 0 for an amount, and 1 or 100 too for a share."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from occamkit._types import Array, Indices
-from occamkit.distributions import IdentityWarp, Normal, Predictive, StudentT, Transformed, Warp
+from occamkit.distributions import (
+    IdentityWarp,
+    Mixture,
+    Normal,
+    Predictive,
+    StudentT,
+    Transformed,
+    Warp,
+)
 from occamkit.workflow._notes import Note
 
 _CEILINGS = (1.0, 100.0)
-# An end that no row touches is real if the model expected this many rows beyond it.
-_ROWS_TO_BOUND = 1.0
+# An end that no row touches is real if the model expected this many rows beyond it. One is
+# enough if the rows also come this near a ceiling, which would be a coincidence.
+_ROWS_TO_BOUND, _NEAR = 5.0, 0.9
 # In scales: beyond this, the probability left between two ends would be lost to rounding.
 _FARTHEST = 1e4
+# Small enough to keep the usual intervals within the ends.
+_MOST_ESCAPE = 0.005
 
 
 @dataclass(frozen=True)
-class Limits:
+class Bounds:
     """A target stays between `low` and `high`, either of which may be infinite.
 
     low_step, high_step : where rows sit on an end, the gap from it to the next value seen; else
@@ -32,23 +43,25 @@ class Limits:
     escape: float
 
     @classmethod
-    def find(cls, targets: Array, unconfined: Predictive) -> "Limits | None":
-        """Return the ends that the targets show, given a model's predictions for such rows."""
-        if targets.min() < 0 or not np.ptp(targets):
+    def find(cls, targets: Array, unconfined: Predictive, *, positive: bool) -> "Bounds | None":
+        """Return the ends that the targets show, given a model's predictions for such rows.
+
+        positive : the errors are ratios, which shows an end at 0.
+        """
+        least, greatest, n = targets.min(), targets.max(), len(targets)
+        if least < 0 or least == greatest:
             return None
-        needed = _ROWS_TO_BOUND / len(targets)
-        ceiling = next((end for end in _CEILINGS if targets.max() <= end), np.inf)
+        ceiling = next((end for end in _CEILINGS if _NEAR * end <= greatest <= end), np.inf)
         low_step, high_step = (_step(np.abs(targets - end)) for end in (0.0, ceiling))
-        has_low = low_step or (targets.min() > 0 and unconfined.cdf(0.0).mean() > needed)
-        has_high = high_step or (
-            targets.max() < ceiling and 1 - unconfined.cdf(ceiling).mean() > needed
-        )
+        has_high = high_step or n * (1 - unconfined.cdf(ceiling).mean()) > 1
+        needed = 1 if has_high or least == 0 else _ROWS_TO_BOUND
+        has_low = positive or low_step or n * unconfined.cdf(0.0).mean() > needed
         if not (has_low or has_high):
             return None
         low, high = 0.0 if has_low else -np.inf, ceiling if has_high else np.inf
         # Two values leave nothing between the ends, unless their steps are shortened.
         low_step, high_step = (min(step, 0.8 * ceiling) for step in (low_step, high_step))
-        return cls(low, high, low_step, high_step, 1 / (len(targets) + 2))
+        return cls(low, high, low_step, high_step, min(1 / (n + 2), _MOST_ESCAPE))
 
     @property
     def inner(self) -> tuple[float, float]:
@@ -56,16 +69,12 @@ class Limits:
         return self.low + self.low_step / 2, self.high - self.high_step / 2
 
     def note(self, target: str) -> Note:
-        ends = [f"below {self.low:g}"] * (self.low > -np.inf) + [f"above {self.high:g}"] * (
-            self.high < np.inf
-        )
-        return Note(
-            "bounds",
-            f"{target} is never {' or '.join(ends)}, so the predictions keep to that. "
-            "If it can be, distrust those near the end.",
-        )
+        sides = (("below", self.low), ("above", self.high))
+        ends = " or ".join(f"{side} {end:g}" for side, end in sides if np.isfinite(end))
+        text = f"{target} is never {ends}, so the predictions keep to that."
+        return Note("bounds", f"{text} If it can be, distrust those near the end.")
 
-    def on_ends(self, base: StudentT, warp: Warp | None) -> list[tuple[Predictive, Array]]:
+    def on_ends(self, base: Predictive, warp: Warp | None) -> list[tuple[Predictive, Array]]:
         """Return each end that rows sit on, with its probability under `base`, that of warp(y)."""
         forward = (warp or IdentityWarp()).forward
         low, high = self.inner
@@ -76,11 +85,20 @@ class Limits:
             parts.append((_End(self.high, self.high_step, len(base)), 1 - base.cdf(forward(high))))
         return parts
 
-    def between(self, base: StudentT) -> Predictive:
-        """Return `base` cut off at the ends."""
-        scale = np.minimum(base.scale, _FARTHEST * (self.high - self.low))
-        loc = np.clip(base.loc, self.low - _FARTHEST * scale, self.high + _FARTHEST * scale)
-        return Transformed(StudentT(loc, scale, base.df), IdentityWarp(), self.inner)
+    def between(self, base: Predictive) -> Predictive:
+        """Return `base`, a Student-t or a mixture of them, cut off at the ends."""
+
+        def near(part: Any) -> StudentT:
+            scale = np.minimum(part.scale, _FARTHEST * (self.high - self.low))
+            loc = np.clip(part.loc, self.low - _FARTHEST * scale, self.high + _FARTHEST * scale)
+            return StudentT(loc, scale, part.df)
+
+        base = (
+            Mixture(map(near, base.components), base.weights)
+            if isinstance(base, Mixture)
+            else near(base)
+        )
+        return Transformed(base, IdentityWarp(), self.inner)
 
 
 def probability_below(dist: Predictive, y: Array | float) -> Array:

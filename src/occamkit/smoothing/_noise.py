@@ -8,7 +8,7 @@ from scipy import special
 
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
-from occamkit.workflow.targets._terms import Terms, fit_terms
+from occamkit.smoothing._terms import Terms, fit_terms
 
 # Degrees of freedom.
 HEAVIEST_TAIL, LIGHTEST_TAIL = 2.5, 100.0

@@ -1,0 +1,126 @@
+"""The fit: cross-fit, check, stack, refit, explain."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from occamkit._cores import one_blas_thread
+from occamkit._types import Array, Indices
+from occamkit.distributions import Categorical
+from occamkit.workflow._notes import Note
+from occamkit.workflow._training_data import TrainingData
+from occamkit.workflow.decisions._rule import Rule
+from occamkit.workflow.decisions._scores import rule_scores
+from occamkit.workflow.ensemble._stack import Stack
+from occamkit.workflow.insights import Insights, explain
+from occamkit.workflow.stacking._check import Check, Stacker
+from occamkit.workflow.stacking._cross_fitting import CrossFit, CrossFitter, Progress
+from occamkit.workflow.stacking._plan import Plan
+from occamkit.workflow.stacking._scores import CandidateResult, HeldOut, beats_guessing, evaluate
+from occamkit.workflow.targets._target import Lessons
+
+# Up to this many rows a second BLAS thread saves little, and on a busy machine it stalls the fit.
+_ROWS_FOR_ONE_THREAD = 2000
+# The members that explain the model: the heaviest, until they have this much of the weight.
+_EXPLAINING_SHARE = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class FitResult:
+    stack: Stack
+    baseline: Stack
+    candidates: tuple[CandidateResult, ...]
+    check: Check
+    evaluation: dict[str, float]
+    held_out: HeldOut
+    insights: Insights
+    notes: tuple[Note, ...]
+
+
+def fit_table(
+    data: TrainingData, plan: Plan, rule: Rule | None, rng: np.random.Generator, progress: Progress
+) -> FitResult:
+    with one_blas_thread() if len(data.y) <= _ROWS_FOR_ONE_THREAD else nullcontext():
+        fitter = CrossFitter(data, plan, rng, progress)
+        fits, skipped = fitter.cross_fit()
+
+        stacker = Stacker(data, plan, fits)
+        check = stacker.check()
+        evaluation = evaluate(data.target, check.batches, check.units)
+        if rule is not None:
+            probs = np.concatenate([cast(Categorical, batch.dist).probs for batch in check.batches])
+            groups = None if data.groups is None else check.units
+            evaluation |= rule_scores(rule, probs, data.y[check.rows], groups)
+        held_out = HeldOut.collect(data.target, check.batches, rng)
+
+        stack, baseline, log_scores = stacker.stack()
+        repeated = stacker.predict_repeated(stack)
+        shares = np.append(
+            np.zeros(len(fits) - len(stack.weights)), stack.weights / stack.weights.sum()
+        )
+        fits, failed = fitter.refit(fits, [True, *(shares[1:] > 0)])
+        entrants = fits[-len(stack.members) :]
+
+        quick, blind = _explainers(stack, entrants, plan)
+        insights = explain(data, check, blind, quick, rng, has_skill=beats_guessing(evaluation))
+
+        finals = [
+            fit.final if weight else () for fit, weight in zip(entrants, stack.weights, strict=True)
+        ]
+        lessons = Lessons(data.design, data.y, repeated, _effect_sizes(data, insights))
+        stack, assumed = data.target.finish(stack.with_members(finals), lessons)
+
+    results = tuple(map(_result, fits, shares, log_scores, [data.y] * len(fits)))
+    sampled = (
+        Note(
+            "sampled",
+            f"To bound time and memory, {one.name} learned from {one.rows:,} rows drawn at random.",
+        )
+        for one in results
+        if one.weight and one.rows < len(data.y)
+    )
+    notes = (*data.notes, *plan.folds.notes, *skipped, *failed, *assumed, *sampled)
+    baseline = baseline.with_members([fits[0].final])
+    return FitResult(stack, baseline, results, check, evaluation, held_out, insights, notes)
+
+
+def _explainers(
+    stack: Stack, fits: Sequence[CrossFit], plan: Plan
+) -> tuple[Stack, list[tuple[Stack, Indices]]]:
+    """Return a quicker stack of the heaviest members, and its like that is blind to each fold."""
+    order = np.argsort(-stack.weights, kind="stable")
+    count = (
+        np.searchsorted(stack.weights[order].cumsum(), _EXPLAINING_SHARE * stack.weights.sum()) + 1
+    )
+    used = [fit if i in order[:count] else None for i, fit in enumerate(fits)]
+    blind = []
+    for k in sorted({check.split for check in plan.folds.checks}):
+        rows = plan.folds.tests[k]
+        members = [[fit.blind_to(k, rows)] if fit else [] for fit in used]
+        blind.append((stack.with_members(members), rows))
+    return stack.with_members([fit.final if fit else () for fit in used]), blind
+
+
+def _effect_sizes(data: TrainingData, insights: Insights) -> dict[int, float]:
+    """Shuffling an input adds twice the variance of its effect to the squared error."""
+    spans, is_amount = data.encoder.spans(), ~data.encoder.indicators()
+    return {
+        spans[one.name].start: float(np.sqrt(one.loss * (one.loss / 2 + insights.unshuffled)))
+        for one in insights.importances
+        if one.loss > 0 and is_amount[spans[one.name].start]
+    }
+
+
+def _result(fit: CrossFit, share: float, log_score: float, y: Array) -> CandidateResult:
+    candidate, evidence = fit.candidate, None
+    if fit.final and fit.member.n_rows == len(y):
+        evidence = getattr(fit.member.model, "log_evidence_", None)
+    if evidence is not None and candidate.warp is not None:
+        evidence += float(candidate.warp.log_derivative(y).sum())
+    rows = candidate.rows_of(len(y))
+    return CandidateResult(
+        candidate.name, candidate.description, float(share), float(log_score), evidence, rows
+    )

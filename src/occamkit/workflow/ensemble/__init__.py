@@ -1,0 +1,1 @@
+"""What predicts: fitted members, pooled by their weights and calibrated."""

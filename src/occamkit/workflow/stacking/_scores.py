@@ -1,0 +1,105 @@
+"""Scores of predictions against what was observed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from occamkit._types import Array, Indices
+from occamkit.distributions import Predictive
+from occamkit.workflow._intervals import standard_errors
+from occamkit.workflow.targets._target import Target
+
+_ROWS_KEPT = 2000
+# How sure it must be that the model's log score is the better, before skill is claimed.
+_CONFIDENCE = 0.975
+# Below this gain in log score, the inputs add nothing that is worth the name.
+_NO_GAIN = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Observed values, with the model's prediction, the baseline's, and the latter's plain mean."""
+
+    y: Array
+    dist: Predictive
+    baseline: Predictive
+    average: Array
+
+
+@dataclass(frozen=True)
+class CandidateResult:
+    """How one candidate did.
+
+    weight : its share of the stack.
+    log_score : its mean log density on held-out rows.
+    log_evidence : of the target in its own units; None if it has none, or saw only some rows.
+    rows : how many rows its final fit used.
+    """
+
+    name: str
+    description: str
+    weight: float
+    log_score: float
+    log_evidence: float | None
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Up to 2,000 predictions for rows that were held out, for plots.
+
+    Regression has `predicted`, the 95% interval from `lower` to `upper`, and `pit`, the
+    probability given to values below the observed one. Classification has `probs`, and
+    `observed` holds indices of classes.
+    """
+
+    observed: Array
+    predicted: Array | None = None
+    lower: Array | None = None
+    upper: Array | None = None
+    pit: Array | None = None
+    probs: Array | None = None
+
+    @classmethod
+    def collect(
+        cls, target: Target, batches: Sequence[Batch], rng: np.random.Generator
+    ) -> "HeldOut":
+        parts = [{"observed": b.y, **target.held_out_columns(b.dist, b.y, rng)} for b in batches]
+        kept = rng.permutation(sum(len(batch.y) for batch in batches))[:_ROWS_KEPT]
+        return cls(**{key: np.concatenate([p[key] for p in parts])[kept] for key in parts[0]})
+
+
+def evaluate(target: Target, batches: Sequence[Batch], units: Indices | None) -> dict[str, float]:
+    """Return the model's scores, and the baseline's under names that begin `baseline_`.
+
+    units : each row's group, if the rows of one may err together.
+    """
+    sizes = [len(batch.y) for batch in batches]
+    ours = np.concatenate([batch.dist.logpdf(batch.y) for batch in batches])
+    theirs = np.concatenate([batch.baseline.logpdf(batch.y) for batch in batches])
+    scores: dict[str, float] = {"rows": sum(sizes)}
+    for prefix, logs, parts in (
+        ("", ours, [target.scores(b.dist, b.y) for b in batches]),
+        ("baseline_", theirs, [target.scores(b.baseline, b.y, b.average) for b in batches]),
+    ):
+        scores[f"{prefix}log_score"] = float(logs.mean())
+        for name in parts[0]:
+            power = 2 if name == "rmse" else 1
+            mean = np.average([part[name] ** power for part in parts], weights=sizes)
+            scores[prefix + name] = float(mean ** (1 / power))
+    return scores | {"log_score_gain_lower": _lower_limit(ours - theirs, units)}
+
+
+def beats_guessing(scores: Mapping[str, float]) -> bool:
+    """Require a gain in log score that is beyond chance. An older file's has no interval."""
+    gain = scores["log_score"] - scores["baseline_log_score"]
+    return gain >= _NO_GAIN and scores.get("log_score_gain_lower", gain) > 0
+
+
+def _lower_limit(gains: Array, units: Indices | None) -> float:
+    gains = np.nan_to_num(gains).clip(-1e6, 1e6)
+    units = np.arange(len(gains)) if units is None else units
+    reach = special.stdtrit(max(len(np.unique(units)) - 1, 1), _CONFIDENCE)
+    return float(gains.mean() - reach * standard_errors(gains[None], units)[0])

@@ -1,0 +1,100 @@
+"""Decide which kind of target a column is."""
+
+import numpy as np
+import polars as pl
+
+from occamkit._linalg import column_mean_and_spread
+from occamkit._types import Array
+from occamkit.errors import InputError, TableError
+from occamkit.tables import Column, RawTable, parse_column, read_column
+from occamkit.tables.text import unnamed
+from occamkit.workflow._notes import Note
+from occamkit.workflow.targets._classes import ClassTarget
+from occamkit.workflow.targets._number import NumberTarget
+from occamkit.workflow.targets._target import Target
+
+TASKS = (NumberTarget.task, ClassTarget.task)
+MAX_CLASSES = 100
+MIN_ROWS = 5
+# Whole numbers that count up from 0 or 1 to at most this many values are taken for class codes.
+_MAX_CODES = 10
+
+
+def read_target(raw: RawTable, name: str, task: str | None) -> tuple[Target, list[Note]]:
+    """Decide what kind of target this is, and refuse one from which nothing can be learned."""
+    try:
+        column, cells = read_column(raw, name, "number" if task == "regression" else None)
+    except TableError:
+        if task != "classification":
+            raise
+        # Labels such as 1, 2 and U are no numbers with a slip among them.
+        column, cells = read_column(raw, name, "category")
+    cells = unnamed(cells).drop_nulls()
+    _check_learnable(column, cells, raw.source)
+    notes: list[Note] = []
+    if column.kind == "boolean":
+        return ClassTarget(column, np.array([False, True])), notes
+    if column.kind == "number" and task != "classification":
+        if task == "regression" or not _looks_like_codes(cells.to_numpy()):
+            return NumberTarget(column), notes
+        if cells.n_unique() > 2:
+            text = (
+                f"{column.name} holds only {cells.n_unique()} whole numbers, so they were taken "
+                "for classes. If they are amounts, use"
+            )
+            notes.append(Note("codes-as-classes", text, option=("task", "regression")))
+
+    n_classes = cells.n_unique()
+    if n_classes > min(MAX_CLASSES, max(len(cells) // 2, 2)):
+        raise InputError(
+            f"The target {column.name!r} has {n_classes:,} different values in {len(cells):,} "
+            f"rows: too many for classes (at most {MAX_CLASSES}, with two rows each on average). "
+            "Choose another target, or merge rare values."
+        )
+    if column.kind == "category":
+        return ClassTarget(column, np.array(column.levels, dtype=object)), notes
+    return _numbered_classes(raw, column), notes
+
+
+def _numbered_classes(raw: RawTable, as_number: Column) -> Target:
+    column, labels = read_column(raw, as_number.name, "category")
+    pairs = zip(labels, parse_column(raw, as_number), strict=True)
+    numbers = {level: number for level, number in pairs if number is not None}
+    # A dataframe's text stays text, so that predictions compare equal to the user's own labels.
+    typed_as_text = raw.lines is None and not raw.cells[column.name].dtype.is_numeric()
+    if typed_as_text or len(set(numbers.values())) != len(column.levels):
+        return ClassTarget(column, np.array(column.levels, dtype=object))
+    classes = np.array([numbers[level] for level in column.levels])
+    whole = np.all((classes == np.round(classes)) & (np.abs(classes) < 2**53))
+    return ClassTarget(column, classes.astype(np.int64) if whole else classes)
+
+
+def _looks_like_codes(values: Array) -> bool:
+    distinct = np.unique(values)
+    if len(distinct) == 2:
+        return True
+    counts_up = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
+    return bool(counts_up and len(distinct) <= min(_MAX_CODES, len(values) / 5))
+
+
+def _check_learnable(column: Column, cells: pl.Series, source: str) -> None:
+    name = repr(column.name)
+    if column.kind == "date":
+        raise InputError(
+            f"The target {name} holds dates. Predict a number instead, such as days elapsed."
+        )
+    if len(cells) < MIN_ROWS:
+        raise InputError(
+            f"The target {name} has a value in {len(cells)} rows of {source}, "
+            f"and a model that can be checked needs at least {MIN_ROWS}."
+        )
+    spread = 1.0
+    if column.kind == "number":
+        spread = column_mean_and_spread(cells.to_numpy()[:, None])[1][0]
+    if cells.n_unique() == 1 or spread == 0:
+        raise InputError(
+            f"The target {name} is constant: every row has {cells[0]!r}, "
+            "so there is nothing to predict. Choose another target."
+        )
+    if not 1e-100 < spread < 1e100:
+        raise InputError(f"The target {name} varies by {spread:.3g}. Rescale it nearer to 1.")
