@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamkit._cores import allowed_cores
-from occamkit._types import Array
+from occamkit._types import Array, Mask
 from occamkit.errors import InputError
 
 # Rows times trees, below which starting threads costs more than it saves.
@@ -25,9 +25,9 @@ class Trees:
     roots : (t,) each tree's first node.
     outputs : (t,) the first of the w outputs to which each tree adds.
     columns : (m,) the column of X that each split reads.
-    thresholds : (m,) a number goes left if it is at most this.
-    level_sets : (m,) the row of `level_bits` for a split of a category, and otherwise -1.
-    level_bits : (s, b) a level goes left if its bit is set, counted from the lowest of byte 0.
+    thresholds : (m,) a value goes left if it is at most this, which is -inf for a category,
+    level_sets : (m,) or if it is in the set that has this row of `members`, empty for a number.
+    members : (s, 1 + levels) whether each set holds any new level, then level 0, and so on.
     children : (m, 2) the left and the right node.
     values : (m + t, w) what each leaf adds.
     offset : (k,) the outputs before any tree.
@@ -39,7 +39,7 @@ class Trees:
     columns: NDArray[np.int32]
     thresholds: Array
     level_sets: NDArray[np.int32]
-    level_bits: NDArray[np.uint8]
+    members: Mask
     children: NDArray[np.int32]
     values: NDArray[np.float32]
     offset: Array
@@ -60,7 +60,7 @@ class Trees:
                 "Give the same columns."
             )
         sums = np.tile(self.offset, (len(X), 1))
-        splits = self.columns, self.thresholds, self.level_sets, self.level_bits, self.children
+        splits = self.columns, self.thresholds, self.level_sets, self.members, self.children
 
         def add(rows: Array, out: Array) -> None:
             add_leaves(rows, self.roots, self.outputs, *splits, self.values, out)
@@ -75,21 +75,19 @@ class Trees:
     @classmethod
     def average(cls, parts: Sequence[Self]) -> Self:
         """Return the mean of sums that have the same inputs, outputs and width of leaves."""
-        n_bytes = max(part.level_bits.shape[1] for part in parts)
-        roots, children, level_sets = [], [], []
-        level_bits = np.zeros((sum(len(part.level_bits) for part in parts), n_bytes), np.uint8)
+        n_slots = max(part.members.shape[1] for part in parts)
+        roots, children, level_sets, members = [], [], [], []
         splits = leaves = sets = 0
         for part in parts:
             roots.append(renumbered(part.roots, splits, leaves))
             children.append(renumbered(part.children, splits, leaves))
-            level_sets.append(np.where(part.level_sets < 0, -1, part.level_sets + sets))
-            count, width = part.level_bits.shape
-            level_bits[sets : sets + count, :width] = part.level_bits
-            splits, leaves, sets = (
-                splits + len(part.columns),
-                leaves + len(part.values),
-                sets + count,
-            )
+            level_sets.append(part.level_sets + sets)
+            # A level beyond a part's sets is new to it.
+            slots = np.arange(n_slots)
+            members.append(part.members.take(slots * (slots < part.members.shape[1]), axis=1))
+            splits += len(part.columns)
+            leaves += len(part.values)
+            sets += len(part.members)
         return cls(
             n_features=parts[0].n_features,
             roots=np.concatenate(roots),
@@ -97,7 +95,7 @@ class Trees:
             columns=np.concatenate([part.columns for part in parts]),
             thresholds=np.concatenate([part.thresholds for part in parts]),
             level_sets=np.concatenate(level_sets),
-            level_bits=level_bits,
+            members=np.concatenate(members),
             children=np.concatenate(children),
             values=np.concatenate([part.values for part in parts]) / np.float32(len(parts)),
             offset=np.mean([part.offset for part in parts], axis=0),
@@ -112,7 +110,7 @@ class Trees:
             and has_layout(self.columns, np.int32, m)
             and has_layout(self.thresholds, np.float64, m)
             and has_layout(self.level_sets, np.int32, m)
-            and has_layout(self.level_bits, np.uint8, None, None)
+            and has_layout(self.members, np.bool_, None, None)
             and has_layout(self.children, np.int32, m, 2)
             and has_layout(self.values, np.float32, m + t, None)
             and has_layout(self.offset, np.float64, None)
@@ -121,7 +119,8 @@ class Trees:
     def _is_in_range(self) -> bool:
         return (
             within(self.columns, 0, self.n_features)
-            and within(self.level_sets, -1, len(self.level_bits))
+            and within(self.level_sets, 0, len(self.members))
+            and self.members.shape[1] > 0
             and within(self.outputs, 0, len(self.offset) - self.values.shape[1] + 1)
             and bool(np.isfinite(self.values).all() and np.isfinite(self.offset).all())
         )

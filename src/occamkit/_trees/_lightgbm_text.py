@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamkit._trees._arrays import Trees, renumbered
+from occamkit._types import Mask
 
 
 def read_booster(text: str, n_features: int, n_outputs: int) -> Trees:
@@ -26,15 +27,18 @@ def read_booster(text: str, n_features: int, n_outputs: int) -> Trees:
     categorical = field("decision_type") & 1 == 1
     # A tree lists its sets in the order of its splits, and their boundaries from 0.
     n_words = np.diff(field("cat_boundaries"))
+    members, sets = _distinct_sets(field("cat_threshold"), n_words[n_words > 0])
+    level_sets = np.zeros(len(tree), np.int32)
+    level_sets[categorical] = sets
     outputs = np.arange(len(n_leaves)) % n_outputs if n_outputs != 2 else np.ones(len(n_leaves))
     return Trees(
         n_features=n_features,
         roots=np.where(n_splits > 0, first_split, ~first_leaf).astype(np.int32),
         outputs=outputs.astype(np.int32),
         columns=field("split_feature", np.int32),
-        thresholds=field("threshold", np.float64),
-        level_sets=np.where(categorical, np.cumsum(categorical) - 1, -1).astype(np.int32),
-        level_bits=_bits(field("cat_threshold"), n_words[n_words > 0]),
+        thresholds=np.where(categorical, -np.inf, field("threshold", np.float64)),
+        level_sets=level_sets,
+        members=members,
         children=renumbered(children, first_split[tree, None], first_leaf[tree, None]),
         values=field("leaf_value", np.float64).astype(np.float32)[:, None],
         offset=np.zeros(n_outputs),
@@ -45,8 +49,11 @@ def _starts(counts: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.cumsum(counts) - counts
 
 
-def _bits(words: NDArray[np.int64], n_words: NDArray[np.int64]) -> NDArray[np.uint8]:
-    """Return a row of bytes for each set, given as a run of 32-bit words."""
-    padded = np.zeros((len(n_words), n_words.max(initial=1)), dtype="<u4")
-    padded[np.arange(padded.shape[1]) < n_words[:, None]] = words
-    return padded.view(np.uint8)
+def _distinct_sets(words: NDArray[np.int64], n_words: NDArray[np.int64]) -> tuple[Mask, Any]:
+    """Return `members`, the empty set first, and the row of each run of 32-bit words."""
+    padded = np.zeros((1 + len(n_words), n_words.max(initial=1)), dtype="<u4")
+    padded[1:][np.arange(padded.shape[1]) < n_words[:, None]] = words
+    distinct, rows = np.unique(padded.view(f"V{padded[0].nbytes}")[:, 0], return_inverse=True)
+    bits = np.unpackbits(distinct[:, None].view(np.uint8), axis=1, bitorder="little")
+    # LightGBM sends a new level to the right.
+    return np.column_stack([np.zeros(len(bits), bool), bits > 0]), rows[1:]
