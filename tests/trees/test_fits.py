@@ -1,12 +1,14 @@
 """What both kinds of ensemble promise."""
 
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from occamkit._trees import fit_boosting, fit_forest
+from occamkit._trees import _arrays, _boosting, _forest, fit_boosting, fit_forest
 from occamkit.modelfile import load, save
 
 pytestmark = [
@@ -30,7 +32,7 @@ def table(n, seed=0):
 def test_numbers_of_any_scale_are_learnt(fit, scale):
     (X, y), (fresh, truth) = table(400), table(200, seed=1)
     dist = fit(X, scale * (y + 1e6), None, levels=LEVELS, n_classes=0).predict_dist(fresh)
-    assert np.std(dist.mean() / scale - 1e6 - truth) < 0.5 * truth.std()
+    assert np.std(dist.mean() / scale - 1e6 - truth) < 0.3 * truth.std()
     assert (dist.std() > 0).all()
 
 
@@ -78,3 +80,39 @@ def test_a_saved_model_predicts_the_same(fit, n_classes, tmp_path):
     save(model, tmp_path / "m.occam")
     again = load(tmp_path / "m.occam")
     assert_array_equal(again.predict_dist(X).logpdf(y), model.predict_dist(X).logpdf(y))
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_threads_change_nothing(fit, n_classes, monkeypatch, capfd):
+    X, y = table(2600)
+    rng = np.random.default_rng(0)
+    sparse = rng.normal(size=(2600, 24)) * (rng.random((2600, 24)) < 0.05)
+    X, levels = np.column_stack([X, sparse]), np.r_[LEVELS, [0] * 24]
+    y = np.digitize(y + rng.normal(size=2600), [0, 1]).astype(float)
+    weights = rng.uniform(0.5, 1.5, 2600)
+    quick = partial(fit, effort=0.02) if fit.func is fit_boosting else fit
+    monkeypatch.setattr(_arrays, "_WORK_FOR_THREADS", 0)
+    results = []
+    for cores in (1, 2):
+        for module in (_arrays, _boosting, _forest):
+            monkeypatch.setattr(module, "allowed_cores", lambda cores=cores: cores)
+        model = quick(X, y, weights, levels=levels, n_classes=n_classes)
+        results.append(model.predict_dist(X).logpdf(y))
+    assert_array_equal(*results)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_column_far_from_zero_keeps_its_precision(fit):
+    x = np.linspace(0, 1, 200)
+    X = 1e9 + x[:, None]
+    assert np.std(fit(X, x, None, levels=np.array([0]), n_classes=0).predict(X) - x) < 0.03
+
+
+def test_predicting_imports_no_tree_library(fit, tmp_path):
+    save(fit(*table(30), None, levels=LEVELS, n_classes=0), tmp_path / "m.occam")
+    program = (
+        "import sys; from occamkit.modelfile import load; "
+        "load(sys.argv[1]).predict_dist([[0, 0, 0, 0]]); "
+        "assert not {'lightgbm', 'sklearn.ensemble', 'sklearn.tree'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path / "m.occam"], check=True)

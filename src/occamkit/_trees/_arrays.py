@@ -120,7 +120,7 @@ class Trees:
         return (
             within(self.columns, 0, self.n_features)
             and within(self.level_sets, 0, len(self.members))
-            and self.members.shape[1] > 0
+            and min(self.members.shape[1], self.values.shape[1]) > 0
             and within(self.outputs, 0, len(self.offset) - self.values.shape[1] + 1)
             and bool(np.isfinite(self.values).all() and np.isfinite(self.offset).all())
         )

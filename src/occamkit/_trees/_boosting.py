@@ -1,6 +1,7 @@
 """Gradient boosting, by LightGBM."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from occamkit._trees._arrays import Trees
 from occamkit._trees._level_order import LevelOrder
 from occamkit._trees._lightgbm_text import read_booster
 from occamkit._trees._models import TreeClassifier, TreeModel, TreeRegressor, standardized
-from occamkit._trees._plans import Plan, plans_for
+from occamkit._trees._plans import SMALL_ROWS, Plan, plans_for
 from occamkit._types import Array, Indices
 
 _SETTINGS = {
@@ -30,8 +31,8 @@ _SETTINGS = {
 _CELLS_FOR_THREADS = 50_000
 # LightGBM keeps 16 bytes for each row and class.
 _MAX_SCORES = 30_000_000
-_HELD_SHARE, _MAX_HELD = 0.1, 20_000
-_ROUNDS_A_CHECK, _MIN_PATIENCE = 5, 30
+_ENOUGH_HELD, _MAX_HELD = 2000, 50_000
+_SCOUT_ROUNDS, _MIN_PATIENCE, _OVERRUN = 0.5, 20, 1.4
 
 
 def fit_boosting(
@@ -46,74 +47,87 @@ def fit_boosting(
 ) -> TreeModel:
     """Fit the mean of a few boosters. Their rounds, and so the time, grow with `effort`."""
 
-    def boost(target: Array, n_outputs: int) -> Trees:
-        rng = np.random.default_rng(seed)
-        plans = plans_for(*X.shape, n_outputs if n_outputs > 2 else 1, effort)
-        return Trees.average(
-            [
-                _follow(plan, X, target, weights, np.asarray(levels), n_outputs, rng)
-                for plan in plans
-            ]
-        )
-
+    levels, rng = np.asarray(levels), np.random.default_rng(seed)
+    weights = np.ones(len(y)) if weights is None else weights
     if not n_classes:
         z, centre, scale = standardized(y)
-        return TreeRegressor(boost(z, 1), centre, scale)
+        return TreeRegressor(_Boosting(X, z, weights, levels, 1, rng).fit(effort), centre, scale)
     seen, labels = np.unique(y.astype(np.intp), return_inverse=True)
-    trees = boost(labels.astype(np.float64), len(seen))
+    trees = _Boosting(X, labels.astype(np.float64), weights, levels, len(seen), rng).fit(effort)
     return TreeClassifier(trees, seen, int(n_classes), logits=True, floor=0.01 / len(y))
 
 
-def _follow(
-    plan: Plan,
-    X: Array,
-    y: Array,
-    weights: Array | None,
-    levels: Indices,
-    n_outputs: int,
-    rng: np.random.Generator,
-) -> Trees:
-    """Fit one booster. Each holds out other rows, so their mean has learnt from all."""
-    import lightgbm
+@dataclass(frozen=True)
+class _Boosting:
+    X: Array
+    y: Array
+    weights: Array
+    levels: Indices
+    n_outputs: int
+    rng: np.random.Generator
 
-    shuffled = rng.permutation(len(y))[: _MAX_SCORES // n_outputs]
-    n_held = min(int(_HELD_SHARE * len(shuffled)), _MAX_HELD) if plan.stops_early else 0
-    held, train = np.sort(shuffled[:n_held]), np.sort(shuffled[n_held:])
-    weights = np.ones(len(y)) if weights is None else weights
-    settings: dict[str, Any] = {
-        **_SETTINGS,
-        **plan.settings,
-        "objective": {1: "l2", 2: "binary"}.get(n_outputs, "multiclass"),
-        "num_class": n_outputs if n_outputs > 2 else 1,
-        "learning_rate": plan.rate,
-        "num_leaves": plan.leaves,
-        "num_threads": allowed_cores() if X.size >= _CELLS_FOR_THREADS else 1,
-        "seed": int(rng.integers(2**31)),
-    }
-    inputs = X[train]
-    ranked, native = (levels, 0 * levels) if plan.ranked else (0 * levels, levels)
-    order = LevelOrder.fit(inputs, y[train], weights[train], ranked, n_outputs, rng)
-    shared = {"categorical_feature": np.flatnonzero(native > 2).tolist(), "params": settings}
-    data = lightgbm.Dataset(order.encode(inputs), y[train], weight=weights[train], **shared)
-    booster = lightgbm.Booster(settings, data)
-    del inputs
-    if n_held:
-        check = data.create_valid(order.encode(X[held]), y[held], weights[held], params=settings)
-        booster.add_valid(check, "held")
-    rounds = _run(booster, plan)
-    return order.decode(read_booster(booster.model_to_string(rounds), X.shape[1], n_outputs))
+    def fit(self, effort: float) -> Trees:
+        """Return the mean of the boosters that suit the table's size."""
+        rows = self.rng.permutation(len(self.y))[: _MAX_SCORES // self.n_outputs]
+        plans = plans_for(len(rows), self.X.shape[1], self.n_outputs, effort)
+        share = self._share_of_rounds(plans[0], rows) if len(rows) > SMALL_ROWS else 1
+        return Trees.average([self._follow(plan, share, np.sort(rows)) for plan in plans])
 
+    def _share_of_rounds(self, plan: Plan, rows: Indices) -> float:
+        """Return the share of the rounds to run, found by early stopping of quicker boosters."""
+        scout = plan.stretched(_SCOUT_ROUNDS)
+        size = min(len(rows) // 5, _MAX_HELD)
+        folds = [
+            np.s_[k * size : (k + 1) * size] for k in range(max(1, min(3, _ENOUGH_HELD // size)))
+        ]
+        best = np.mean(
+            [self._best_round(scout, np.delete(rows, fold), rows[fold]) for fold in folds]
+        )
+        # A mean of slower boosters on more rows overfits later.
+        return min(1, _OVERRUN * float(best) / scout.rounds)
 
-def _run(booster: Any, plan: Plan) -> int:
-    """Add rounds until the held-out loss has long stopped falling. Return how many to keep."""
-    best, lowest = plan.rounds, math.inf
-    for done in range(1, plan.rounds + 1):
-        booster.update()
-        if plan.stops_early and done % _ROUNDS_A_CHECK == 0:
-            loss = booster.eval_valid()[0][2]
-            if loss < lowest:
+    def _best_round(self, scout: Plan, train: Indices, held: Indices) -> int:
+        booster, order = self._start(scout, train)
+        X, y, weights = order.encode(self.X[held]), self.y[held], self.weights[held]
+        booster.add_valid(booster.train_set.create_valid(X, y, weights, params=booster.params), "")
+        best, lowest = scout.rounds, math.inf
+        for done in range(1, scout.rounds + 1):
+            booster.update()
+            if (loss := booster.eval_valid()[0][2]) < lowest:
                 best, lowest = done, loss
-            elif done - best >= max(_MIN_PATIENCE, best / 4):
+            elif done - best >= max(_MIN_PATIENCE, best / 2):
                 break
-    # A mean of boosters overfits later than each of them.
-    return min(done, math.ceil(1.25 * best))
+        return best
+
+    def _follow(self, plan: Plan, share: float, rows: Indices) -> Trees:
+        booster, order = self._start(plan, rows)
+        for _ in range(math.ceil(share * plan.rounds)):
+            booster.update()
+        text = booster.model_to_string()
+        return order.decode(read_booster(text, self.X.shape[1], self.n_outputs))
+
+    def _start(self, plan: Plan, rows: Indices) -> tuple[Any, LevelOrder]:
+        """Return a booster without trees, and the ranks that it sees in place of levels."""
+        import lightgbm
+
+        X, y, weights, k = self.X[rows], self.y[rows], self.weights[rows], self.n_outputs
+        settings: dict[str, Any] = {
+            **_SETTINGS,
+            **plan.settings,
+            "objective": {1: "l2", 2: "binary"}.get(k, "multiclass"),
+            "num_class": k if k > 2 else 1,
+            "learning_rate": plan.rate,
+            "num_leaves": plan.leaves,
+            "num_threads": allowed_cores() if X.size >= _CELLS_FOR_THREADS else 1,
+            "seed": int(self.rng.integers(2**31)),
+        }
+        order = LevelOrder.fit(X, y, weights, self.levels * plan.ranked, k, self.rng)
+        data = lightgbm.Dataset(
+            order.encode(X),
+            y,
+            # LightGBM is faster without weights.
+            weight=None if (weights == 1).all() else weights,
+            categorical_feature=[] if plan.ranked else np.flatnonzero(self.levels > 2).tolist(),
+            params=settings,
+        )
+        return lightgbm.Booster(settings, data), order

@@ -67,7 +67,7 @@ def _grow(
         if n > max_rows:
             rows = np.sort(np.random.default_rng(seed).choice(n, max_rows, replace=False))
         tree = ExtraTreeRegressor(
-            max_features=min(math.ceil(0.75 * d), _MAX_CANDIDATES),
+            max_features=min(max(1, 3 * d // 4), _MAX_CANDIDATES),
             max_leaf_nodes=max_leaves if n > max_leaves else None,
             random_state=seed,
         )

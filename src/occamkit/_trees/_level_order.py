@@ -14,7 +14,7 @@ _PRIOR_ROWS = 10
 
 @dataclass(frozen=True, eq=False)
 class LevelOrder:
-    """ranks : (c, 1 + most levels) for each of the c `columns`, a new level's and then each one's."""
+    """Ranks (c, 1 + levels) in c columns: that of any new level, then of level 0, and so on."""
 
     columns: Indices
     ranks: Array
@@ -32,7 +32,7 @@ class LevelOrder:
         """Rank the levels of each category that has more than two."""
         if n_outputs > 1:
             # Classes have no order. A random one differs between the fits that are averaged.
-            y = rng.permutation(n_outputs)[y.astype(np.intp)]
+            y = rng.permutation(np.arange(float(n_outputs)))[y.astype(np.intp)]
         weights = np.ones(len(y)) if weights is None else weights
         residuals = weights * (y - np.average(y, weights=weights))
         columns = np.flatnonzero(levels > 2)

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 # Up to here, rows are too few to spare some for early stopping.
-_SMALL_ROWS = 1600
+SMALL_ROWS = 1600
 # From this work a round, the rounds are cut, so that the time grows as the root of the work.
 _FULL_WORK = 900_000
 _FULL_ROWS = 30_000
@@ -16,6 +16,7 @@ _MAX_RATE = 0.3
 class Plan:
     """One booster.
 
+    rounds : all that it runs on a small table, and the most on a larger one.
     ranked : whether a category is split by its levels' ranks. Otherwise, a level at a time.
     settings : LightGBM's other parameters.
     """
@@ -24,10 +25,9 @@ class Plan:
     rate: float
     leaves: int
     ranked: bool
-    stops_early: bool
     settings: dict[str, Any]
 
-    def stretched(self, factor: float) -> "Plan":
+    def stretched(self, factor: float) -> Self:
         """Return a plan that goes about as far in `factor` times the rounds."""
         rounds = math.ceil(self.rounds * factor)
         return replace(self, rounds=rounds, rate=min(self.rate / factor, _MAX_RATE))
@@ -40,18 +40,21 @@ _SHALLOW = {"feature_fraction_bynode": 0.6}
 _BALANCED = {"feature_fraction_bynode": 0.5, "max_depth": 6, "lambda_l2": 5}
 
 # Boosters that differ in depth and in how they split a category err differently.
-_SMALL = (Plan(40, 0.2, 12, False, False, _RANDOM), Plan(25, 0.2, 12, False, False, _COARSE))
+_SMALL_NUMBERS = (Plan(90, 0.13, 12, False, _RANDOM),)
+_SMALL_CLASSES = (Plan(35, 0.22, 12, False, _RANDOM), Plan(22, 0.22, 12, False, _COARSE))
 _LARGE = (
-    Plan(800, 0.08, 24, True, True, _BAGGED),
-    Plan(800, 0.15, 8, True, True, _SHALLOW),
-    Plan(600, 0.12, 40, False, True, _BALANCED),
+    Plan(500, 0.08, 32, True, _BAGGED),
+    Plan(800, 0.15, 8, True, _SHALLOW),
+    Plan(500, 0.12, 40, False, _BALANCED),
 )
 
 
-def plans_for(n_rows: int, n_features: int, trees_a_round: int, effort: float) -> list[Plan]:
+def plans_for(n_rows: int, n_features: int, n_outputs: int, effort: float) -> list[Plan]:
     """Return the boosters to average."""
-    if n_rows <= _SMALL_ROWS:
-        return [plan.stretched(effort) for plan in _SMALL]
+    if n_rows <= SMALL_ROWS:
+        plans = _SMALL_NUMBERS if n_outputs == 1 else _SMALL_CLASSES
+        return [plan.stretched(effort) for plan in plans]
+    trees_a_round = n_outputs if n_outputs > 2 else 1
     # Gradients and partitions cost a row about as much as ten columns' histograms.
     work = n_rows * (n_features + 10) * trees_a_round
     affordable = len(_LARGE) * min(1, math.sqrt(_FULL_WORK / work))
