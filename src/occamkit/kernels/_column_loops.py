@@ -12,12 +12,14 @@ from occamkit._types import Array
 from occamkit.kernels._columnwise import INTERACTIONS, MATERN_3, MATERN_5, TREE
 
 _STRIDE = 32
+# Here exp(-x) is rounding error, which a Matern's polynomial must not go on magnifying.
+_FADED = 40
 
 
 @compiled(fastmath=True, inline="always")
 def _decay(x: float, real: type) -> float:
     """Return exp(-x) to within rounding of 1. Unlike numba's exp, it vectorises."""
-    y, one = min(x, real(40)) * real(-1 / 128), real(1)
+    y, one = min(x, real(_FADED)) * real(-1 / 128), real(1)
     series = one + y * real(1 / 5) * (one + y * real(1 / 6) * (one + y * real(1 / 7)))
     e = y * (one + y * real(1 / 2) * (one + y * real(1 / 3) * (one + y * real(1 / 4) * series)))
     # Squaring as (1 + e)^2 = 1 + e (2 + e) keeps the digits of a small e.
@@ -47,11 +49,11 @@ def _profile(form: int, total: float, real: type) -> tuple[float, float]:
         e = _decay(total, real)
         return e, -e
     if form == MATERN_3:
-        s = np.sqrt(real(3) * total)
+        s = min(np.sqrt(real(3) * total), real(_FADED))
         e = _decay(s, real)
         return (one + s) * e, real(-1.5) * e
     if form == MATERN_5:
-        s = np.sqrt(real(5) * total)
+        s = min(np.sqrt(real(5) * total), real(_FADED))
         e = _decay(s, real)
         return (one + s + s * s * real(1 / 3)) * e, real(-5 / 6) * (one + s) * e
     e = _decay(real(0.5) * total, real)
