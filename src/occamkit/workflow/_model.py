@@ -135,10 +135,7 @@ class TableModel(BaseEstimator):
         rule = choose_rule(data.target, None, costs, refer_cost, positive)
         # With its own generator, the full model is the one that this seed gives by itself.
         full_data, full_rng, effort = data, deepcopy(rng), EFFORTS[self.effort]
-        models = self.models if isinstance(self.models, Collection) else [self.models]
-        models = (
-            [] if self.models is None else [models] if isinstance(models, str) else list(models)
-        )
+        models = _as_list(self.models)
         plan, full_plan = Plan.make(data, models, effort, self.n_jobs, rng), None
         if plan.is_equation:
             data = equation.with_fixed_fills(data)
@@ -171,6 +168,7 @@ class TableModel(BaseEstimator):
             self.equation_ = equation.read_equation(line, data, rule and rule.positive)
             self._notes += tuple(equation.notes_on_separation(line, data))
             equation.forget_sums(result.stack)
+            self.ensemble_ = equation.with_round_ranges(result.stack)
             self.saved_held_out_, self.saved_notes_ = None, equation.notes_to_share(self._notes)
             self.saved_insights_ = equation.insights_to_share(result.insights)
         if full_plan:
@@ -348,3 +346,10 @@ class TableModel(BaseEstimator):
         if not raw.cells.height:
             raise InputError(f"There are no rows in {raw.source}.")
         return cells
+
+
+def _as_list(models: Any) -> list[Any]:
+    # A fitted forest is a collection too, of its trees.
+    if isinstance(models, Collection) and not (isinstance(models, str) or hasattr(models, "fit")):
+        return list(models)
+    return [] if models is None else [models]

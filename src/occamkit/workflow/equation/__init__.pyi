@@ -2,6 +2,7 @@ from ._coefficients import notes_on_separation as notes_on_separation
 from ._coefficients import read_equation as read_equation
 from ._comparison import compare_fits as compare_fits
 from ._fixed_encoder import with_fixed_fills as with_fixed_fills
+from ._fixed_encoder import with_round_ranges as with_round_ranges
 from ._sharing import forget_sums as forget_sums
 from ._sharing import insights_to_share as insights_to_share
 from ._sharing import notes_to_share as notes_to_share

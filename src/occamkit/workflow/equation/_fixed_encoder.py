@@ -16,6 +16,8 @@ from occamkit.workflow.encoding._features import (
     Feature,
     NumberFeature,
 )
+from occamkit.workflow.ensemble._numbers import NumberStack
+from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.equation._sharing import MOST_LEVERAGE
 from occamkit.workflow.equation._span import Span
 
@@ -65,9 +67,18 @@ def with_fixed_fills(data: TrainingData) -> TrainingData:
     return replace(data, target=target, encoder=encoder, design=design)
 
 
+def with_round_ranges(stack: Stack) -> Stack:
+    """Widen the ranges beyond which an interval grows, since each end is some row's cell."""
+    if not isinstance(stack, NumberStack) or (own := stack.calibrator.extrapolation) is None:
+        return stack
+    low, high = np.reshape(list(map(_round_range, own.low, own.high)), (-1, 2)).T
+    own = replace(own, low=low, high=high, targets=_round_range(*own.targets))
+    return replace(stack, calibrator=replace(stack.calibrator, extrapolation=own))
+
+
 def _rounded(feature: NumberFeature) -> NumberFeature:
     """Replace what single cells gave: the median by the mean, the range by a rounder one."""
-    (mean, spread), column, width = feature.scale, feature.column, feature.high - feature.low
+    (mean, spread), column = feature.scale, feature.column
     if column.span:
         column = replace(column, span=_wider_span(column.span))
     if not spread:
@@ -76,10 +87,7 @@ def _rounded(feature: NumberFeature) -> NumberFeature:
     if column.kind == "date":
         ticks = 1 if spread > _SPREAD_FOR_WHOLE_DAYS else _SECONDS_A_DAY
         fill = round(mean * ticks) / ticks
-    low, high = (
-        _snap(feature.low, width / 10, math.floor),
-        _snap(feature.high, width / 10, math.ceil),
-    )
+    low, high = _round_range(feature.low, feature.high)
     if feature.low > 0:
         low = max(low, _snap(feature.low, feature.low, math.floor))
     scores = ndtri((np.arange(N_STAND_INS) + 0.5) / N_STAND_INS)
@@ -92,6 +100,11 @@ def _common(feature: CategoryFeature) -> CategoryFeature:
     feature = feature.without_single_levels()
     total = sum(feature.shares) if len(feature.shares) > 1 else 1.0
     return replace(feature, shares=tuple(share / total for share in feature.shares))
+
+
+def _round_range(low: float, high: float) -> tuple[float, float]:
+    size = (high - low) / 10
+    return _snap(low, size, math.floor), _snap(high, size, math.ceil)
 
 
 def _wider_span(span: tuple[float, float]) -> tuple[float, float]:

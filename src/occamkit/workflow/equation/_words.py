@@ -66,11 +66,13 @@ def equation_notes(equation: Facts) -> list[str]:
     if any(term["lower"] is None for term in terms):
         notes.append("A term without an interval cannot be told apart from others in these rows.")
     flat = "linear-flat" if equation["reference_class"] is None else "logistic-flat"
+    # An equation of format 2, which lacks this key, has the posterior's own intervals.
+    intervals = "but not their intervals" if "reveals_rows" in equation else "with their intervals"
     prior = (
         "The prior is flat, so these are the classical estimates."
         if equation["prior"] == "flat"
-        else "A prior, set by the evidence, draws the coefficients towards 0, but not their "
-        f"intervals. For the classical estimates, use --models {flat}."
+        else f"A prior, set by the evidence, draws the coefficients towards 0, {intervals}. "
+        f"For the classical estimates, use --models {flat}."
     )
     rows = "allow for the groups" if equation.get("groups") else "take the rows as independent"
     return [*notes, f"{prior} The intervals {rows}."]
