@@ -76,9 +76,8 @@ class _TableEstimator(BaseEstimator):
         name = name if isinstance(name, str) and name else "target"
         while name in inputs:
             name += "_"
-        options: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
         model = TableModel(task=task, **self.get_params(deep=False))
-        return model.fit({**inputs, name: y}, name, **options)
+        return model.fit({**inputs, name: y}, name, sample_weight=weights)
 
 
 class TableRegressor(Regressor, _TableEstimator):

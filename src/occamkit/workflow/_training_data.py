@@ -106,6 +106,11 @@ def read_training_data(
     rows = np.flatnonzero(~np.isnan(y) & (True if weights is None else weights > 0))
     if len(rows) < MIN_ROWS:
         raise InputError(f"sample_weight leaves {len(rows)} rows, and a check needs {MIN_ROWS}.")
+    if not np.ptp(y[rows]):
+        raise InputError(
+            f"sample_weight leaves one {'class' if target.n_classes else 'value'} of "
+            f"{target_name!r}, so there is nothing to predict. Give weight to rows of another."
+        )
     notes += on_target + _notes_on_target(target, y[rows], int(np.isnan(y).sum()))
     y, subset = y[rows], None if len(rows) == len(y) else rows
 
@@ -128,8 +133,10 @@ def read_training_data(
     kept += [note.columns[0] for note in far.notes]
     inputs = [(column, far.cells.get(column.name, own)) for column, own in inputs]
     if far.slips:
-        sound = np.delete(np.arange(len(y)), far.slips)
-        inputs, y = [(column, own.gather(sound)) for column, own in inputs], y[sound]
+        sound = np.ones(len(y), dtype=bool)
+        sound[far.slips] = False
+        mask = pl.Series(sound)
+        inputs, y = [(column, own.filter(mask)) for column, own in inputs], y[sound]
         rows = subset = rows[sound]
 
     group_ranks, time_ranks = read_groups(raw, group_names, subset), None

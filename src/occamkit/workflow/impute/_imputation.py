@@ -22,11 +22,11 @@ from occamkit.tables.numbers import read_digits, split_quantities
 from occamkit.tables.text import unnamed
 from occamkit.workflow._notes import Note, gather
 from occamkit.workflow._training_data import Names, find_columns, find_kept
-from occamkit.workflow.candidates._candidate import Progress
 from occamkit.workflow.diagnostics._far_values import find_far_values
 from occamkit.workflow.encoding._features import CategoryFeature, NumberFeature, learn_feature
 from occamkit.workflow.encoding._identifiers import is_identifier, note_on_unused, read_inputs
 from occamkit.workflow.impute._models import fill_gaps
+from occamkit.workflow.stacking._cross_fitting import Progress
 
 _MIN_ROWS = 5
 _MAX_COLUMNS = 2000
