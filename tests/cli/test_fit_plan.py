@@ -30,7 +30,7 @@ def scores(result):
 
 def test_the_plan_is_shown_and_kept(run):
     result = run(FIT)
-    assert result.err.startswith("Plan: 2 models on 60 rows: linear, gp. Each is fitted up to 16")
+    assert result.err.startswith("Plan: 2 models on 60 rows: linear, gp. Each is fitted up to 6 ")
     assert " ".join(json.loads(result.out)["plan"]) in result.err
 
 
@@ -51,7 +51,8 @@ def test_a_cluster_does_the_fits_and_changes_no_result(run, tmp_path):
         remote = run(f"{FIT} --scheduler {cluster.scheduler_address}")
         with Client(cluster) as client:
             done = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert sum(done.values()) >= 3 * 16
+    # Five folds and all rows for the baseline and the line; the GP leaves one out.
+    assert sum(done.values()) >= 2 * 6 + 1
     assert scores(remote) == pytest.approx(scores(run(FIT)), rel=1e-5)
 
 

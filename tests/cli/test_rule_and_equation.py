@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import occamkit as ok
 from occamkit.report import render_report
-from occamkit.workflow import _study
+from occamkit.workflow import _fit
 
 FIT = "fit t.csv --target ill --models logistic --no-compare"
 BANDS = "refer between 8% and 60%"
@@ -72,7 +72,7 @@ def test_a_saved_rule_is_told_applied_and_overridden(run):
     ],
 )
 def test_a_bad_rule_is_refused_before_any_fit(run, monkeypatch, flags, costs, message):
-    monkeypatch.delattr(_study, "fit_and_check")
+    monkeypatch.setattr(_fit, "fit_table", None)
     Path("costs.csv").write_text(costs)
     result = run(f"{FIT} {flags}")
     assert (result.status, result.err.count("\n")) == (2, 1)

@@ -55,9 +55,11 @@ def test_a_prediction_loads_only_what_its_model_needs(table, tmp_path):
     lines = (f"predict {k}.occam t.csv --out p.csv" for k in range(len(fits)))
     for_equation, *_, loaded = loaded_by(tmp_path, *lines)
     assert "occamkit.gp._posterior" in loaded - for_equation
-    assert not loaded & {"jinja2", "matplotlib", "numba", "torch", "xlsxwriter"}
-    ours = ("latent", "mlp", "report", "rl", "rvm", "selection", "svm", "workflow._study")
+    assert not loaded & {"jinja2", "matplotlib", "torch", "xlsxwriter"}
+    ours = ("latent", "mlp", "report", "rl", "rvm", "selection", "svm", "workflow._fit")
     assert not loaded & {f"occamkit.{name}" for name in ours}
+    assert "numba" not in for_equation
+    assert "numba" not in loaded
 
 
 def test_compiling_in_workers_is_announced_once_and_only_on_the_first_run(tmp_path):

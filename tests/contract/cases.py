@@ -101,12 +101,6 @@ def _matrices(rng, model):
     return Problem(*({key: rows[key][part] for key in rows} for part in np.s_[:40, 40:]))
 
 
-def _unweighted(rng, model):
-    problem = _matrices(rng, model)
-    del problem.seen["sample_weight"]
-    return problem
-
-
 def _images(rng, model):
     """A bright square, of one of two sizes, on a noisy ground."""
     corners, sides = rng.integers(0, 4, (12, 2)), 3 + 2 * (np.arange(12) % 2)
@@ -183,8 +177,7 @@ def _decision_table(rng, model):
 
 
 PROBLEMS = {
-    _matrices: ON_MATRICES,
-    _unweighted: ON_TABLES,
+    _matrices: [*ON_MATRICES, *ON_TABLES],
     _images: [
         "nn.ImageClassifier",
         "nn.Detector",

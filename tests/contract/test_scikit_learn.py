@@ -3,10 +3,8 @@
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from occamkit import TableModel
-
 from .cases import configured, default
-from .discovery import ON_MATRICES, ON_TABLES, takes
+from .discovery import ON_MATRICES, ON_TABLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
 
@@ -32,8 +30,6 @@ def test_scikit_learn_checks_on_tables(name):
         configured(name), expected_failed_checks=WAIVERS[name], on_skip=None, on_fail=None
     )
     failed = {one["check_name"]: one["exception"] for one in results if one["status"] == "failed"}
-    if not takes(TableModel.fit, "sample_weight"):
-        failed = {check: error for check, error in failed.items() if "sample_weight" not in check}
     assert not failed
 
 

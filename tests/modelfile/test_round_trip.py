@@ -53,6 +53,7 @@ print(json.dumps([before, list(sys.modules), [part.tolist() for part in said]]))
     before, after, said = json.loads(printed)
     assert_array_equal(said, model.predict(X + 0.1, return_std=True))
     homes = {".".join(place.partition(":")[0].split(".")[:2]) for place in TAGS.values()}
+    homes = homes - {"occamkit.modelfile"} | {"occamkit.modelfile._retired"}
     assert not {"sklearn", "scipy", *homes} & set(before)
     shared = {f"occamkit.{name}" for name in ("inference", "distributions", "basis", "calibration")}
     assert (homes - shared - {"sklearn.pipeline"}) & set(after) == {

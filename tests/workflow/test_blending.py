@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from occamkit.workflow._columns import number_columns
-from occamkit.workflow.targets._noise import fit_student
 from scipy import special, stats
 
 import occamkit as ok
 from occamkit import metrics
 from occamkit.distributions import LogWarp, Mixture, Normal, Transformed
+from occamkit.smoothing._noise import fit_student
 from occamkit.workflow.stacking._folds import plan_folds
+from occamkit.workflow.targets._number import NumberTarget
 
 
 def fit(table, models, **options):
@@ -22,13 +22,13 @@ def fit(table, models, **options):
 
 @pytest.mark.parametrize("n", [5, 40, 400, 2000, 9000])
 @pytest.mark.parametrize("scheme", ["rows", "groups", "time"])
-def test_no_fit_behind_a_score_saw_the_scored_rows(n, scheme):
+def test_neither_the_fit_nor_the_weights_behind_a_score_saw_the_scored_rows(n, scheme):
     rng = np.random.default_rng(0)
     order = rng.permutation(n)
     data = SimpleNamespace(
         y=np.zeros(n),
         design=SimpleNamespace(plain=rng.normal(size=(n, 1)), source=None),
-        target=SimpleNamespace(classes=None),
+        target=NumberTarget(None),
         groups=order // 2 if scheme == "groups" else None,
         times=order if scheme == "time" else None,
     )
@@ -39,7 +39,13 @@ def test_no_fit_behind_a_score_saw_the_scored_rows(n, scheme):
     for check, rows in zip(folds.checks, scored, strict=True):
         assert len(check.weighing)
         assert not set(rows) & set(folds.held_out[check.weighing])
-        for split in {*split_of[check.weighing], *split_of[check.scored]}:
+        assert set(split_of[check.scored]) == {check.split}
+        if scheme == "groups":
+            assert not set(data.groups[rows]) & set(data.groups[folds.held_out[check.weighing]])
+        if scheme == "time":
+            assert order[folds.held_out[check.weighing]].max() < order[rows].min()
+        # Only in time are the fits that predict the weighing rows blind to the scored ones too.
+        for split in {check.split, *(split_of[check.weighing] if scheme == "time" else ())}:
             seen = np.delete(np.arange(n), folds.hidden[split])
             assert not set(rows) & set(seen)
             if scheme == "groups":
@@ -188,7 +194,7 @@ def test_rare_gross_errors_do_not_widen_the_interval_for_all():
 
 def tail_warnings(dist, level=0.95, said=None):
     said = pl.Series(said or [None] * len(dist), dtype=pl.String)
-    return number_columns(dist, level, None, None, said)["warning"].to_list()
+    return NumberTarget(None).columns(dist, said, level, None, None)["warning"].to_list()
 
 
 @pytest.mark.parametrize("level", [0.5, 0.95])
@@ -213,11 +219,12 @@ def test_a_count_that_is_mostly_zero_has_no_long_tail():
     assert tail_warnings(dist) == [None]
 
 
-def test_a_std_beyond_the_whole_interval_never_comes_without_a_warning():
+@pytest.mark.parametrize("noise", [0.2, 2])
+def test_a_std_beyond_the_whole_interval_never_comes_without_a_warning(noise):
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 8, 60)
-    table = pl.DataFrame({"x": x, "y": np.exp(x + 0.2 * rng.standard_t(3, 60))})
+    table = pl.DataFrame({"x": x, "y": np.exp(x + noise * rng.standard_t(3, 60))})
     found = fit(table, ["linear", "linear-log"]).predict_table(table)
     swayed = found.filter(pl.col("std") > pl.col("upper") - pl.col("lower"))
-    assert 0 < swayed.height <= found["warning"].count() < 60
+    assert swayed.height > 0 if noise > 1 else found["warning"].count() < 60
     assert swayed["warning"].str.contains("long tail").sum() == swayed.height

@@ -219,8 +219,8 @@ def test_what_a_flat_prior_cannot_estimate_is_said():
     assert [interval == "none" for _, _, interval in rows] == [False, True, True, False]
     parted = fit({"a": a, "b": b, "y": a > 0}, "y", "logistic-flat")
     assert any(note.startswith("Warning: some inputs part") for note in parted.notes_)
-    with pytest.raises(NumericalError, match="Use --models linear"):
-        fit({"a": a[:7], "b": b[:7], "y": noise[:7]}, "y", "linear-flat")
+    with pytest.raises(NumericalError, match='Use models="linear"'):
+        fit({"a": a[:6], "b": b[:6], "y": noise[:6]}, "y", "linear-flat")
 
 
 def traces(path, table):

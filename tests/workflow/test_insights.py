@@ -11,19 +11,19 @@ from scipy.special import expit
 from occamkit.distributions import Categorical, Normal
 from occamkit.tables import as_raw_table
 from occamkit.workflow._training_data import read_training_data
-from occamkit.workflow.insights import explain
+from occamkit.workflow.insights import _explain, explain
+from occamkit.workflow.stacking._check import Check
+from occamkit.workflow.stacking._scores import Batch
 
 
 class Blend:
     def __init__(self, predict):
         self.predict, self.seen = predict, []
 
-    def with_light_tails(self):
-        return self
-
-    def predict_dist(self, design):
+    def expected(self, design):
         self.seen.append(design.plain)
-        return self.predict(design.plain)
+        dist = self.predict(design.plain)
+        return dist.probs if isinstance(dist, Categorical) else dist.mean()[:, None]
 
 
 def training_data(columns, groups=None):
@@ -34,10 +34,18 @@ def folds(data):
     return [np.arange(k, len(data.y), 5) for k in range(5)]
 
 
+def explain_blends(data, checks, final, seed=0, has_skill=True):
+    dists = [blend.predict(data.design.plain[rows]) for blend, rows in checks]
+    held_out = [rows for _, rows in checks]
+    batches = [Batch(data.y[r], d, None, None) for r, d in zip(held_out, dists, strict=True)]
+    check = Check(np.concatenate(held_out), None, batches, dists)
+    return explain(data, check, checks, final, np.random.default_rng(seed), has_skill=has_skill)
+
+
 def explain_known(data, predict, **options):
     blend = Blend(predict)
     checks = [(blend, rows) for rows in folds(data)]
-    return explain(data, checks, blend, np.random.default_rng(0), **options), blend
+    return explain_blends(data, checks, blend, **options), blend
 
 
 def explain_least_squares(data, seed=0):
@@ -48,7 +56,7 @@ def explain_least_squares(data, seed=0):
 
     everything = np.arange(len(data.y))
     checks = [(fit(np.delete(everything, rows)), rows) for rows in folds(data)]
-    return explain(data, checks, fit(everything), np.random.default_rng(seed))
+    return explain_blends(data, checks, fit(everything), seed)
 
 
 def raw(column, standardised):
@@ -67,6 +75,14 @@ def test_importance_is_the_rise_in_error_of_a_linear_function():
             abs(one.loss - (np.sqrt(1 + 2 * slope**2) - 1)) < 3 * one.standard_error < one.loss / 3
         )
     assert found.unshuffled == pytest.approx(noise.std(), rel=0.02)
+
+
+def test_no_input_matters_to_a_model_without_skill():
+    x, noise = np.random.default_rng(0).normal(size=(2, 100))
+    data = training_data({"x": x, "y": x + noise})
+    for has_skill in (True, False):
+        found = explain_known(data, lambda X: Normal(X[:, 0], 1.0), has_skill=has_skill)[0]
+        assert found.importances[0].clear == has_skill
 
 
 def test_errors_and_false_alarms_over_many_tables():
@@ -179,14 +195,16 @@ def test_classes():
     ]
 
 
-def test_a_wide_table_keeps_to_its_budget_and_finds_a_bend():
+def test_a_wide_table_keeps_to_its_budget_and_finds_a_bend(monkeypatch):
+    monkeypatch.setattr(_explain, "_MOST_BUDGET", 1000)
+    monkeypatch.setattr(_explain, "_LEAST_BUDGET", 1000)
     X = np.random.default_rng(0).normal(size=(600, 60))
     data = training_data({**{f"x{i}": x for i, x in enumerate(X.T)}, "y": X[:, 40] ** 2})
-    found, blend = explain_known(data, lambda X: Normal(X[:, 40] ** 2, 1.0), budget=1500)
+    found, blend = explain_known(data, lambda X: Normal(X[:, 40] ** 2, 1.0))
 
-    assert sum(map(len, blend.seen)) <= 1500 + 25
+    assert sum(map(len, blend.seen)) <= 1000 + 25
     assert len(found.importances) < 60
-    assert (found.importances[0].name, found.n_rows_checked) == ("x40", 500)
+    assert (found.importances[0].name, found.n_rows_checked) == ("x40", 600)
 
 
 def test_rows_that_are_already_certain_do_not_flatten_a_class_effect():

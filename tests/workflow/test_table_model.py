@@ -10,7 +10,6 @@ from scipy import special, stats
 
 import occamkit as ok
 from occamkit import errors, metrics
-from occamkit.workflow.candidates import _registry as _candidates
 from occamkit.workflow.candidates._candidate import EFFORTS
 
 
@@ -262,25 +261,21 @@ def test_five_rows_on_a_line_are_enough():
     assert_allclose(fitted.predict({"x": [3.5]}), 7.5, atol=0.01)
 
 
-def limit_the_gp_to_100_rows(limit, monkeypatch):
-    if limit == "time":
-        monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], gp_rows=100))
-    else:
-        monkeypatch.setattr(_candidates, "available_bytes", lambda: 96 * 100**2)
+def limit_the_gp_to_100_rows(monkeypatch):
+    monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], gp_rows=100))
 
 
 def test_other_models_take_the_rows_that_the_gp_cannot(monkeypatch):
-    limit_the_gp_to_100_rows("memory", monkeypatch)
+    limit_the_gp_to_100_rows(monkeypatch)
     fitted = ok.TableModel(effort="quick").fit(curve(3000), "y")
     rows = {c.name: c.rows for c in fitted.candidates_}
-    assert (rows.pop("gp-sum"), set(rows.values())) == (100, {3000})
-    assert {"linear", "gp-sparse", "mlp"} <= set(rows)
+    assert rows == {name: 100 if name.startswith("gp") else 3000 for name in rows}
+    assert {"linear", "gp-sum", "boosting", "mlp"} <= set(rows)
     assert fitted.evaluation_["rmse"] < 0.215
 
 
-@pytest.mark.parametrize("limit", ["time", "memory"])
-def test_the_gp_never_gets_more_rows_than_time_and_memory_allow(limit, monkeypatch):
-    limit_the_gp_to_100_rows(limit, monkeypatch)
+def test_the_gp_never_gets_more_rows_than_the_effort_allows(monkeypatch):
+    limit_the_gp_to_100_rows(monkeypatch)
     alone = ok.TableModel(effort="quick", models="gp").fit(curve(3000), "y")
     assert "gp learned from 100 rows" in alone.notes_[0]
 
@@ -294,8 +289,11 @@ def test_a_few_inputs_are_found_among_more_than_there_are_rows():
 
 @pytest.mark.parametrize(
     ("target", "name"),
-    [("y", name) for name in ("gp-shared", "gp-sparse", "rvm")]
-    + [("side", name) for name in ("gp", "kernel", "kernel-local", "quadratic", "svm", "rvm")],
+    [("y", name) for name in ("gp-shared", "gp-noise", "gp-pairs", "gp-sparse", "boosting", "rvm")]
+    + [
+        ("side", name)
+        for name in ("gp", "gp-steps", "gp-tree", "forest", "quadratic", "svm", "rvm")
+    ],
 )
 def test_each_candidate_learns_a_curve_and_survives_saving(target, name, tmp_path):
     rng = np.random.default_rng(0)
@@ -332,8 +330,8 @@ def test_bad_tables_are_named(change, arguments, message):
 
 
 def test_an_unknown_model_lists_the_known():
-    with pytest.raises(errors.InputError, match="Choose from linear, gp"):
-        ok.TableModel(models="forest").fit(curve(30), "y")
+    with pytest.raises(errors.InputError, match=r"Choose from linear, .*gp, "):
+        ok.TableModel(models="jungle").fit(curve(30), "y")
 
 
 def test_an_unfitted_model_says_so():

@@ -1,18 +1,21 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from occamkit.workflow.candidates._predictors import Average
-from occamkit.workflow.stacking._ensemble import Ensemble, Member
-from occamkit.workflow.targets._calibrator import Link
 from scipy import integrate, stats
 
 from occamkit.distributions import LogWarp
 from occamkit.gp import GPRegressor, SparseGPRegressor
-from occamkit.kernels import RBF
+from occamkit.gp._table._fit import Budget, Recipe
+from occamkit.gp._table._prior import Term
+from occamkit.kernels import RBF, MixedMatern
 from occamkit.linear import ARDRegression, BayesianLinearRegression
-from occamkit.workflow.candidates._additive import AdditiveRegressor
+from occamkit.smoothing._additive import AdditiveRegressor
+from occamkit.smoothing._error_shape import ErrorShape
+from occamkit.workflow.candidates._baseline import Average
 from occamkit.workflow.candidates._screening import Screened
 from occamkit.workflow.encoding._encoder import Design
+from occamkit.workflow.ensemble._calibrator import Calibrator
+from occamkit.workflow.ensemble._numbers import NumberMember, NumberStack
 from occamkit.workflow.suggest import _goals
 from occamkit.workflow.suggest._beliefs import Belief
 from occamkit.workflow.suggest._goals import Chance, Improvement, log_unit_improvement
@@ -20,7 +23,6 @@ from occamkit.workflow.suggest._search import choose_among
 
 X = np.array([[0.0], [1], [2], [4], [5]])
 Y = np.array([0.0, 1, 0.5, 0.8, -1])
-NORMAL = Link(df=1e9)
 
 
 def design(values):
@@ -28,9 +30,10 @@ def design(values):
     return Design(rows, rows, rows)
 
 
-def blend(*models, link=NORMAL, weights=(1.0,)):
-    members = tuple(Member("m", model, False, 0, 5, True) for model in models)
-    return Ensemble(members, (link,) * len(models), np.array(weights))
+def blend(*models, weights=(1.0,), warp=None, scale=1.0, df=1e9):
+    members = tuple(NumberMember("m", model, "plain", 5, warp) for model in models)
+    calibrator = Calibrator(scale=scale, df=df, shape=ErrorShape())
+    return NumberStack(members, np.array(weights), calibrator)
 
 
 def gp(X=X, y=Y, noise=0.05):
@@ -67,7 +70,7 @@ def test_noise_does_not_make_a_well_known_row_attractive():
 
 def test_a_warped_members_gain_is_in_the_targets_units():
     model, new = gp(y=Y + 3, noise=1e-3), design([1.0])
-    ensemble = blend(model, link=Link(LogWarp(), (0, 1e4), df=1e9))
+    ensemble = blend(model, warp=LogWarp())
     goal = Improvement(ensemble, 1, None, new, np.random.default_rng(0))
     draws = np.exp(model.sample(new.plain, 100_000, random_state=0))
     expected = np.maximum(draws - np.exp(model.predict(new.plain)), 0).mean()
@@ -75,12 +78,12 @@ def test_a_warped_members_gain_is_in_the_targets_units():
 
 
 def test_chance_is_that_of_the_blends_own_distribution():
-    ensemble = blend(gp(), gp(noise=0.5), link=Link(scale=1.3, df=4), weights=(0.3, 0.7))
+    ensemble = blend(gp(), gp(noise=0.5), scale=1.3, df=4, weights=(0.3, 0.7))
     new = design([0.5, 3, 9])
     below = ensemble.predict_dist(new).cdf(0.6)
     for sign, expected in ((-1, below), (1, 1 - below)):
         assert_allclose(np.exp(Chance(ensemble, sign, 0.6).given(design([]))(new)), expected)
-    hopeless = Chance(blend(gp(), link=Link()), 1, 1e9).given(design([]))(design([1, 9]))
+    hopeless = Chance(blend(gp(), df=Calibrator().df), 1, 1e9).given(design([]))(design([1, 9]))
     assert -np.inf < hopeless[0] < hopeless[1]
 
 
@@ -97,6 +100,9 @@ def test_rescoring_only_the_leaders_picks_what_rescoring_all_would():
     [
         GPRegressor().fit,
         SparseGPRegressor(n_inducing=8).fit,
+        lambda X, y: Recipe((Term(MixedMatern()),)).fit(
+            X, y, None, levels=np.zeros(2, int), n_classes=0, budget=Budget(99, 99, 99, 8)
+        ),
         BayesianLinearRegression().fit,
         ARDRegression().fit,
         lambda X, y: AdditiveRegressor.fit(X, y, owners=np.arange(2)),
@@ -107,7 +113,7 @@ def test_every_kind_of_member_gives_moments_without_its_noise(fit):
     rng = np.random.default_rng(0)
     inputs, new = rng.normal(size=(40, 2)), rng.normal(size=(150, 2))
     model = fit(inputs, inputs.sum(axis=1) + 0.3 * rng.normal(size=40))
-    belief, rows = Belief.of(Member("m", model, False, 0, 40, True)), Design(new, new, new)
+    belief, rows = Belief.of(blend(model))[0], Design(new, new, new)
     means, variances, covariance = belief.moments(rows, rows.take(np.array([3, 140])))
 
     noise = model.predict_dist(new).variance() - variances
