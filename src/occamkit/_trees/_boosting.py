@@ -1,7 +1,7 @@
 """Gradient boosting, by LightGBM."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ _SETTINGS = {
 _CELLS_FOR_THREADS = 50_000
 # LightGBM keeps 16 bytes for each row and class.
 _MAX_SCORES = 30_000_000
-_ENOUGH_HELD, _MAX_HELD = 2000, 50_000
+_ENOUGH_HELD, _MAX_SCOUTED = 2000, 100_000
+# A scout runs a share of a booster's rounds, with longer steps, to find where to stop.
 _SCOUT_ROUNDS, _MIN_PATIENCE, _OVERRUN = 0.5, 20, 1.4
 
 
@@ -46,7 +47,6 @@ def fit_boosting(
     effort: float = 1.0,
 ) -> TreeModel:
     """Fit the mean of a few boosters. Their rounds, and so the time, grow with `effort`."""
-
     levels, rng = np.asarray(levels), np.random.default_rng(seed)
     weights = np.ones(len(y)) if weights is None else weights
     if not n_classes:
@@ -59,6 +59,8 @@ def fit_boosting(
 
 @dataclass(frozen=True)
 class _Boosting:
+    """The data of a fit. `n_outputs` is 1 for a number, and otherwise counts the classes."""
+
     X: Array
     y: Array
     weights: Array
@@ -76,15 +78,16 @@ class _Boosting:
     def _share_of_rounds(self, plan: Plan, rows: Indices) -> float:
         """Return the share of the rounds to run, found by early stopping of quicker boosters."""
         scout = plan.stretched(_SCOUT_ROUNDS)
-        size = min(len(rows) // 5, _MAX_HELD)
-        folds = [
-            np.s_[k * size : (k + 1) * size] for k in range(max(1, min(3, _ENOUGH_HELD // size)))
-        ]
-        best = np.mean(
-            [self._best_round(scout, np.delete(rows, fold), rows[fold]) for fold in folds]
-        )
         # A mean of slower boosters on more rows overfits later.
-        return min(1, _OVERRUN * float(best) / scout.rounds)
+        overrun = _OVERRUN * math.sqrt(max(1, len(rows) / _MAX_SCOUTED))
+        rows = rows[:_MAX_SCOUTED]
+        size = len(rows) // 5
+        # From this round on, the answer is all of them.
+        scout = replace(scout, rounds=math.ceil(scout.rounds / overrun))
+        n_folds = max(1, min(3, _ENOUGH_HELD // size))
+        folds = (np.s_[k * size : (k + 1) * size] for k in range(n_folds))
+        best = [self._best_round(scout, np.delete(rows, fold), rows[fold]) for fold in folds]
+        return float(np.mean(best)) / scout.rounds
 
     def _best_round(self, scout: Plan, train: Indices, held: Indices) -> int:
         booster, order = self._start(scout, train)

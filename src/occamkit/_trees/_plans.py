@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-# Up to here, rows are too few to spare some for early stopping.
+# Up to here, early stopping would be noisy and cost more than the rounds that it saves.
 SMALL_ROWS = 1600
-# From this work a round, the rounds are cut, so that the time grows as the root of the work.
-_FULL_WORK = 900_000
+# Beyond this work a round, there are fewer boosters, and then fewer rounds.
+_FULL_WORK = 250_000
 _FULL_ROWS = 30_000
 _MAX_RATE = 0.3
 
@@ -39,7 +39,7 @@ _BAGGED = {"feature_fraction_bynode": 0.6, "bagging_fraction": 0.7, "bagging_fre
 _SHALLOW = {"feature_fraction_bynode": 0.6}
 _BALANCED = {"feature_fraction_bynode": 0.5, "max_depth": 6, "lambda_l2": 5}
 
-# Boosters that differ in depth and in how they split a category err differently.
+# Boosters that differ in depth, in randomness and in how they split a category err differently.
 _SMALL_NUMBERS = (Plan(90, 0.13, 12, False, _RANDOM),)
 _SMALL_CLASSES = (Plan(35, 0.22, 12, False, _RANDOM), Plan(22, 0.22, 12, False, _COARSE))
 _LARGE = (
@@ -57,11 +57,9 @@ def plans_for(n_rows: int, n_features: int, n_outputs: int, effort: float) -> li
     trees_a_round = n_outputs if n_outputs > 2 else 1
     # Gradients and partitions cost a row about as much as ten columns' histograms.
     work = n_rows * (n_features + 10) * trees_a_round
-    affordable = len(_LARGE) * min(1, math.sqrt(_FULL_WORK / work))
+    affordable = len(_LARGE) * min(1, _FULL_WORK / work) ** 0.25
     count = max(1, round(affordable))
-    # With fewer rounds and more rows, each tree does more.
-    growth = math.sqrt(max(1, n_rows / _FULL_ROWS))
-    return [
-        replace(plan, leaves=round(plan.leaves * growth)).stretched(effort * affordable / count)
-        for plan in _LARGE[:count]
-    ]
+    # More rows support larger trees and longer steps.
+    growth = max(1, n_rows / _FULL_ROWS) ** 0.25
+    grown = [replace(p, leaves=round(p.leaves * growth), rate=p.rate * growth) for p in _LARGE]
+    return [plan.stretched(effort * min(1, affordable / count)) for plan in grown[:count]]
