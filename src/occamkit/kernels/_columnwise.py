@@ -66,7 +66,8 @@ class Columnwise(Kernel):
         d, categories = X.shape[1], list(self.categories)
         if max(categories, default=0) >= d:
             raise InputError(f"categories names column {max(categories)}, but there are {d}.")
-        scale, caps = np.ones(d) * self._per_input("scale", d), np.full(d, self.reach, dtype)
+        scale = np.ones(d) * self._per_input("scale", d)
+        caps: Array = np.full(d, self.reach, dtype)
         scale[categories] = caps[categories] = 1
         return np.ascontiguousarray((X / scale).T, dtype), caps
 

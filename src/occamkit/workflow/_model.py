@@ -165,7 +165,7 @@ class TableModel(BaseEstimator):
             self.region_ = suggesting.Region.learn(data, result.stack, rng, keep_rows=keep_rows)
         if plan.is_equation:
             line = result.stack.members[0].model
-            self.equation_ = equation.read_equation(line, data, rule and rule.positive)
+            self.equation_ = equation.read_equation(line, data, rule.positive if rule else None)
             self._notes += tuple(equation.notes_on_separation(line, data))
             equation.forget_sums(result.stack)
             self.ensemble_ = equation.with_round_ranges(result.stack)
