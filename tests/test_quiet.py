@@ -78,3 +78,10 @@ def test_racing_threads_each_hear_their_own_warnings() -> None:
 def test_the_filters_can_be_sent_to_a_worker() -> None:
     with quiet(DataWarning, "look"):
         assert pickle.loads(pickle.dumps(warnings.filters)) == warnings.filters
+
+
+def test_another_filter_may_name_several_categories() -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", (FutureWarning, DataWarning))
+        with quiet():
+            warnings.warn("look", DataWarning, stacklevel=1)

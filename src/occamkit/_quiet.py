@@ -46,7 +46,11 @@ def _comes_first(switch: _Switch) -> bool:
     for action, _, category, *_ in filters:
         if category is switch:
             return True
-        overlaps = issubclass(category, switch.category) or issubclass(switch.category, category)
+        # A filter may name several categories, as scikit-learn's do.
+        kinds = category if isinstance(category, tuple) else (category,)
+        overlaps = issubclass(switch.category, kinds) or any(
+            issubclass(kind, switch.category) for kind in kinds
+        )
         if overlaps and action != "ignore":
             return False
     return False
