@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special
+from scipy import special, stats
 from sklearn.cluster import KMeans
 from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
@@ -142,6 +142,39 @@ def test_a_row_of_weight_zero_is_as_good_as_absent():
     weighted = fit(table, "gp", sample_weight=np.arange(60) < 50)
     assert_allclose(weighted.predict(table), fit(table[:50], "gp").predict(table), atol=1e-9)
     assert weighted.evaluation_["rows"] == 50
+
+
+@pytest.mark.parametrize("names", [["a", "b", "c"], [1, 2, 3]])
+def test_a_class_of_weight_zero_is_as_good_as_absent(names):
+    table = classes(90, names)[0]
+    kept = table["y"] != names[1]
+    weighted = fit(table, "logistic", sample_weight=kept.to_numpy())
+    assert weighted.classes_.tolist() == names[::2]
+    expected = fit(table.filter(kept), "logistic").predict_proba(table)
+    assert_allclose(weighted.predict_proba(table), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("models", ["linear-flat", "logistic-flat"])
+def test_an_equations_intervals_allow_for_the_weights(models):
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 150))
+    is_number = models == "linear-flat"
+    y = x + noise if is_number else x + 2 * noise > 0
+    weights = np.exp(rng.normal(size=150) + 0.5 * (y > 0) * x)
+    model = fit({"x": x, "y": y}, models, sample_weight=weights)
+    assert not model.describe()["warnings"]
+
+    X, terms = np.column_stack([np.ones(150), x]), model.equation_["outputs"][0]["terms"]
+    found, lower, upper = np.array(
+        [[t[k] for t in terms] for k in ("coefficient", "lower", "upper")]
+    )
+    fitted = X @ found if is_number else special.expit(X @ found)
+    assert_allclose(X.T @ (weights * (y - fitted)), 0, atol=1e-3)
+    variances = np.sum((y - fitted) ** 2) / 148 if is_number else fitted * (1 - fitted)
+    bread = np.linalg.inv(X.T * (weights if is_number else weights * variances) @ X)
+    stds = np.sqrt(np.diag(bread @ (X.T * weights**2 * variances @ X) @ bread))
+    reach = stats.t.ppf(0.975, 148 if is_number else np.inf) * stds
+    assert_allclose([lower, upper], [found - reach, found + reach], atol=1e-6)
 
 
 @pytest.mark.parametrize("models", [None, "gp", "boosting"])

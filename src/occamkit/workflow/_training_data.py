@@ -1,7 +1,7 @@
 """A training table, sorted into target, inputs, groups and time."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -111,7 +111,15 @@ def read_training_data(
             f"sample_weight leaves one {'class' if target.n_classes else 'value'} of "
             f"{target_name!r}, so there is nothing to predict. Give weight to rows of another."
         )
-    notes += on_target + _notes_on_target(target, y[rows], int(np.isnan(y).sum()))
+    n_missing = int(np.isnan(y).sum())
+    if target.n_classes and len(np.unique(y[rows])) < target.n_classes:
+        # A class whose rows all have a weight of 0 is no class.
+        is_used = pl.Series(np.isin(np.arange(len(y)), rows))
+        labels = pl.when(is_used).then(raw.cells[target_name]).alias(target_name)
+        raw = replace(raw, cells=raw.cells.with_columns(labels))
+        target = read_target(raw, target_name, target.task)[0]
+        y = target.values(raw)
+    notes += on_target + _notes_on_target(target, y[rows], n_missing)
     y, subset = y[rows], None if len(rows) == len(y) else rows
 
     # Without the text of the cells, which takes more memory than everything made from it.

@@ -30,6 +30,7 @@ class _Peak(NamedTuple):
     errors : (n, m) targets or class indicators, less their fitted values.
     probs : (n, m) of all classes but the first; None for a number.
     prior : (m p, m p) its precision.
+    counts : (n,) the rows' weights.
     """
 
     design: Array
@@ -37,21 +38,25 @@ class _Peak(NamedTuple):
     errors: Array
     probs: Array | None
     prior: Array
+    counts: Array
 
     @classmethod
-    def of_classes(cls, design: Array, log_probs: Array, y: Array, precisions: Array) -> "_Peak":
+    def of_classes(
+        cls, design: Array, log_probs: Array, data: TrainingData, precisions: Array
+    ) -> "_Peak":
         k, probs = log_probs.shape[1], np.exp(log_probs[:, 1:])
         weights = (log_probs[:, 1:] - log_probs[:, :1]).T @ design
         prior: Any = np.kron(
             class_likelihood(k).prior_coupling(), np.diag(np.append(precisions, 0))
         )
-        return cls(design, weights, (y[:, None] == np.arange(1, k)) - probs, probs, prior)
+        errors = (data.y[:, None] == np.arange(1, k)) - probs
+        return cls(design, weights, errors, probs, prior, _counts(data))
 
     def score(self, rows: Indices | slice) -> Array:
-        return (self.errors[rows].T @ self.design[rows]).ravel()
+        return (self.errors[rows].T * self.counts[rows] @ self.design[rows]).ravel()
 
     def information(self, rows: Indices | slice) -> Array:
-        Z = self.design[rows]
+        Z = self.design[rows] * np.sqrt(self.counts[rows, None])
         if self.probs is None:
             return Z.T @ Z
         probs = list(enumerate(self.probs[rows].T))
@@ -61,6 +66,16 @@ class _Peak(NamedTuple):
         """Return R (m, p, m p), for which R R^T is the inverse of the Hessian."""
         values, vectors = np.linalg.eigh(self.information(slice(None)) + self.prior)
         return (vectors / np.sqrt(values.clip(1e-15))).reshape(*self.weights.shape, -1)
+
+    def spread(self) -> Array:
+        """Return a root of the mode's covariance: a sandwich, as a heavy row is still one row."""
+        root = self.root()
+        if not np.ptp(self.counts):
+            return root
+        flat = root.reshape(self.weights.size, -1)
+        filling = self._replace(counts=self.counts**2).information(slice(None)) + self.prior
+        values, vectors = np.linalg.eigh(flat.T @ filling @ flat)
+        return root @ (vectors * np.sqrt(values.clip(0)))
 
     def shifts(self, blocks: Indices) -> Array:
         """Return how the mode moves (blocks, m, p) without each block, by one step of Newton's."""
@@ -81,7 +96,7 @@ def intervals(
     flat : the fitted model if its prior is flat, else None. A term that the rows do not fix then
         has NaN, and otherwise the width of the weak prior.
     """
-    y, design, n = data.y, span.design(), len(data.y)
+    y, design, n, counts = data.y, span.design(), len(data.y), _counts(data)
     slopes, constant = directions[:, :-1], directions[:, [-1]].toarray()
     slopes = sparse.csr_array(slopes - sparse.csr_array(constant) @ sparse.csr_array([span.center]))
     along, whole = slopes @ span.axes.T, (slopes**2).sum(axis=1)
@@ -91,15 +106,18 @@ def intervals(
     level, noise, unit, df = 0.0, 1.0, 1.0, math.inf
     if data.target.classes is None:
         level, unit = y.mean(), y.var(ddof=1)
-        weights, spare = (y - level) @ design, n - design.shape[1]
+        weights, spare = (counts * (y - level)) @ design, n - design.shape[1]
+        if data.weights is not None:
+            weights = np.linalg.solve(design.T * counts @ design, weights)
         errors = y - level - design @ weights
         # With no row to spare, all of the target's variance may be noise.
         noise, df = (errors @ errors / spare, spare) if spare else (unit, n - 1)
-        peak = _Peak(design, weights[None], errors[:, None], None, np.zeros((1, 1)))
+        peak = _Peak(design, weights[None], errors[:, None], None, np.zeros((1, 1)), counts)
     elif flat is None:
         X, weak = span.rows * span.sizes, _WEAK_PRIOR**-2
-        model = BayesianLogisticRegression(weight_precision=weak, variance_scale=0).fit(X, y)
-        peak = _Peak.of_classes(design, model.predict_log_proba(X), y, weak / span.sizes**2)
+        model = BayesianLogisticRegression(weight_precision=weak, variance_scale=0)
+        model.fit(X, y, sample_weight=data.weights)
+        peak = _Peak.of_classes(design, model.predict_log_proba(X), data, weak / span.sizes**2)
         unit = 1 + (len(peak.weights) > 1)  # Of more classes, log odds are two scores' difference.
         # With few rows for each weight, the curvature understates the mode's variance.
         noise = n / max(n - design.shape[1], n / 2)
@@ -107,7 +125,7 @@ def intervals(
         peak = _flat_peak(flat, data, span)
 
     means = peak.weights @ steps.T + level * constant.T
-    variances = noise * np.sum((steps @ peak.root()) ** 2, axis=2)
+    variances = noise * np.sum((steps @ peak.spread()) ** 2, axis=2)
     if data.groups is not None:
         shifts = peak.shifts(data.groups % _MOST_BLOCKS) @ steps.T
         df = min(df, len(shifts) - 1)
@@ -131,4 +149,8 @@ def is_separated(flat: Any, data: TrainingData) -> bool:
 
 def _flat_peak(model: Any, data: TrainingData, span: Span) -> _Peak:
     log_probs = model.predict_log_proba(data.design.plain)
-    return _Peak.of_classes(span.design(), log_probs, data.y, 0 * span.sizes)
+    return _Peak.of_classes(span.design(), log_probs, data, 0 * span.sizes)
+
+
+def _counts(data: TrainingData) -> Array:
+    return np.ones(len(data.y)) if data.weights is None else data.weights
