@@ -3,7 +3,7 @@
 import sys
 
 from benchmarks import _reference
-from benchmarks.accuracy import catalogue, classic, yardstick
+from benchmarks.accuracy import catalogue, classic, honesty, yardstick
 from benchmarks.harness import DATA, describe_machine, finish
 
 ANYWHERE = {
@@ -11,6 +11,8 @@ ANYWHERE = {
     "design": yardstick.run_small("Further tables that shaped the design", catalogue.DESIGN),
     "unseen": yardstick.run_small("Tables that played no part in it", catalogue.UNSEEN),
     "large": yardstick.run_large(),
+    "claims": honesty.run_claims(),
+    "extrapolation": honesty.run_extrapolation(),
     "small": classic.run_small_tables(),
 }
 WITH_DATA = {

@@ -18,6 +18,7 @@ _LEAST_TAIL_INDEX = 0.75
 _PANEL_TOLERANCE = 1e-7
 _MAX_BISECTIONS = 50
 _BLOCK_ROWS = 512
+_ROUGH_ORDER = 40
 
 
 def mean_crps(dist: Predictive, y: Array) -> float:
@@ -34,6 +35,19 @@ def mean_crps(dist: Predictive, y: Array) -> float:
         )
     blocks = (slice(start, start + _BLOCK_ROWS) for start in range(0, len(y), _BLOCK_ROWS))
     return float(sum(_integrate_crps(dist[rows], y[rows]).sum() for rows in blocks) / len(y))
+
+
+@np.errstate(all="ignore")
+def rough_crps(dist: RealPredictive, y: Array) -> float:
+    """Return the mean CRPS to within 1%, many times quicker: that of a quadrature rule's nodes."""
+    nodes, log_weights = dist._quadrature(-np.inf, np.inf, _ROUGH_ORDER, (0, 0))
+    weights = np.exp(log_weights - log_weights.max(axis=0))
+    errors = np.where(weights > 0, nodes - y, 0)
+    order = errors.argsort(axis=0)
+    errors, weights = (np.take_along_axis(x, order, axis=0) for x in (errors, weights))
+    weights /= weights.sum(axis=0)
+    levels = weights.cumsum(axis=0) - weights / 2
+    return float(2 * np.sum(weights * errors * ((errors > 0) - levels)) / len(y))
 
 
 @np.errstate(all="ignore")

@@ -95,6 +95,7 @@ def _stacks(ensemble: Document) -> list[Document]:
         else:
             _rename_field(link, "bounds", "cutoffs")
             _rename_field(link, "limits", "bounds")
+            _add_fields(link, {"is_prewarped": True})
             tag, member, rest = (
                 "table_number_stack",
                 _object("table_member", **same),

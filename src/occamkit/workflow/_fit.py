@@ -48,15 +48,15 @@ def fit_table(
         fits, skipped = fitter.cross_fit()
 
         stacker = Stacker(data, plan, fits)
-        check = stacker.check()
-        evaluation = evaluate(data.target, check.batches, check.units)
+        check = stacker.check(rng)
+        evaluation = evaluate(data.target, check.batches, check.units, rough=True)
         if rule is not None:
             probs = np.concatenate([cast(Categorical, batch.dist).probs for batch in check.batches])
             groups = None if data.groups is None else check.units
             evaluation |= rule_scores(rule, probs, data.y[check.rows], groups)
-        held_out = HeldOut.collect(data.target, check.batches, rng)
+        held_out = check.columns.sample(rng)
 
-        stack, baseline, log_scores = stacker.stack()
+        stack, log_scores = stacker.stack()
         repeated = stacker.predict_repeated(stack)
         shares = np.append(
             np.zeros(len(fits) - len(stack.weights)), stack.weights / stack.weights.sum()
@@ -83,7 +83,7 @@ def fit_table(
         if one.weight and one.rows < len(data.y)
     )
     notes = (*data.notes, *plan.folds.notes, *skipped, *failed, *assumed, *sampled)
-    baseline = baseline.with_members([fits[0].final])
+    baseline = stacker.baseline.with_members([fits[0].final])
     return FitResult(stack, baseline, results, check, evaluation, held_out, insights, notes)
 
 

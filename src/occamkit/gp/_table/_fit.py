@@ -16,8 +16,7 @@ from occamkit.gp._table._sites import GaussianNoise
 from occamkit.gp._table._tuning import tune
 
 _OVERLAP = 0.05
-# The first steps only find the neighbourhood, for which this many rows do.
-_FIRST_ROWS, _FIRST_STEPS = 256, 4
+_FIRST_ROWS, _FIRST_STEPS = (250, 500), 4
 _MOST_LEVERAGE = 1.0
 
 
@@ -68,12 +67,16 @@ class Recipe:
         evidence = Evidence(prior, self.likelihood, X, Y, features, weights)
 
         rows, theta, steps = np.random.default_rng(0).permutation(n), prior.center, budget.steps
-        if n > 1.5 * _FIRST_ROWS:
-            theta, steps = tune(evidence, theta, [rows[:_FIRST_ROWS]], _FIRST_STEPS)[0], steps - 3
+        # The first steps only find the neighbourhood, for which fewer rows do.
+        for size in (size for size in _FIRST_ROWS if 1.5 * size < min(n, budget.tuning_block)):
+            theta, steps = (
+                tune(evidence, theta, [rows[:size]], _FIRST_STEPS)[0],
+                steps - _FIRST_STEPS,
+            )
         blocks = _tuning_blocks(X, rows, _spreads(prior, theta, views), budget)
         for block in blocks if steps < budget.steps and not self.likelihood.is_exact else ():
             evidence.refine(theta, block)
-        theta, freedom = tune(evidence, theta, blocks, steps)
+        theta, freedom = tune(evidence, theta, blocks, max(steps, _FIRST_STEPS))
 
         kernel, posteriors = prior.kernel(theta), []
         noise = float(np.exp(theta[-1])) if self.likelihood.has_scale else 1.0
@@ -86,8 +89,6 @@ class Recipe:
                 kernel, noise, 0.0, X[own], evidence.values[own], factors
             )
             posteriors.append(Block(box, posterior, own))
-            if len(own) < n:
-                posterior.release()
         has_evidence = self.likelihood.is_exact and not n_classes and len(posterior.y) == n
         return TableGP(
             views,

@@ -12,7 +12,7 @@ from occamkit._types import Array, Indices
 _MOST_KNOTS, _SAMPLE_ROWS = 128, 5000
 # The width of a uniform distribution whose variance is 1.
 _RANK_SPAN = 12**0.5
-_MOST_AXES, _FLATTEST = 20, 1e-4
+MOST_AXES, _FLATTEST = 20, 1e-4
 _LEVELS_WITH_OWN_NOISE = 6
 _FARTHEST = 1e6
 
@@ -41,7 +41,7 @@ class InputViews:
         if rotate:
             numbers = X[:, levels == 0]
             _, sizes, axes = linalg.svd(numbers - numbers.mean(axis=0), full_matrices=False)
-            sizes = sizes[: max(np.sum(sizes > _FLATTEST * sizes[0]), 1)][:_MOST_AXES]
+            sizes = sizes[: max(np.sum(sizes > _FLATTEST * sizes[0]), 1)][:MOST_AXES]
             axes = axes[: len(sizes)].T * np.sqrt(len(X)) / np.maximum(sizes, 1e-9)
             X = _rotated(X, levels, axes)
         ordered = np.sort(X, axis=0).T

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 from scipy.linalg import lapack
 
+from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
 from occamkit.distributions import Categorical, Normal, Predictive
 from occamkit.gp._posterior import GPPosterior
@@ -98,22 +99,21 @@ class TableGP:
             latent = total - posterior.noise_variance * posterior.noise_factors
             means[block.rows[inside]] = (posterior.y - (1 + self.leverage) * errors)[inside]
             variances[block.rows[inside]] = latent[inside].clip(0)
-            if len(self.blocks) > 1:
-                posterior.release()
         return self._distribution(X, means, variances)
 
     def without(self, rows: Indices) -> Self:
         """Return the model with the same hyperparameters, but blind to these training rows."""
         blocks = []
         for block in self.blocks:
-            old, kept = block.posterior, np.flatnonzero(~np.isin(block.rows, rows))
-            factors = np.asarray(old.noise_factors)[kept]
-            new = GPPosterior.condition(
-                old.kernel, old.noise_variance, 0.0, old.X[kept], old.y[kept], factors
-            )
-            blocks.append(Block(block.box, new, block.rows[kept]))
-            if len(self.blocks) > 1:
-                new.release()
+            old, hidden = block.posterior, np.isin(block.rows, rows)
+            dual = old.dual
+            if hidden.any():
+                # a - P_u (P_uu)^-1 a_u is 0 in the hidden rows, and the dual of the others.
+                P = lapack.dpotrs(old.cholesky, np.eye(len(hidden))[:, hidden], lower=True)[0]
+                dual = dual - matmul(P, lapack.dgesv(P[hidden], dual[hidden])[2])
+            parts = {"X": old.X, "y": old.y, "dual": dual, "noise_factors": old.noise_factors}
+            kept: dict[str, Any] = {name: np.asarray(own)[~hidden] for name, own in parts.items()}
+            blocks.append(Block(block.box, replace(old, **kept), block.rows[~hidden]))
         return replace(self, blocks=tuple(blocks))
 
     def _shared_out(self, X: Array) -> Iterator[tuple[Indices, Array, GPPosterior]]:

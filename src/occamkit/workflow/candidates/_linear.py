@@ -21,6 +21,7 @@ from occamkit.workflow.candidates._candidate import (
 _ROWS_TO_PRUNE = 5
 # Student's t needs three degrees of freedom to have a variance.
 _SPARE_ROWS = 3
+_MOST_COVARIANCE_VALUES = 10**6
 
 
 def candidates(problem: Problem) -> Iterator[Candidate]:
@@ -37,7 +38,8 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
         fit_flat = partial(_fit_flat, flat, "logistic")
         yield odds("logistic-flat", "Logistic regression by maximum likelihood", fit_flat, False)
         normals = fitting(linear.GaussianDiscriminant(covariance="full"))
-        yield Candidate("quadratic", "A normal distribution for each class", normals, False)
+        suits = problem.n_classes * d * min(d, n) <= _MOST_COVARIANCE_VALUES
+        yield Candidate("quadratic", "A normal distribution for each class", normals, suits)
         return
     bayesian = fitting(linear.BayesianLinearRegression(normalize=False))
     yield (plain := line("linear", "Bayesian linear regression", bayesian))

@@ -8,7 +8,7 @@ from scipy import special
 
 from occamkit._types import Array
 from occamkit.distributions import LogWarp, Mixture, Predictive, StudentT, Transformed, Warp
-from occamkit.smoothing._error_shape import ErrorShape
+from occamkit.smoothing._gross_errors import TAIL, GrossErrors
 from occamkit.smoothing._noise import (
     HEAVIEST_TAIL,
     LIGHTEST_TAIL,
@@ -26,20 +26,21 @@ _ORDINARY_TAIL, _FEWEST_FREEDOMS = 12.0, 2.0
 _HEADROOM, _MOST_EXTENSIONS, _LOG_REACH = 5, 30, 1000
 # Fewer held-out rows than this can show that a model is too sure, but not that it is too cautious.
 _ROWS_TO_NARROW = 15
-# In nats: how much better the errors must fit as ratios, before a value below 0 is doubted.
-_GAIN_OF_LOGS = 5.0
+# In nats: how much better the errors must fit as ratios, or with gross ones among them.
+_LEAST_GAIN = 5.0
+_ROWS_FOR_GROSS_ERRORS, _HEAVY_TAIL = 60, 6.0
+# The greatest std of a log-normal prediction, in means.
 _LARGEST_RATIO = 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class Calibrator:
-    """warp(y) is the mean plus errors of some `shape`, with Student-t parts, `scale` stds wide.
+    """warp(y) is a Student-t with `df` degrees of freedom, `scale` stds wide.
 
     cutoffs : confine a warped target, so that it has a mean.
     noise : widens some rows and narrows others.
     least_width : in the target's units, for a target whose values tie.
-    shape : if it is None, as in an older file, the errors are one Student-t, and the mean and
-        the std are those of warp(y) already.
+    is_prewarped : the means and stds are of warp(y) already, as in a file of format 1 or 2.
     """
 
     warp: Warp | None = None
@@ -49,25 +50,26 @@ class Calibrator:
     noise: VaryingNoise | None = None
     bounds: Bounds | None = None
     least_width: float = 0.0
-    shape: ErrorShape | None = None
+    gross_errors: GrossErrors | None = None
     extrapolation: Extrapolation | None = None
+    is_prewarped: bool = False
 
     @classmethod
     def fit(cls, moments: Array, rows: HeldOutRows, *, exact: bool) -> Self:
         """moments : (3, n) the held-out means, stds and imputation stds.
-        exact : keep the means, which bounds and a warp would move a little.
+        exact : keep the means, which bounds, a warp and lopsided errors would move.
         """
-        found = cls(least_width=least_width(rows.seen), shape=ErrorShape())
-        if not exact and rows.seen.min() > 0 and not found.least_width:
-            logged = replace(found, warp=LogWarp(), cutoffs=(0.0, _LOG_REACH * rows.seen.max()))
-            if (
-                logged._log_score(moments, rows.y)
-                > found._log_score(moments, rows.y) + _GAIN_OF_LOGS
-            ):
-                found = logged
-        found = found._fitted(moments, rows)
+        found, score = cls(least_width=least_width(rows.seen))._fitted(moments, rows, exact)
         if exact:
             return found
+        if rows.seen.min() > 0 and not found.least_width:
+            logged = cls(LogWarp(), (0.0, _LOG_REACH * float(rows.seen.max())))
+            # Its noise takes a while to fit, and is seldom what decides.
+            if (
+                logged._fitted(moments, replace(rows, owners=rows.owners[:0]), exact)[1]
+                > score + _LEAST_GAIN
+            ):
+                found = logged._fitted(moments, rows, exact)[0]
         bounds = Bounds.find(rows.seen, found(moments, rows.design), positive=bool(found.warp))
         return replace(found, bounds=bounds)
 
@@ -83,7 +85,7 @@ class Calibrator:
         inside = self._unwarped(base, *bounds.inner) if self.warp else bounds.between(base)
         rest = np.maximum(1 - sum(share for _, share in parts), np.zeros(len(design)))
         parts.append((inside, rest))
-        if self.warp is None or self.shape is not None:
+        if not (self.warp and self.is_prewarped):
             _, widths, df = self._widths(moments, design, with_noise=self.warp is None)
             free = StudentT(np.clip(moments[0], bounds.low, bounds.high), widths, df)
             parts.append((free, np.full(len(design), bounds.escape)))
@@ -92,13 +94,15 @@ class Calibrator:
 
     def with_light_tails(self) -> Self:
         """Return the calibrator with the same 90% interval, and no excuse for a gross error."""
-        df, shape = max(self.df, _ORDINARY_TAIL), self.shape or ErrorShape()
-        widening = shape.half_width(self.df, 0.9) / special.stdtrit(df, 0.95)
-        return replace(self, df=df, scale=self.scale * widening, shape=ErrorShape())
+        df = max(self.df, _ORDINARY_TAIL)
+        widening = special.stdtrit(self.df, 0.95) / special.stdtrit(df, 0.95)
+        # Gross errors that are common are part of the process.
+        gross = self.gross_errors if self.gross_errors and self.gross_errors.share > 0.1 else None
+        return replace(self, df=df, scale=self.scale * widening, gross_errors=gross)
 
     def _warped(self, moments: Array) -> Array:
         """Return the moments on the scale of the errors: for a logarithm, as a log-normal's."""
-        if self.warp is None or self.shape is None:
+        if self.warp is None or self.is_prewarped:
             return moments
         means = np.maximum(moments[0], np.hypot(moments[1], moments[2]) / _LARGEST_RATIO)
         return np.vstack([np.log(means), np.sqrt(np.log1p((moments[1:] / means) ** 2))])
@@ -115,16 +119,15 @@ class Calibrator:
         # What an unknown cell adds has its own size and light tails, whatever the errors have.
         total = np.hypot(widths, unknown)
         own = (widths / total) ** 2
-        tail = LIGHTEST_TAIL if self.warp and self.shape else _ORDINARY_TAIL
+        tail = LIGHTEST_TAIL if self.warp and not self.is_prewarped else _ORDINARY_TAIL
         return means, total, 1 / (own / self.df + (1 - own) / tail)
 
     def _base(self, moments: Array, design: Design) -> Predictive:
         means, widths, df = self._widths(moments, design)
-        shape = self.shape or ErrorShape()
-        if self.warp and self.shape:
-            widths = np.minimum(widths, shape.widest_log)
-            means = means - shape.log_mean_exp(widths)
-        return shape.around(means, widths, df)
+        if self.warp and not self.is_prewarped:
+            widths = np.minimum(widths, np.sqrt(np.log1p(_LARGEST_RATIO**2)))
+            means = means - widths**2 / 2
+        return (self.gross_errors.around if self.gross_errors else StudentT)(means, widths, df)
 
     def _noise(self, design: Design, means: Array) -> Array | float:
         if self.noise is None:
@@ -153,37 +156,42 @@ class Calibrator:
         parts = [Transformed(base, self.warp, (max(low, least), min(tops[k], most))) for k in used]
         return parts[0] if len(parts) == 1 else Mixture(parts, 1.0 * (steps[:, None] == used))
 
-    def _errors(self, moments: Array, y: Array) -> tuple[Array, Array, Array]:
-        """Return the means, the stds, and the errors in stds, all on the errors' scale."""
-        means, *parts = self._warped(moments)
-        stds = np.hypot(*parts)
-        errors = y - means if self.warp is None else np.log(y) - means + stds**2 / 2
-        return means, stds, errors / stds
-
-    def _log_score(self, moments: Array, y: Array) -> float:
-        _, stds, errors = self._errors(moments, y)
-        scale, df = fit_student(errors)
-        slopes = 0 if self.warp is None else np.log(y)
-        return float(np.sum(StudentT(0 * y, scale, df).logpdf(errors) - np.log(stds) - slopes))
-
-    def _fitted(self, moments: Array, rows: HeldOutRows) -> Self:
-        means, _, errors = self._errors(moments, rows.y)
+    def _fitted(self, moments: Array, rows: HeldOutRows, exact: bool) -> tuple[Self, float]:
+        """Return the calibrator that suits these rows' errors, and their log score in all."""
         # Rows with an unknown cell mostly show how much that cell matters, which is known.
         clear = moments[2] <= moments[1]
         used = clear if np.count_nonzero(clear) >= _ROWS_TO_NARROW else np.ones_like(clear)
-        X, means, errors = rows.design.logged[used], means[used], errors[used]
-        n = len(errors)
-        n_free = n if rows.units is None else independent_errors(errors, rows.units[used])
-
-        few = n_free < _ROWS_TO_NARROW
-        noise = (
-            None if few or not len(rows.owners) else VaryingNoise.fit(X, rows.owners, means, errors)
+        X, y, (means, *parts) = (
+            rows.design.logged[used],
+            rows.y[used],
+            self._warped(moments[:, used]),
         )
-        errors = errors if noise is None else errors / noise(X, means)
-        shape, scale, df = ErrorShape.fit(errors, n_free, light=self.warp is not None)
+        stds, n = np.hypot(*parts), len(y)
+        errors = y - means if self.warp is None else np.log(y) - means + stds**2 / 2
+        n_free = n if rows.units is None else independent_errors(errors / stds, rows.units[used])
+
+        few, noise = n_free < _ROWS_TO_NARROW, None
+        if len(rows.owners) and not few:
+            noise = VaryingNoise.fit(X, rows.owners, means, errors / stds)
+            stds = stds if noise is None else stds * noise(X, means)
+        scale, df = fit_student(errors / stds)
+        found = replace(self, scale=scale, df=df, noise=noise)
+
+        def log_score(one: Self) -> float:
+            widths = np.maximum(one.scale * stds, one.least_width)
+            dist = (one.gross_errors.around if one.gross_errors else StudentT)(
+                0 * y, widths, one.df
+            )
+            return float(np.sum(dist.logpdf(errors) - (np.log(y) if self.warp else 0))) * n_free / n
+
+        if self.warp is None and df < _HEAVY_TAIL and n_free >= _ROWS_FOR_GROSS_ERRORS:
+            gross, factor = GrossErrors.fit(errors, scale * stds, centered=exact)
+            other = replace(found, scale=scale * factor, df=TAIL, gross_errors=gross)
+            found = other if log_score(other) > log_score(found) + _LEAST_GAIN else found
         # Errors that go together say less of the scale than their number suggests.
-        doubtful_df = max(1 / (1 / df + 1 / n_free - 1 / n), _FEWEST_FREEDOMS)
+        doubtful_df = max(1 / (1 / found.df + 1 / n_free - 1 / n), _FEWEST_FREEDOMS)
+        # Under a logarithm, heavy tails would make the mean.
         df = LIGHTEST_TAIL if self.warp else max(doubtful_df, HEAVIEST_TAIL)
-        scale *= special.stdtrit(doubtful_df, 0.975) / special.stdtrit(df, 0.975)
-        scale = max(scale, 1.0) if few else scale
-        return replace(self, scale=float(scale), df=float(df), noise=noise, shape=shape)
+        scale = found.scale * special.stdtrit(doubtful_df, 0.975) / special.stdtrit(df, 0.975)
+        final = replace(found, scale=float(max(scale, 1.0) if few else scale), df=float(df))
+        return final, log_score(found)

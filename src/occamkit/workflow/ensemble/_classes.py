@@ -16,9 +16,10 @@ from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack
 from occamkit.workflow.ensemble._weights import pulled_weights
 
 # The prior precision of a member's log temperature.
-_TEMPERATURE_PRECISION = 4.0
+_TEMPERATURE_PRECISION = 6.0
+_PULL = 20.0
 # However sure the members are, this many rows' worth of probability is shared by all classes.
-_DOUBTFUL_ROWS = 0.1
+_DOUBTFUL_ROWS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +91,12 @@ class Repeats:
 
 @dataclass(frozen=True, eq=False)
 class ClassStack(Stack):
-    """floor : the probability that is shared evenly, so that no class is ruled out."""
+    """base : the log of the classes' shares. The weights are on the departures from it.
+    floor : the probability that is shared evenly, so that no class is ruled out.
+    """
 
     members: tuple[ClassMember, ...]
+    base: Array | float = 0.0
     floor: float = 0.0
     repeats: Repeats | None = None
 
@@ -107,21 +111,29 @@ class ClassStack(Stack):
             pairs = zip(members, rows.outputs, strict=True)
             members = [one.tempered(own, y, counts) for one, own in pairs]
         logs = np.array([one.log_probs(x) for one, x in zip(members, rows.outputs, strict=True)])
-        own = logs[:, np.arange(len(y)), y]
-        leads = (logs - own[..., None]).reshape(len(logs), -1)
+        scores = logs[:, np.arange(len(y)), y].mean(axis=1)
+        # The members all know the classes' shares, which must count only once.
+        shares = np.bincount(rows.seen.astype(int), minlength=logs.shape[2]) + 0.5
+        base = np.log(shares / shares.sum())
+        leads = logs - base
+        leads = (leads - leads[:, np.arange(len(y)), y][..., None]).reshape(len(logs), -1)
 
         def loss(weights: Array) -> tuple[float, Array]:
-            pooled = _normalised((weights @ leads).reshape(len(y), -1))
+            pooled = _normalised(base + (weights @ leads).reshape(len(y), -1))
             slopes = leads @ (counts[:, None] * np.exp(pooled)).ravel()
             return -counts @ pooled[np.arange(len(y)), y], slopes
 
-        weights = pulled_weights(loss, len(logs), convex=False) if len(logs) > 1 else np.ones(1)
+        weights = (
+            pulled_weights(loss, len(logs), _PULL, convex=False) if len(logs) > 1 else np.ones(1)
+        )
         floor = 0.0 if exact else _DOUBTFUL_ROWS / len(rows.seen)
-        return cls(tuple(members), weights, floor), own.mean(axis=1)
+        return cls(tuple(members), weights, base, floor), scores
 
     def distribution(self, outputs: Sequence[Array], design: Design) -> Categorical:
         logs = [one.log_probs(own) for one, own in zip(self.members, outputs, strict=True)]
-        probs = np.exp(_normalised(np.tensordot(self.weights, logs, axes=1)))
+        probs = np.exp(
+            _normalised(self.base + np.tensordot(self.weights, np.array(logs) - self.base, axes=1))
+        )
         probs = (1 - self.floor) * probs + self.floor / probs.shape[1]
         return Categorical(probs if self.repeats is None else self.repeats(design, probs))
 

@@ -15,8 +15,9 @@ from occamkit.workflow.ensemble._calibrator import Calibrator
 from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack
 from occamkit.workflow.ensemble._weights import pulled_weights
 
-# Of the errors that choose the weights: near a normal's, yet one gross error does not decide.
-_DEGREES_OF_FREEDOM = 8.0
+_PULL = 7.0
+# In nats a row.
+_MOST_BEHIND = 0.4
 _LARGEST_LOG = 300.0
 
 
@@ -97,12 +98,12 @@ class NumberStack(Stack):
         members, scores = zip(*(one.scaled(own, rows.y) for one, own in pairs), strict=True)
         pairs = zip(members, rows.outputs, strict=True)
         moments = np.array([one.moments(own) for one, own in pairs])
-        weights = np.ones(1)
-        if len(members) > 1:
-            # Each row counts by its precision, as the best member sees it.
-            best = moments[int(np.argmax(scores))]
-            units = np.hypot(best[1], best[2])
-            weights = _least_squares((moments[:, 0] - rows.y) / units, rows.weights)
+        # Squared error heeds the largest errors alone. A member that is far behind in log score
+        # is lost among small targets, or dragged by outliers.
+        close = np.array(scores) >= max(scores) - _MOST_BEHIND
+        weights = 1.0 * close
+        if close.sum() > 1:
+            weights[close] = _least_squares(moments[close, 0] - rows.y, rows.weights)
         calibrator = Calibrator.fit(_pooled(moments, weights), rows, exact=exact)
         return cls(members, weights, calibrator), np.array(scores)
 
@@ -132,10 +133,7 @@ def _pooled(moments: Array, weights: Array) -> Array:
 
 def _least_squares(errors: Array, counts: Array) -> Array:
     """Return the weights of the members whose errors (k, n) these are, on the simplex."""
-    errors, df = errors.clip(-1e6, 1e6), _DEGREES_OF_FREEDOM
-    typical = np.quantile(errors**2, 0.68, axis=1).min() + 1e-12
-    # The rows in which even the best member is far out are slips, and are counted as such.
-    counts = counts * (df + 1) / (df + np.min(errors**2, axis=0) / typical)
+    errors = errors / (np.abs(errors).max() or 1.0)
     scatter = np.einsum("in,jn->ij", errors * counts, errors)
 
     def loss(weights: Array) -> tuple[float, Array]:
@@ -143,4 +141,4 @@ def _least_squares(errors: Array, counts: Array) -> Array:
         total = weights @ pull + 1e-300
         return len(counts) / 2 * np.log(total), len(counts) * pull / total
 
-    return pulled_weights(loss, len(errors), convex=True)
+    return pulled_weights(loss, len(errors), _PULL, convex=True)

@@ -7,17 +7,16 @@ from scipy import optimize
 
 from occamkit._types import Array
 
-# The prior is worth this many rows.
-_PULL = 10.0
 # A member with less of the weight than this costs more time than it adds accuracy.
 _LEAST_SHARE = 0.02
 
 Loss = Callable[[Array], tuple[float, Array]]
 
 
-def pulled_weights(loss: Loss, k: int, *, convex: bool) -> Array:
+def pulled_weights(loss: Loss, k: int, pull: float, *, convex: bool) -> Array:
     """Minimise loss(w), in nats, under independent gamma priors whose means add up to 1.
 
+    pull : how many rows the prior is worth.
     convex : the weights add up to 1, which makes that prior a Dirichlet.
     """
 
@@ -26,7 +25,7 @@ def pulled_weights(loss: Loss, k: int, *, convex: bool) -> Array:
         weights = free / free.sum() if convex else free
         value, slopes = loss(weights)
         slopes = weights * (slopes - convex * (slopes * weights).sum())
-        return value + _PULL * (free.sum() - logs.mean()), slopes + _PULL * (free - 1 / k)
+        return value + pull * (free.sum() - logs.mean()), slopes + pull * (free - 1 / k)
 
     start, options = np.full(k, -np.log(k)), {"gtol": 0.05, "ftol": 1e-7}
     found = optimize.minimize(

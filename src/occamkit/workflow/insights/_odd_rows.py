@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from occamkit._types import Array, Indices
+from occamkit._types import Array
 from occamkit.distributions import Categorical, Predictive
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.ensemble._bounds import smaller_tail
@@ -18,7 +18,7 @@ def find_odd_rows(
     data: TrainingData, check: Check
 ) -> tuple[tuple[OddRow, ...], tuple[OddRow, ...], int]:
     """Return the oddest rows, the next oddest, and how many are odd."""
-    rows, sizes = check.rows, [len(batch.y) for batch in check.batches]
+    rows = check.rows
     pairs = zip(check.judged, check.batches, strict=True)
     probabilities = np.concatenate([_probability(dist, batch.y) for dist, batch in pairs])
     order = np.argsort(probabilities, kind="stable")
@@ -33,13 +33,7 @@ def find_odd_rows(
 
     n_listed = min(n_odd, _MOST_LISTED)
     listed = np.concatenate([order[:n_listed], order[n_odd : n_odd + _NEXT_LISTED]])
-    found: dict[int, OddRow] = {}
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    for k in np.unique(owners[listed]):
-        own = listed[owners[listed] == k]
-        dist = check.batches[k].dist[own - sum(sizes[:k])]
-        found.update(zip(own, _describe(data, rows[own], dist, probabilities[own]), strict=True))
-    described = tuple(found[index] for index in listed)
+    described = tuple(_describe(data, check, i, float(probabilities[i])) for i in listed)
     return described[:n_listed], described[n_listed:], n_odd
 
 
@@ -49,18 +43,15 @@ def _probability(dist: Predictive, y: Array) -> Array:
     return np.clip(2 * smaller_tail(dist, y), 0, 1)
 
 
-def _describe(
-    data: TrainingData, rows: Indices, dist: Predictive, probabilities: Array
-) -> list[OddRow]:
-    y = data.y[rows]
-    columns: list[list]
-    if isinstance(dist, Categorical):
-        names = np.array(data.target.column.levels, dtype=object)
-        observed, likeliest = names[y.astype(int)], names[dist.probs.argmax(axis=1)]
-        columns = [observed.tolist(), likeliest.tolist(), [None] * len(y)]
-    else:
-        ends = (end.tolist() for end in dist.interval(0.95))
-        columns = [y.tolist(), dist.mean().tolist(), list(zip(*ends, strict=True))]
-    places = [data.place(row) for row in rows.tolist()]
-    fields = zip(places, *columns, probabilities.tolist(), strict=True)
-    return [OddRow(*values) for values in fields]
+def _describe(data: TrainingData, check: Check, i: int, probability: float) -> OddRow:
+    place, held = data.place(int(check.rows[i])), check.columns
+    if held.probs is not None:
+        names = data.target.column.levels
+        return OddRow(
+            place, names[int(held.observed[i])], names[held.probs[i].argmax()], None, probability
+        )
+    assert held.predicted is not None
+    assert held.lower is not None
+    assert held.upper is not None
+    interval = float(held.lower[i]), float(held.upper[i])
+    return OddRow(place, float(held.observed[i]), float(held.predicted[i]), interval, probability)

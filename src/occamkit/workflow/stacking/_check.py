@@ -11,7 +11,7 @@ from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.ensemble._stack import HeldOutRows, Stack
 from occamkit.workflow.stacking._cross_fitting import CrossFit
 from occamkit.workflow.stacking._plan import Plan
-from occamkit.workflow.stacking._scores import Batch
+from occamkit.workflow.stacking._scores import Batch, HeldOut
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,7 @@ class Check:
     units: Indices | None
     batches: list[Batch]
     judged: list[Predictive]
+    columns: HeldOut
 
 
 class Stacker:
@@ -35,27 +36,41 @@ class Stacker:
         self._data, self._plan, self._folds, self._fits = data, plan, plan.folds, fits
         self._entrants = fits if plan.with_baseline else fits[1:]
         self._design = data.design.take(plan.folds.held_out)
+        # The baseline is calibrated on all rows, which can only favour it. Its noise knows no input.
+        rows = self._rows(fits[:1], np.arange(len(self._design)), data.y)
+        rows = replace(rows, owners=rows.owners[:0])
+        self.baseline, self._baseline_score = data.target.fit_stack(
+            [fits[0].member], rows, exact=False
+        )
 
-    def stack(self) -> tuple[Stack, Stack, Array]:
-        """Return the stack, the baseline's own, and every candidate's own log score."""
-        return self._stack(np.arange(len(self._design)), self._data.y)
+    def stack(self) -> tuple[Stack, Array]:
+        """Return the stack, and every candidate's own log score."""
+        stack, scores = self._stack(np.arange(len(self._design)), self._data.y)
+        return stack, np.append(self._baseline_score, scores[self._plan.with_baseline :])
 
-    def check(self) -> Check:
+    def check(self, rng: np.random.Generator) -> Check:
         data, held_out, batches, judged = self._data, self._folds.held_out, [], []
         for fold in self._folds.checks:
             rows, places = held_out[fold.scored], fold.scored
-            stack, baseline, _ = self._stack(fold.weighing, np.delete(data.y, rows))
+            stack, _ = self._stack(fold.weighing, np.delete(data.y, rows))
             outputs, design = (
                 [fit.outputs[places] for fit in self._entrants],
                 self._design.take(places),
             )
             guesses = self._fits[0].outputs[places]
-            dists = stack.distribution(outputs, design), baseline.distribution([guesses], design)
+            dists = (
+                stack.distribution(outputs, design),
+                self.baseline.distribution([guesses], design),
+            )
             batches.append(Batch(data.y[rows], *dists, guesses))
             judged.append(stack.as_judge().distribution(outputs, design))
         rows = np.concatenate([held_out[fold.scored] for fold in self._folds.checks])
+        parts = [data.target.held_out_columns(batch.dist, batch.y, rng) for batch in batches]
+        columns = HeldOut(
+            data.y[rows], **{k: np.concatenate([p[k] for p in parts]) for k in parts[0]}
+        )
         units = self._folds.tied if data.groups is None else data.groups
-        return Check(rows, None if units is None else units[rows], batches, judged)
+        return Check(rows, None if units is None else units[rows], batches, judged, columns)
 
     def predict_repeated(self, stack: Stack) -> Predictive | None:
         """Return the held-out prediction of every row, if some have the same inputs."""
@@ -72,10 +87,17 @@ class Stacker:
             [fit.outputs[places] for fit in self._entrants], self._data.design
         )
 
-    def _stack(self, places: Indices, seen: Array) -> tuple[Stack, Stack, Array]:
+    def _stack(self, places: Indices, seen: Array) -> tuple[Stack, Array]:
+        members, rows = (
+            [fit.member for fit in self._entrants],
+            self._rows(self._entrants, places, seen),
+        )
+        return self._data.target.fit_stack(members, rows, exact=self._plan.is_equation)
+
+    def _rows(self, fits: Sequence[CrossFit], places: Indices, seen: Array) -> HeldOutRows:
         data, units, rows = self._data, self._folds.units, self._folds.held_out[places]
-        held_out = HeldOutRows(
-            [fit.outputs[places] for fit in self._entrants],
+        return HeldOutRows(
+            [fit.outputs[places] for fit in fits],
             self._design.take(places),
             data.y[rows],
             np.ones(len(rows)) if data.weights is None else data.weights[rows],
@@ -83,11 +105,3 @@ class Stacker:
             data.encoder.owners(),
             seen,
         )
-        members = [fit.member for fit in self._entrants]
-        stack, scores = data.target.fit_stack(members, held_out, exact=self._plan.is_equation)
-        # The baseline knows no input, so neither may its noise.
-        alone = replace(
-            held_out, outputs=[self._fits[0].outputs[places]], owners=held_out.owners[:0]
-        )
-        baseline, own = data.target.fit_stack([self._fits[0].member], alone, exact=False)
-        return stack, baseline, np.append(own, scores[self._plan.with_baseline :])

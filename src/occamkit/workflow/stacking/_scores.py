@@ -62,27 +62,30 @@ class HeldOut:
     pit: Array | None = None
     probs: Array | None = None
 
-    @classmethod
-    def collect(
-        cls, target: Target, batches: Sequence[Batch], rng: np.random.Generator
-    ) -> "HeldOut":
-        parts = [{"observed": b.y, **target.held_out_columns(b.dist, b.y, rng)} for b in batches]
-        kept = rng.permutation(sum(len(batch.y) for batch in batches))[:_ROWS_KEPT]
-        return cls(**{key: np.concatenate([p[key] for p in parts])[kept] for key in parts[0]})
+    def sample(self, rng: np.random.Generator) -> "HeldOut":
+        kept = rng.permutation(len(self.observed))[:_ROWS_KEPT]
+        return HeldOut(**{k: v[kept] for k, v in vars(self).items() if v is not None})
 
 
-def evaluate(target: Target, batches: Sequence[Batch], units: Indices | None) -> dict[str, float]:
+def evaluate(
+    target: Target, batches: Sequence[Batch], units: Indices | None, *, rough: bool = False
+) -> dict[str, float]:
     """Return the model's scores, and the baseline's under names that begin `baseline_`.
 
     units : each row's group, if the rows of one may err together.
+    rough : the scores may be off by 1%, which is far less than chance moves them.
     """
     sizes = [len(batch.y) for batch in batches]
     ours = np.concatenate([batch.dist.logpdf(batch.y) for batch in batches])
     theirs = np.concatenate([batch.baseline.logpdf(batch.y) for batch in batches])
     scores: dict[str, float] = {"rows": sum(sizes)}
     for prefix, logs, parts in (
-        ("", ours, [target.scores(b.dist, b.y) for b in batches]),
-        ("baseline_", theirs, [target.scores(b.baseline, b.y, b.average) for b in batches]),
+        ("", ours, [target.scores(b.dist, b.y, None, rough=rough) for b in batches]),
+        (
+            "baseline_",
+            theirs,
+            [target.scores(b.baseline, b.y, b.average, rough=rough) for b in batches],
+        ),
     ):
         scores[f"{prefix}log_score"] = float(logs.mean())
         for name in parts[0]:

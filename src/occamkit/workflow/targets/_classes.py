@@ -63,7 +63,9 @@ class ClassTarget(Target):
         text = f"Too few rows to learn or check these classes well: {rare}."
         return stack, [Note("rare-classes", text, quotes_data=True)] if rare else []
 
-    def scores(self, dist: Categorical, y: Array, means: Array | None = None) -> dict[str, float]:
+    def scores(
+        self, dist: Categorical, y: Array, means: Array | None, *, rough: bool
+    ) -> dict[str, float]:
         return {"accuracy": metrics.accuracy(dist, y), "brier": metrics.brier(dist, y)}
 
     def held_out_columns(

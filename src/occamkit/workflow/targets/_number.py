@@ -14,6 +14,7 @@ from occamkit._numerals import amount
 from occamkit._types import Array
 from occamkit.distributions import Predictive, Warp
 from occamkit.errors import InputError
+from occamkit.metrics._crps import rough_crps
 from occamkit.tables import RawTable, parse_column
 from occamkit.tables.text import unnamed
 from occamkit.workflow._notes import Note
@@ -58,11 +59,11 @@ class NumberTarget(Target):
         notes = [calibrator.bounds.note(self.column.name)] if calibrator.bounds else []
         return replace(stack, calibrator=calibrator), notes
 
-    def scores(self, dist: Predictive, y: Array, means: Array | None = None) -> dict[str, float]:
+    def scores(self, dist: Any, y: Array, means: Array | None, *, rough: bool) -> dict[str, float]:
         errors = (dist.mean() if means is None else means[:, 0]) - y
         return {
             "rmse": float(np.hypot.reduce(errors, initial=0) / math.sqrt(len(y))),
-            "crps": metrics.crps(dist, y),
+            "crps": (rough_crps if rough else metrics.crps)(dist, y),
             "coverage": float(np.mean(smaller_tail(dist, y) >= 0.025)),
         }
 

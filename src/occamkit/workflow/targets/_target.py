@@ -55,8 +55,12 @@ class Target(ABC):
         """Add to the final stack what the check cannot test."""
 
     @abstractmethod
-    def scores(self, dist: Any, y: Array, means: Array | None = None) -> dict[str, float]:
-        """Return the mean scores but the log score. `means` replace those of `dist`."""
+    def scores(self, dist: Any, y: Array, means: Array | None, *, rough: bool) -> dict[str, float]:
+        """Return the mean scores but the log score.
+
+        means : if given, they replace those of `dist`.
+        rough : an error of 1% will do.
+        """
 
     @abstractmethod
     def held_out_columns(self, dist: Any, y: Array, rng: np.random.Generator) -> dict[str, Array]:
