@@ -1,6 +1,6 @@
 """The fit: cross-fit, check, stack, refit, explain."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import cast
@@ -14,6 +14,7 @@ from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.decisions._rule import Rule
 from occamkit.workflow.decisions._scores import rule_scores
+from occamkit.workflow.encoding._features import NumberFeature
 from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.insights import Insights, explain
 from occamkit.workflow.stacking._check import Check, Stacker
@@ -70,7 +71,7 @@ def fit_table(
         finals = [
             fit.final if weight else () for fit, weight in zip(entrants, stack.weights, strict=True)
         ]
-        lessons = Lessons(data.design, data.y, repeated, _effect_sizes(data, insights))
+        lessons = Lessons(data.design, data.y, repeated, list(_curves(data, insights)))
         stack, assumed = data.target.finish(stack.with_members(finals), lessons)
 
     results = tuple(map(_result, fits, shares, log_scores, [data.y] * len(fits)))
@@ -104,14 +105,13 @@ def _explainers(
     return stack.with_members([fit.final if fit else () for fit in used]), blind
 
 
-def _effect_sizes(data: TrainingData, insights: Insights) -> dict[int, float]:
-    """Shuffling an input adds twice the variance of its effect to the squared error."""
-    spans, is_amount = data.encoder.spans(), ~data.encoder.indicators()
-    return {
-        spans[one.name].start: float(np.sqrt(one.loss * (one.loss / 2 + insights.unshuffled)))
-        for one in insights.importances
-        if one.loss > 0 and is_amount[spans[one.name].start]
-    }
+def _curves(data: TrainingData, insights: Insights) -> Iterator[tuple[int, Array, Array, Array]]:
+    spans, effects = data.encoder.spans(), {effect.name: effect for effect in insights.effects}
+    for feature in data.encoder.features:
+        if isinstance(feature, NumberFeature) and (effect := effects.get(feature.column.name)):
+            ends = feature.coordinates(np.array([feature.low, feature.high]), logs=False).ravel()
+            if len(ends):
+                yield spans[effect.name].start, ends, effect.points, effect.change[:, 0]
 
 
 def _result(fit: CrossFit, share: float, log_score: float, y: Array) -> CandidateResult:

@@ -19,7 +19,7 @@ from occamkit.smoothing._noise import (
 )
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._bounds import Bounds
-from occamkit.workflow.ensemble._extrapolation import Extrapolation
+from occamkit.workflow.ensemble._extrapolation import STRAY_SHARE, Extrapolation
 from occamkit.workflow.ensemble._stack import HeldOutRows
 
 _ORDINARY_TAIL, _FEWEST_FREEDOMS = 12.0, 2.0
@@ -51,7 +51,7 @@ class Calibrator:
     bounds: Bounds | None = None
     least_width: float = 0.0
     gross_errors: GrossErrors | None = None
-    extrapolation: Extrapolation | None = None
+    extrapolations: tuple[Extrapolation, ...] = ()
     is_prewarped: bool = False
 
     @classmethod
@@ -74,10 +74,17 @@ class Calibrator:
         return replace(found, bounds=bounds)
 
     def __call__(self, moments: Array, design: Design) -> Predictive:
-        if self.extrapolation is not None:
-            moments = np.array(
-                [*moments[:2], np.hypot(moments[2], self.extrapolation(design, moments[0]))]
-            )
+        dist = self._within_range(moments, design)
+        strays = np.linalg.norm(
+            [0 * moments[0], *(one(design) for one in self.extrapolations)], axis=0
+        )
+        if not strays.any():
+            return dist
+        wide = self._within_range(np.array([*moments[:2], np.hypot(moments[2], strays)]), design)
+        shares = STRAY_SHARE * (strays > 0)
+        return Mixture([dist, wide], np.column_stack([1 - shares, shares]))
+
+    def _within_range(self, moments: Array, design: Design) -> Predictive:
         base, bounds = self._base(self._warped(moments), design), self.bounds
         if bounds is None:
             return self._unwarped(base, -np.inf, np.inf)

@@ -1,42 +1,49 @@
-"""The doubt that grows beyond the training range, where held-out rows say nothing."""
+"""The doubt that grows beyond an input's training range, where held-out rows say nothing."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from occamkit._types import Array, Indices
+from occamkit._types import Array
 from occamkit.workflow.encoding._encoder import Design
 
-_LINEAR, _QUADRATIC, _GROWTH = 0.5, 1.5, 0.5
+# The chance that the function strays there from all that the models expect.
+STRAY_SHARE = 0.3
+# How far it then does within one more range: in its whole variation, and in its slope at the end.
+_BY_SIZE, _BY_SLOPE = 1.0, 1.2
+# The stretch at each end that gives the slope, as a share of the range.
+_END = 0.15
+# Beyond this many ranges, a value is as likely a slip, so the doubt grows slowly.
+_FAR = 2.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Extrapolation:
-    """A function that varies by some amount over an input's range may stray by about as much
-    within one more such range, and by more if it has been followed beyond all targets seen.
-
-    columns, low, high : the columns of `Design.plain` that matter, and their ranges.
-    sizes : the standard deviation of each one's effect.
-    targets : the least and the greatest target.
+    """column, low, high : a column of `Design.plain`, and its range.
+    size : how much the input's effect varies.
+    slopes : the effect's change a range, at the low end and at the high one.
     """
 
-    columns: Indices
-    low: Array
-    high: Array
-    sizes: Array
-    targets: tuple[float, float]
+    column: int
+    low: float
+    high: float
+    size: float
+    slopes: tuple[float, float]
 
     @classmethod
-    def learn(cls, design: Design, y: Array, columns: Indices, sizes: Array) -> Self:
-        X = design.plain[:, columns]
-        return cls(columns, X.min(axis=0), X.max(axis=0), sizes, (float(y.min()), float(y.max())))
+    def of(cls, column: int, ends: Array, points: Array, effect: Array) -> Self:
+        """ends : of the range. points, effect : (m,) a curve within it."""
+        along = (points - points[0]) / (points[-1] - points[0])
+        changes = np.diff(np.interp([0, _END, 1 - _END, 1], along, effect))[::2]
+        low, high = (np.abs(changes) / _END).tolist()
+        return cls(column, float(ends[0]), float(ends[1]), float(np.ptp(effect)), (low, high))
 
-    def __call__(self, design: Design, means: Array) -> Array:
-        """Return the standard deviation to add to each row's."""
-        X = design.plain[:, self.columns]
-        beyond = np.maximum(self.low - X, X - self.high).clip(0) / (self.high - self.low)
-        reach = beyond * (_LINEAR + _QUADRATIC * beyond)
-        followed = np.abs(means - means.clip(*self.targets))
-        growth = _GROWTH * followed * beyond.max(axis=1, initial=0)
-        return np.hypot(np.linalg.norm(self.sizes * reach, axis=1), growth)
+    def __call__(self, design: Design) -> Array:
+        """Return the standard deviation of each row's straying."""
+        x = design.plain[:, self.column]
+        beyond = np.maximum(self.low - x, x - self.high).clip(0) / (self.high - self.low)
+        near = np.minimum(beyond, _FAR)
+        reach = near + np.log1p(beyond - near)
+        slopes = np.where(x < self.low, *self.slopes)
+        return reach * np.hypot(_BY_SIZE * self.size, _BY_SLOPE * slopes * (1 + near))

@@ -50,12 +50,8 @@ class NumberTarget(Target):
         return NumberStack.fit(members, rows, exact=exact)
 
     def finish(self, stack: NumberStack, lessons: Lessons) -> tuple[Stack, list[Note]]:
-        columns, sizes = (
-            np.array(list(lessons.effects), dtype=int),
-            np.array([*lessons.effects.values()]),
-        )
-        extrapolation = Extrapolation.learn(lessons.design, lessons.y, columns, sizes)
-        calibrator = replace(stack.calibrator, extrapolation=extrapolation)
+        extrapolations = tuple(Extrapolation.of(*curve) for curve in lessons.curves)
+        calibrator = replace(stack.calibrator, extrapolations=extrapolations)
         notes = [calibrator.bounds.note(self.column.name)] if calibrator.bounds else []
         return replace(stack, calibrator=calibrator), notes
 

@@ -86,10 +86,11 @@ class Lessons:
     """What a fit has learned beyond the stack's weights.
 
     repeated : the held-out prediction of every row, if some rows' inputs repeat.
-    effects : by column of `design.plain`, the standard deviation of that number's effect.
+    curves : for each number that matters, its column of `design.plain`, the ends of its range
+        there, some of its values, and its effect at those.
     """
 
     design: Design
     y: Array
     repeated: Any
-    effects: dict[int, float]
+    curves: list[tuple[int, Array, Array, Array]]
