@@ -13,7 +13,7 @@ from occamkit.tables import as_raw_table
 from occamkit.workflow._training_data import read_training_data
 from occamkit.workflow.insights import _explain, explain
 from occamkit.workflow.stacking._check import Check
-from occamkit.workflow.stacking._scores import Batch
+from occamkit.workflow.stacking._scores import Batch, HeldOut
 
 
 class Blend:
@@ -38,8 +38,11 @@ def explain_blends(data, checks, final, seed=0, has_skill=True):
     dists = [blend.predict(data.design.plain[rows]) for blend, rows in checks]
     held_out = [rows for _, rows in checks]
     batches = [Batch(data.y[r], d, None, None) for r, d in zip(held_out, dists, strict=True)]
-    check = Check(np.concatenate(held_out), None, batches, dists)
-    return explain(data, check, checks, final, np.random.default_rng(seed), has_skill=has_skill)
+    rows, rng = np.concatenate(held_out), np.random.default_rng
+    parts = [data.target.held_out_columns(one.dist, one.y, rng(0)) for one in batches]
+    columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    check = Check(rows, None, batches, dists, HeldOut(data.y[rows], **columns))
+    return explain(data, check, checks, final, rng(seed), has_skill=has_skill)
 
 
 def explain_known(data, predict, **options):

@@ -10,7 +10,6 @@ from occamkit.gp._table._prior import Term
 from occamkit.kernels import RBF, MixedMatern
 from occamkit.linear import ARDRegression, BayesianLinearRegression
 from occamkit.smoothing._additive import AdditiveRegressor
-from occamkit.smoothing._error_shape import ErrorShape
 from occamkit.workflow.candidates._baseline import Average
 from occamkit.workflow.candidates._screening import Screened
 from occamkit.workflow.encoding._encoder import Design
@@ -32,7 +31,7 @@ def design(values):
 
 def blend(*models, weights=(1.0,), warp=None, scale=1.0, df=1e9):
     members = tuple(NumberMember("m", model, "plain", 5, warp) for model in models)
-    calibrator = Calibrator(scale=scale, df=df, shape=ErrorShape())
+    calibrator = Calibrator(scale=scale, df=df)
     return NumberStack(members, np.array(weights), calibrator)
 
 

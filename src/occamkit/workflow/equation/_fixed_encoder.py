@@ -69,11 +69,13 @@ def with_fixed_fills(data: TrainingData) -> TrainingData:
 
 def with_round_ranges(stack: Stack) -> Stack:
     """Widen the ranges beyond which an interval grows, since each end is some row's cell."""
-    if not isinstance(stack, NumberStack) or (own := stack.calibrator.extrapolation) is None:
+    if not isinstance(stack, NumberStack):
         return stack
-    low, high = np.reshape(list(map(_round_range, own.low, own.high)), (-1, 2)).T
-    own = replace(own, low=low, high=high, targets=_round_range(*own.targets))
-    return replace(stack, calibrator=replace(stack.calibrator, extrapolation=own))
+    rounded = []
+    for one in stack.calibrator.extrapolations:
+        low, high = _round_range(one.low, one.high)
+        rounded.append(replace(one, low=low, high=high))
+    return replace(stack, calibrator=replace(stack.calibrator, extrapolations=tuple(rounded)))
 
 
 def _rounded(feature: NumberFeature) -> NumberFeature:
