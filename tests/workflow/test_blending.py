@@ -219,7 +219,7 @@ def test_a_count_that_is_mostly_zero_has_no_long_tail():
     assert tail_warnings(dist) == [None]
 
 
-@pytest.mark.parametrize("noise", [0.2, 2])
+@pytest.mark.parametrize("noise", [0.2, 6])
 def test_a_std_beyond_the_whole_interval_never_comes_without_a_warning(noise):
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 8, 60)

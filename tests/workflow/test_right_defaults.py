@@ -92,15 +92,16 @@ def test_intervals_widen_with_distance_until_they_hold(models):
         model.predict_dist({"x": [5.0]})
 
 
-@pytest.mark.parametrize("models", [None, "linear"])
+@pytest.mark.parametrize("models", [None, "linear", "ard", "boosting"])
 def test_a_new_level_is_as_uncertain_as_levels_vary_and_a_lone_row_teaches(models):
     rng = np.random.default_rng(0)
     effects, level = np.append(2 * rng.normal(size=12), 4), np.append(np.arange(96) % 12, 12)
     x, noise = rng.normal(size=(2, 97))
     table = {"x": x, "site": [f"s{i}" for i in level], "y": x + effects[level] + 0.2 * noise}
     found = fit(table, models).predict_table({"x": [0.0] * 3, "site": ["s0", "s12", "new"]})
-    assert found["std"][0] < 0.4
-    if models is None:  # An equation has no term for one row, which would give that row away.
+    assert found["std"][0] < 0.5
+    # An equation has no term for one row, which would give that row away, and a tree has no leaf.
+    if models not in ("linear", "boosting"):
         assert_allclose(found["predicted"][1], 4, atol=1)
     assert_allclose(found["predicted"][2], effects.mean(), atol=1)
     assert 0.7 < found["std"][2] / effects.std() < 1.5

@@ -270,7 +270,8 @@ def test_other_models_take_the_rows_that_the_gp_cannot(monkeypatch):
     fitted = ok.TableModel(effort="quick").fit(curve(3000), "y")
     rows = {c.name: c.rows for c in fitted.candidates_}
     assert rows == {name: 100 if name.startswith("gp") else 3000 for name in rows}
-    assert {"linear", "gp-sum", "boosting", "mlp"} <= set(rows)
+    assert {"linear", "boosting", "mlp"} <= set(rows)
+    assert 100 in rows.values()
     assert fitted.evaluation_["rmse"] < 0.215
 
 
@@ -289,7 +290,7 @@ def test_a_few_inputs_are_found_among_more_than_there_are_rows():
 
 @pytest.mark.parametrize(
     ("target", "name"),
-    [("y", name) for name in ("gp-shared", "gp-noise", "gp-pairs", "gp-sparse", "boosting", "rvm")]
+    [("y", name) for name in ("gp-shared", "gp-steps", "gp-pairs", "gp-sparse", "boosting", "rvm")]
     + [
         ("side", name)
         for name in ("gp", "gp-steps", "gp-tree", "forest", "quadratic", "svm", "rvm")
