@@ -111,7 +111,12 @@ class _Boosting:
 
     def _start(self, plan: Plan, rows: Indices) -> tuple[Any, LevelOrder]:
         """Return a booster without trees, and the ranks that it sees in place of levels."""
-        import lightgbm
+        try:
+            import lightgbm
+        except OSError as error:
+            raise ImportError(
+                "LightGBM needs OpenMP. Run apt install libgomp1, or on macOS brew install libomp."
+            ) from error
 
         X, y, weights, k = self.X[rows], self.y[rows], self.weights[rows], self.n_outputs
         settings: dict[str, Any] = {

@@ -22,12 +22,12 @@ _MOST_LEVERAGE = 1.0
 
 @dataclass(frozen=True)
 class Budget:
-    """The rows that tune, the rows of a block while tuning and of a posterior, and the steps."""
+    """The rows that tune, the rows of a block while tuning and of a posterior, and a factor on the steps."""
 
     tuning_rows: int
     tuning_block: int
     posterior_block: int
-    steps: int
+    patience: float
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Recipe:
     relevance_sd : how far the columns' log weights may differ. At 0 they share one.
     varying_noise : the log of the noise is linear in the inputs.
     rotate : the kernels see the numbers' principal components.
+    steps : of the tuning, at most.
     """
 
     terms: tuple[Term, ...]
@@ -44,6 +45,7 @@ class Recipe:
     relevance_sd: float = 2.0
     varying_noise: bool = False
     rotate: bool = False
+    steps: int = 12
 
     def fit(
         self,
@@ -66,7 +68,7 @@ class Recipe:
         weights = np.ones(n) if weights is None else weights
         evidence = Evidence(prior, self.likelihood, X, Y, features, weights)
 
-        rows, theta, steps = np.random.default_rng(0).permutation(n), prior.center, budget.steps
+        rows, theta, steps = np.random.default_rng(0).permutation(n), prior.center, round(self.steps * budget.patience)
         # The first steps only find the neighbourhood, for which fewer rows do.
         for size in (size for size in _FIRST_ROWS if 1.5 * size < min(n, budget.tuning_block)):
             theta, steps = (
@@ -74,7 +76,7 @@ class Recipe:
                 steps - _FIRST_STEPS,
             )
         blocks = _tuning_blocks(X, rows, _spreads(prior, theta, views), budget)
-        for block in blocks if steps < budget.steps and not self.likelihood.is_exact else ():
+        for block in blocks if theta is not prior.center and not self.likelihood.is_exact else ():
             evidence.refine(theta, block)
         theta, freedom = tune(evidence, theta, blocks, max(steps, _FIRST_STEPS))
 

@@ -18,7 +18,7 @@ from occamkit.workflow.candidates._screening import Screened
 _MOST_WEIGHTS = 150
 # With fewer rows than this for each input, it pays to screen the inputs.
 _ROWS_TO_SCREEN, _INPUTS_TO_SCREEN = 5, 8
-_NUMBERS_TO_ROTATE, _ROWS_A_WEIGHT = 20, 1.5
+_NUMBERS_TO_ROTATE, _ROWS_A_WEIGHT = 20, 3
 # From this many rows, only the kernels that do most are worth their time.
 _MANY_ROWS = 2000
 
@@ -43,7 +43,7 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
     yield gp("gp-sum", " with a trend and detail", two_scales, small and not classes)
     pairs = Recipe((replace(_MATERN, breadth=1.5), _PAIRS), usual, 3.0)
     yield gp("gp-pairs", " with effects and their pairs", pairs, small and classes and not wide)
-    yield gp("gp-tree", " with a tree-like kernel", Recipe((_TREE,)), small and classes)
+    yield gp("gp-tree", " with a tree-like kernel", Recipe((_TREE,), relevance_sd=1.2, steps=8), small and classes)
     steps = Recipe(_ALL, usual, varying_noise=not (classes or wide))
     yield from on_scale(mild, gp("gp-steps", " with a trend, detail and steps", steps, True))
     if not classes:
@@ -90,4 +90,4 @@ def _candidate(problem: Problem, name: str, words: str, recipe: Recipe, suits: b
 
 def _budget(problem: Problem) -> Budget:
     work = problem.effort.work
-    return Budget(int(1600 * work), int(1100 * work), int(1200 * work**0.5), int(12 * work**0.5))
+    return Budget(int(1600 * work), int(1100 * work), int(1200 * work**0.5), work**0.5)

@@ -16,7 +16,7 @@ from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack
 from occamkit.workflow.ensemble._weights import pulled_weights
 
 # The prior precision of a member's log temperature.
-_TEMPERATURE_PRECISION = 6.0
+_TEMPERATURE_PRECISION = 3.0
 _PULL = 20.0
 # However sure the members are, this many rows' worth of probability is shared by all classes.
 _DOUBTFUL_ROWS = 0.3

@@ -16,8 +16,7 @@ from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack
 from occamkit.workflow.ensemble._weights import pulled_weights
 
 _PULL = 7.0
-# In nats a row.
-_MOST_BEHIND = 0.4
+_MOST_BEHIND = 1.35
 _LARGEST_LOG = 300.0
 
 
@@ -98,12 +97,14 @@ class NumberStack(Stack):
         members, scores = zip(*(one.scaled(own, rows.y) for one, own in pairs), strict=True)
         pairs = zip(members, rows.outputs, strict=True)
         moments = np.array([one.moments(own) for one, own in pairs])
-        # Squared error heeds the largest errors alone. A member that is far behind in log score
-        # is lost among small targets, or dragged by outliers.
-        close = np.array(scores) >= max(scores) - _MOST_BEHIND
+        # Squared error heeds the largest errors alone, and so does not see that a member is lost
+        # among small targets, or dragged by outliers. A typical error in the best one's stds does.
+        errors, best = moments[:, 0] - rows.y, moments[int(np.argmax(scores))]
+        typical = np.sqrt(np.abs(errors) / np.hypot(best[1], best[2])).mean(axis=1) ** 2
+        close = typical <= _MOST_BEHIND * typical.min()
         weights = 1.0 * close
         if close.sum() > 1:
-            weights[close] = _least_squares(moments[close, 0] - rows.y, rows.weights)
+            weights[close] = _least_squares(errors[close], rows.weights)
         calibrator = Calibrator.fit(_pooled(moments, weights), rows, exact=exact)
         return cls(members, weights, calibrator), np.array(scores)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from occamkit._quiet import quiet
 from occamkit._types import Array, Indices
-from occamkit.errors import NumericalError, OccamError, TooLargeError
+from occamkit.errors import NumericalError, TooLargeError
 from occamkit.workflow._jobs import run_jobs
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
@@ -81,7 +81,7 @@ class CrossFitter:
         )
         fits, notes = [], []
         for candidate, found in zip(plan.candidates, results, strict=True):
-            if isinstance(found, OccamError):
+            if isinstance(found, Exception):
                 error, text = found, f"The model {candidate.name} was skipped. {found}"
                 notes.append(Note("model-skipped", text))
                 continue
@@ -102,19 +102,19 @@ class CrossFitter:
         results = self._run([(fits[i].candidate, [(_NO_ROWS, _NO_ROWS, None)]) for i in places])
         fits, notes = fits.copy(), []
         for i, found in zip(places, results, strict=True):
-            if isinstance(found, OccamError):
+            if isinstance(found, Exception):
                 text = (
                     f"The model {fits[i].candidate.name} could not be fitted to all rows. {found}"
                 )
                 notes.append(Note("refit-failed", text))
-            final = fits[i].by_fold if isinstance(found, OccamError) else (found[0][0],)
+            final = fits[i].by_fold if isinstance(found, Exception) else (found[0][0],)
             fits[i] = replace(fits[i], final=final)
         self._progress(self._total, self._total, "explaining")
         return fits, notes
 
     def _run(
         self, work: Sequence[tuple[Candidate, Sequence[tuple]]]
-    ) -> list[list[tuple[Member, Array]] | OccamError]:
+    ) -> list[list[tuple[Member, Array]] | Exception]:
         """Return each candidate's fits, or the first error among them."""
         # The longest jobs go first, so that no worker is left with one at the end.
         order = sorted(range(len(work)), key=lambda i: -work[i][0].seconds_a_row)
@@ -125,12 +125,12 @@ class CrossFitter:
             found[i].append(result)
             self._done += 1
             self._progress(self._done, self._total, work[i][0].name)
-        return [next((x for x in own if isinstance(x, OccamError)), own) for own in found]
+        return [next((x for x in own if isinstance(x, Exception)), own) for own in found]
 
 
 def _fit(
     rows: _Rows, candidate: Candidate, hidden: Indices, test: Indices, tied: Indices | None
-) -> tuple[Member, Array] | OccamError:
+) -> tuple[Member, Array] | Exception:
     """Fit without the hidden rows, and predict the test rows.
 
     tied : if given, predict them by leaving out each of these units in turn.
@@ -159,5 +159,5 @@ def _fit(
             return member, member.outputs(rows.design.take(test), dist) if len(test) else np.empty(
                 0
             )
-    except (NumericalError, TooLargeError) as error:
+    except (NumericalError, TooLargeError, ImportError) as error:
         return error
