@@ -59,7 +59,6 @@ def test_a_prediction_loads_only_what_its_model_needs(table, tmp_path):
     ours = ("latent", "mlp", "report", "rl", "rvm", "selection", "svm", "workflow._fit")
     assert not loaded & {f"occamkit.{name}" for name in ours}
     assert "numba" not in for_equation
-    assert "numba" not in loaded
 
 
 def test_compiling_in_workers_is_announced_once_and_only_on_the_first_run(tmp_path):

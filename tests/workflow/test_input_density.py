@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import occamkit as ok
+from occamkit.inference._incomplete_mixture import Gaussian, Mixture
 from occamkit.tables import as_raw_table
 from occamkit.workflow._training_data import read_training_data
-from occamkit.workflow.encoding._gaussians import Gaussian, Mixture
 
 
 def read(inputs):

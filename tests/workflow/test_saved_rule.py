@@ -6,7 +6,7 @@ from sklearn import metrics
 from statsmodels.emplike.descriptive import DescStat
 
 from occamkit.decision import LossMatrix
-from occamkit.workflow._intervals import area_under_curve, mean_of_outcomes
+from occamkit.metrics._intervals import area_under_curve, mean_of_outcomes
 from occamkit.workflow.decisions._rule import Rule
 from occamkit.workflow.decisions._scores import rule_scores
 from occamkit.workflow.text._rule_words import rule_sentences, score_sentences

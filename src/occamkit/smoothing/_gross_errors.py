@@ -8,7 +8,7 @@ import numpy as np
 from occamkit._types import Array
 from occamkit.distributions import Mixture, StudentT
 
-_EM_STEPS, _PRIOR_ROWS = 20, 2.0
+_EM_STEPS, _PRIOR_ROWS, _ROWS_TO_LEAN = 20, 2.0, 20
 TAIL = 6.0
 
 
@@ -36,10 +36,13 @@ class GrossErrors:
             counts = belongs.sum(axis=1, keepdims=True)
             pulls = belongs * (TAIL + 1) / (TAIL + squares) / sizes**2
             shares = (counts + 1) / (n + 2)
-            if not centered:
+            # A few that lean one way are slips, which must not move the mean.
+            if not centered and counts[1] >= _ROWS_TO_LEAN:
                 centers = (pulls @ errors)[:, None] / (
                     pulls.sum(axis=1, keepdims=True) + _PRIOR_ROWS
                 )
+            else:
+                centers = np.zeros((2, 1))
             sums = np.sum(pulls * (errors - centers) ** 2, axis=1, keepdims=True)
             scales = np.sqrt((sums + start**2) / (counts + 1))
         bias, center = (unit * centers.ravel()).tolist()

@@ -1,6 +1,6 @@
 """The fit: cross-fit, check, stack, refit, explain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import cast
@@ -8,8 +8,8 @@ from typing import cast
 import numpy as np
 
 from occamkit._cores import one_blas_thread
-from occamkit._types import Array, Indices
-from occamkit.distributions import Categorical
+from occamkit._types import Array, Indices, Progress
+from occamkit.distributions import Categorical, Predictive
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.decisions._rule import Rule
@@ -18,7 +18,7 @@ from occamkit.workflow.encoding._features import NumberFeature
 from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.insights import Insights, explain
 from occamkit.workflow.stacking._check import Check, Stacker
-from occamkit.workflow.stacking._cross_fitting import CrossFit, CrossFitter, Progress
+from occamkit.workflow.stacking._cross_fitting import CrossFit, CrossFitter
 from occamkit.workflow.stacking._plan import Plan
 from occamkit.workflow.stacking._scores import CandidateResult, HeldOut, beats_guessing, evaluate
 from occamkit.workflow.targets._target import Lessons
@@ -71,7 +71,7 @@ def fit_table(
         finals = [
             fit.final if weight else () for fit, weight in zip(entrants, stack.weights, strict=True)
         ]
-        lessons = Lessons(data.design, data.y, repeated, list(_curves(data, insights)))
+        lessons = _lessons(data, insights, repeated)
         stack, assumed = data.target.finish(stack.with_members(finals), lessons)
 
     results = tuple(map(_result, fits, shares, log_scores, [data.y] * len(fits)))
@@ -105,13 +105,18 @@ def _explainers(
     return stack.with_members([fit.final if fit else () for fit in used]), blind
 
 
-def _curves(data: TrainingData, insights: Insights) -> Iterator[tuple[int, Array, Array, Array]]:
-    spans, effects = data.encoder.spans(), {effect.name: effect for effect in insights.effects}
-    for feature in data.encoder.features:
-        if isinstance(feature, NumberFeature) and (effect := effects.get(feature.column.name)):
+def _lessons(data: TrainingData, insights: Insights, repeated: Predictive | None) -> Lessons:
+    encoder, lessons = data.encoder, Lessons(data.design, data.y, repeated, [], [])
+    spans, owners = encoder.spans(), encoder.coded_owners()
+    for effect in insights.effects:
+        place, change = list(spans).index(effect.name), effect.change[:, 0]
+        feature = encoder.features[place]
+        if not isinstance(feature, NumberFeature):
+            lessons.levels.append((int(owners.searchsorted(place)), change))
+        elif feature.n_coordinates:
             ends = feature.coordinates(np.array([feature.low, feature.high]), logs=False).ravel()
-            if len(ends):
-                yield spans[effect.name].start, ends, effect.points, effect.change[:, 0]
+            lessons.curves.append((spans[effect.name].start, ends, effect.points, change))
+    return lessons
 
 
 def _result(fit: CrossFit, share: float, log_score: float, y: Array) -> CandidateResult:

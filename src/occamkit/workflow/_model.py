@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import estimator_html_repr
 
 from occamkit import _checks
-from occamkit._types import Array, Seed
+from occamkit._types import Array, Progress, Seed
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import DataWarning, InputError
 from occamkit.tables import as_raw_table
@@ -33,7 +33,7 @@ from occamkit.workflow.text._summary import summary_text
 
 
 class TableModel(BaseEstimator):
-    """Fits several models to a table, blends them by held-out score, and checks the blend.
+    """Fits several models to a table, stacks them by held-out score, and checks the stack.
 
     Parameters
     ----------
@@ -96,7 +96,7 @@ class TableModel(BaseEstimator):
         positive: Any = None,
         sample_weight: ArrayLike | None = None,
         compare: bool = False,
-        progress: Callable[[int, int, str], None] | None = None,
+        progress: Progress | None = None,
         announce: Callable[[str], None] | None = None,
     ) -> Self:
         """Learn to predict the column `target` of any dataframe from its other columns.

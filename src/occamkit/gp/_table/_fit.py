@@ -68,7 +68,11 @@ class Recipe:
         weights = np.ones(n) if weights is None else weights
         evidence = Evidence(prior, self.likelihood, X, Y, features, weights)
 
-        rows, theta, steps = np.random.default_rng(0).permutation(n), prior.center, round(self.steps * budget.patience)
+        rows, theta, steps = (
+            np.random.default_rng(0).permutation(n),
+            prior.center,
+            round(self.steps * budget.patience),
+        )
         # The first steps only find the neighbourhood, for which fewer rows do.
         for size in (size for size in _FIRST_ROWS if 1.5 * size < min(n, budget.tuning_block)):
             theta, steps = (

@@ -75,7 +75,7 @@ class InputViews:
         return np.hstack([X, evened])
 
     def noise_features(self, views: Array) -> Array:
-        """Return what the logarithm of the noise may be linear in. It levels off beyond the data."""
+        """Return what the log of the noise may be linear in. It levels off beyond the data."""
         evened, levels = np.hsplit(views, 2)[1], np.split(self.n_levels, 2)[1]
         counts = np.where(levels == 2, 1, np.minimum(levels, _LEVELS_WITH_OWN_NOISE))
         columns = np.repeat(np.arange(len(levels)), counts)

@@ -111,6 +111,10 @@ class Candidate:
             exact=False,
         )
 
+    def preferring(self, scale: str | None, y: Array) -> list["Candidate"]:
+        """Return the candidate, which by default is tried on this scale instead."""
+        return [replace(self, suits=False), self.warped(scale, y)] if scale else [self]
+
 
 Family = Callable[[Problem], Iterable[Candidate]]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _MOST_WEIGHTS = 150
 _ROWS_TO_SCREEN, _INPUTS_TO_SCREEN = 5, 8
 _NUMBERS_TO_ROTATE, _ROWS_A_WEIGHT = 20, 3
 # From this many rows, only the kernels that do most are worth their time.
-_MANY_ROWS = 2000
+_MANY_ROWS, _TREE_ROWS = 2000, 5000
 
 _MATERN, _TREE = Term(MixedMatern()), Term(TreeLike(), evened=True)
 _TREND, _DETAIL = Term(MixedMatern(nu=np.inf), breadth=1.5), Term(MixedMatern(nu=1.5), breadth=-1.5)
@@ -30,25 +31,31 @@ _ALL = (_TREND, _DETAIL, _STEPS)
 
 def candidates(problem: Problem) -> Iterator[Candidate]:
     n, d, classes = len(problem.y), len(problem.levels), bool(problem.n_classes)
-    wide, small, n_numbers = d > _MOST_WEIGHTS, n < _MANY_ROWS, np.sum(problem.levels == 0)
+    wide, small, n_numbers = d > _MOST_WEIGHTS, n < _MANY_ROWS, int(np.sum(problem.levels == 0))
     usual, gp = Probit() if classes else GaussianNoise(), partial(_candidate, problem)
     mild, strong = evening_scales(problem)
 
-    def on_scale(scale: str | None, one: Candidate) -> list[Candidate]:
-        return [replace(one, suits=False), one.warped(scale, problem.y)] if scale else [one]
-
     plain = gp("gp", "", Recipe((_MATERN,), usual, 3.5), small and not classes)
-    yield from on_scale(strong, plain)
+    yield from plain.preferring(strong, problem.y)
     two_scales = Recipe((_TREND, _DETAIL), usual, 3.0)
     yield gp("gp-sum", " with a trend and detail", two_scales, small and not classes)
     pairs = Recipe((replace(_MATERN, breadth=1.5), _PAIRS), usual, 3.0)
     yield gp("gp-pairs", " with effects and their pairs", pairs, small and classes and not wide)
-    yield gp("gp-tree", " with a tree-like kernel", Recipe((_TREE,), relevance_sd=1.2, steps=8), small and classes)
+    yield gp(
+        "gp-tree",
+        " with a tree-like kernel",
+        Recipe((_TREE,), relevance_sd=1.2, steps=8),
+        classes and n <= _TREE_ROWS,
+    )
     steps = Recipe(_ALL, usual, varying_noise=not (classes or wide))
-    yield from on_scale(mild, gp("gp-steps", " with a trend, detail and steps", steps, True))
+    yield from gp("gp-steps", " with a trend, detail and steps", steps, True).preferring(
+        mild, problem.y
+    )
     if not classes:
         robust = Recipe(tuple(replace(term, evened=True) for term in _ALL), StudentNoise())
-        yield from on_scale(mild, gp("gp-robust", " that discounts outliers", robust, small))
+        yield from gp("gp-robust", " that discounts outliers", robust, small).preferring(
+            mild, problem.y
+        )
     yield gp("gp-shared", " with one length scale", Recipe((_MATERN,), usual, 0.0), False)
     if n_numbers > 1:
         suits = small and n_numbers >= _NUMBERS_TO_ROTATE
@@ -74,7 +81,11 @@ def _candidate(problem: Problem, name: str, words: str, recipe: Recipe, suits: b
     if d > _MOST_WEIGHTS and not recipe.rotate:
         recipe = replace(recipe, relevance_sd=0.0)
     n_weights = min(d, MOST_AXES) if recipe.rotate else d * bool(recipe.relevance_sd)
-    table = {"levels": problem.levels, "n_classes": problem.n_classes, "budget": _budget(problem)}
+    table: dict[str, Any] = {
+        "levels": problem.levels,
+        "n_classes": problem.n_classes,
+        "budget": _budget(problem),
+    }
     return Candidate(
         name,
         f"Gaussian process{words}",

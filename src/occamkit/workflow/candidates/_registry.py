@@ -29,7 +29,8 @@ def choose_candidates(problem: Problem, models: Sequence[Any]) -> list[Candidate
             chosen[model] = _named(model, offered, problem)
             continue
         own = users_candidate(model, problem)
-        name = f"{own.name}-{len(chosen) + 1}" if own.name in chosen else own.name
+        n_alike = sum(name.partition("-")[0] == own.name for name in chosen)
+        name = f"{own.name}-{n_alike + 1}" if n_alike else own.name
         chosen[name] = replace(own, name=name)
     suiting = [candidate for candidate in offered if candidate.suits]
     return [baseline(problem), *(chosen.values() or suiting)]

@@ -15,7 +15,9 @@ from occamkit.workflow.candidates._candidate import Candidate, Problem, fitting
 
 def users_candidate(estimator: Any, problem: Problem) -> Candidate:
     name = type(estimator).__name__
-    if isinstance(estimator, type) or not all(hasattr(estimator, x) for x in ("fit", "get_params")):
+    predicts = all(hasattr(estimator, x) for x in ("fit", "get_params", "predict"))
+    # An estimator of scikit-learn's that learns from X alone has this method.
+    if isinstance(estimator, type) or not predicts or hasattr(estimator, "fit_predict"):
         raise InputTypeError(
             f"models takes names, and estimators such as Ridge(), not {estimator!r}."
         )

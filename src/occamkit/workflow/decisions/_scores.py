@@ -6,7 +6,7 @@ import numpy as np
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.decision import REFER
-from occamkit.workflow._intervals import (
+from occamkit.metrics._intervals import (
     Estimate,
     area_under_curve,
     design_effect,

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.workflow.encoding._density_search import Search
+from occamkit.inference._density_search import Search
+from occamkit.inference._incomplete_mixture import Gaussian, Mixture, is_dense
 from occamkit.workflow.encoding._features import (
     N_STAND_INS,
     CategoryFeature,
     Feature,
     NumberFeature,
 )
-from occamkit.workflow.encoding._gaussians import Gaussian, Mixture, is_dense
 
 _MOST_WIDE_ROWS, _MOST_WIDE_CELLS = 400, 500_000
 # Variances added to a standardised number, and to an indicator in its own units.

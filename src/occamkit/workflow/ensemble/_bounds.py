@@ -53,8 +53,9 @@ class Bounds:
             return None
         ceiling = next((end for end in _CEILINGS if _NEAR * end <= greatest <= end), np.inf)
         low_step, high_step = (_step(np.abs(targets - end)) for end in (0.0, ceiling))
-        has_high = high_step or n * (1 - unconfined.cdf(ceiling).mean()) > 1
-        needed = 1 if has_high or least == 0 else _ROWS_TO_BOUND
+        is_share = ceiling == 1 and least < 1 - _NEAR
+        has_high = is_share or greatest == ceiling or n * (1 - unconfined.cdf(ceiling).mean()) > 1
+        needed = 0 if is_share else 1 if has_high or least == 0 else _ROWS_TO_BOUND
         has_low = positive or low_step or n * unconfined.cdf(0.0).mean() > needed
         if not (has_low or has_high):
             return None

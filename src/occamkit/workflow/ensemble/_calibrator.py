@@ -19,7 +19,7 @@ from occamkit.smoothing._noise import (
 )
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._bounds import Bounds
-from occamkit.workflow.ensemble._extrapolation import STRAY_SHARE, Extrapolation
+from occamkit.workflow.ensemble._extrapolation import STRAY_SHARE, Extrapolation, NewLevel
 from occamkit.workflow.ensemble._stack import HeldOutRows
 
 _ORDINARY_TAIL, _FEWEST_FREEDOMS = 12.0, 2.0
@@ -52,6 +52,7 @@ class Calibrator:
     least_width: float = 0.0
     gross_errors: GrossErrors | None = None
     extrapolations: tuple[Extrapolation, ...] = ()
+    new_levels: tuple[NewLevel, ...] = ()
     is_prewarped: bool = False
 
     @classmethod
@@ -74,13 +75,17 @@ class Calibrator:
         return replace(found, bounds=bounds)
 
     def __call__(self, moments: Array, design: Design) -> Predictive:
-        dist = self._within_range(moments, design)
-        strays = np.linalg.norm(
-            [0 * moments[0], *(one(design) for one in self.extrapolations)], axis=0
-        )
+        means, stds, unknown = moments
+        if self.new_levels:
+            # A Gaussian process has this doubt already, and the other members have none of it.
+            least = np.linalg.norm([one(design) for one in self.new_levels], axis=0)
+            unknown = np.maximum(unknown, np.sqrt((least**2 - stds**2).clip(0)))
+        dist = self._within_range(np.array([means, stds, unknown]), design)
+        sizes = (one(design, means if self.warp else None) for one in self.extrapolations)
+        strays = np.linalg.norm([0 * means, *sizes], axis=0)
         if not strays.any():
             return dist
-        wide = self._within_range(np.array([*moments[:2], np.hypot(moments[2], strays)]), design)
+        wide = self._within_range(np.array([means, stds, np.hypot(unknown, strays)]), design)
         shares = STRAY_SHARE * (strays > 0)
         return Mixture([dist, wide], np.column_stack([1 - shares, shares]))
 

@@ -1,4 +1,4 @@
-"""The doubt that grows beyond an input's training range, where held-out rows say nothing."""
+"""The doubt that grows beyond an input's range or levels, where held-out rows say nothing."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,6 +7,7 @@ import numpy as np
 
 from occamkit._types import Array
 from occamkit.workflow.encoding._encoder import Design
+from occamkit.workflow.encoding._features import NEW_LEVEL
 
 # The chance that the function strays there from all that the models expect.
 STRAY_SHARE = 0.3
@@ -39,11 +40,27 @@ class Extrapolation:
         low, high = (np.abs(changes) / _END).tolist()
         return cls(column, float(ends[0]), float(ends[1]), float(np.ptp(effect)), (low, high))
 
-    def __call__(self, design: Design) -> Array:
-        """Return the standard deviation of each row's straying."""
+    def __call__(self, design: Design, means: Array | None) -> Array:
+        """Return the standard deviation of each row's straying.
+
+        means : given if the errors are ratios, so that a small target strays little.
+        """
         x = design.plain[:, self.column]
         beyond = np.maximum(self.low - x, x - self.high).clip(0) / (self.high - self.low)
         near = np.minimum(beyond, _FAR)
         reach = near + np.log1p(beyond - near)
+        reach *= 1 if means is None else (means / (self.size or 1)).clip(0, 1)
         slopes = np.where(x < self.low, *self.slopes)
         return reach * np.hypot(_BY_SIZE * self.size, _BY_SLOPE * slopes * (1 + near))
+
+
+@dataclass(frozen=True)
+class NewLevel:
+    """column : a category's, in `Design.coded`. spread : the std of its levels' effects."""
+
+    column: int
+    spread: float
+
+    def __call__(self, design: Design) -> Array:
+        """Return the least standard deviation of each row."""
+        return self.spread * (design.coded[:, self.column] == NEW_LEVEL)

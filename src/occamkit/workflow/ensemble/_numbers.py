@@ -16,7 +16,9 @@ from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack
 from occamkit.workflow.ensemble._weights import pulled_weights
 
 _PULL = 7.0
-_MOST_BEHIND = 1.35
+_MOST_BEHIND = 1.5
+# A row counts as if its std were at most this many times the median, or a few would decide.
+_LOUDEST = 3.0
 _LARGEST_LOG = 300.0
 
 
@@ -100,11 +102,14 @@ class NumberStack(Stack):
         # Squared error heeds the largest errors alone, and so does not see that a member is lost
         # among small targets, or dragged by outliers. A typical error in the best one's stds does.
         errors, best = moments[:, 0] - rows.y, moments[int(np.argmax(scores))]
-        typical = np.sqrt(np.abs(errors) / np.hypot(best[1], best[2])).mean(axis=1) ** 2
+        stds = np.hypot(best[1], best[2])
+        typical = np.sqrt(np.abs(errors) / stds).mean(axis=1) ** 2
         close = typical <= _MOST_BEHIND * typical.min()
         weights = 1.0 * close
         if close.sum() > 1:
-            weights[close] = _least_squares(errors[close], rows.weights)
+            weights[close] = _least_squares(
+                errors[close] / stds.clip(_LOUDEST * np.median(stds)), rows.weights
+            )
         calibrator = Calibrator.fit(_pooled(moments, weights), rows, exact=exact)
         return cls(members, weights, calibrator), np.array(scores)
 

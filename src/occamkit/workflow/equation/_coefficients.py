@@ -8,11 +8,11 @@ from scipy import sparse
 
 from occamkit._types import Array
 from occamkit.linear import LeastSquares, LogisticRegression
+from occamkit.linear._span import Span
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.equation._fixed_encoder import FixedEncoder
 from occamkit.workflow.equation._sharing import reveals_rows
-from occamkit.workflow.equation._span import Span
 from occamkit.workflow.equation._terms import Term, list_terms
 from occamkit.workflow.equation._uncertainty import intervals, is_separated
 

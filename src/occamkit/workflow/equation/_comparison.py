@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 from occamkit._types import Array
+from occamkit.metrics._intervals import standard_errors
 from occamkit.workflow._fit import FitResult
-from occamkit.workflow._intervals import standard_errors
 
 
 def compare_fits(simple: FitResult, full: FitResult) -> dict[str, Any]:

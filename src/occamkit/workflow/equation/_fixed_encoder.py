@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from occamkit._types import Array
+from occamkit.linear._span import Span
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._encoder import Cells, Design, Encoder
 from occamkit.workflow.encoding._features import (
@@ -19,7 +20,6 @@ from occamkit.workflow.encoding._features import (
 from occamkit.workflow.ensemble._numbers import NumberStack
 from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.equation._sharing import MOST_LEVERAGE
-from occamkit.workflow.equation._span import Span
 
 _SAMPLE_ROWS = 3000
 _SPREAD_FOR_WHOLE_DAYS, _SECONDS_A_DAY = 10, 86_400

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from occamkit.linear._span import Span
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.ensemble._stack import Stack
-from occamkit.workflow.equation._span import Span
 from occamkit.workflow.insights import Insights
 
 # Means and covariances fix a row of leverage h to within sqrt(1 - h) of the inputs' spread.

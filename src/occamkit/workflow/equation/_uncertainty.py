@@ -14,8 +14,8 @@ from scipy import sparse, stats
 from occamkit._types import Array, Indices
 from occamkit.inference.likelihoods import class_likelihood
 from occamkit.linear import BayesianLogisticRegression
+from occamkit.linear._span import Span
 from occamkit.workflow._training_data import TrainingData
-from occamkit.workflow.equation._span import Span
 
 # The weak prior's standard deviation for an encoded column, in log odds or spreads of the target.
 _WEAK_PRIOR = 4.0

@@ -9,8 +9,9 @@ import polars as pl
 
 from occamkit._checks import check_random_state
 from occamkit._numerals import count, percent
-from occamkit._types import Array, Indices, Seed
+from occamkit._types import Array, Indices, Progress, Seed
 from occamkit.errors import InputError
+from occamkit.latent._filling import fill_gaps
 from occamkit.tables import (
     Column,
     RawTable,
@@ -25,8 +26,6 @@ from occamkit.workflow._training_data import Names, find_columns, find_kept
 from occamkit.workflow.diagnostics._far_values import find_far_values
 from occamkit.workflow.encoding._features import CategoryFeature, NumberFeature, learn_feature
 from occamkit.workflow.encoding._identifiers import is_identifier, note_on_unused, read_inputs
-from occamkit.workflow.impute._models import fill_gaps
-from occamkit.workflow.stacking._cross_fitting import Progress
 
 _MIN_ROWS = 5
 _MAX_COLUMNS = 2000

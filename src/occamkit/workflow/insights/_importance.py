@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.workflow._intervals import standard_errors
+from occamkit.metrics._intervals import standard_errors
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.insights._associations import Associations
 from occamkit.workflow.insights._probing import (

@@ -36,7 +36,7 @@ class Stacker:
         self._data, self._plan, self._folds, self._fits = data, plan, plan.folds, fits
         self._entrants = fits if plan.with_baseline else fits[1:]
         self._design = data.design.take(plan.folds.held_out)
-        # The baseline is calibrated on all rows, which can only favour it. Its noise knows no input.
+        # The baseline is calibrated on all rows, which only favours it. It knows no input.
         rows = self._rows(fits[:1], np.arange(len(self._design)), data.y)
         rows = replace(rows, owners=rows.owners[:0])
         self.baseline, self._baseline_score = data.target.fit_stack(

@@ -1,13 +1,13 @@
 """Out-of-fold predictions of every candidate, and its fit on all rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
 from occamkit._quiet import quiet
-from occamkit._types import Array, Indices
+from occamkit._types import Array, Indices, Progress
 from occamkit.errors import NumericalError, TooLargeError
 from occamkit.workflow._jobs import run_jobs
 from occamkit.workflow._notes import Note
@@ -19,8 +19,6 @@ from occamkit.workflow.ensemble._stack import Member
 from occamkit.workflow.stacking._plan import Plan
 from occamkit.workflow.targets._target import Target
 
-# Called with the fits done, the fits in all, and the name of the candidate last fitted.
-Progress = Callable[[int, int, str], None]
 _NO_ROWS = np.empty(0, dtype=np.intp)
 
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import Predictive
-from occamkit.workflow._intervals import standard_errors
+from occamkit.metrics._intervals import standard_errors
 from occamkit.workflow.targets._target import Target
 
 _ROWS_KEPT = 2000

@@ -1,4 +1,4 @@
-"""What each member of a blend believes of the function beneath the noise."""
+"""What each member of a stack believes of the function beneath the noise."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable

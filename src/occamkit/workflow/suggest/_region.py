@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from occamkit._types import Array, Indices, Mask
+from occamkit.linear._constraints import find_constraints
 from occamkit.workflow._hashing import fingerprints
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._features import Feature, NumberFeature
 from occamkit.workflow.ensemble._stack import Stack
-from occamkit.workflow.suggest._constraints import find_constraints
 
 _MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 1000, 50_000, 20
 _MOST_TESTED, _MOST_TESTED_CELLS = 20_000, 500_000

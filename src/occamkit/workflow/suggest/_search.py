@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from occamkit._types import Array, Indices, Mask
+from occamkit.linear._constraints import MOST_COLUMNS
 from occamkit.workflow.encoding._encoder import Design, Encoder
-from occamkit.workflow.suggest._constraints import MOST_COLUMNS
 from occamkit.workflow.suggest._goals import Goal, Score
 from occamkit.workflow.suggest._region import fingerprints
 from occamkit.workflow.suggest._space import Space

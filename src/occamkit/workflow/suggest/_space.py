@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from occamkit._types import Array, Mask
+from occamkit.linear._constraints import MOST_COLUMNS
 from occamkit.workflow.encoding._features import Feature, NumberFeature
-from occamkit.workflow.suggest._constraints import MOST_COLUMNS
 from occamkit.workflow.suggest._region import Region
 
 _MADE_UP_ROWS = 200

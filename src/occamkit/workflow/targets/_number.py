@@ -19,7 +19,7 @@ from occamkit.tables import RawTable, parse_column
 from occamkit.tables.text import unnamed
 from occamkit.workflow._notes import Note
 from occamkit.workflow.ensemble._bounds import probability_below, smaller_tail
-from occamkit.workflow.ensemble._extrapolation import Extrapolation
+from occamkit.workflow.ensemble._extrapolation import Extrapolation, NewLevel
 from occamkit.workflow.ensemble._numbers import NumberMember, NumberStack
 from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack, View
 from occamkit.workflow.targets._target import Lessons, Target
@@ -51,7 +51,8 @@ class NumberTarget(Target):
 
     def finish(self, stack: NumberStack, lessons: Lessons) -> tuple[Stack, list[Note]]:
         extrapolations = tuple(Extrapolation.of(*curve) for curve in lessons.curves)
-        calibrator = replace(stack.calibrator, extrapolations=extrapolations)
+        levels = tuple(NewLevel(column, float(own.std(ddof=1))) for column, own in lessons.levels)
+        calibrator = replace(stack.calibrator, extrapolations=extrapolations, new_levels=levels)
         notes = [calibrator.bounds.note(self.column.name)] if calibrator.bounds else []
         return replace(stack, calibrator=calibrator), notes
 

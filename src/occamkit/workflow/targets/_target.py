@@ -88,9 +88,11 @@ class Lessons:
     repeated : the held-out prediction of every row, if some rows' inputs repeat.
     curves : for each number that matters, its column of `design.plain`, the ends of its range
         there, some of its values, and its effect at those.
+    levels : for each category that matters, its column of `design.coded`, and its levels' effects.
     """
 
     design: Design
     y: Array
     repeated: Any
     curves: list[tuple[int, Array, Array, Array]]
+    levels: list[tuple[int, Array]]

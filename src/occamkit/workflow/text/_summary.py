@@ -69,8 +69,8 @@ def in_words(items: Sequence[str]) -> str:
 def summary_parts(description: Mapping[str, Any]) -> tuple[str, list[tuple[str, list[str]]]]:
     """Return an opening sentence, and titled lists of sentences, for `TableModel.describe()`."""
     scores, n_inputs = description["evaluation"], len(description["inputs"])
-    blend = sorted(description["candidates"], key=lambda result: -result["weight"])
-    shares = [f"{one['weight']:.0%} {one['name']}" for one in blend if one["weight"] >= 0.005]
+    stack = sorted(description["candidates"], key=lambda result: -result["weight"])
+    shares = [f"{one['weight']:.0%} {one['name']}" for one in stack if one["weight"] >= 0.005]
     warnings, notes = split_notes(description)
     rule, equation = description.get("rule"), description.get("equation")
     if not description["contains_training_rows"]:

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from occamkit._types import Array, Indices, Mask
+from occamkit.inference._incomplete_mixture import Mixture, fit_clusters, fit_singles, is_dense
 from occamkit.inference.repeats import has_measurements
-from occamkit.workflow.encoding._gaussians import Mixture, fit_clusters, fit_singles, is_dense
 
 _FOLDS, _FILL_ROUNDS, _FILL_DRAWS = 4, 4, 4
 # Folds are held out until this many rows have been: to choose a density, and to set its limit.

@@ -8,10 +8,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from occamkit._quiet import quiet
-from occamkit._types import Array, Indices, Mask
+from occamkit._types import Array, Indices, Mask, Progress
 from occamkit.errors import NumericalError
 from occamkit.latent import BayesianPCA, MixturePPCA, ProbabilisticPCA
-from occamkit.workflow.stacking._cross_fitting import Progress
 
 _HIDDEN_SHARE = 0.1
 # Small tables are hidden afresh until this many cells have been, or this many times.
