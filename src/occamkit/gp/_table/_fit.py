@@ -22,7 +22,10 @@ _MOST_LEVERAGE = 1.0
 
 @dataclass(frozen=True)
 class Budget:
-    """The rows that tune, the rows of a block while tuning and of a posterior, and a factor on the steps."""
+    """The rows that tune, and those of a block while tuning and in a posterior.
+
+    patience : a factor on the steps of the tuning.
+    """
 
     tuning_rows: int
     tuning_block: int

@@ -43,7 +43,8 @@ class UsersModel:
         cls, estimator: Any, X: Array, y: Array, weights: Array | None, *, classes: bool
     ) -> "UsersModel":
         # Some libraries insist on classes that count up from 0.
-        seen, codes = np.unique(y, return_inverse=True) if classes else (None, y)
+        seen = np.unique(y) if classes else None
+        codes: Any = y if seen is None else seen.searchsorted(y)
         return cls(fitting(estimator)(X, codes, weights), seen, float(y.std()))
 
     def predict(self, X: Array) -> Array:
