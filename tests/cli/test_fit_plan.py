@@ -51,8 +51,9 @@ def test_a_cluster_does_the_fits_and_changes_no_result(run, tmp_path):
         remote = run(f"{FIT} --scheduler {cluster.scheduler_address}")
         with Client(cluster) as client:
             done = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    # Five folds and all rows for the baseline and the line; the GP leaves one out.
-    assert sum(done.values()) >= 2 * 6 + 1
+    # Five folds for the baseline and the line, and all rows for the baseline and the GP. The line
+    # is fitted to all rows only if it gets weight.
+    assert sum(done.values()) >= 2 * 5 + 2
     assert scores(remote) == pytest.approx(scores(run(FIT)), rel=1e-5)
 
 

@@ -86,6 +86,8 @@ class Evidence:
         trace = np.concatenate([*traces, (diagonals * G.diagonal()).sum(axis=1)])
         PV = symm(1.0, P.T, V.T)
         information = gemm(0.5, V.T, PV, trans_a=True).astype(np.float64)
+        # A row's own noise does not move its prediction from the others.
+        PV[:, -len(diagonals) : -1] -= (V[-len(diagonals) : -1] * P.diagonal()).T
         influence = PV / np.sqrt(len(signs) * P.diagonal())[:, None]
         return Slopes(((V * mixed).sum(axis=1) - trace) / 2, information, influence)
 

@@ -19,7 +19,9 @@ from occamkit.workflow.candidates._screening import Screened
 _MOST_WEIGHTS = 150
 # With fewer rows than this for each input, it pays to screen the inputs.
 _ROWS_TO_SCREEN, _INPUTS_TO_SCREEN = 5, 8
-_NUMBERS_TO_ROTATE, _ROWS_A_WEIGHT = 20, 3
+_NUMBERS_TO_ROTATE = 20
+# Leaving one out is honest with this many rows for each weight and unit of its prior variance.
+_ROWS_A_WEIGHT = 0.4
 # From this many rows, only the kernels that do most are worth their time.
 _MANY_ROWS, _TREE_ROWS = 2000, 5000
 
@@ -34,17 +36,19 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
     wide, small, n_numbers = d > _MOST_WEIGHTS, n < _MANY_ROWS, int(np.sum(problem.levels == 0))
     usual, gp = Probit() if classes else GaussianNoise(), partial(_candidate, problem)
     mild, strong = evening_scales(problem)
+    # With more inputs than rows, weights that are this free fit the noise.
+    loose = small and not classes and (n >= d or wide)
 
-    plain = gp("gp", "", Recipe((_MATERN,), usual, 3.5), small and not classes)
+    plain = gp("gp", "", Recipe((_MATERN,), usual, 3.5), loose)
     yield from plain.preferring(strong, problem.y)
     two_scales = Recipe((_TREND, _DETAIL), usual, 3.0)
-    yield gp("gp-sum", " with a trend and detail", two_scales, small and not classes)
+    yield gp("gp-sum", " with a trend and detail", two_scales, loose)
     pairs = Recipe((replace(_MATERN, breadth=1.5), _PAIRS), usual, 3.0)
     yield gp("gp-pairs", " with effects and their pairs", pairs, small and classes and not wide)
     yield gp(
         "gp-tree",
         " with a tree-like kernel",
-        Recipe((_TREE,), relevance_sd=1.2, steps=8),
+        Recipe((replace(_TREE, breadth=1.5), _PAIRS), relevance_sd=1.2, steps=8),
         classes and n <= _TREE_ROWS,
     )
     steps = Recipe(_ALL, usual, varying_noise=not (classes or wide))
@@ -80,7 +84,8 @@ def _candidate(problem: Problem, name: str, words: str, recipe: Recipe, suits: b
     n, d = len(problem.y), len(problem.levels)
     if d > _MOST_WEIGHTS and not recipe.rotate:
         recipe = replace(recipe, relevance_sd=0.0)
-    n_weights = min(d, MOST_AXES) if recipe.rotate else d * bool(recipe.relevance_sd)
+    n_weights = min(d, MOST_AXES) if recipe.rotate else d
+    enough = _ROWS_A_WEIGHT * n_weights * recipe.relevance_sd**2
     table: dict[str, Any] = {
         "levels": problem.levels,
         "n_classes": problem.n_classes,
@@ -94,8 +99,7 @@ def _candidate(problem: Problem, name: str, words: str, recipe: Recipe, suits: b
         view="coded",
         seconds_a_row=(1.5e-4 + 2e-6 * d) * problem.effort.work**2,
         max_rows=problem.effort.gp_rows,
-        # With fewer rows, the allowance for the tuning falls short of what it hides.
-        leaves_one_out=_ROWS_A_WEIGHT * n_weights <= n <= problem.effort.gp_rows,
+        leaves_one_out=enough <= n <= problem.effort.gp_rows,
     )
 
 

@@ -18,6 +18,8 @@ from occamkit.workflow.ensemble._weights import pulled_weights
 # The prior precision of a member's log temperature.
 _TEMPERATURE_PRECISION = 3.0
 _PULL = 20.0
+# No member gives a class less, or one that is far too sure could overrule all the others.
+_LEAST = 1e-4
 # However sure the members are, this many rows' worth of probability is shared by all classes.
 _DOUBTFUL_ROWS = 0.3
 
@@ -28,9 +30,11 @@ class ClassMember(Member):
 
     n_classes: int
     temperature: float = 1.0
+    least: float = 0.0
 
     def log_probs(self, outputs: Array) -> Array:
-        return _normalised(np.log(outputs) / self.temperature)
+        logs = _normalised(np.log(outputs) / self.temperature)
+        return np.logaddexp(logs, np.log(self.least)) if self.least else logs
 
     def tempered(self, outputs: Array, y: Indices, counts: Array) -> Self:
         """Return the member with the temperature that suits held-out rows, by Newton's method."""
@@ -43,7 +47,7 @@ class ClassMember(Member):
             slope = counts @ means + _TEMPERATURE_PRECISION * coldness
             curvature = counts @ (np.einsum("nk,nk,nk->n", probs, scaled, scaled) - means**2)
             coldness -= np.clip(slope / (curvature + max(slope, 0) + _TEMPERATURE_PRECISION), -1, 1)
-        return replace(self, temperature=float(np.exp(-coldness)))
+        return replace(self, temperature=float(np.exp(-coldness)), least=_LEAST)
 
     def _summary(self, dist: Any) -> Array:
         # A class that these training rows lacked counts as half a row.

@@ -18,7 +18,7 @@ from occamkit.workflow.ensemble._weights import pulled_weights
 _PULL = 7.0
 _MOST_BEHIND = 1.5
 # A row counts as if its std were at most this many times the median, or a few would decide.
-_LOUDEST = 3.0
+_LOUDEST = 6.0
 _LARGEST_LOG = 300.0
 
 
