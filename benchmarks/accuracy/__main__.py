@@ -1,10 +1,12 @@
 """Run the parts that are named, or all of them."""
 
 import sys
+import warnings
 
 from benchmarks import _reference
 from benchmarks.accuracy import catalogue, classic, honesty, yardstick
 from benchmarks.harness import DATA, describe_machine, finish
+from occamkit.errors import DataWarning
 
 ANYWHERE = {
     "practice": yardstick.run_small("Practice tables", catalogue.PRACTICE),
@@ -32,4 +34,6 @@ if unknown := set(names) - set(parts):
 if set(names) & set(WITH_DATA) and not DATA.is_dir():
     sys.exit(f"{DATA} does not exist. docs/benchmarks.md says what to put there.")
 describe_machine()
+# Test rows lie outside the training range now and then.
+warnings.simplefilter("ignore", DataWarning)
 finish([met for name in names for met in parts[name]])

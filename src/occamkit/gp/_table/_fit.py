@@ -40,7 +40,7 @@ class Recipe:
     relevance_sd : how far the columns' log weights may differ. At 0 they share one.
     varying_noise : the log of the noise is linear in the inputs.
     rotate : the kernels see the numbers' principal components.
-    steps : of the tuning, at most.
+    steps : of the tuning, as a rule.
     """
 
     terms: tuple[Term, ...]
@@ -85,7 +85,9 @@ class Recipe:
         blocks = _tuning_blocks(X, rows, _spreads(prior, theta, views), budget)
         for block in blocks if theta is not prior.center and not self.likelihood.is_exact else ():
             evidence.refine(theta, block)
-        theta, freedom = tune(evidence, theta, blocks, max(steps, _FIRST_STEPS))
+        # Where a number has little noise, the evidence keeps rising for longer.
+        extra = 0 if n_classes or n > budget.tuning_rows else self.steps
+        theta, freedom = tune(evidence, theta, blocks, max(steps, _FIRST_STEPS), extra)
 
         kernel, posteriors = prior.kernel(theta), []
         noise = float(np.exp(theta[-1])) if self.likelihood.has_scale else 1.0

@@ -12,13 +12,13 @@ from occamkit.gp._table._evidence import Evidence
 # The longest step of a log hyperparameter, and how its own limit follows a turn or none.
 _LONGEST, _SHRINK, _GROW = 2.0, 0.8, 2.0
 _MOMENTUM = 0.6
-# In nats: a step that promises less ends the search.
-_TOLERANCE = 0.3
+# In nats: a step that promises less ends the search. An extra one must promise more.
+_TOLERANCE, _WORTH_MORE = 0.3, 0.5
 _LEAST_LOG_NOISE, _FARTHEST = -23.0, 25.0
 
 
 def tune(
-    evidence: Evidence, theta: Array, blocks: Sequence[Indices], steps: int
+    evidence: Evidence, theta: Array, blocks: Sequence[Indices], steps: int, extra: int = 0
 ) -> tuple[Array, float]:
     """Climb the sum of the blocks' evidence and the prior, from theta.
 
@@ -27,7 +27,7 @@ def tune(
     """
     prior, rng = evidence.prior, np.random.default_rng(0)
     limits, last = np.full(len(theta), _LONGEST), np.zeros(len(theta))
-    for count in range(steps):
+    for count in range(steps + extra):
         signs = rng.choice([-1.0, 1.0], evidence.Y.shape[1])
         parts = [evidence.slopes(theta, rows, signs) for rows in blocks]
         gradient = sum(part.gradient for part in parts) - matmul(
@@ -46,7 +46,7 @@ def tune(
         last = step.clip(-1.2 * limits, 1.2 * limits)
         theta = (theta + last).clip(-_FARTHEST, _FARTHEST)
         theta[-1] = max(theta[-1], _LEAST_LOG_NOISE)
-        if count > 1 and gain < _TOLERANCE:
+        if count > 1 and gain < (_TOLERANCE if count < steps - 1 else _WORTH_MORE):
             break
     influence = np.vstack([part.influence for part in parts]).astype(np.float64)
     return theta, float(np.square(matmul(influence, root.T)).sum())

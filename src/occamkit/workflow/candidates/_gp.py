@@ -43,14 +43,11 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
     yield from plain.preferring(strong, problem.y)
     two_scales = Recipe((_TREND, _DETAIL), usual, 3.0)
     yield gp("gp-sum", " with a trend and detail", two_scales, loose)
-    pairs = Recipe((replace(_MATERN, breadth=1.5), _PAIRS), usual, 3.0)
-    yield gp("gp-pairs", " with effects and their pairs", pairs, small and classes and not wide)
-    yield gp(
-        "gp-tree",
-        " with a tree-like kernel",
-        Recipe((replace(_TREE, breadth=1.5), _PAIRS), relevance_sd=1.2, steps=8),
-        classes and n <= _TREE_ROWS,
-    )
+    # Fitted to the classes' indicators, these are sure where the labels are free of noise.
+    briefly = partial(Recipe, relevance_sd=1.2, steps=8)
+    yield gp("gp-tree", " with a tree-like kernel", briefly((_TREE,)), classes and n <= _TREE_ROWS)
+    pairs = briefly((replace(_TREE, breadth=1.5), _PAIRS))
+    yield gp("gp-pairs", " with steps, effects and their pairs", pairs, classes and small)
     steps = Recipe(_ALL, usual, varying_noise=not (classes or wide))
     yield from gp("gp-steps", " with a trend, detail and steps", steps, True).preferring(
         mild, problem.y

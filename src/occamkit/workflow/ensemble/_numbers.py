@@ -19,6 +19,8 @@ _PULL = 7.0
 _MOST_BEHIND = 1.5
 # A row counts as if its std were at most this many times the median, or a few would decide.
 _LOUDEST = 6.0
+# The rows that choose among several members are predicted a little better than fresh ones.
+_OPTIMISM = 1.03
 _LARGEST_LOG = 300.0
 
 
@@ -111,6 +113,8 @@ class NumberStack(Stack):
                 errors[close] / stds.clip(_LOUDEST * np.median(stds)), rows.weights
             )
         calibrator = Calibrator.fit(_pooled(moments, weights), rows, exact=exact)
+        if len(members) > 1:
+            calibrator = replace(calibrator, scale=_OPTIMISM * calibrator.scale)
         return cls(members, weights, calibrator), np.array(scores)
 
     def distribution(self, outputs: Sequence[Array], design: Design) -> Predictive:
