@@ -15,6 +15,8 @@ from occamkit.errors import InputError
 from occamkit.workflow.ensemble._stack import View
 
 BASELINE = "baseline"
+# Beyond this many rows, trees and a network gain on the Gaussian processes.
+MANY_ROWS = 2000
 
 
 class Fitted(Protocol):
@@ -42,7 +44,7 @@ class Effort:
 
 EFFORTS = {
     "quick": Effort(300, 5000, 0.5),
-    "normal": Effort(1600, 30_000, 1.0),
+    "normal": Effort(1000, 30_000, 1.0),
     "thorough": Effort(5000, 100_000, 2.0),
 }
 

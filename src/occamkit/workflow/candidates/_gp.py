@@ -12,7 +12,7 @@ from occamkit.gp._table._inputs import MOST_AXES
 from occamkit.gp._table._prior import Term
 from occamkit.gp._table._sites import GaussianNoise, Probit, StudentNoise
 from occamkit.kernels import Interactions, MixedMatern, TreeLike
-from occamkit.workflow.candidates._candidate import Candidate, Problem, evening_scales
+from occamkit.workflow.candidates._candidate import MANY_ROWS, Candidate, Problem, evening_scales
 from occamkit.workflow.candidates._screening import Screened
 
 # Beyond this many inputs, a weight for each is slow to tune and mostly fits noise.
@@ -22,8 +22,7 @@ _ROWS_TO_SCREEN, _INPUTS_TO_SCREEN = 5, 8
 _NUMBERS_TO_ROTATE = 20
 # Leaving one out is honest with this many rows for each weight and unit of its prior variance.
 _ROWS_A_WEIGHT = 0.4
-# From this many rows, only the kernels that do most are worth their time.
-_MANY_ROWS, _TREE_ROWS = 2000, 5000
+_TREE_ROWS = 5000
 
 _MATERN, _TREE = Term(MixedMatern()), Term(TreeLike(), evened=True)
 _TREND, _DETAIL = Term(MixedMatern(nu=np.inf), breadth=1.5), Term(MixedMatern(nu=1.5), breadth=-1.5)
@@ -33,7 +32,7 @@ _ALL = (_TREND, _DETAIL, _STEPS)
 
 def candidates(problem: Problem) -> Iterator[Candidate]:
     n, d, classes = len(problem.y), len(problem.levels), bool(problem.n_classes)
-    wide, small, n_numbers = d > _MOST_WEIGHTS, n < _MANY_ROWS, int(np.sum(problem.levels == 0))
+    wide, small, n_numbers = d > _MOST_WEIGHTS, n <= MANY_ROWS, int(np.sum(problem.levels == 0))
     usual, gp = Probit() if classes else GaussianNoise(), partial(_candidate, problem)
     mild, strong = evening_scales(problem)
     # With more inputs than rows, weights that are this free fit the noise.

@@ -57,7 +57,7 @@ class Folds:
 
 
 def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -> Folds:
-    """Hold out folds until `enough_rows` rows have been, or all of them."""
+    """Hold out folds until `enough_rows` rows have been; all, of up to twice as many."""
     if data.times is not None:
         folds, ranks, kind = _forward_folds(data.times, enough_rows), data.times, "times"
         units = _split_numbers(folds.tests)
@@ -92,7 +92,8 @@ def _random_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator
 
     n_folds = min(max(_FOLDS * (1 + (n <= _FEW_ROWS)), n // _LARGEST_FOLD), n_units)
     fold = turn % n_folds
-    n_used = int(np.searchsorted(np.bincount(fold).cumsum(), enough_rows)) + 1
+    wanted = enough_rows if n > 2 * enough_rows else n
+    n_used = int(np.searchsorted(np.bincount(fold).cumsum(), wanted)) + 1
     if n_units < _FOLDS * n_folds:
         n_used = max(n_used, _FOLDS)  # A fold of one or two groups says little alone.
     tests = [np.flatnonzero(fold == k) for k in range(min(n_used, n_folds))]
