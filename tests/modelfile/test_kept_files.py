@@ -55,6 +55,15 @@ INPUTS = {
         "y": np.maximum(4 * LONG - 0.5 + 2 * LONG**2 * np.sin(977 * LONG), 0)
         + 9 * (LONG[30] == LONG),
     },
+    # Each row twice, and errors that are mostly small but now and then gross.
+    "repeats": {
+        "x": np.tile(LONG[::2], 2),
+        "site": ["NA", "DE", "FR"] * 40,
+        "y": np.tile(LONG[::2], 2)
+        - 0.5
+        + 0.02 * np.sin(977 * LONG)
+        + 3 * (np.cos(431 * LONG) > 0.97),
+    },
     "table": {
         "a": [None, *np.exp(3 * X[1:, 0])],
         "b": [f"{value:.3f} kg" for value in X[:, 1]],
@@ -83,6 +92,11 @@ def estimators():
     }
     plain |= {
         "many-kernels": gp.GPRegressor(many_kernels, 0.1, optimize=False),
+        "table-kernels": gp.GPRegressor(
+            kernels.MixedMatern() + kernels.TreeLike() + kernels.Interactions(), 0.1, optimize=False
+        ),
+        "table-regressor": ok.TableRegressor(models=linear.Ridge()),
+        "table-classifier": ok.TableClassifier(models="gp-tree"),
         "averaged-gp": gp.GPRegressor(hyperparameter_draws=3),
         "sampled-gp": gp.GPClassifier(optimize=False, method="sampling", n_draws=20),
         "binary-logistic": linear.BayesianLogisticRegression(),
@@ -110,6 +124,9 @@ def estimators():
         "warped-table": ok.TableModel(models="gp-sqrt"),
         "classification-table": ok.TableModel(task="classification"),
         "trees-table": ok.TableModel(task="classification", models=["boosting", "forest"]),
+        "stacked-table": ok.TableModel(models=["linear-log", "gp-steps", "gp-rotated", "boosting"]),
+        "number-repeats": ok.TableModel(models="gp-robust"),
+        "class-repeats": ok.TableModel(task="classification", models="gp"),
         "shaped-table": ok.TableModel(models=["additive", "gp-few"]),
         "robust-table": ok.TableModel(models="gp-robust"),
         "additive-table": ok.TableModel(task="classification", models="additive"),
@@ -153,6 +170,9 @@ def build(name):
     with warnings.catch_warnings(action="ignore", category=ok.errors.ConvergenceWarning):
         if name.endswith("-table"):
             return model.fit(INPUTS["table"] | {"y": LABELS if model.task else Y}, "y")
+        if name.endswith("-repeats"):
+            y = INPUTS["repeats"]["y"]
+            return model.fit(INPUTS["repeats"] | {"y": y > 0 if model.task else y}, "y")
         labels = Y > 3.5 if name.startswith("binary") else LABELS
         return model.fit(inputs_of(name), labels if is_classifier(model) else Y)
 

@@ -75,6 +75,8 @@ class Columnwise(Kernel):
         # numba takes a while to import, and the other kernels do without it.
         from occamkit.kernels import _column_loops as loops
 
+        if X.shape[1:] != Y.shape[1:]:  # The loops would read beyond the narrower one.
+            raise InputError(f"X has {X.shape[1]} columns but Y has {Y.shape[1]}. They must match.")
         weights = self._per_input("weights", X.shape[1])
         (left, caps), (right, _) = self.arranged(X), self.arranged(Y)
 
