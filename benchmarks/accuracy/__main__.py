@@ -4,7 +4,7 @@ import sys
 import warnings
 
 from benchmarks import _reference
-from benchmarks.accuracy import catalogue, classic, honesty, yardstick
+from benchmarks.accuracy import ablation, catalogue, classic, honesty, yardstick
 from benchmarks.harness import DATA, describe_machine, finish
 from occamkit.errors import DataWarning
 
@@ -13,6 +13,7 @@ ANYWHERE = {
     "design": yardstick.run_small("Further tables that shaped the design", catalogue.DESIGN),
     "unseen": yardstick.run_small("Tables that played no part in it", catalogue.UNSEEN),
     "large": yardstick.run_large(),
+    "ablation": ablation.run(),
     "claims": honesty.run_claims(),
     "extrapolation": honesty.run_extrapolation(),
     "small": classic.run_small_tables(),

@@ -1,13 +1,11 @@
 """The fit: cross-fit, check, stack, refit, explain."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
-from occamkit._cores import one_blas_thread
 from occamkit._types import Array, Indices, Progress
 from occamkit.distributions import Categorical, Predictive
 from occamkit.workflow._notes import Note
@@ -19,14 +17,13 @@ from occamkit.workflow.ensemble._stack import Stack
 from occamkit.workflow.insights import Insights, explain
 from occamkit.workflow.stacking._check import Check, Stacker
 from occamkit.workflow.stacking._cross_fitting import CrossFit, CrossFitter
-from occamkit.workflow.stacking._plan import Plan
+from occamkit.workflow.stacking._plan import Plan, blas_threads
 from occamkit.workflow.stacking._scores import CandidateResult, HeldOut, beats_guessing, evaluate
 from occamkit.workflow.targets._target import Lessons
 
-# Up to this many rows a second BLAS thread saves little, and on a busy machine it stalls the fit.
-_ROWS_FOR_ONE_THREAD = 2000
 # The members that explain the model: the heaviest, until they have this much of the weight.
 _EXPLAINING_SHARE = 0.7
+_SAMPLED = "To bound time and memory, {name} learned from {rows:,} rows drawn at random."
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +41,7 @@ class FitResult:
 def fit_table(
     data: TrainingData, plan: Plan, rule: Rule | None, rng: np.random.Generator, progress: Progress
 ) -> FitResult:
-    with one_blas_thread() if len(data.y) <= _ROWS_FOR_ONE_THREAD else nullcontext():
+    with blas_threads(data.design):
         fitter = CrossFitter(data, plan, rng, progress)
         fits, skipped = fitter.cross_fit()
 
@@ -59,27 +56,20 @@ def fit_table(
 
         stack, log_scores = stacker.stack()
         repeated = stacker.predict_repeated(stack)
-        shares = np.append(
-            np.zeros(len(fits) - len(stack.weights)), stack.weights / stack.weights.sum()
-        )
-        fits, failed = fitter.refit(fits, [True, *(shares[1:] > 0)])
-        entrants = fits[-len(stack.members) :]
+        fits, failed = fitter.refit(fits, [True, *(stack.weights[1:] > 0)])
 
-        quick, blind = _explainers(stack, entrants, plan)
+        quick, blind = _explainers(stack, fits, plan)
         insights = explain(data, check, blind, quick, rng, has_skill=beats_guessing(evaluation))
 
-        finals = [
-            fit.final if weight else () for fit, weight in zip(entrants, stack.weights, strict=True)
-        ]
-        lessons = _lessons(data, insights, repeated)
-        stack, assumed = data.target.finish(stack.with_members(finals), lessons)
+        shares = stack.weights / stack.weights.sum()
+        stack = stack.with_members(
+            [f.final if w else () for f, w in zip(fits, shares, strict=True)]
+        )
+        stack, assumed = data.target.finish(stack, _lessons(data, insights, repeated))
 
     results = tuple(map(_result, fits, shares, log_scores, [data.y] * len(fits)))
     sampled = (
-        Note(
-            "sampled",
-            f"To bound time and memory, {one.name} learned from {one.rows:,} rows drawn at random.",
-        )
+        Note("sampled", _SAMPLED.format(name=one.name, rows=one.rows))
         for one in results
         if one.weight and one.rows < len(data.y)
     )
@@ -93,9 +83,8 @@ def _explainers(
 ) -> tuple[Stack, list[tuple[Stack, Indices]]]:
     """Return a quicker stack of the heaviest members, and its like that is blind to each fold."""
     order = np.argsort(-stack.weights, kind="stable")
-    count = (
-        np.searchsorted(stack.weights[order].cumsum(), _EXPLAINING_SHARE * stack.weights.sum()) + 1
-    )
+    shares = stack.weights[order].cumsum() / stack.weights.sum()
+    count = shares.searchsorted(_EXPLAINING_SHARE) + 1
     used = [fit if i in order[:count] else None for i, fit in enumerate(fits)]
     blind = []
     for k in sorted({check.split for check in plan.folds.checks}):

@@ -7,11 +7,11 @@ from occamkit.distributions import LogWarp
 from occamkit.gp import GPRegressor, SparseGPRegressor
 from occamkit.gp._table._fit import Budget, Recipe
 from occamkit.gp._table._prior import Term
+from occamkit.gp._table._screening import Screened
 from occamkit.kernels import RBF, MixedMatern
 from occamkit.linear import ARDRegression, BayesianLinearRegression
 from occamkit.smoothing._additive import AdditiveRegressor
 from occamkit.workflow.candidates._baseline import Average
-from occamkit.workflow.candidates._screening import Screened
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._calibrator import Calibrator
 from occamkit.workflow.ensemble._numbers import NumberMember, NumberStack

@@ -8,7 +8,7 @@ TAGS = {
     "table_model": "occamkit.workflow:TableModel",
     "table_additive_classifier": "occamkit.smoothing._additive:AdditiveClassifier",
     "table_additive_regressor": "occamkit.smoothing._additive:AdditiveRegressor",
-    "table_screened": "occamkit.workflow.candidates._screening:Screened",
+    "table_screened": "occamkit.gp._table._screening:Screened",
     "table_terms": "occamkit.smoothing._terms:Terms",
     "table_varying_noise": "occamkit.smoothing._noise:VaryingNoise",
     "table_average": "occamkit.workflow.candidates._baseline:Average",

@@ -78,6 +78,7 @@ class Candidate:
     suits : it is tried without being asked for by name.
     seconds_a_row : rough, to plan the work.
     max_rows : it is fitted on at most this many rows, drawn at random.
+    scale : "log" or "sqrt", if by default it is tried on that scale of the target.
     warp : it predicts warp(y).
     leaves_one_out : the fit is a `LeavesOneOut`.
     bagged : the folds' fits together are as good as one on all rows.
@@ -91,6 +92,7 @@ class Candidate:
     view: View = "logged"
     seconds_a_row: float = 1e-6
     max_rows: int | None = None
+    scale: str | None = None
     warp: Warp | None = None
     leaves_one_out: bool = False
     bagged: bool = False
@@ -112,10 +114,6 @@ class Candidate:
             warp=_warp(scale, y),
             exact=False,
         )
-
-    def preferring(self, scale: str | None, y: Array) -> list["Candidate"]:
-        """Return the candidate, which by default is tried on this scale instead."""
-        return [replace(self, suits=False), self.warped(scale, y)] if scale else [self]
 
 
 Family = Callable[[Problem], Iterable[Candidate]]

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from occamkit.gp._table._fit import Budget, Recipe
 from occamkit.gp._table._inputs import MOST_AXES
 from occamkit.gp._table._prior import Term
+from occamkit.gp._table._screening import Screened
 from occamkit.gp._table._sites import GaussianNoise, Probit, StudentNoise
 from occamkit.kernels import Interactions, MixedMatern, TreeLike
 from occamkit.workflow.candidates._candidate import MANY_ROWS, Candidate, Problem, evening_scales
-from occamkit.workflow.candidates._screening import Screened
 
 # Beyond this many inputs, a weight for each is slow to tune and mostly fits noise.
 _MOST_WEIGHTS = 150
@@ -38,33 +37,24 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
     # With more inputs than rows, weights that are this free fit the noise.
     loose = small and not classes and (n >= d or wide)
 
-    plain = gp("gp", "", Recipe((_MATERN,), usual, 3.5), loose)
-    yield from plain.preferring(strong, problem.y)
-    two_scales = Recipe((_TREND, _DETAIL), usual, 3.0)
-    yield gp("gp-sum", " with a trend and detail", two_scales, loose)
+    matern = partial(Recipe, (_MATERN,), usual)
+    yield (plain := gp("gp", "", matern(3.5), loose, strong))
+    yield gp("gp-sum", " with a trend and detail", Recipe((_TREND, _DETAIL), usual, 3.0), loose)
+    steps = Recipe(_ALL, usual, varying_noise=not (classes or wide))
+    yield gp("gp-steps", " with a trend, detail and steps", steps, True, mild)
+    if not classes:
+        robust = Recipe(tuple(replace(term, evened=True) for term in _ALL), StudentNoise())
+        yield gp("gp-robust", " that discounts outliers", robust, small, mild)
     # Fitted to the classes' indicators, these are sure where the labels are free of noise.
     briefly = partial(Recipe, relevance_sd=1.2, steps=8)
     yield gp("gp-tree", " with a tree-like kernel", briefly((_TREE,)), classes and n <= _TREE_ROWS)
     pairs = briefly((replace(_TREE, breadth=1.5), _PAIRS))
     yield gp("gp-pairs", " with steps, effects and their pairs", pairs, classes and small)
-    steps = Recipe(_ALL, usual, varying_noise=not (classes or wide))
-    yield from gp("gp-steps", " with a trend, detail and steps", steps, True).preferring(
-        mild, problem.y
-    )
-    if not classes:
-        robust = Recipe(tuple(replace(term, evened=True) for term in _ALL), StudentNoise())
-        yield from gp("gp-robust", " that discounts outliers", robust, small).preferring(
-            mild, problem.y
-        )
-    yield gp("gp-shared", " with one length scale", Recipe((_MATERN,), usual, 0.0), False)
+    yield gp("gp-shared", " with one length scale", matern(0.0), False)
     if n_numbers > 1:
         suits = small and n_numbers >= _NUMBERS_TO_ROTATE
-        yield gp(
-            "gp-rotated", " on principal components", Recipe((_MATERN,), usual, rotate=True), suits
-        )
-    few = partial(
-        Recipe((_MATERN,), usual).fit, n_classes=problem.n_classes, budget=_budget(problem)
-    )
+        yield gp("gp-rotated", " on principal components", matern(rotate=True), suits)
+    few = partial(matern().fit, n_classes=problem.n_classes, budget=_budget(problem))
     yield replace(
         plain,
         name="gp-few",
@@ -72,29 +62,29 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
         fit=partial(Screened.fit, fit=few, classes=classes),
         suits=d >= _INPUTS_TO_SCREEN and (n < _ROWS_TO_SCREEN * d or wide),
         view="logged",
+        scale=None,
         leaves_one_out=False,
     )
 
 
-def _candidate(problem: Problem, name: str, words: str, recipe: Recipe, suits: bool) -> Candidate:
+def _candidate(
+    problem: Problem, name: str, words: str, recipe: Recipe, suits: bool, scale: str | None = None
+) -> Candidate:
     n, d = len(problem.y), len(problem.levels)
     if d > _MOST_WEIGHTS and not recipe.rotate:
         recipe = replace(recipe, relevance_sd=0.0)
     n_weights = min(d, MOST_AXES) if recipe.rotate else d
     enough = _ROWS_A_WEIGHT * n_weights * recipe.relevance_sd**2
-    table: dict[str, Any] = {
-        "levels": problem.levels,
-        "n_classes": problem.n_classes,
-        "budget": _budget(problem),
-    }
+    fit = partial(recipe.fit, levels=problem.levels, n_classes=problem.n_classes)
     return Candidate(
         name,
         f"Gaussian process{words}",
-        partial(recipe.fit, **table),
+        partial(fit, budget=_budget(problem)),
         suits,
         view="coded",
         seconds_a_row=(1.5e-4 + 2e-6 * d) * problem.effort.work**2,
         max_rows=problem.effort.gp_rows,
+        scale=scale,
         leaves_one_out=enough <= n <= problem.effort.gp_rows,
     )
 

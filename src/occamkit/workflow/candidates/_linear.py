@@ -44,7 +44,7 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
     bayesian = fitting(linear.BayesianLinearRegression(normalize=False))
     yield (plain := line("linear", "Bayesian linear regression", bayesian))
     if evening_scales(problem)[1] == "log":
-        yield plain.warped("log", problem.y)
+        yield replace(plain, scale="log")
     yield line(
         "linear-flat", "Least squares", partial(_fit_flat, linear.LeastSquares(), "linear"), False
     )

@@ -26,7 +26,5 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
         network.set_params(
             hidden_layer_sizes=_LAYERS, max_steps=steps, learning_rate_init=_LEARNING_RATE
         )
-    candidate = Candidate(
-        "mlp", "Neural network", fitting(network), n > MANY_ROWS, seconds_a_row=seconds / n
-    )
-    yield from candidate.preferring(evening_scales(problem)[0], problem.y)
+    fit, scale = fitting(network), evening_scales(problem)[0]
+    yield Candidate("mlp", "Neural network", fit, n > MANY_ROWS, "logged", seconds / n, scale=scale)

@@ -32,12 +32,12 @@ def choose_candidates(problem: Problem, models: Sequence[Any]) -> list[Candidate
         n_alike = sum(name.partition("-")[0] == own.name for name in chosen)
         name = f"{own.name}-{n_alike + 1}" if n_alike else own.name
         chosen[name] = replace(own, name=name)
-    suiting = [candidate for candidate in offered if candidate.suits]
+    suiting = [one.warped(one.scale, problem.y) for one in offered if one.suits]
     return [baseline(problem), *(chosen.values() or suiting)]
 
 
 def _named(name: str, offered: list[Candidate], problem: Problem) -> Candidate:
-    plain = {candidate.name: candidate for candidate in offered if candidate.warp is None}
+    plain = {candidate.name: candidate for candidate in offered}
     scales = ("log", "sqrt") if not problem.n_classes and problem.y.min() >= 0 else ()
     base, _, scale = name.rpartition("-")
     if name in plain:

@@ -21,10 +21,8 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
     }
     trees = partial(Candidate, view="coded", seconds_a_row=5e-5 * work, bagged=True)
     suits = n >= (_FEWEST_FOR_CLASSES if classes else _FEWEST_FOR_NUMBERS)
-    boosting = trees(
-        "boosting", "Boosted trees", partial(fit_boosting, effort=work, **table), suits
-    )
-    yield from boosting.preferring(evening_scales(problem)[0], problem.y)
+    boosting = partial(fit_boosting, effort=work, **table)
+    yield trees("boosting", "Boosted trees", boosting, suits, scale=evening_scales(problem)[0])
     forest = partial(fit_forest, n_trees=int(_TREES_A_FOLD * work), **table)
     yield trees(
         "forest", "Extremely randomised trees", forest, suits and classes and n <= _MOST_FOREST_ROWS

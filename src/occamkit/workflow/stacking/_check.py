@@ -44,9 +44,14 @@ class Stacker:
         )
 
     def stack(self) -> tuple[Stack, Array]:
-        """Return the stack, and every candidate's own log score."""
+        """Return the stack, with a member for each of the fits, and each one's own log score."""
         stack, scores = self._stack(np.arange(len(self._design)), self._data.y)
-        return stack, np.append(self._baseline_score, scores[self._plan.with_baseline :])
+        if self._plan.with_baseline:
+            return stack, np.append(self._baseline_score, scores[1:])
+        members, weights = (*self.baseline.members, *stack.members), np.append(0, stack.weights)
+        return replace(stack, members=members, weights=weights), np.append(
+            self._baseline_score, scores
+        )
 
     def check(self, rng: np.random.Generator) -> Check:
         data, held_out, batches, judged = self._data, self._folds.held_out, [], []
@@ -83,9 +88,7 @@ class Stacker:
         ):
             return None
         places = folds.held_out.argsort()
-        return stack.distribution(
-            [fit.outputs[places] for fit in self._entrants], self._data.design
-        )
+        return stack.distribution([fit.outputs[places] for fit in self._fits], self._data.design)
 
     def _stack(self, places: Indices, seen: Array) -> tuple[Stack, Array]:
         members, rows = (

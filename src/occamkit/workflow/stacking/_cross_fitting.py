@@ -16,7 +16,7 @@ from occamkit.workflow.candidates._baseline import Average, Frequencies
 from occamkit.workflow.candidates._candidate import Candidate, Fitted, LeavesOneOut
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._stack import Member
-from occamkit.workflow.stacking._plan import Plan
+from occamkit.workflow.stacking._plan import Plan, blas_threads
 from occamkit.workflow.targets._target import Target
 
 _NO_ROWS = np.empty(0, dtype=np.intp)
@@ -143,7 +143,7 @@ def _fit(
     model: Fitted
     try:
         # The held-out score says what a fit is worth, whatever its solver feared.
-        with quiet(), quiet(UserWarning, "The number of unique classes"):
+        with quiet(), quiet(UserWarning, "The number of unique classes"), blas_threads(rows.design):
             if np.ptp(y[train]):
                 model = candidate.fit(X, y[train], weights)
             elif rows.target.n_classes:

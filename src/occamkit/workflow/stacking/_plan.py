@@ -1,24 +1,34 @@
 """The work of a fit: what is tried, how it is shared out, and about what it will take."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from joblib.parallel import get_active_backend
 
-from occamkit._cores import allowed_cores
+from occamkit._cores import allowed_cores, one_blas_thread
 from occamkit._memory import available_bytes
 from occamkit._numerals import count
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.candidates._candidate import Candidate, Effort, Problem
 from occamkit.workflow.candidates._registry import choose_candidates
+from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.stacking._folds import Folds, plan_folds
 
 # Starting a process takes seconds, and its imports and one fit take this much memory.
 _SECONDS_TO_SHARE, _PROCESS_BYTES = 12, 4e8
 # A fit on a table this large keeps every core busy, so more processes would only cost memory.
-_LARGE_TABLE_BYTES = 1e8
+_LARGE_TABLE_BYTES, _COPIES = 1e8, 6
+
+
+def blas_threads(design: Design) -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread unless the table is large. A busy machine then cannot stall the fit,
+    and the model does not depend on how many processes share it."""
+    return (
+        one_blas_thread() if _COPIES * design.plain.nbytes <= _LARGE_TABLE_BYTES else nullcontext()
+    )
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,10 @@ class Plan:
         columns = encoder.coded_levels(), encoder.owners()
         problem = Problem(data.y, data.target.n_classes, *columns, effort, int(rng.integers(2**31)))
         plan = cls(
-            choose_candidates(problem, models), folds, not models, 6 * data.design.plain.nbytes
+            choose_candidates(problem, models),
+            folds,
+            not models,
+            _COPIES * data.design.plain.nbytes,
         )
         return replace(plan, n_jobs=n_jobs or plan._sensible_jobs())
 

@@ -11,10 +11,10 @@ from occamkit._types import Array, Indices
 from occamkit.distributions import Predictive, Warp
 from occamkit.gp._predictions import GaussianPosterior
 from occamkit.gp._table._model import TableGP
+from occamkit.gp._table._screening import Screened
 from occamkit.kernels import Matern
 from occamkit.linear import BayesianLinearRegression
 from occamkit.smoothing._additive import AdditiveRegressor
-from occamkit.workflow.candidates._screening import Screened
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._numbers import NumberMember, NumberStack
 from occamkit.workflow.ensemble._stack import Stack, StackMixture, View
