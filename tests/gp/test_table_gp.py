@@ -122,7 +122,7 @@ def test_leave_out_matches_refits_without_each_unit(budget, unit_size):
         for row in block.box.rows_of(model.views(X)):
             hidden = np.flatnonzero(units == units[row])
             expected[:, [row]] = dense_prediction(model, block, hidden, X[[row]])
-    found = model.leave_out(X, units)
+    found = model.leave_out(X, units)[1]
     assert_allclose([found.mean(), found.std()], expected, rtol=1e-6, atol=1e-6)
 
 
@@ -132,7 +132,7 @@ def test_leave_out_of_classes_matches_the_model_without_the_row(n_classes):
     labels = 1.0 * (y.argsort().argsort() * n_classes // 60)
     model = replace(fit(X, labels, n_classes=n_classes, likelihood=Probit()), leverage=0.0)
     expected = [model.without([row]).predict_dist(X[[row]]).probs[0] for row in range(8)]
-    assert_allclose(model.leave_out(X, np.arange(60)).probs[:8], expected, atol=1e-7)
+    assert_allclose(model.leave_out(X, np.arange(60))[1].probs[:8], expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("budget", [ONE_BLOCK, BLOCKS], ids=["one block", "blocks"])

@@ -151,3 +151,27 @@ def test_warnings_survive_a_fit_in_threads(tmp_path):
         model.predict_dist({"x": [50.0]})
         warnings.warn("still heard", errors.OccamWarning, stacklevel=1)
     assert [one.category for one in heard] == [errors.DataWarning, errors.OccamWarning]
+
+
+def test_a_target_that_is_mostly_zero_neither_leaks_nor_collapses():
+    coverages, claims = [], []
+    for rng in map(np.random.default_rng, range(4)):
+        X, present = rng.uniform(size=(1100, 3)), rng.random(1100) < 0.25
+        counts = pl.DataFrame(X).with_columns(y=1.0 * rng.poisson(np.exp(4 * X[:, 0])) * present)
+        fitted = ok.TableModel(task="regression").fit(counts[:100], "y")
+        coverages.append(fitted.evaluate(counts[100:])["coverage"])
+        noise = counts.with_columns(y=rng.exponential(10, 1100).round(1) * present)
+        claims.append(ok.TableModel().fit(noise[:100], "y").describe()["beats_guessing"])
+    assert np.mean(coverages) > 0.91
+    assert not any(claims)
+
+
+@pytest.mark.parametrize("factor", [10, 100, 1000])
+def test_one_slipped_decimal_in_the_target_spoils_no_other_row(factor):
+    for rng in map(np.random.default_rng, range(3)):
+        X = rng.uniform(size=(140, 3))
+        truth = 10 + 3 * X[:, 0]
+        y = (truth + 0.1 * rng.normal(size=140)) * np.where(np.arange(140), 1, factor)
+        table = pl.DataFrame(X).with_columns(y=y)
+        errors = ok.TableModel().fit(table[:40], "y").predict(table[40:]) - truth[40:]
+        assert np.sqrt(np.mean(errors**2)) < 0.12

@@ -5,7 +5,7 @@ import re
 _COMMON = re.compile(
     r"[kcdmµμun]?[gml]|[km]?(pa|wh?|j|hz|cal)|[mµμun]?s|[kmgt]b|m[va]|kv|lbs?|oz|t|tonne|ton|in|ft"
     r"|inch(es)?|yd|mi|mile|mph|sec|second|min|minute|h|hrs?|hour|day|week|month|yrs?|year|psi|bar"
-    r"|pp[mb]|rpm|k|bn|usd|eur|gbp|chf|°[cf]?|[%‰$€£¥₹]|\w+/\w+|\w+[²³23]",
+    r"|pp[mb]|rpm|k|bn|usd|eur|gbp|chf|°[cf]?|[%‰$€£¥₹]|\w+/\w+|[^\W\d]\w*[²³23]",
     re.IGNORECASE,
 )
 _NAMES = {"%": ("%", "pct", "percent"), "$": ("$", "usd"), "€": ("€", "eur"), "£": ("£", "gbp")}

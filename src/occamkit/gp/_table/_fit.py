@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
 from occamkit.gp._posterior import GPPosterior
 from occamkit.gp._table._blocks import partition
@@ -65,11 +64,16 @@ class Recipe:
         """
         views = InputViews.learn(X, levels, rotate=self.rotate)
         X, n = views(X), len(y)
-        Y, center, spread = self._targets(y, n_classes)
+        Y = (
+            2.0 * (np.arange(n_classes == 2, n_classes) == y[:, None]) - 1
+            if n_classes
+            else y[:, None]
+        )
+        center, spread = self.likelihood.location(Y)
         features = views.noise_features(X) if self.varying_noise else np.empty((n, 0))
         prior = Prior(self.terms, views.n_levels, self.relevance_sd, features.shape[1])
         weights = np.ones(n) if weights is None else weights
-        evidence = Evidence(prior, self.likelihood, X, Y, features, weights)
+        evidence = Evidence(prior, self.likelihood, X, (Y - center) / spread, features, weights)
 
         rows, theta, steps = (
             np.random.default_rng(0).permutation(n),
@@ -111,17 +115,6 @@ class Recipe:
             bool(n_classes),
             float(posterior.log_evidence - n * np.log(spread)) if has_evidence else None,
         )
-
-    def _targets(self, y: Array, n_classes: int) -> tuple[Array, Array, float]:
-        """Return the standardised outputs (n, k), their centres and their common spread."""
-        Y = y[:, None]
-        if n_classes:
-            Y = 2.0 * (np.arange(n_classes == 2, n_classes) == Y) - 1
-        if not self.likelihood.has_scale:
-            return Y, np.zeros(Y.shape[1]), 1.0
-        center, spreads = column_mean_and_spread(Y)
-        spread = float(np.sqrt(np.mean(spreads**2))) or 1.0
-        return (Y - center) / spread, center, spread
 
 
 def _spreads(prior: Prior, theta: Array, views: InputViews) -> Array:

@@ -76,13 +76,17 @@ class TableGP:
             self.spread**2 * covariance,
         )
 
-    def leave_out(self, X: Array, units: Indices) -> Predictive:
-        """Predict each training row X from the rows of the other units, allowing for the tuning.
+    def leave_out(self, X: Array, units: Indices) -> tuple[Predictive, Predictive]:
+        """Predict each training row X from the rows of the other units.
+
+        The first prediction allows for the tuning, by moving away from the row's own target. The
+        second does not, and so says nothing of that target.
 
         With P = C^-1 and a = P y, the errors of a unit u are (P_uu)^-1 a_u.
         """
         X = self.views(X)
         means, variances = np.empty((len(X), len(self.center))), np.empty(len(X))
+        hidden = np.zeros_like(means)
         for block in self.blocks:
             posterior, home = block.posterior, block.box.rows_of(X)
             root = np.tril(lapack.dtrtri(posterior.cholesky, lower=True)[0])
@@ -97,9 +101,12 @@ class TableGP:
                 means[unseen], variances[unseen] = posterior.mean_and_variance(X[unseen])
             inside = np.isin(block.rows, home)
             latent = total - posterior.noise_variance * posterior.noise_factors
-            means[block.rows[inside]] = (posterior.y - (1 + self.leverage) * errors)[inside]
+            means[block.rows[inside]] = (posterior.y - errors)[inside]
+            hidden[block.rows[inside]] = self.leverage * errors[inside]
             variances[block.rows[inside]] = latent[inside].clip(0)
-        return self._distribution(X, means, variances)
+        return self._distribution(X, means - hidden, variances), self._distribution(
+            X, means, variances
+        )
 
     def without(self, rows: Indices) -> Self:
         """Return the model with the same hyperparameters, but blind to these training rows."""

@@ -6,9 +6,12 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
+from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array
 
 _DAMPING = 0.8
+# In standard deviations.
+_FAR = 4.0
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,11 @@ class GaussianNoise:
 
     is_exact: ClassVar[bool] = True
     has_scale: ClassVar[bool] = True
+
+    def location(self, Y: Array) -> tuple[Array, float]:
+        """Return the targets' centres (k,) and their common spread."""
+        center, spreads = column_mean_and_spread(Y)
+        return center, float(np.sqrt(np.mean(spreads**2))) or 1.0
 
     def start(self, Y: Array) -> tuple[Array, Array]:
         """Return pseudo-observations (n, k) and noise factors (n,) for targets Y (n, k)."""
@@ -36,6 +44,14 @@ class StudentNoise(GaussianNoise):
     df: float = 4.0
     is_exact = False
 
+    def location(self, Y: Array) -> tuple[Array, float]:
+        low, high = np.quantile(Y, [0.05, 0.95], axis=0, method="nearest")
+        return super().location(Y.clip(2 * low - high, 2 * high - low) if np.any(low < high) else Y)
+
+    def start(self, Y: Array) -> tuple[Array, Array]:
+        # A far target is an outlier from the first, or the kernel would stretch to fit it.
+        return Y.copy(), np.where(np.abs(Y).max(axis=1) > _FAR, np.mean(Y**2, axis=1), 1)
+
     def update(
         self, Y: Array, sites: tuple[Array, Array], cavity: tuple[Array, Array], noise: Array
     ) -> tuple[Array, Array]:
@@ -54,6 +70,9 @@ class Probit(GaussianNoise):
 
     is_exact = False
     has_scale = False
+
+    def location(self, Y: Array) -> tuple[Array, float]:
+        return np.zeros(Y.shape[1]), 1.0
 
     def start(self, Y: Array) -> tuple[Array, Array]:
         return 1.5 * Y, np.full(len(Y), 2.0)

@@ -17,6 +17,7 @@ from occamkit.workflow.ensemble._stack import View
 BASELINE = "baseline"
 # Beyond this many rows, trees and a network gain on the Gaussian processes.
 MANY_ROWS = 2000
+_SLIP = 3
 
 
 class Fitted(Protocol):
@@ -28,7 +29,7 @@ class Fitted(Protocol):
 class LeavesOneOut(Fitted, Protocol):
     """One whose single fit gives honest predictions of its own training rows."""
 
-    def leave_out(self, X: Array, units: Indices) -> Predictive: ...
+    def leave_out(self, X: Array, units: Indices) -> tuple[Predictive, Predictive]: ...
 
     def without(self, rows: Indices) -> Self: ...
 
@@ -135,8 +136,12 @@ def _fit_estimator(estimator: Any, X: Array, y: Array, weights: Array | None) ->
 
 def evening_scales(problem: Problem) -> tuple[str | None, str | None]:
     """Return a mild and a strong scale for the target, as far as they make it less skewed."""
-    y = problem.y[:: len(problem.y) // 5000 + 1]
-    if problem.n_classes or problem.y.min() < 0 or y.max() <= 2 * y.min():
+    if problem.n_classes or problem.y.min() < 0:
+        return None, None
+    # A slip or two must not decide.
+    y = np.sort(problem.y[:: len(problem.y) // 5000 + 1])
+    y = y[: len(y) - np.count_nonzero(y[-1 - len(y) // 50 :] > _SLIP * y[-2 - len(y) // 50])]
+    if y[-1] <= 2 * y[0]:
         return None, None
     plain, root, log = map(_skew, (y, np.sqrt(y), _warp("log", y).forward(y)))
     # On repeated zeros a logarithm makes a spike, and ruins the mean.

@@ -12,6 +12,7 @@ from occamkit.gp._table._prior import Term
 from occamkit.gp._table._screening import Screened
 from occamkit.gp._table._sites import GaussianNoise, Probit, StudentNoise
 from occamkit.kernels import Interactions, MixedMatern, TreeLike
+from occamkit.smoothing._noise import least_width
 from occamkit.workflow.candidates._candidate import MANY_ROWS, Candidate, Problem, evening_scales
 
 # Beyond this many inputs, a weight for each is slow to tune and mostly fits noise.
@@ -44,7 +45,9 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
     yield gp("gp-steps", " with a trend, detail and steps", steps, True, mild)
     if not classes:
         robust = Recipe(tuple(replace(term, evened=True) for term in _ALL), StudentNoise())
-        yield gp("gp-robust", " that discounts outliers", robust, small, mild)
+        # If many targets tie, it would take all the others for outliers.
+        suits = small and not least_width(problem.y)
+        yield gp("gp-robust", " that discounts outliers", robust, suits, mild)
     # Fitted to the classes' indicators, these are sure where the labels are free of noise.
     briefly = partial(Recipe, relevance_sd=1.2, steps=8)
     yield gp("gp-tree", " with a tree-like kernel", briefly((_TREE,)), classes and n <= _TREE_ROWS)

@@ -45,7 +45,13 @@ class UsersModel:
         # Some libraries insist on classes that count up from 0.
         seen = np.unique(y) if classes else None
         codes: Any = y if seen is None else seen.searchsorted(y)
-        return cls(fitting(estimator)(X, codes, weights), seen, float(y.std()))
+        try:
+            fitted = cls(fitting(estimator)(X, codes, weights), seen, float(y.std()))
+            fitted.predict_dist(X[:1])
+        except ValueError as error:
+            name = type(estimator).__name__
+            raise InputError(f"{name} failed on {len(y):,} of the rows: {error}") from error
+        return fitted
 
     def predict(self, X: Array) -> Array:
         return np.asarray(self.estimator.predict(X), dtype=np.float64).ravel()

@@ -52,10 +52,11 @@ class Bounds:
         if least < 0 or least == greatest:
             return None
         ceiling = next((end for end in _CEILINGS if _NEAR * end <= greatest <= end), np.inf)
-        low_step, high_step = (_step(np.abs(targets - end)) for end in (0.0, ceiling))
         is_share = ceiling == 1 and least < 1 - _NEAR
-        has_high = is_share or greatest == ceiling or n * (1 - unconfined.cdf(ceiling).mean()) > 1
-        needed = 0 if is_share else 1 if has_high or least == 0 else _ROWS_TO_BOUND
+        # A share can reach its ends, whether or not it has yet.
+        low_step, high_step = (_step(np.abs(targets - end), is_share) for end in (0.0, ceiling))
+        has_high = high_step or greatest == ceiling or n * (1 - unconfined.cdf(ceiling).mean()) > 1
+        needed = 1 if has_high or least == 0 else _ROWS_TO_BOUND
         has_low = positive or low_step or n * unconfined.cdf(0.0).mean() > needed
         if not (has_low or has_high):
             return None
@@ -112,10 +113,10 @@ def smaller_tail(dist: Predictive, y: Array) -> Array:
     return np.minimum(dist.cdf(y), 1 - probability_below(dist, y))
 
 
-def _step(distances: Array) -> float:
+def _step(distances: Array, always: bool) -> float:
     """Return the least distance from an end, if two or more rows are on it; else 0."""
     on_end = distances == 0
-    return float(distances[~on_end].min()) if np.count_nonzero(on_end) > 1 else 0.0
+    return float(distances[~on_end].min()) if always or np.count_nonzero(on_end) > 1 else 0.0
 
 
 class _End(Normal):

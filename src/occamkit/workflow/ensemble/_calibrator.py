@@ -57,7 +57,7 @@ class Calibrator:
 
     @classmethod
     def fit(cls, moments: Array, rows: HeldOutRows, *, exact: bool) -> Self:
-        """moments : (3, n) the held-out means, stds and imputation stds.
+        """moments : (4, n) held out, as in `NumberMember`.
         exact : keep the means, which bounds, a warp and lopsided errors would move.
         """
         found, score = cls(least_width=least_width(rows.seen))._fitted(moments, rows, exact)
@@ -75,17 +75,19 @@ class Calibrator:
         return replace(found, bounds=bounds)
 
     def __call__(self, moments: Array, design: Design) -> Predictive:
-        means, stds, unknown = moments
+        means, stds, unknown, levels = moments
         if self.new_levels:
             # A Gaussian process has this doubt already, and the other members have none of it.
             least = np.linalg.norm([one(design) for one in self.new_levels], axis=0)
             unknown = np.maximum(unknown, np.sqrt((least**2 - stds**2).clip(0)))
-        dist = self._within_range(np.array([means, stds, unknown]), design)
+        dist = self._within_range(np.array([means, stds, unknown, levels]), design)
         sizes = (one(design, means if self.warp else None) for one in self.extrapolations)
         strays = np.linalg.norm([0 * means, *sizes], axis=0)
         if not strays.any():
             return dist
-        wide = self._within_range(np.array([means, stds, np.hypot(unknown, strays)]), design)
+        wide = self._within_range(
+            np.array([means, stds, np.hypot(unknown, strays), levels]), design
+        )
         shares = STRAY_SHARE * (strays > 0)
         return Mixture([dist, wide], np.column_stack([1 - shares, shares]))
 
@@ -116,15 +118,16 @@ class Calibrator:
         """Return the moments on the scale of the errors: for a logarithm, as a log-normal's."""
         if self.warp is None or self.is_prewarped:
             return moments
-        means = np.maximum(moments[0], np.hypot(moments[1], moments[2]) / _LARGEST_RATIO)
-        return np.vstack([np.log(means), np.sqrt(np.log1p((moments[1:] / means) ** 2))])
+        means, levels = np.maximum(moments[::3], np.hypot(*moments[1:3]) / _LARGEST_RATIO)
+        spreads = np.sqrt(np.log1p((moments[1:3] / levels) ** 2))
+        return np.vstack([np.log(means), spreads, np.log(levels)])
 
     def _widths(
         self, moments: Array, design: Design, *, with_noise: bool = True
     ) -> tuple[Array, Array, Array | float]:
         """Return the means, the errors' scales, and their degrees of freedom."""
-        means, stds, unknown = moments
-        widths = self.scale * stds * (self._noise(design, means) if with_noise else 1.0)
+        means, stds, unknown, levels = moments
+        widths = self.scale * stds * (self._noise(design, levels) if with_noise else 1.0)
         widths = np.maximum(widths, self._floor(means))
         if not unknown.any():
             return means, widths, self.df
@@ -173,19 +176,16 @@ class Calibrator:
         # Rows with an unknown cell mostly show how much that cell matters, which is known.
         clear = moments[2] <= moments[1]
         used = clear if np.count_nonzero(clear) >= _ROWS_TO_NARROW else np.ones_like(clear)
-        X, y, (means, *parts) = (
-            rows.design.logged[used],
-            rows.y[used],
-            self._warped(moments[:, used]),
-        )
+        X, y = rows.design.logged[used], rows.y[used]
+        means, *parts, levels = self._warped(moments[:, used])
         stds, n = np.hypot(*parts), len(y)
         errors = y - means if self.warp is None else np.log(y) - means + stds**2 / 2
         n_free = n if rows.units is None else independent_errors(errors / stds, rows.units[used])
 
         few, noise = n_free < _ROWS_TO_NARROW, None
         if len(rows.owners) and not few:
-            noise = VaryingNoise.fit(X, rows.owners, means, errors / stds)
-            stds = stds if noise is None else stds * noise(X, means)
+            noise = VaryingNoise.fit(X, rows.owners, levels, errors / stds)
+            stds = stds if noise is None else stds * noise(X, levels)
         scale, df = fit_student(errors / stds)
         found = replace(self, scale=scale, df=df, noise=noise)
 

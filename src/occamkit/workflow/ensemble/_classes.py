@@ -49,7 +49,7 @@ class ClassMember(Member):
             coldness -= np.clip(slope / (curvature + max(slope, 0) + _TEMPERATURE_PRECISION), -1, 1)
         return replace(self, temperature=float(np.exp(-coldness)), least=_LEAST)
 
-    def _summary(self, dist: Any) -> Array:
+    def _summary(self, dist: Any, plain: Any) -> Array:
         # A class that these training rows lacked counts as half a row.
         probs = np.full((len(dist), self.n_classes), 0.5 / self.n_rows)
         probs[:, dist.classes.astype(int)] = np.maximum(dist.probs, 1e-15)

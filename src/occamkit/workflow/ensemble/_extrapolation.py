@@ -17,6 +17,8 @@ _BY_SIZE, _BY_SLOPE = 1.0, 1.2
 _END = 0.15
 # Beyond this many ranges, a value is as likely a slip, so the doubt grows slowly.
 _FAR = 2.0
+# Within this many, it grows as the square: a smooth function first keeps to its tangent.
+_ONSET = 0.5
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Extrapolation:
         x = design.plain[:, self.column]
         beyond = np.maximum(self.low - x, x - self.high).clip(0) / (self.high - self.low)
         near = np.minimum(beyond, _FAR)
-        reach = near + np.log1p(beyond - near)
+        reach = (1 + _ONSET) * near**2 / (near + _ONSET) + np.log1p(beyond - near)
         reach *= 1 if means is None else (means / (self.size or 1)).clip(0, 1)
         slopes = np.where(x < self.low, *self.slopes)
         return reach * np.hypot(_BY_SIZE * self.size, _BY_SLOPE * slopes * (1 + near))

@@ -9,7 +9,7 @@ from scipy import special
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import LogWarp, Predictive, Warp
-from occamkit.smoothing._noise import fit_student
+from occamkit.smoothing._noise import fit_student, least_width
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._calibrator import Calibrator
 from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack
@@ -19,6 +19,8 @@ _PULL = 7.0
 _MOST_BEHIND = 1.5
 # A row counts as if its std were at most this many times the median, or a few would decide.
 _LOUDEST = 6.0
+# An error counts as at most this many usual ones, if no member avoids it.
+_SLIP = 10.0
 # The rows that choose among several members are predicted a little better than fresh ones.
 _OPTIMISM = 1.03
 _LARGEST_LOG = 300.0
@@ -26,7 +28,8 @@ _LARGEST_LOG = 300.0
 
 @dataclass(frozen=True, eq=False)
 class NumberMember(Member):
-    """Its outputs (n, 3) are of warp(y): the mean, the std, and the imputation std.
+    """Its outputs (n, 4) are of warp(y): the mean, the std, the imputation std, and the level.
+    That is the mean too, but never moved by the row's own target, so that a width may follow it.
 
     scale : how much larger than its std its held-out errors were.
     smear : their mean square, which a warped mean must allow for on its way back.
@@ -45,13 +48,10 @@ class NumberMember(Member):
         return self.warp.inverse(means) + self.smear
 
     def moments(self, outputs: Array) -> Array:
-        """Return the outputs (3, n) in the target's own units."""
-        means, stds, imputation_stds = outputs.T
-        means = self.unwarped(means)
-        slope = 1.0 if self.warp is None else np.exp(-self.warp.log_derivative(means))
-        return np.array(
-            [means, np.maximum(self.scale * slope * stds, 1e-150), slope * imputation_stds]
-        )
+        """Return the outputs (4, n) in the target's own units."""
+        (means, levels), (stds, unknown) = self.unwarped(outputs.T[::3]), outputs.T[1:3]
+        slope = 1.0 if self.warp is None else np.exp(-self.warp.log_derivative(levels))
+        return np.array([means, (self.scale * slope * stds).clip(1e-150), slope * unknown, levels])
 
     def scaled(self, outputs: Array, y: Array) -> tuple[Self, float]:
         """Return the member with `scale` and `smear` set by held-out rows, and its log score."""
@@ -62,25 +62,24 @@ class NumberMember(Member):
         logs = -(df + 1) / 2 * np.log1p(squares / df) - np.log(scale * stds * np.sqrt(df))
         logs += 0 if self.warp is None else self.warp.log_derivative(y)
         scale *= special.stdtrit(df, special.ndtr(1))
-        smear = (
-            0.0
-            if self.warp is None
-            else float(np.mean(np.minimum(errors**2, (4 * scale * stds) ** 2)))
-        )
+        smear = float(np.mean(np.minimum(errors**2, (4 * scale * stds) ** 2)))
         member = replace(self, scale=float(scale), smear=smear)
         return member, float(logs.mean() - special.betaln(0.5, df / 2))
 
-    def _summary(self, dist: Any) -> Array:
+    def _summary(self, dist: Any, plain: Any) -> Array:
         # No prediction is surer than the rounding of its own digits.
         floor = np.finfo(float).eps * np.abs(dist.mean()) + 1e-150
-        return np.column_stack([dist.mean(), np.maximum(dist.std(), floor), 0 * floor])
+        return np.column_stack(
+            [dist.mean(), np.maximum(dist.std(), floor), 0 * floor, plain.mean()]
+        )
 
     def _allow_for_draws(
         self, outputs: Array, rows: Indices, draws: Design, *, average: bool
     ) -> None:
         if average:
             means, stds = self.outputs(draws).T[:2].reshape(2, len(rows), -1)
-            outputs[rows, 0], outputs[rows, 1] = means.mean(axis=1), np.sqrt((stds**2).mean(axis=1))
+            outputs[rows, ::3] = means.mean(axis=1, keepdims=True)
+            outputs[rows, 1] = np.sqrt((stds**2).mean(axis=1))
         else:
             means = self.model.predict(self.inputs(draws)).reshape(len(rows), -1)
         outputs[rows, 2] = means.std(axis=1)
@@ -101,17 +100,8 @@ class NumberStack(Stack):
         members, scores = zip(*(one.scaled(own, rows.y) for one, own in pairs), strict=True)
         pairs = zip(members, rows.outputs, strict=True)
         moments = np.array([one.moments(own) for one, own in pairs])
-        # Squared error heeds the largest errors alone, and so does not see that a member is lost
-        # among small targets, or dragged by outliers. A typical error in the best one's stds does.
-        errors, best = moments[:, 0] - rows.y, moments[int(np.argmax(scores))]
-        stds = np.hypot(best[1], best[2])
-        typical = np.sqrt(np.abs(errors) / stds).mean(axis=1) ** 2
-        close = typical <= _MOST_BEHIND * typical.min()
-        weights = 1.0 * close
-        if close.sum() > 1:
-            weights[close] = _least_squares(
-                errors[close] / stds.clip(_LOUDEST * np.median(stds)), rows.weights
-            )
+        best = moments[int(np.argmax(scores))]
+        weights = _weights(moments[:, 0] - rows.y, np.hypot(best[1], best[2]), rows)
         calibrator = Calibrator.fit(_pooled(moments, weights), rows, exact=exact)
         if len(members) > 1:
             calibrator = replace(calibrator, scale=_OPTIMISM * calibrator.scale)
@@ -130,25 +120,35 @@ class NumberStack(Stack):
 
 
 def _pooled(moments: Array, weights: Array) -> Array:
-    """Return the outputs (3, n) of the pool, whose std grows where its members disagree."""
+    """Return the outputs (4, n) of the pool, whose std grows where its members disagree."""
     if np.count_nonzero(weights) == 1:
         return moments[weights.argmax()]
-    means, stds, imputation_stds = moments[weights > 0].transpose(1, 0, 2)
-    weights = weights[weights > 0, None]
-    mean = np.sum(weights * means, axis=0)
-    disagreement = np.hypot.reduce(np.sqrt(weights) * (means - mean))
-    std = np.hypot(np.exp(np.sum(weights * np.log(stds), axis=0)), disagreement)
-    return np.array([mean, std, np.sum(weights * imputation_stds, axis=0)])
+    moments, weights = moments[weights > 0], weights[weights > 0]
+    pooled = np.tensordot(weights, moments, axes=1)
+    disagreement = np.hypot.reduce(np.sqrt(weights)[:, None] * (moments[:, 3] - pooled[3]))
+    pooled[1] = np.hypot(np.exp(weights @ np.log(moments[:, 1])), disagreement)
+    return pooled
 
 
-def _least_squares(errors: Array, counts: Array) -> Array:
-    """Return the weights of the members whose errors (k, n) these are, on the simplex."""
-    errors = errors / (np.abs(errors).max() or 1.0)
-    scatter = np.einsum("in,jn->ij", errors * counts, errors)
+def _weights(errors: Array, stds: Array, rows: HeldOutRows) -> Array:
+    """Return the weights of members with these errors (k, n), given the best one's stds."""
+    sizes = np.abs(errors) / stds
+    limit = _SLIP * (np.quantile(sizes, 0.8, axis=1).min() or 1.0)
+    # Squared error heeds the largest errors alone, and so does not see that a member is lost
+    # among small targets, or dragged by outliers. A typical error does, unless targets tie.
+    typical = np.sqrt(sizes.clip(max=limit)).mean(axis=1) ** 2
+    close = (typical <= _MOST_BEHIND * typical.min()) | bool(least_width(rows.seen))
+    if close.sum() == 1:
+        return 1.0 * close
+    excess = np.maximum(sizes[close].min(axis=0) / limit, 1)
+    errors = errors[close] / (stds.clip(_LOUDEST * np.median(stds)) * excess)
+    errors /= np.abs(errors).max() or 1.0
+    scatter, n = np.einsum("in,jn->ij", errors * rows.weights, errors), len(stds)
 
     def loss(weights: Array) -> tuple[float, Array]:
-        pull = scatter @ weights
-        total = weights @ pull + 1e-300
-        return len(counts) / 2 * np.log(total), len(counts) * pull / total
+        total = weights @ scatter @ weights + 1e-300
+        return n / 2 * np.log(total), n * (scatter @ weights) / total
 
-    return pulled_weights(loss, len(errors), _PULL, convex=True)
+    weights = np.zeros(len(close))
+    weights[close] = pulled_weights(loss, len(errors), _PULL, convex=True)
+    return weights

@@ -26,20 +26,19 @@ class Member(ABC):
     def inputs(self, design: Design) -> Array:
         return getattr(design, self.view)
 
-    def outputs(self, design: Design, dist: Predictive | None = None) -> Array:
+    def outputs(self, design: Design, *left_out: Predictive) -> Array:
         """Return what a stack needs of each row, on average over the draws of its missing cells.
 
-        dist : the prediction for these rows, if it is at hand.
+        left_out : for training rows, what `leave_out` has predicted.
         """
-        outputs = self._summary(
-            self.model.predict_dist(self.inputs(design)) if dist is None else dist
-        )
+        dists = left_out or [self.model.predict_dist(self.inputs(design))]
+        outputs = self._summary(dists[0], dists[-1])
         if design.imputation_draws is not None:
-            self._allow_for_draws(outputs, *design.imputation_draws, average=dist is None)
+            self._allow_for_draws(outputs, *design.imputation_draws, average=not left_out)
         return outputs
 
     @abstractmethod
-    def _summary(self, dist: Any) -> Array: ...
+    def _summary(self, dist: Any, plain: Any) -> Array: ...
 
     @abstractmethod
     def _allow_for_draws(

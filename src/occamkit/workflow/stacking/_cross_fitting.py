@@ -153,9 +153,10 @@ def _fit(
             member = rows.target.member(
                 candidate.name, model, candidate.view, len(train), candidate.warp
             )
-            dist = None if tied is None else cast(LeavesOneOut, model).leave_out(X, tied)[test]
-            return member, member.outputs(rows.design.take(test), dist) if len(test) else np.empty(
-                0
-            )
+            left_out = () if tied is None else cast(LeavesOneOut, model).leave_out(X, tied)
+            dists = [dist[test] for dist in left_out]
+            return member, member.outputs(rows.design.take(test), *dists) if len(
+                test
+            ) else np.empty(0)
     except (NumericalError, TooLargeError, ImportError) as error:
         return error

@@ -16,6 +16,8 @@ _ROWS_KEPT = 2000
 _CONFIDENCE = 0.975
 # Below this gain in log score, the inputs add nothing that is worth the name.
 _NO_GAIN = 0.02
+# The held-out rows must be 20 times as probable as by guessing, which a few can be by chance.
+_LEAST_NATS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,10 @@ def evaluate(
 def beats_guessing(scores: Mapping[str, float]) -> bool:
     """Require a gain in log score that is beyond chance. An older file's has no interval."""
     gain = scores["log_score"] - scores["baseline_log_score"]
-    return gain >= _NO_GAIN and scores.get("log_score_gain_lower", gain) > 0
+    return (
+        gain >= max(_NO_GAIN, _LEAST_NATS / scores["rows"])
+        and scores.get("log_score_gain_lower", gain) > 0
+    )
 
 
 def _lower_limit(gains: Array, units: Indices | None) -> float:
