@@ -55,8 +55,9 @@ INPUTS = {
         "y": np.maximum(4 * LONG - 0.5 + 2 * LONG**2 * np.sin(977 * LONG), 0)
         + 9 * (LONG[30] == LONG),
     },
-    # Each row twice, and errors that are mostly small but now and then gross.
+    # Each row twice, a column that says nothing, and errors that are now and then gross.
     "repeats": {
+        "lab": ["main"] * 120,
         "x": np.tile(LONG[::2], 2),
         "site": ["NA", "DE", "FR"] * 40,
         "y": np.tile(LONG[::2], 2)
