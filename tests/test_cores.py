@@ -36,7 +36,10 @@ needs_threads = pytest.mark.skipif(
 
 @needs_threads
 @pytest.mark.parametrize(("n_rows", "expected"), [(100, 1), (600, 2)])
-def test_a_small_table_is_fitted_with_one_thread_and_the_limit_restored(n_rows, expected):
+def test_a_small_table_is_fitted_with_one_thread_and_the_limit_restored(
+    n_rows, expected, monkeypatch
+):
+    monkeypatch.setattr("occamkit.workflow.stacking._plan._LARGE_TABLE_BYTES", 10_000)
     x, noise = np.random.default_rng(0).normal(size=(2, n_rows))
     seen = []
 

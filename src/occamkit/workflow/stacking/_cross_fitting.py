@@ -74,6 +74,7 @@ class CrossFitter:
         apart = [
             (hidden, test, None) for hidden, test in zip(folds.hidden, folds.tests, strict=True)
         ]
+        self._progress(0, self._total, "fitting")
         results = self._run(
             [(c, whole if plan.leaves_one_out(c) else apart) for c in plan.candidates]
         )
