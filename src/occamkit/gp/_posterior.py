@@ -61,6 +61,10 @@ class GPPosterior(GaussianPosterior):
         check_memory(n * n, f"A Gaussian process on {n:,} rows", "Use a larger machine.")
         return factor_covariance(self.kernel, self.noise_variance * self.noise_factors, self.X)[0]
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave the factor out of a pickle, which a worker would otherwise copy twice over."""
+        return {name: value for name, value in vars(self).items() if name != "cholesky"}
+
     def release(self) -> None:
         """Free the factor. It is rebuilt when next needed."""
         vars(self).pop("cholesky", None)
