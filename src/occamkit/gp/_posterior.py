@@ -79,9 +79,7 @@ class GPPosterior(GaussianPosterior):
         for chunk in self._chunks(X):
             cross = self._cross(chunk)
             means.append(self._mean(cross))
-            whitened = self._whiten(cross)
-            explained = np.einsum("ij,ij->i", whitened, whitened)
-            variances.append(np.maximum(self.kernel.diagonal(chunk) - explained, 0))
+            variances.append(self._variance(chunk, self._whiten(cross)))
         return np.concatenate(means), np.concatenate(variances)
 
     def mean_and_covariance(self, X: Array) -> tuple[Array, Array]:
@@ -96,12 +94,11 @@ class GPPosterior(GaussianPosterior):
         """Return f's mean and variance at X, and its covariance (m, len(others)) with `others`."""
         cross = self._cross(X)
         mean, whitened = self._mean(cross), self._whiten(cross)
-        variance = self.kernel.diagonal(X) - np.einsum("ij,ij->i", whitened, whitened)
         covariance = np.empty((len(X), 0))
         if len(others):
             explained = matmul(whitened, self._whiten(self._cross(others)).T)
             covariance = self.kernel.forward(X, others)[0] - explained
-        return mean, np.maximum(variance, 0), covariance
+        return mean, self._variance(X, whitened), covariance
 
     def leave_one_out(self) -> Normal:
         """Return the distribution of each y given all the others.
@@ -120,6 +117,9 @@ class GPPosterior(GaussianPosterior):
 
     def _mean(self, cross: Array) -> Array:
         return self.prior_mean + matmul(cross, self.dual)
+
+    def _variance(self, X: Array, whitened: Array) -> Array:
+        return np.maximum(self.kernel.diagonal(X) - np.einsum("ij,ij->i", whitened, whitened), 0)
 
     def _whiten(self, cross: Array) -> Array:
         """Return cross L^-T, overwriting `cross`."""

@@ -21,6 +21,7 @@ from occamkit.errors import InputError, TableError
 from occamkit.tables import as_raw_table, read_column
 from occamkit.tables.text import tidy
 from occamkit.workflow._model import TableModel
+from occamkit.workflow.encoding._encoder import n_rows_of
 
 
 class _TableEstimator(BaseEstimator):
@@ -45,7 +46,7 @@ class _TableEstimator(BaseEstimator):
     def _training_inputs(self, X: Any) -> dict[str, pl.Series]:
         _checks.forget_fit(self)
         inputs = self._columns(X, reset=True)
-        if _height(inputs) == 1:
+        if n_rows_of(inputs) == 1:
             raise InputError("X has one sample, which is too few to fit and check a model.")
         self._input_names = tuple(inputs)
         return inputs
@@ -94,7 +95,7 @@ class TableRegressor(Regressor, _TableEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, name = self._training_inputs(X), getattr(y, "name", None)
-        y = _checks.check_target(self, y, _height(inputs), np.float64)
+        y = _checks.check_target(self, y, n_rows_of(inputs), np.float64)
         self.model_ = self._fit_model("regression", inputs, y, name, sample_weight)
         return self
 
@@ -125,7 +126,7 @@ class TableClassifier(ProbabilityClassifier, _TableEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, name = self._training_inputs(X), getattr(y, "name", None)
-        classes, codes = _checks.check_labels(self, y, _height(inputs))
+        classes, codes = _checks.check_labels(self, y, n_rows_of(inputs))
         if len(classes) == 1:
             raise InputError(f"y has one class, {classes[0]}. Give rows of at least two.")
         labels = classes if _reads_back(classes[codes]) else _numbered(classes)
@@ -150,10 +151,6 @@ class TableClassifier(ProbabilityClassifier, _TableEstimator):
         ordered = np.zeros((len(probs), len(self.classes_)))
         ordered[:, self._places] = probs
         return ordered
-
-
-def _height(inputs: dict[str, pl.Series]) -> int:
-    return len(next(iter(inputs.values())))
 
 
 def _reads_back(labels: NDArray[Any]) -> bool:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from occamkit._types import Array, Indices
 from occamkit.distributions import LogWarp, Predictive, SqrtWarp, Warp
 from occamkit.errors import InputError
+from occamkit.workflow.encoding._features import skew
 from occamkit.workflow.ensemble._stack import View
 
 BASELINE = "baseline"
@@ -143,7 +144,8 @@ def evening_scales(problem: Problem) -> tuple[str | None, str | None]:
     y = y[: len(y) - np.count_nonzero(y[-1 - len(y) // 50 :] > _SLIP * y[-2 - len(y) // 50])]
     if y[-1] <= 2 * y[0]:
         return None, None
-    plain, root, log = map(_skew, (y, np.sqrt(y), _warp("log", y).forward(y)))
+    scaled = y, np.sqrt(y), _warp("log", y).forward(y)
+    plain, root, log = (skew(z, (z.mean(), z.std())) for z in scaled)
     # On repeated zeros a logarithm makes a spike, and ruins the mean.
     strong = "log" if log < plain and np.count_nonzero(problem.y == 0) < 2 else "sqrt"
     return ("sqrt", strong) if root < plain else (None, None)
@@ -153,7 +155,3 @@ def _warp(scale: str, y: Array) -> Warp:
     # The shift keeps the density finite at zero. Observed zeros need room on both sides.
     shift = 1e-3 * float(y.min()) or 0.5 * float(y[y > 0].min())
     return LogWarp(shift) if scale == "log" else SqrtWarp(shift)
-
-
-def _skew(values: Array) -> float:
-    return abs(float(np.mean(((values - values.mean()) / values.std()) ** 3)))

@@ -113,11 +113,15 @@ class Encoder:
     ) -> "Encoder":
         """Also learn how the inputs go together, from the shuffled rows `sample`."""
         values = self._by_name(self.values(cells, sample))
-        n_incomplete = int(np.isnan(values).any(axis=0).mean() * _height(cells))
+        n_incomplete = int(np.isnan(values).any(axis=0).mean() * n_rows_of(cells))
         groups = None if groups is None else groups[sample]
         features = self._by_name(self.features)
         learned = InputDensity.learn(features, values, groups, n_incomplete, clusters=clusters)
         return replace(self, input_density=learned)
+
+    @property
+    def width(self) -> int:
+        return sum(f.width for f in self.features)
 
     def spans(self) -> dict[str, slice]:
         """Return each input's encoded columns, in the order of `features`."""
@@ -130,7 +134,7 @@ class Encoder:
 
     def indicators(self) -> Mask:
         """Return which encoded columns mark a category's level or a missing value."""
-        marks = np.ones(sum(f.width for f in self.features), dtype=bool)
+        marks = np.ones(self.width, dtype=bool)
         for feature, span in zip(self.features, self.spans().values(), strict=True):
             if isinstance(feature, NumberFeature):
                 marks[span.start : span.stop - feature.marks_missing] = False
@@ -162,13 +166,13 @@ class Encoder:
     def values(self, cells: Cells, rows: Indices | slice) -> list[Array]:
         """Return each feature's numbers or level codes in these rows; NaN where unknown."""
         # Converting a short column is quicker than asking polars for part of it.
-        if _height(cells) <= _LEAST_BATCH:
+        if n_rows_of(cells) <= _LEAST_BATCH:
             return [f.values(cells[f.column.name])[rows] for f in self.features]
         return [f.values(cells[f.column.name][rows]) for f in self.features]
 
     def encode(self, cells: Cells) -> Design:
         """Encode rows, with each unknown cell at its expectation given the rest of its row."""
-        design, any_unknown = self._blank(_height(cells)), False
+        design, any_unknown = self._blank(n_rows_of(cells)), False
         for rows in self._batches(len(design)):
             values, missing = self._read(cells, rows)
             incomplete = np.isnan(values).any(axis=0)
@@ -219,7 +223,7 @@ class Encoder:
     def warnings(self, cells: Cells) -> pl.Series:
         """Return each row's reasons for doubt as one text, or null."""
         texts: list[str | None] = []
-        for rows in self._batches(_height(cells)):
+        for rows in self._batches(n_rows_of(cells)):
             values, missing = self.values(cells, rows), np.array(self._missing(cells, rows))
             flags, messages = zip(
                 *(f.outside(v) for f, v in zip(self.features, values, strict=True)), strict=True
@@ -288,16 +292,16 @@ class Encoder:
         return values, missing
 
     def _missing(self, cells: Cells, rows: slice) -> list[Mask]:
-        none = np.zeros(len(range(_height(cells))[rows]), dtype=bool)
+        none = np.zeros(len(range(n_rows_of(cells))[rows]), dtype=bool)
         columns = (cells[f.column.name] for f in self.features)
         return [c[rows].is_null().to_numpy() if c.null_count() else none for c in columns]
 
     def _batches(self, n_rows: int, copies: int = 1) -> Iterator[slice]:
-        size = max(_BATCH_CELLS // sum(f.width for f in self.features), _LEAST_BATCH) // copies
+        size = max(_BATCH_CELLS // self.width, _LEAST_BATCH) // copies
         return (slice(start, start + size) for start in range(0, n_rows, size))
 
     def _blank(self, n_rows: int) -> Design:
-        width, n_coded = sum(f.width for f in self.features), sum(map(_coded_width, self.features))
+        width, n_coded = self.width, sum(map(_coded_width, self.features))
         check_memory(
             n_rows * (3 * width + n_coded),
             f"Encoding {n_rows:,} rows as {width:,} numbers each",
@@ -329,7 +333,7 @@ class Encoder:
                 start += block.shape[1]
 
 
-def _height(cells: Cells) -> int:
+def n_rows_of(cells: Cells) -> int:
     return len(next(iter(cells.values())))
 
 

@@ -66,7 +66,7 @@ class NumberFeature:
         if not is_date and low > 0 and high > _WIDE_RATIO * low:
             logs = np.log(values)
             of_logs = _scale_of(logs)
-            log_scale = of_logs if _skew(logs, of_logs) < _skew(values, scale) - 0.1 else None
+            log_scale = of_logs if skew(logs, of_logs) < skew(values, scale) - 0.1 else None
         seasonal = is_date and high - low > 1.5 * DAYS_A_YEAR
         spots = (len(values) - 1) * np.append(0.5, _STAND_IN_LEVELS)
         below, above = ordered[spots.astype(int)], ordered[np.ceil(spots).astype(int)]
@@ -317,7 +317,7 @@ def _scale_of(values: Array) -> tuple[float, float]:
     return float(mean), float(spread)
 
 
-def _skew(values: Array, scale: tuple[float, float]) -> float:
+def skew(values: Array, scale: tuple[float, float]) -> float:
     scores = (values - scale[0]) / scale[1]
     return abs(float(np.mean(scores * scores * scores)))
 

@@ -142,6 +142,9 @@ class Calibrator:
         if self.warp and not self.is_prewarped:
             widths = np.minimum(widths, np.sqrt(np.log1p(_LARGEST_RATIO**2)))
             means = means - widths**2 / 2
+        return self._around(means, widths, df)
+
+    def _around(self, means: Array, widths: Array, df: Array | float) -> Mixture | StudentT:
         return (self.gross_errors.around if self.gross_errors else StudentT)(means, widths, df)
 
     def _noise(self, design: Design, means: Array) -> Array | float:
@@ -191,9 +194,7 @@ class Calibrator:
 
         def log_score(one: Self) -> float:
             widths = np.maximum(one.scale * stds, one.least_width)
-            dist = (one.gross_errors.around if one.gross_errors else StudentT)(
-                0 * y, widths, one.df
-            )
+            dist = one._around(0 * y, widths, one.df)
             return float(np.sum(dist.logpdf(errors) - (np.log(y) if self.warp else 0))) * n_free / n
 
         if self.warp is None and df < _HEAVY_TAIL and n_free >= _ROWS_FOR_GROSS_ERRORS:

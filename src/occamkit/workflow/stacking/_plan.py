@@ -26,9 +26,11 @@ _LARGE_TABLE_BYTES, _COPIES = 1e8, 6
 def blas_threads(design: Design) -> AbstractContextManager[Any]:
     """Hold BLAS to one thread unless the table is large. A busy machine then cannot stall the fit,
     and the model does not depend on how many processes share it."""
-    return (
-        one_blas_thread() if _COPIES * design.plain.nbytes <= _LARGE_TABLE_BYTES else nullcontext()
-    )
+    return one_blas_thread() if _table_bytes(design) <= _LARGE_TABLE_BYTES else nullcontext()
+
+
+def _table_bytes(design: Design) -> int:
+    return _COPIES * design.plain.nbytes
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,7 @@ class Plan:
         folds, encoder = plan_folds(data, effort.held_out_rows, rng), data.encoder
         columns = encoder.coded_levels(), encoder.owners()
         problem = Problem(data.y, data.target.n_classes, *columns, effort, int(rng.integers(2**31)))
-        plan = cls(
-            choose_candidates(problem, models),
-            folds,
-            not models,
-            _COPIES * data.design.plain.nbytes,
-        )
+        plan = cls(choose_candidates(problem, models), folds, not models, _table_bytes(data.design))
         return replace(plan, n_jobs=n_jobs or plan._sensible_jobs())
 
     @property

@@ -55,12 +55,12 @@ class Belief:
 
     @classmethod
     def _of(cls, member: NumberMember, weight: float, stack: NumberStack) -> "Belief":
-        model, inputs, width, warp = member.model, slice(None), member.scale, member.warp
+        model, width, warp = member.model, member.scale, member.warp
         if (own := stack.calibrator).is_prewarped:
             width, warp = own.scale * special.stdtrit(own.df, special.ndtr(1)), own.warp
         if isinstance(model, Screened):
             return cls(model.model, member.view, model.inputs, weight, width, warp)
-        return cls(model, member.view, inputs, weight, width, warp)
+        return cls(model, member.view, slice(None), weight, width, warp)
 
     @property
     def knows_its_ignorance(self) -> bool:

@@ -47,7 +47,7 @@ def _contains_rows(model: "TableModel") -> bool:
     """Only an equation leaves them out. One of format 2 is judged by its rows for each column."""
     if model.equation_ is None:
         return True
-    width = sum(feature.width for feature in model.encoder_.features)
+    width = model.encoder_.width
     return bool(model.equation_.get("reveals_rows", model.n_rows_ < 2 * (width + 1)))
 
 
