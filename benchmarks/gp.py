@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 
 from benchmarks.harness import best_time, goal, heading, peak_bytes, row
 from occamkit.gp import GPRegressor
-from occamkit.inference.gp_evidence import GPEvidence
+from occamkit.inference._gp_evidence import GPEvidence
 from occamkit.kernels import RBF
 
 N, D = 2000, 10

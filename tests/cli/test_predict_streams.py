@@ -4,8 +4,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from occamkit import save
-from occamkit.tables import open_table, reading
-from occamkit.tables.formats import decoding
+from occamkit.tables import _reading as reading
+from occamkit.tables import open_table
+from occamkit.tables.formats import _decoding as decoding
 from occamkit.workflow import TableModel
 
 NEW = "Batch 7\n\nkind;x\n" + "a;1,250\n" * 8 + '"c\nd";\nb;9,5\nTotal;19,5\n'

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from occamkit.gp._table._averaged import AveragedGP, Observations, prior
+from occamkit.gp.table._averaged import AveragedGP, Observations, prior
 
 IS_LEVEL = np.array([False, False, True])
 

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
-from occamkit.gp._forecast._fit import Evidence, Series
-from occamkit.gp._forecast._model import States
-from occamkit.gp._forecast._scales import ScaledForecasters
-from occamkit.gp._forecast._seasons import Season, as_months, calendar_seasons, likely_seasons
-from occamkit.gp._forecast._trend import Trend
+from occamkit.gp.forecast._fit import Evidence, Series
+from occamkit.gp.forecast._model import States
+from occamkit.gp.forecast._scales import ScaledForecasters
+from occamkit.gp.forecast._seasons import Season, as_months, calendar_seasons, likely_seasons
+from occamkit.gp.forecast._trend import Trend
 
 SLOPE_MEMORY, MEMORY, PERIOD = 6.0, 3.0, 5.0
 

@@ -5,7 +5,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from occamkit.errors import InputError
 from occamkit.gp import GPRegressor
-from occamkit.inference.gp_evidence import GPEvidence
+from occamkit.inference._gp_evidence import GPEvidence
 from occamkit.kernels import RBF
 
 X, Y, FACTORS = np.random.default_rng(0).uniform(0.1, 4, (3, 30))

@@ -7,13 +7,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
-from occamkit.gp._table import _evidence
-from occamkit.gp._table._blocks import partition
-from occamkit.gp._table._evidence import Evidence
-from occamkit.gp._table._fit import Budget, Recipe
-from occamkit.gp._table._inputs import InputViews
-from occamkit.gp._table._prior import Prior, Term
-from occamkit.gp._table._sites import GaussianNoise, Probit
+from occamkit.gp.table import _evidence
+from occamkit.gp.table._blocks import partition
+from occamkit.gp.table._evidence import Evidence
+from occamkit.gp.table._fit import Budget, Recipe
+from occamkit.gp.table._inputs import InputViews
+from occamkit.gp.table._prior import Prior, Term
+from occamkit.gp.table._sites import GaussianNoise, Probit
 from occamkit.kernels import Interactions, MixedMatern, TreeLike
 
 LEVELS = np.array([0, 0, 3])

@@ -13,17 +13,17 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 
 from occamkit.errors import InputError
 from occamkit.inference.chunks import ChunkedRows
-from occamkit.linear.ard import ARDRegression
-from occamkit.linear.bayesian_logistic import BayesianLogisticRegression
-from occamkit.linear.bayesian_regression import BayesianLinearRegression
-from occamkit.linear.bridge import BridgeRegression
-from occamkit.linear.fisher import FisherDiscriminant
-from occamkit.linear.gaussian_discriminant import GaussianDiscriminant
-from occamkit.linear.lasso import Lasso
-from occamkit.linear.least_squares import LeastSquares
-from occamkit.linear.least_squares_classifier import LeastSquaresClassifier
-from occamkit.linear.logistic import LogisticRegression
-from occamkit.linear.ridge import Ridge
+from occamkit.linear.bayesian._ard import ARDRegression
+from occamkit.linear.bayesian._regression import BayesianLinearRegression
+from occamkit.linear.discriminants._fisher import FisherDiscriminant
+from occamkit.linear.discriminants._gaussian import GaussianDiscriminant
+from occamkit.linear.discriminants._least_squares import LeastSquaresClassifier
+from occamkit.linear.logistic._bayesian import BayesianLogisticRegression
+from occamkit.linear.logistic._regression import LogisticRegression
+from occamkit.linear.penalized._bridge import BridgeRegression
+from occamkit.linear.penalized._lasso import Lasso
+from occamkit.linear.regression._least_squares import LeastSquares
+from occamkit.linear.regression._ridge import Ridge
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(600, 4)) * [1, 10, 0.1, 1] + [0, 0, 0, 1000]

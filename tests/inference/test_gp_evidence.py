@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as peer
 
-from occamkit.inference.gp_evidence import GPEvidence, MultiOutputEvidence
+from occamkit.inference._gp_evidence import GPEvidence, MultiOutputEvidence
 from occamkit.kernels import RBF, Exponential, Linear, Matern, Periodic, RationalQuadratic
 
 

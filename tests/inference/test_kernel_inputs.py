@@ -5,8 +5,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import pairwise_kernels
 
+from occamkit._estimator import _kernel_inputs as inputs
 from occamkit.errors import InputError
-from occamkit.inference import kernel_inputs as inputs
 from occamkit.kernels import SetKernel
 
 X = np.random.default_rng(0).normal(size=(70, 3))

@@ -5,7 +5,7 @@ from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import RBF
 
 from occamkit.inference import BernoulliLogit, WeightSpace, find_mode
-from occamkit.inference.likelihoods import class_likelihood
+from occamkit.inference._likelihoods import class_likelihood
 
 
 class FunctionSpace:

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import log_softmax, softmax
 
 from occamkit.inference import BernoulliLogit, Softmax
-from occamkit.inference.likelihoods import class_likelihood
+from occamkit.inference._likelihoods import class_likelihood
 
 
 @pytest.mark.parametrize("likelihood", [BernoulliLogit(), Softmax(2), Softmax(4)])

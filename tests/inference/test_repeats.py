@@ -1,6 +1,6 @@
 import numpy as np
 
-from occamkit.inference.repeats import comparable_rows
+from occamkit._estimator._repeats import comparable_rows
 from occamkit.kernels import Precomputed, SetKernel
 
 

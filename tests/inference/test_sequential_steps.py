@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
-from occamkit.inference.sequential_steps import best_precision, climb
+from occamkit.inference._sequential_steps import best_precision, climb
 
 
 @pytest.mark.parametrize("max_steps", [1, 3, 1000])

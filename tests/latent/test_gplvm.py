@@ -17,9 +17,9 @@ from occamkit.errors import (
     TooLargeError,
 )
 from occamkit.kernels import RBF, Linear, Matern, SpectrumKernel
+from occamkit.latent._gplvm import GPLVM
 from occamkit.latent._gplvm_fit import LatentObjective
 from occamkit.latent._gplvm_map import LatentMap
-from occamkit.latent.gplvm import GPLVM
 
 NOISE = 0.05
 

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
 from occamkit.errors import InputError
-from occamkit.latent.probabilistic_pca import ProbabilisticPCA
+from occamkit.latent._probabilistic_pca import ProbabilisticPCA
 
 
 def low_rank(n, d, q, missing=0.0, noise=0.5):

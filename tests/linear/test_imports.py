@@ -5,7 +5,7 @@ CODE = """
 import sys
 from occamkit import basis, linear, rvm, selection
 linear.LeastSquares
-assert "occamkit.linear.logistic" not in sys.modules
+assert "occamkit.linear.logistic._regression" not in sys.modules
 [getattr(linear, name) for name in linear.__all__]
 assert not {"numba", "dask"} & set(sys.modules)
 """

@@ -5,8 +5,8 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
-from occamkit.linear._mixed_model import MixedModel
-from occamkit.linear._nested_covariance import NestedCovariance, Nesting
+from occamkit.linear.mixed._model import MixedModel
+from occamkit.linear.mixed._nested_covariance import NestedCovariance, Nesting
 
 
 def marks(labels):

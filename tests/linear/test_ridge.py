@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model
 
 from occamkit.errors import InputError
-from occamkit.linear import Ridge, _regression_summary
+from occamkit.linear import Ridge
+from occamkit.linear.regression import _summary as _regression_summary
 
 
 def make_data(n=30, d=6):

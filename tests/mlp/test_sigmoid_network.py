@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from occamkit.errors import InputError
-from occamkit.mlp.sigmoid_network import SigmoidNetwork
+from occamkit.mlp._sigmoid_network import SigmoidNetwork
 
 CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 XOR = np.array([[0], [1], [1], [0]])

@@ -17,11 +17,11 @@ from occamkit.tables import (
     open_batches,
     open_table,
     parse_column,
-    reading,
     write_batches,
     write_table,
 )
-from occamkit.tables.formats import decoding
+from occamkit.tables import _reading as reading
+from occamkit.tables.formats import _decoding as decoding
 
 NUMBER, DATE = Column("x", "number"), Column("x", "date")
 

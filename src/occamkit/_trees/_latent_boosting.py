@@ -10,8 +10,8 @@ from occamkit._trees._arrays import Trees
 from occamkit._trees._boosting import _Boosting
 from occamkit._types import Array, Indices
 from occamkit.distributions import Normal
+from occamkit.inference._family_regression import fit_linear_latent
 from occamkit.inference.families import Family
-from occamkit.inference.family_regression import fit_linear_latent
 
 _ROWS_FOR_THE_CENTER = 5000
 # In spreads of the latent values: the longest Newton step that one row may ask for.

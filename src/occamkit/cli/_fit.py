@@ -126,7 +126,7 @@ def fit(
 ) -> None:
     """Learn to predict a column; write a model and a report."""
     from occamkit.tables import open_with_images
-    from occamkit.tables.images import CLASS_COLUMN
+    from occamkit.tables._images import CLASS_COLUMN
 
     if not (target or table.is_dir()):
         raise InputError("Missing option '--target'. Name the column to predict.")

@@ -122,7 +122,7 @@ def load_table_model(path: Path) -> "TableModel":
 
 def check_output(out: Path | None, **others: Path) -> None:
     """Fail now, before any long work, if a table could not or should not be written to `out`."""
-    from occamkit.tables.writing import check_table_path
+    from occamkit.tables._writing import check_table_path
 
     if out is not None:
         check_apart(out, "output", **others)

@@ -127,7 +127,7 @@ class FitFiles:
         """Write both files or neither, and return their paths."""
         from occamkit.modelfile import save
         from occamkit.report import render_report
-        from occamkit.tables.text import listed
+        from occamkit.tables._text import listed
 
         paths = None
         # A fit of another target, run beside this one, may take a name while the page is drawn.

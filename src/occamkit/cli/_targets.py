@@ -55,7 +55,7 @@ def by_target(
     option: str, texts: list[str] | None, targets: Collection[str], read: Callable[[str], Any] = str
 ) -> Any:
     """Return one value for all targets, or a mapping if any text begins with a target's name."""
-    from occamkit.tables.text import listed
+    from occamkit.tables._text import listed
     from occamkit.workflow.targets._several import find_target
 
     values: dict[str | None, Any] = {}

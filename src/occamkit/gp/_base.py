@@ -5,6 +5,8 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from occamkit import _checks
+from occamkit._estimator._kernel_inputs import check_new_points, with_kernel_tags
+from occamkit._estimator._outputs import per_output
 from occamkit._scoring import Regressor
 from occamkit._types import Array, Seed
 from occamkit.distributions import Mixture, MultivariateNormal, Normal, StudentT
@@ -12,9 +14,7 @@ from occamkit.errors import InputError, InputTypeError
 from occamkit.gp._averaging import AveragedPosterior
 from occamkit.gp._predictions import GaussianPosterior
 from occamkit.gp._student import StudentProcess
-from occamkit.inference.kernel_inputs import check_new_points, with_kernel_tags
-from occamkit.inference.outputs import per_output
-from occamkit.inference.tuning_uncertainty import TuningUncertainty
+from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel, Matern, Precomputed
 from occamkit.kernels._parameters import KernelParametersMixin
 

@@ -6,15 +6,15 @@ import numpy as np
 from scipy import optimize
 from scipy.linalg import lapack
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import jittered_cholesky
 from occamkit._types import Array
 from occamkit.gp._posterior import GPPosterior
 from occamkit.gp._tuning import Hyperprior, climb
+from occamkit.inference._family_sites import cavity_of_one_copy, matched_sites
+from occamkit.inference._gp_evidence import GPEvidence, gaussian_log_density
 from occamkit.inference.families import Averaged, Family
 from occamkit.inference.families._family import SHAPE_PRECISION
-from occamkit.inference.family_sites import cavity_of_one_copy, matched_sites
-from occamkit.inference.gp_evidence import GPEvidence, gaussian_log_density
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 
 _MOST_SWEEPS = 100

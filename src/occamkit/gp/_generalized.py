@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from occamkit import _checks
+from occamkit._estimator._families import FamilyRegressor, GradeClassifier, LatentModel
+from occamkit._estimator._kernel_inputs import weighted_mean_and_spread
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.distributions import Normal
 from occamkit.errors import InputTypeError
 from occamkit.gp._family_evidence import FamilyEvidence
+from occamkit.inference._family_regression import fit_linear_latent
 from occamkit.inference.families import Family
-from occamkit.inference.family_estimators import FamilyRegressor, GradeClassifier, LatentModel
-from occamkit.inference.family_regression import fit_linear_latent
-from occamkit.inference.kernel_inputs import weighted_mean_and_spread
 from occamkit.kernels import Kernel, Matern
 from occamkit.kernels._parameters import KernelParametersMixin
 

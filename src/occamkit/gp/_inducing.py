@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from occamkit._estimator._kernel_inputs import Points, has_columns
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.gp._sparse_bound import INDUCING_NOISE
-from occamkit.inference.kernel_inputs import Points, has_columns
 from occamkit.kernels import Kernel
 
 # Rows to choose among, for each inducing point.

@@ -11,7 +11,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.distributions import Normal
 from occamkit.gp._predictions import GaussianPosterior, check_joint_size
-from occamkit.inference.gp_evidence import factor_covariance, gaussian_log_density
+from occamkit.inference._gp_evidence import factor_covariance, gaussian_log_density
 from occamkit.kernels import Kernel
 
 # New rows go through in chunks of about this many kernel values, so memory stays bounded.

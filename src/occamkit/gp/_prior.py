@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from occamkit._estimator._kernel_inputs import Points, mean_and_spread
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.gp._tuning import kernel_scale
-from occamkit.inference.kernel_inputs import Points, mean_and_spread
 from occamkit.kernels import Kernel
 
 

@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from occamkit import _checks
+from occamkit._estimator._kernel_inputs import check_regression_points
+from occamkit._estimator._outputs import SeveralOutputs, per_output, several_columns
+from occamkit._estimator._repeats import rows_without_copies
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.distributions import Mixture, Normal
@@ -18,10 +21,7 @@ from occamkit.gp._hamiltonian import draw_hyperparameters
 from occamkit.gp._posterior import GPPosterior
 from occamkit.gp._prior import ScaledPrior
 from occamkit.gp._tuning import HyperparameterSearch, default_starts
-from occamkit.inference.kernel_inputs import check_regression_points
-from occamkit.inference.outputs import SeveralOutputs, per_output, several_columns
-from occamkit.inference.repeats import rows_without_copies
-from occamkit.inference.tuning_uncertainty import TuningUncertainty
+from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
 
 

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from occamkit import _checks
 from occamkit._checks import is_dask
+from occamkit._estimator._kernel_inputs import Points, check_regression_points
+from occamkit._estimator._repeats import rows_without_copies
 from occamkit._memory import check_memory
 from occamkit._types import Seed
 from occamkit.errors import InputError
@@ -17,8 +19,6 @@ from occamkit.gp._rows import DaskRows, MemoryRows, Rows, random_rows
 from occamkit.gp._sparse_bound import Bound, InducingFeatures, feature_sums
 from occamkit.gp._sparse_posterior import SparsePosterior
 from occamkit.gp._sparse_tuning import SparseSearch, best_noise_variance
-from occamkit.inference.kernel_inputs import Points, check_regression_points
-from occamkit.inference.repeats import rows_without_copies
 from occamkit.kernels import Kernel
 from occamkit.kernels._points import as_points
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import optimize
 from scipy.linalg import eigh
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.gp._inducing import can_move, choose_inducing, correlation_lengths
@@ -31,7 +32,6 @@ from occamkit.gp._tuning import (
     climb,
     default_starts,
 )
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 
 _START_ROWS, _START_TOL, _START_STEPS = 500, 0.1, 100

@@ -8,7 +8,7 @@ from occamkit._checks import check_random_state
 from occamkit._types import Array, Seed
 from occamkit.distributions import StudentT
 from occamkit.gp._predictions import GaussianPosterior
-from occamkit.inference.tuning_uncertainty import TuningUncertainty
+from occamkit.inference._tuning_uncertainty import TuningUncertainty
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
+from occamkit._estimator._kernel_inputs import has_columns
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, NumericalError
-from occamkit.inference.gp_evidence import GPEvidence
-from occamkit.inference.kernel_inputs import has_columns
-from occamkit.inference.stopping import stop_when_flat
+from occamkit.inference._gp_evidence import GPEvidence
+from occamkit.inference._stopping import stop_when_flat
 from occamkit.kernels import Kernel
 
 # Standard deviation of each log hyperparameter's prior: one is a factor of 20.

@@ -1,11 +1,11 @@
 """What the model families share: Moments, likelihoods, Laplace and the GP evidence."""
 
-from occamkit.inference.density_laplace import LaplaceApproximation, laplace_approximation
-from occamkit.inference.lagrange import ConstrainedOptimum, constrained_optimum
-from occamkit.inference.laplace import Mode, NewtonProblem, find_mode
-from occamkit.inference.likelihoods import BernoulliLogit, Likelihood, Softmax
-from occamkit.inference.moments import Moments
-from occamkit.inference.weight_space import WeightSpace
+from occamkit.inference._density_laplace import LaplaceApproximation, laplace_approximation
+from occamkit.inference._lagrange import ConstrainedOptimum, constrained_optimum
+from occamkit.inference._laplace import Mode, NewtonProblem, find_mode
+from occamkit.inference._likelihoods import BernoulliLogit, Likelihood, Softmax
+from occamkit.inference._moments import Moments
+from occamkit.inference._weight_space import WeightSpace
 
 __all__ = [
     "BernoulliLogit",

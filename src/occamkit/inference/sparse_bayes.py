@@ -169,7 +169,7 @@ def _starting_ridges(problem: _Problem) -> Array:
 
 
 def _climb(problem: _Problem, max_iter: int, tol: float) -> tuple[_State, int]:
-    from occamkit.inference.sequential_steps import best_step
+    from occamkit.inference._sequential_steps import best_step
 
     state = _State(problem, _starting_ridges(problem))
     for iteration in range(1, max_iter + 1):
@@ -190,7 +190,7 @@ def _climb(problem: _Problem, max_iter: int, tol: float) -> tuple[_State, int]:
 
 
 def _sequential_steps(state: _State, sparsity: Array, quality: Array, min_gain: float) -> _State:
-    from occamkit.inference.sequential_steps import take_steps
+    from occamkit.inference._sequential_steps import take_steps
 
     problem, k, ridges = state.problem, len(state.active), state.ridges.copy()
     room = min(problem.max_active, k + max(k, _ROOM))

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from occamkit._types import Array
-from occamkit.inference.gp_evidence import MultiOutputEvidence
-from occamkit.inference.stopping import stop_when_flat
+from occamkit.inference._gp_evidence import MultiOutputEvidence
+from occamkit.inference._stopping import stop_when_flat
 from occamkit.kernels import Kernel
 
 # Shares of the data's variance. A noisy start lets points pass each other before detail pins

@@ -13,7 +13,7 @@ from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import ConvergenceWarning
-from occamkit.inference.gp_evidence import factor_covariance
+from occamkit.inference._gp_evidence import factor_covariance
 from occamkit.kernels import Kernel
 
 _CHUNK_ROWS = 128

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from occamkit._checks import check_choice
+from occamkit._estimator._kernel_inputs import KERNEL_NAMES, Points, as_kernel, mean_and_spread
 from occamkit._linalg import matmul
 from occamkit._types import Array
-from occamkit.inference.kernel_inputs import KERNEL_NAMES, Points, as_kernel, mean_and_spread
 from occamkit.kernels import InnerProduct, Kernel, Linear
 from occamkit.kernels._base import RawPullback, no_gradients
 from occamkit.kernels._supplied import pair_by_pair

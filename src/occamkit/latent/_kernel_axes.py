@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul, reciprocal
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import DataWarning, NumericalError
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 from occamkit.latent._leading_eigenpairs import Product, dense_eigenpairs, stable_signs
 

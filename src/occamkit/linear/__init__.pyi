@@ -1,21 +1,26 @@
-from .ard import ARDRegression
-from .bayesian_logistic import BayesianLogisticRegression
-from .bayesian_regression import BayesianLinearRegression
-from .bridge import BridgeRegression
-from .fisher import FisherDiscriminant
-from .gaussian_discriminant import GaussianDiscriminant
-from .gaussian_prior import LogisticUpdate, RegressionUpdate, update_logistic, update_regression
-from .generalized import GeneralizedLinearModel, OrdinalRegression
-from .lasso import Lasso
-from .least_squares import LeastSquares
-from .least_squares_classifier import LeastSquaresClassifier
-from .lms import LMSRegressor
-from .logistic import LogisticRegression
-from .naive_bayes import NaiveBayes
-from .perceptron import Perceptron
-from .reestimation import Reestimation, reestimate_logistic, reestimate_regression
-from .ridge import Ridge
-from .separation import fisher_criterion, mean_difference_direction
+from ._generalized import GeneralizedLinearModel, OrdinalRegression
+from .bayesian._ard import ARDRegression
+from .bayesian._gaussian_prior import (
+    LogisticUpdate,
+    RegressionUpdate,
+    update_logistic,
+    update_regression,
+)
+from .bayesian._reestimation import Reestimation, reestimate_logistic, reestimate_regression
+from .bayesian._regression import BayesianLinearRegression
+from .discriminants._fisher import FisherDiscriminant
+from .discriminants._gaussian import GaussianDiscriminant
+from .discriminants._least_squares import LeastSquaresClassifier
+from .discriminants._naive_bayes import NaiveBayes
+from .discriminants._separation import fisher_criterion, mean_difference_direction
+from .logistic._bayesian import BayesianLogisticRegression
+from .logistic._regression import LogisticRegression
+from .online._lms import LMSRegressor
+from .online._perceptron import Perceptron
+from .penalized._bridge import BridgeRegression
+from .penalized._lasso import Lasso
+from .regression._least_squares import LeastSquares
+from .regression._ridge import Ridge
 
 __all__ = [
     "ARDRegression",

@@ -21,10 +21,10 @@ from occamkit._checks import (
     forget_fit,
     warn_iteration_cap,
 )
+from occamkit._estimator._outputs import per_output
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
-from occamkit.inference.outputs import per_output
 from occamkit.mlp._network import ACTIVATIONS, Network, count_parameters
 from occamkit.mlp._plan import Plan, Task
 from occamkit.mlp._rows import Rows, Scaling, blocks, distinct_rows, hold_out

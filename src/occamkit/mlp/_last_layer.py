@@ -16,8 +16,8 @@ from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.errors import DataWarning
 from occamkit.inference import Softmax, WeightSpace
-from occamkit.inference.moderation import largest_supported_scale
-from occamkit.inference.weight_space import Expansion, latent_covariance
+from occamkit.inference._moderation import largest_supported_scale
+from occamkit.inference._weight_space import Expansion, latent_covariance
 from occamkit.mlp._losses import cross_entropy
 from occamkit.mlp._network import Floats
 

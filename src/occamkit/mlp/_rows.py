@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from occamkit._estimator._repeats import has_measurements
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
-from occamkit.inference.repeats import has_measurements
 from occamkit.mlp._network import Floats
 
 _BLOCK_ROWS, _BLOCK_CELLS = 512, 2**16

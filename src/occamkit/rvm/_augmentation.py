@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
-from occamkit.inference.kernel_inputs import Points
 from occamkit.rvm._design import blocks
 from occamkit.rvm._posterior import RelevancePosterior, stored_points
 

@@ -12,7 +12,7 @@ import numpy as np
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
 from occamkit.inference import find_mode
-from occamkit.inference.likelihoods import Curvature, class_likelihood
+from occamkit.inference._likelihoods import Curvature, class_likelihood
 from occamkit.rvm._sequential import Expansion, Summit, maximize_evidence, posterior_factor, solve
 
 _MAX_NEWTON_STEPS = 50

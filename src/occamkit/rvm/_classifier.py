@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 
 from occamkit._checks import forget_fit
 from occamkit._classifier import LogProbabilityClassifier
-from occamkit._types import Array
-from occamkit.distributions import Normal
-from occamkit.errors import InputError
-from occamkit.inference.kernel_inputs import (
+from occamkit._estimator._kernel_inputs import (
     Points,
     check_classification_points,
     check_new_points,
 )
-from occamkit.inference.likelihoods import class_likelihood, score_posteriors
-from occamkit.inference.moderation import choose_variance_scale
-from occamkit.inference.overflow import check_no_overflow
+from occamkit._estimator._overflow import check_no_overflow
+from occamkit._types import Array
+from occamkit.distributions import Normal
+from occamkit.errors import InputError
+from occamkit.inference._likelihoods import class_likelihood, score_posteriors
+from occamkit.inference._moderation import choose_variance_scale
 from occamkit.rvm._class_model import fit_labels, score_loadings
 from occamkit.rvm._design import blocks
 from occamkit.rvm._machine import RelevanceMachine

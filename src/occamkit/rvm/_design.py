@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 
 _BLOCK_DOUBLES = 2**19

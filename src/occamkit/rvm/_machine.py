@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from occamkit import _checks
-from occamkit._memory import check_memory
-from occamkit._types import Array, Indices
-from occamkit.inference.kernel_inputs import (
+from occamkit._estimator._kernel_inputs import (
     Points,
     as_kernel,
     mean_and_spread,
     with_kernel_tags,
 )
-from occamkit.inference.repeats import rows_without_copies
+from occamkit._estimator._repeats import rows_without_copies
+from occamkit._memory import check_memory
+from occamkit._types import Array, Indices
 from occamkit.kernels import Kernel
 from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.rvm._augmentation import Augmentation

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel, Precomputed
 from occamkit.rvm._design import basis_values, blocks
 

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._checks import check_choice, forget_fit
+from occamkit._estimator._kernel_inputs import Points, check_new_points, check_regression_points
+from occamkit._estimator._outputs import SeveralOutputs, several_columns
+from occamkit._estimator._overflow import refuses_overflow
+from occamkit._estimator._tuned_regressor import TunedRegressor
 from occamkit._linalg import column_mean_and_spread
 from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError
-from occamkit.inference.kernel_inputs import Points, check_new_points, check_regression_points
-from occamkit.inference.linear_evidence import Spectrum
-from occamkit.inference.outputs import SeveralOutputs, several_columns
-from occamkit.inference.overflow import refuses_overflow
-from occamkit.inference.tuned_regressor import TunedRegressor
-from occamkit.inference.tuning_uncertainty import TuningUncertainty, average_over_precisions
+from occamkit.inference._linear_evidence import Spectrum
+from occamkit.inference._tuning_uncertainty import TuningUncertainty, average_over_precisions
 from occamkit.rvm._design import basis_values, blocks
 from occamkit.rvm._gaussian_model import fit_targets
 from occamkit.rvm._machine import RelevanceMachine

@@ -162,7 +162,7 @@ def _take_steps(
     model: SparseModel[State], state: State, floor: Array, max_steps: int, tol: float
 ) -> tuple[Indices, Array, int]:
     """Return a working set that starts with the weights in use, its precisions, and the steps."""
-    from occamkit.inference.sequential_steps import climb
+    from occamkit.inference._sequential_steps import climb
 
     m, c = len(state.active), len(state.slope)
     check_memory(

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from occamkit._estimator._kernel_inputs import Points, mean_and_spread
 from occamkit._types import Array
-from occamkit.inference.kernel_inputs import Points, mean_and_spread
 from occamkit.kernels import Kernel
 from occamkit.rvm._sequential import State, Summit
 

@@ -5,7 +5,7 @@ from typing import Any
 from occamkit.errors import OccamError
 from occamkit.serve._files import problem_of
 from occamkit.tables import RawTable
-from occamkit.tables.text import as_text, unnamed
+from occamkit.tables._text import as_text, unnamed
 from occamkit.workflow.encoding._features import learn_feature
 from occamkit.workflow.encoding._identifiers import is_identifier, note_on_unused, read_inputs
 from occamkit.workflow.space._failure import failure_words, without_failures

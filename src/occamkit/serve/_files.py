@@ -13,7 +13,7 @@ import polars as pl
 from occamkit.errors import OccamError, TableError
 from occamkit.serve import _limits
 from occamkit.tables import RawTable, ReadOptions, open_batches, open_table, write_table
-from occamkit.tables.text import as_text, unnamed
+from occamkit.tables._text import as_text, unnamed
 
 UPLOAD = "upload"
 _SHOWN_ROWS = 20

@@ -12,7 +12,7 @@ from occamkit.serve._columns import describe_table
 from occamkit.serve._files import Upload, as_download, download_name
 from occamkit.serve._state import ROOM_TO_FIT, JobFolder, Model, OwnState, Uploaded
 from occamkit.tables import RawTable, append_columns, as_raw_table, find_column
-from occamkit.tables.text import listed
+from occamkit.tables._text import listed
 from occamkit.workflow.explain._profile import profile
 
 api = APIRouter(prefix="/api")

@@ -8,7 +8,7 @@ from scipy import optimize
 
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
-from occamkit.inference.stopping import stop_when_flat
+from occamkit.inference._stopping import stop_when_flat
 from occamkit.smoothing._leave_one_out import LeaveOneOut, Task
 from occamkit.smoothing._rows import Rows
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from occamkit.inference.kernel_inputs import with_kernel_tags
+from occamkit._estimator._kernel_inputs import with_kernel_tags
 from occamkit.kernels._parameters import KernelParametersMixin
 
 

@@ -11,11 +11,11 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import DataWarning, NumericalError
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 from occamkit.smoothing._rows import Rows, kernel_blocks
 

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.metrics import pairwise
 
 from occamkit._checks import as_input_errors
+from occamkit._estimator._kernel_inputs import Points, as_kernel, resolve_gamma
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.inference.kernel_inputs import Points, as_kernel, resolve_gamma
 from occamkit.kernels import FunctionKernel, Kernel
 from occamkit.kernels._base import RawPullback, no_gradients
 from occamkit.smoothing._rows import Rows

@@ -13,10 +13,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from occamkit import _checks
 from occamkit._classifier import ProbabilityClassifier
+from occamkit._estimator import _kernel_inputs as kernel_inputs
 from occamkit._linalg import reciprocal
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.inference import kernel_inputs
 from occamkit.smoothing import _dual
 from occamkit.smoothing._base import KernelEstimator
 from occamkit.smoothing._dual_kernels import placed_on, starting_kernel

@@ -11,9 +11,9 @@ from typing import Literal
 
 import numpy as np
 
+from occamkit._estimator._kernel_inputs import weighted_mean_and_spread
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
-from occamkit.inference.kernel_inputs import weighted_mean_and_spread
 from occamkit.smoothing._rows import Rows, blocks
 from occamkit.smoothing._windows import GaussianWindows, relative_weights
 

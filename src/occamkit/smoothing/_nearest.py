@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array, Indices
 from occamkit.errors import DataWarning, InputError
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import InnerProduct, Kernel
 from occamkit.kernels._distance import ScaledPoints
 from occamkit.kernels._stationary import Stationary

@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator, DensityMixin
 
 from occamkit import _checks
 from occamkit._classifier import ProbabilityClassifier
+from occamkit._estimator import _kernel_inputs as kernel_inputs
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
-from occamkit.inference import kernel_inputs
 from occamkit.smoothing._base import KernelEstimator
 from occamkit.smoothing._nearest import NeighborIndex
 from occamkit.smoothing._parzen import check_columns_vary

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, DensityMixin
 
 from occamkit import _checks
 from occamkit._classifier import ProbabilityClassifier
+from occamkit._estimator import _kernel_inputs as kernel_inputs
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
-from occamkit.inference import kernel_inputs
 from occamkit.smoothing._rows import Rows, indicators
 from occamkit.smoothing._weighted_average import (
     WeightedAverage,

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
 
 from occamkit import _checks
+from occamkit._estimator import _kernel_inputs as kernel_inputs
 from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.inference import kernel_inputs
 from occamkit.kernels import Kernel
 from occamkit.kernels._supplied import pair_by_pair
 from occamkit.smoothing import _dual

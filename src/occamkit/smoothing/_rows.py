@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._checks import check_sample_weight, shares_as_rows
+from occamkit._estimator._kernel_inputs import Points, weighted_mean_and_spread
+from occamkit._estimator._repeats import COPIED_SHARE, comparable_rows, has_measurements
 from occamkit._types import Array, Indices
-from occamkit.inference.kernel_inputs import Points, weighted_mean_and_spread
-from occamkit.inference.repeats import COPIED_SHARE, comparable_rows, has_measurements
 from occamkit.kernels import Kernel
 
 # A block of this many values stays in the second-level cache.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from occamkit._estimator._kernel_inputs import weighted_mean_and_spread
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
-from occamkit.inference.kernel_inputs import weighted_mean_and_spread
 from occamkit.smoothing._bandwidth import resolution
 from occamkit.smoothing._rows import Rows
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import _checks
+from occamkit._estimator._kernel_inputs import Points, as_kernel
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.inference.kernel_inputs import Points, as_kernel
 from occamkit.smoothing._bandwidth import search_bandwidth
 from occamkit.smoothing._base import KernelEstimator
 from occamkit.smoothing._leave_one_out import Task

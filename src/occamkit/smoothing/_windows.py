@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from occamkit._checks import as_float_array
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 from occamkit.smoothing._rows import blocks, kernel_blocks
 

@@ -12,9 +12,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from occamkit import _checks, errors
+from occamkit._estimator import _kernel_inputs as kernel_inputs
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import DataWarning, InputError
-from occamkit.inference import kernel_inputs
 from occamkit.kernels import RBF, Kernel, Precomputed
 from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.svm._expansion import Expansion

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from occamkit import _checks
+from occamkit._estimator._kernel_inputs import check_classification_points
 from occamkit._scoring import Classifier
 from occamkit._types import Array, ClassWeight, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError
-from occamkit.inference.kernel_inputs import check_classification_points
 from occamkit.svm import _multiclass, _probabilities
 from occamkit.svm._base import SupportVectorMachine, needs_probability, row_weights
 from occamkit.svm._machines import Machine

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import _checks
+from occamkit._estimator._kernel_inputs import check_regression_points
 from occamkit._scoring import Regressor
 from occamkit._types import Array, Indices, Seed
 from occamkit.distributions import StudentT
 from occamkit.errors import DataWarning, InputError
-from occamkit.inference.kernel_inputs import check_regression_points
 from occamkit.svm._base import (
     KernelArgument,
     SupportVectorMachine,

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from occamkit._estimator._kernel_inputs import mean_and_spread, weighted_mean_and_spread
+from occamkit._estimator._repeats import comparable_rows, replicate_groups
 from occamkit._types import Array, Indices, Mask
-from occamkit.inference.kernel_inputs import mean_and_spread, weighted_mean_and_spread
-from occamkit.inference.repeats import comparable_rows, replicate_groups
 from occamkit.kernels import Kernel
 from occamkit.svm._expansion import Expansion, stored_points
 from occamkit.svm._matrix import AnyPoints, KernelMatrix, kernel_matrix

@@ -19,7 +19,7 @@ from occamkit._types import Array, Seed
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import InputError, TableError
 from occamkit.tables import as_raw_table, read_column
-from occamkit.tables.text import tidy
+from occamkit.tables._text import tidy
 from occamkit.workflow._model import TableModel
 from occamkit.workflow.encoding._encoder import n_rows_of
 

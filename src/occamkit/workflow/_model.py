@@ -19,7 +19,7 @@ from occamkit._types import Array, Progress, Seed
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import DataWarning, InputError
 from occamkit.tables import Column, RawTable, as_raw_table
-from occamkit.tables.text import listed
+from occamkit.tables._text import listed
 from occamkit.workflow import space
 from occamkit.workflow import suggest as suggesting
 from occamkit.workflow._notes import Note

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from occamkit._caller import spell_option
-from occamkit.tables.text import listed
+from occamkit.tables._text import listed
 
 _MOST_ALIKE, _MOST_FROM_READING = 3, 8
 

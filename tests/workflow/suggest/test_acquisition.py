@@ -7,9 +7,9 @@ from scipy import integrate, stats
 
 from occamkit.distributions import LogWarp
 from occamkit.gp import GPRegressor, SparseGPRegressor
-from occamkit.gp._table._fit import Budget, Recipe
-from occamkit.gp._table._prior import Term
-from occamkit.gp._table._screening import Screened
+from occamkit.gp.table._fit import Budget, Recipe
+from occamkit.gp.table._prior import Term
+from occamkit.gp.table._screening import Screened
 from occamkit.kernels import RBF, MixedMatern
 from occamkit.linear import ARDRegression, BayesianLinearRegression
 from occamkit.smoothing._additive import AdditiveRegressor

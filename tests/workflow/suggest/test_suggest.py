@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 
 import occamkit as ok
 from occamkit.errors import DataWarning, InputError
-from occamkit.linear._constraints import find_constraints
+from occamkit.linear.columns._constraints import find_constraints
 
 PARTS = ["a", "b", "c", "d"]
 

@@ -9,6 +9,9 @@ from sklearn.base import BaseEstimator
 
 from occamkit import _checks, errors
 from occamkit._classifier import LogProbabilityClassifier
+from occamkit._estimator import _kernel_inputs as kernel_inputs
+from occamkit._estimator._kernel_inputs import Points
+from occamkit._estimator._repeats import rows_without_copies
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.distributions import Normal
@@ -21,10 +24,7 @@ from occamkit.gp.classification._posterior import GaussianClassPosterior, Sample
 from occamkit.gp.classification._propagation import PropagationEvidence, VariationalEvidence
 from occamkit.gp.classification._sampling import sample_posterior
 from occamkit.gp.classification._tuning import KernelSearch, with_typical_amplitude
-from occamkit.inference import kernel_inputs
-from occamkit.inference.kernel_inputs import Points
-from occamkit.inference.moderation import choose_variance_scale
-from occamkit.inference.repeats import rows_without_copies
+from occamkit.inference._moderation import choose_variance_scale
 from occamkit.kernels import Kernel, Matern
 from occamkit.kernels._parameters import KernelParametersMixin
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from scipy.linalg import blas
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._labels import Labels, coupled
 from occamkit.gp.classification._sites import Sites
-from occamkit.inference.kernel_inputs import Points
 from occamkit.kernels import Kernel
 
 

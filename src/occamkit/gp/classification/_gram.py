@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.gp.classification._labels import coupled
-from occamkit.inference.gp_evidence import lower_tiles, pull_lower
-from occamkit.inference.kernel_inputs import Points
+from occamkit.inference._gp_evidence import lower_tiles, pull_lower
 from occamkit.kernels import Kernel
 
 # Beyond this prior variance, rounding in K is as large as the posterior variance.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from occamkit._types import Array, Indices
-from occamkit.inference.likelihoods import Curvature, Likelihood, class_likelihood
+from occamkit.inference._likelihoods import Curvature, Likelihood, class_likelihood
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from occamkit.gp.classification._evidence import Approximation, ClassEvidence
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._newton import LatentState, latent_mode
 from occamkit.gp.classification._sites import factor_sites, solve
-from occamkit.inference.laplace import Mode
+from occamkit.inference._laplace import Mode
 
 
 class LaplaceEvidence(ClassEvidence):

@@ -9,8 +9,8 @@ from occamkit._types import Array
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._labels import Labels, class_scores
 from occamkit.gp.classification._sites import factor_sites, solve
-from occamkit.inference.laplace import Mode, find_mode
-from occamkit.inference.likelihoods import Curvature
+from occamkit.inference._laplace import Mode, find_mode
+from occamkit.inference._likelihoods import Curvature
 
 # Both in posterior standard deviations. The last step squares the first.
 _TOLERANCE, _NEGLIGIBLE_ERROR = 1e-3, 1e-7

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array
@@ -15,8 +16,7 @@ from occamkit.gp.classification._evidence import Approximation
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._labels import coupled
 from occamkit.gp.classification._sites import Sites, factor_sites
-from occamkit.inference.kernel_inputs import Points
-from occamkit.inference.likelihoods import class_likelihood
+from occamkit.inference._likelihoods import class_likelihood
 from occamkit.kernels import Kernel
 
 # New rows go through in chunks of about this many values, so memory stays bounded.

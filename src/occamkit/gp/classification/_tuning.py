@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.gp._tuning import normal_log_prior
 from occamkit.gp.classification._evidence import ClassEvidence
 from occamkit.gp.classification._laplace import LaplaceEvidence
-from occamkit.inference.kernel_inputs import Points
-from occamkit.inference.stopping import stop_when_flat
+from occamkit.inference._stopping import stop_when_flat
 from occamkit.kernels import Kernel
 
 # Two standard deviations of such log odds span probabilities from 0.02 to 0.98.

@@ -7,9 +7,9 @@ import numpy as np
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import Normal
-from occamkit.gp._forecast._fit import Series
-from occamkit.gp._forecast._scales import ScaledForecasters
-from occamkit.gp._forecast._seasons import as_months, calendar_seasons, is_monthly, likely_seasons
+from occamkit.gp.forecast._fit import Series
+from occamkit.gp.forecast._scales import ScaledForecasters
+from occamkit.gp.forecast._seasons import as_months, calendar_seasons, is_monthly, likely_seasons
 from occamkit.smoothing._terms import Terms
 from occamkit.workflow.candidates._candidate import Candidate, Problem
 from occamkit.workflow.encoding._dependence import Boundary

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from occamkit.gp._table._fit import Budget, Recipe
-from occamkit.gp._table._inputs import MOST_AXES
-from occamkit.gp._table._prior import Term
-from occamkit.gp._table._screening import Screened
-from occamkit.gp._table._sites import GaussianNoise, Probit, StudentNoise
+from occamkit.gp.table._fit import Budget, Recipe
+from occamkit.gp.table._inputs import MOST_AXES
+from occamkit.gp.table._prior import Term
+from occamkit.gp.table._screening import Screened
+from occamkit.gp.table._sites import GaussianNoise, Probit, StudentNoise
 from occamkit.kernels import Interactions, MixedMatern, TreeLike
 from occamkit.smoothing._noise import least_width
 from occamkit.workflow.candidates._candidate import MANY_ROWS, Candidate, Problem, evening_scales

@@ -6,9 +6,9 @@ from functools import partial
 
 from occamkit._trees._latent_boosting import fit_latent_boosting
 from occamkit._types import Array
-from occamkit.gp._table._latent import LatentRecipe
+from occamkit.gp.table._latent import LatentRecipe
+from occamkit.inference._family_regression import LinearLatent, fit_linear_latent
 from occamkit.inference.families import Family
-from occamkit.inference.family_regression import LinearLatent, fit_linear_latent
 from occamkit.workflow.candidates import _gp, _linear
 from occamkit.workflow.candidates._baseline import Average
 from occamkit.workflow.candidates._candidate import BASELINE, MANY_ROWS, Candidate, Problem

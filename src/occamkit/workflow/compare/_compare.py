@@ -11,14 +11,14 @@ from occamkit._linalg import column_mean_and_spread
 from occamkit._numerals import count
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.linear._mixed_model import MixedModel, has_scatter
-from occamkit.linear._treatment_model import (
+from occamkit.linear.mixed._model import MixedModel, has_scatter
+from occamkit.linear.mixed._treatment_model import (
     MOST_SEPARATE_VARIANCES,
     TreatmentModel,
     fit_treatments,
 )
 from occamkit.tables import as_raw_table
-from occamkit.tables.text import listed, quoted
+from occamkit.tables._text import listed, quoted
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import Names
 from occamkit.workflow.compare._results import (

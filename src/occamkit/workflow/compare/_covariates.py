@@ -9,7 +9,7 @@ from scipy import special
 
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
-from occamkit.linear._span import Span
+from occamkit.linear.columns._span import Span
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import as_numbers
 

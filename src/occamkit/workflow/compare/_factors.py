@@ -10,9 +10,9 @@ import polars as pl
 from occamkit._caller import spell_option
 from occamkit._types import Indices
 from occamkit.errors import InputError
-from occamkit.linear._nested_covariance import combined, is_constant_within
+from occamkit.linear.mixed._nested_covariance import combined, is_constant_within
 from occamkit.tables import Column, RawTable
-from occamkit.tables.text import listed, quoted, tidy_name
+from occamkit.tables._text import listed, quoted, tidy_name
 from occamkit.workflow.encoding._identifiers import is_identifier, names_groups, read_cells
 
 _CONTROL = re.compile(

@@ -8,7 +8,7 @@ from occamkit._caller import spell_option
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable
-from occamkit.tables.text import first_true, quoted
+from occamkit.tables._text import first_true, quoted
 from occamkit.workflow.encoding._features import as_numbers
 from occamkit.workflow.encoding._identifiers import read_cells
 from occamkit.workflow.targets._limits import notes_on_event_flags, read_limits

@@ -9,9 +9,9 @@ import polars as pl
 from occamkit._numerals import count
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
-from occamkit.linear._nested_covariance import combined, is_constant_within
+from occamkit.linear.mixed._nested_covariance import combined, is_constant_within
 from occamkit.tables import Column, RawTable, find_column
-from occamkit.tables.text import quoted
+from occamkit.tables._text import quoted
 from occamkit.workflow._notes import Note, gather
 from occamkit.workflow._training_data import Names, find_columns
 from occamkit.workflow.compare._covariates import Covariate, adjust

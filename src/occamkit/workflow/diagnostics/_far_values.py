@@ -10,7 +10,7 @@ from occamkit._caller import spell_option
 from occamkit._types import Array, Mask
 from occamkit.errors import TableError
 from occamkit.tables import Column
-from occamkit.tables.text import blank_out
+from occamkit.tables._text import blank_out
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import as_numbers, as_text
 

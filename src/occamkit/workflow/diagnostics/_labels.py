@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
-from occamkit.tables.text import quoted
+from occamkit.tables._text import quoted
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import MAX_LEVELS, CategoryFeature, Feature
 

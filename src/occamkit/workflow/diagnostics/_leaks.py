@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from occamkit._types import Array, Indices
-from occamkit.linear._formulas import product_terms, sum_terms
+from occamkit.linear.columns._formulas import product_terms, sum_terms
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import CategoryFeature, Feature
 

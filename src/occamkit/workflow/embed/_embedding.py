@@ -14,7 +14,7 @@ from occamkit.errors import DataWarning, InputError
 from occamkit.kernels import RBF
 from occamkit.latent import GPLVM, PCA, BayesianPCA, KernelPCA, ProbabilisticPCA
 from occamkit.tables import RawTable, as_raw_table, find_column
-from occamkit.tables.text import listed, quoted
+from occamkit.tables._text import listed, quoted
 from occamkit.workflow._notes import Note, gather
 from occamkit.workflow._training_data import Names, find_columns, find_kept
 from occamkit.workflow.embed._inputs import ColumnUse, read_colors, standardised_inputs

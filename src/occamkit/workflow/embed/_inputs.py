@@ -10,7 +10,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.tables import RawTable
-from occamkit.tables.text import listed, quoted
+from occamkit.tables._text import listed, quoted
 from occamkit.workflow._notes import Note
 from occamkit.workflow.diagnostics._far_values import find_far_values
 from occamkit.workflow.diagnostics._labels import notes_on_labels

@@ -12,7 +12,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, parse_column
-from occamkit.tables.text import unnamed
+from occamkit.tables._text import unnamed
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import (
     N_STAND_INS,

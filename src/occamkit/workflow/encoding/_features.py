@@ -10,7 +10,7 @@ import polars as pl
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Mask
 from occamkit.tables import Column
-from occamkit.tables.text import blank_out
+from occamkit.tables._text import blank_out
 from occamkit.workflow.encoding._images import ImageFeature
 
 MAX_LEVELS = 200

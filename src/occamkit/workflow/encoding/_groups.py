@@ -10,7 +10,7 @@ import polars as pl
 from occamkit._types import Array
 from occamkit.errors import TableError
 from occamkit.tables import Column, RawTable, find_column, parse_column
-from occamkit.tables.text import unnamed
+from occamkit.tables._text import unnamed
 from occamkit.workflow.encoding._features import NEW_LEVEL
 
 # The name of the groups' labels among the cells of the inputs. No column can have it.

@@ -9,7 +9,7 @@ import polars as pl
 
 from occamkit._types import Indices
 from occamkit.tables import Column, Kind, RawTable, read_column
-from occamkit.tables.text import unnamed
+from occamkit.tables._text import unnamed
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._features import learn_feature
 

@@ -16,8 +16,8 @@ from occamkit._files import IMAGE_SUFFIXES, PathLike, check_networks
 from occamkit._types import Array, Indices, Mask, Progress
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column
-from occamkit.tables.images import IMAGE_COLUMN
-from occamkit.tables.text import MISSING_SPELLINGS, quoted, unnamed
+from occamkit.tables._images import IMAGE_COLUMN
+from occamkit.tables._text import MISSING_SPELLINGS, quoted, unnamed
 from occamkit.workflow._notes import Note
 
 if TYPE_CHECKING:

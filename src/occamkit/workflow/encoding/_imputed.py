@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from occamkit.tables import RawTable
-from occamkit.tables.text import blank_out, listed
+from occamkit.tables._text import blank_out, listed
 from occamkit.workflow._notes import Note
 
 _STD = re.compile(r"(?:occam_)*(.+)_std")

@@ -6,8 +6,8 @@ from collections.abc import Collection
 import polars as pl
 
 from occamkit.tables import RawTable
-from occamkit.tables.columns.categories import as_labels
-from occamkit.tables.text import MISSING_SPELLINGS, listed, without
+from occamkit.tables._text import MISSING_SPELLINGS, listed, without
+from occamkit.tables.columns._categories import as_labels
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._imputed import plain_numbers
 

@@ -9,9 +9,9 @@ from scipy import linalg, optimize, special
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import Predictive
+from occamkit.inference._family_regression import LinearLatent
 from occamkit.inference.families import Censored, Counts, Family
 from occamkit.inference.families._family import SHAPE_PRECISION
-from occamkit.inference.family_regression import LinearLatent
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._recorded import Recorded
 from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack

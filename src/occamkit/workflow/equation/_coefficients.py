@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from occamkit._types import Array
-from occamkit.inference.family_regression import LinearLatent
+from occamkit.inference._family_regression import LinearLatent
 from occamkit.linear import LeastSquares, LogisticRegression
-from occamkit.linear._span import Span
+from occamkit.linear.columns._span import Span
 from occamkit.smoothing._known_errors import ROUNDS, fit_by_precision
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData

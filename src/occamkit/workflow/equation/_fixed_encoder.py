@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from occamkit._types import Array
-from occamkit.linear._span import Span
+from occamkit.linear.columns._span import Span
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._encoder import Cells, Design, Encoder
 from occamkit.workflow.encoding._features import (

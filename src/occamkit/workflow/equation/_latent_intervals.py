@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse, stats
 
 from occamkit._types import Array, Indices
+from occamkit.inference._family_regression import LinearLatent, fit_linear_latent
 from occamkit.inference.families import Censored
-from occamkit.inference.family_regression import LinearLatent, fit_linear_latent
-from occamkit.linear._span import Span
+from occamkit.linear.columns._span import Span
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.ensemble._latent import outcomes_of
 from occamkit.workflow.equation._uncertainty import MOST_BLOCKS, WEAK_PRIOR, Intervals, row_weights

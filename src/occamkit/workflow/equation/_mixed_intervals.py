@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from occamkit._types import Array, Indices
-from occamkit.linear._mixed_model import MixedModel, has_scatter
-from occamkit.linear._span import Span
-from occamkit.linear._treatment_model import fit_treatments
+from occamkit.linear.columns._span import Span
+from occamkit.linear.mixed._model import MixedModel, has_scatter
+from occamkit.linear.mixed._treatment_model import fit_treatments
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._features import CategoryFeature
 from occamkit.workflow.equation._terms import Term

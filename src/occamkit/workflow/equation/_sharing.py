@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from occamkit.linear._span import Span
+from occamkit.linear.columns._span import Span
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.ensemble._stack import Stack

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse, stats
 
 from occamkit._types import Array, Indices
-from occamkit.inference.likelihoods import class_likelihood
+from occamkit.inference._likelihoods import class_likelihood
 from occamkit.linear import BayesianLogisticRegression
-from occamkit.linear._span import Span
+from occamkit.linear.columns._span import Span
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.equation._mixed_intervals import mixed_intervals, suits_mixed_model
 from occamkit.workflow.equation._terms import Term

@@ -19,9 +19,9 @@ from occamkit.tables import (
     as_raw_table,
     parse_column,
 )
-from occamkit.tables.columns.clocks import clock_text
-from occamkit.tables.columns.numbers import read_digits, split_quantities
-from occamkit.tables.text import unnamed
+from occamkit.tables._text import unnamed
+from occamkit.tables.columns._clocks import clock_text
+from occamkit.tables.columns._numbers import read_digits, split_quantities
 from occamkit.workflow._notes import Note, gather
 from occamkit.workflow._training_data import Names, find_columns, find_kept
 from occamkit.workflow.diagnostics._far_values import find_far_values

@@ -12,7 +12,7 @@ from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError, TableError
 from occamkit.rl.experience import Transitions
 from occamkit.tables import Column, RawTable, as_raw_table, find_column, parse_column, read_column
-from occamkit.tables.text import listed, quoted
+from occamkit.tables._text import listed, quoted
 from occamkit.workflow.policy._order import in_order, positions_in
 from occamkit.workflow.policy._states import StateColumn, codes_of, encode_states, new_labels
 

@@ -13,8 +13,8 @@ from occamkit.errors import TableError
 from occamkit.rl.planning import FiniteMDP, solve
 from occamkit.rl.planning._model import SUM_TOLERANCE
 from occamkit.tables import RawTable, find_column, read_column
-from occamkit.tables.columns.categories import as_labels
-from occamkit.tables.text import first_true, listed, quoted, tidy_name, without
+from occamkit.tables._text import first_true, listed, quoted, tidy_name, without
+from occamkit.tables.columns._categories import as_labels
 
 
 class TransitionTable:

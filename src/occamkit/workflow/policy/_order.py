@@ -9,7 +9,7 @@ from occamkit._numerals import count
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import TableError
 from occamkit.tables import RawTable, read_column
-from occamkit.tables.text import quoted
+from occamkit.tables._text import quoted
 from occamkit.workflow.policy._states import codes_of
 
 _TIME_LIKE = re.compile(r"^(t|step|time|timestamp|date|day|week|month|year|period)$", re.I)

@@ -16,7 +16,7 @@ from occamkit._numerals import count, percent
 from occamkit._types import Array, Indices
 from occamkit.errors import DataWarning
 from occamkit.tables import as_raw_table
-from occamkit.tables.text import quoted
+from occamkit.tables._text import quoted
 from occamkit.workflow.policy._fingerprints import fingerprints, seen_steps
 from occamkit.workflow.policy._learning import check_on_a_part, learn
 from occamkit.workflow.policy._log import DecisionLog, read_log, read_log_like

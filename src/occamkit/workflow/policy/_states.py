@@ -10,7 +10,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import TableError
 from occamkit.tables import Column, RawTable, parse_column, read_column
-from occamkit.tables.text import listed, quoted, unnamed
+from occamkit.tables._text import listed, quoted, unnamed
 
 _SLACK = 0.05
 

@@ -8,7 +8,7 @@ import numpy as np
 from occamkit._numerals import count, percent
 from occamkit._types import Array, Indices, Mask
 from occamkit.rl.batch._gain import LEVEL, Value, compare, gain_interval, has_memory
-from occamkit.tables.text import quoted
+from occamkit.tables._text import quoted
 from occamkit.workflow.policy._log import DecisionLog
 from occamkit.workflow.policy._rules import region_of
 

@@ -12,7 +12,7 @@ import polars as pl
 from occamkit._types import Array
 from occamkit.errors import InputError, InputTypeError, TableError
 from occamkit.tables import RawTable, find_column
-from occamkit.tables.text import quoted
+from occamkit.tables._text import quoted
 from occamkit.workflow.space._factor import Factor
 
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">="})

@@ -11,7 +11,7 @@ import polars as pl
 from occamkit._types import Array
 from occamkit.errors import TableError
 from occamkit.tables import Column, RawTable, find_column
-from occamkit.tables.columns.clocks import clock_text
+from occamkit.tables.columns._clocks import clock_text
 from occamkit.workflow.encoding._encoder import Encoder
 from occamkit.workflow.encoding._features import as_numbers, as_text
 

@@ -10,9 +10,9 @@ import polars as pl
 from occamkit._types import Array, Mask
 from occamkit.errors import InputTypeError
 from occamkit.tables import RawTable
-from occamkit.tables.columns.categories import as_labels
-from occamkit.tables.columns.numbers import is_number_column, split_quantities
-from occamkit.tables.text import blank_out, tidy_name, unnamed
+from occamkit.tables._text import blank_out, tidy_name, unnamed
+from occamkit.tables.columns._categories import as_labels
+from occamkit.tables.columns._numbers import is_number_column, split_quantities
 from occamkit.workflow.encoding._imputed import plain_numbers
 from occamkit.workflow.space._factor import Factor
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from occamkit._types import Array, Mask
 from occamkit.errors import DataWarning, InputError, TableError
-from occamkit.linear._constraints import SPARE_ROWS
+from occamkit.linear.columns._constraints import SPARE_ROWS
 from occamkit.tables import RawTable, ReadOptions, parse_column
 from occamkit.workflow._hashing import fingerprints
 from occamkit.workflow.encoding._features import CategoryFeature, ScalarFeature

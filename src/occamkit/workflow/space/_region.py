@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.linear._constraints import find_constraints
+from occamkit.linear.columns._constraints import find_constraints
 from occamkit.workflow._hashing import fingerprints
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._features import NumberFeature, ScalarFeature

@@ -14,7 +14,7 @@ import polars as pl
 from occamkit._types import Array
 from occamkit.errors import InputError, InputTypeError, TableError
 from occamkit.tables import Column, RawTable, ReadOptions, as_raw_table, find_column, parse_column
-from occamkit.tables.text import listed, quoted, tidy_name
+from occamkit.tables._text import listed, quoted, tidy_name
 from occamkit.workflow.space._factor import Factor
 
 # The parts of a cell's error that make sense only for a file.

@@ -12,8 +12,8 @@ from occamkit._numerals import count
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, as_raw_table, parse_column, read_column
-from occamkit.tables.columns.categories import as_labels
-from occamkit.tables.text import MISSING_SPELLINGS, without
+from occamkit.tables._text import MISSING_SPELLINGS, without
+from occamkit.tables.columns._categories import as_labels
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.encoding._features import CategoryFeature

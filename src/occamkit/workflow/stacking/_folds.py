@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from occamkit._estimator._repeats import copy_groups, replicate_groups
 from occamkit._types import Indices
 from occamkit.errors import InputError
-from occamkit.inference.repeats import copy_groups, replicate_groups
 from occamkit.workflow._notes import Note
 from occamkit.workflow._training_data import TrainingData
 

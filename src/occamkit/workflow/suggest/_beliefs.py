@@ -10,10 +10,10 @@ from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
 from occamkit.distributions import Predictive, Warp
 from occamkit.gp._predictions import GaussianPosterior
-from occamkit.gp._table._latent_model import LatentGP
-from occamkit.gp._table._model import TableGP
-from occamkit.gp._table._screening import Screened
-from occamkit.inference.family_regression import LinearLatent
+from occamkit.gp.table._latent_model import LatentGP
+from occamkit.gp.table._model import TableGP
+from occamkit.gp.table._screening import Screened
+from occamkit.inference._family_regression import LinearLatent
 from occamkit.kernels import Matern
 from occamkit.linear import BayesianLinearRegression
 from occamkit.smoothing._additive import AdditiveRegressor

@@ -12,7 +12,7 @@ import numpy as np
 from occamkit._types import Array
 from occamkit.distributions._real import RealPredictive
 from occamkit.errors import InputError, InputTypeError
-from occamkit.tables.text import listed, quoted
+from occamkit.tables._text import listed, quoted
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._bounds import probability_below
 from occamkit.workflow.targets._several import find_target

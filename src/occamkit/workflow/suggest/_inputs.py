@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from occamkit._types import Array, Mask
-from occamkit.gp._table._averaged import squared_gaps
+from occamkit.gp.table._averaged import squared_gaps
 from occamkit.tables import RawTable
 from occamkit.workflow._hashing import fingerprints
 from occamkit.workflow.encoding._encoder import Design, Encoder

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from occamkit._types import Array
-from occamkit.gp._table._averaged import AveragedGP, Observations
+from occamkit.gp.table._averaged import AveragedGP, Observations
 from occamkit.workflow.ensemble._latent import LatentStack
 from occamkit.workflow.suggest._beliefs import Belief
 from occamkit.workflow.suggest._inputs import Inputs

@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.linear._constraints import MOST_COLUMNS
+from occamkit.linear.columns._constraints import MOST_COLUMNS
 from occamkit.workflow._hashing import fingerprints
 from occamkit.workflow.space import Space
 from occamkit.workflow.space._space import distinct

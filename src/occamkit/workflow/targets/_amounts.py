@@ -7,7 +7,7 @@ import numpy as np
 from occamkit._types import Array, Mask
 from occamkit.errors import TableError
 from occamkit.tables import Column, RawTable, read_column
-from occamkit.tables.text import quoted
+from occamkit.tables._text import quoted
 from occamkit.workflow.targets._cells import numbers_of, refuse_cells
 
 _MOST_COPIES = 1e12

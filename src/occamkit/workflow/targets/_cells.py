@@ -6,7 +6,7 @@ import polars as pl
 
 from occamkit._types import Array, Mask
 from occamkit.tables import Column, RawTable, find_column, parse_column
-from occamkit.tables.text import unnamed
+from occamkit.tables._text import unnamed
 
 
 def refuse_cells(raw: RawTable, name: str, bad: Mask, problem: str) -> None:

@@ -14,7 +14,7 @@ from occamkit._types import Array
 from occamkit.distributions import Categorical, Warp
 from occamkit.errors import InputError
 from occamkit.tables import RawTable, find_column, parse_column
-from occamkit.tables.text import unnamed
+from occamkit.tables._text import unnamed
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._classes import ClassMember, ClassStack, Repeats

@@ -10,7 +10,7 @@ from occamkit import metrics
 from occamkit._types import Array, Indices
 from occamkit.distributions import Predictive
 from occamkit.tables import Column, RawTable, find_column
-from occamkit.tables.text import quoted
+from occamkit.tables._text import quoted
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.targets._cells import numbers_of, refuse_cells

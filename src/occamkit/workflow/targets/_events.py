@@ -8,7 +8,7 @@ import polars as pl
 from occamkit._types import Array
 from occamkit.errors import TableError
 from occamkit.tables import Column, RawTable, find_column
-from occamkit.tables.text import quoted, tidy, unnamed
+from occamkit.tables._text import quoted, tidy, unnamed
 from occamkit.workflow.targets._cells import numbers_of, with_cells
 
 _SEEN = "dead|died|death|deceased|fail|failed|failure|event|relapsed?"

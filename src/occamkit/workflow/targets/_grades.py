@@ -13,7 +13,7 @@ from occamkit.distributions import Categorical, Ordinal
 from occamkit.errors import InputError
 from occamkit.inference.families import Family, Grades
 from occamkit.tables import Column, RawTable, parse_column
-from occamkit.tables.text import listed, quoted
+from occamkit.tables._text import listed, quoted
 from occamkit.workflow._notes import Note
 from occamkit.workflow.targets._cells import refuse_cells
 from occamkit.workflow.targets._classes import ClassTarget

@@ -9,8 +9,8 @@ from occamkit._caller import spell_option
 from occamkit.errors import InputError, TableError
 from occamkit.inference.families import Censored, Counts, Successes
 from occamkit.tables import Column, RawTable, find_column, read_column
-from occamkit.tables.columns.notation import OPEN_ENDED
-from occamkit.tables.text import tidy, unnamed
+from occamkit.tables._text import tidy, unnamed
+from occamkit.tables.columns._notation import OPEN_ENDED
 from occamkit.workflow._notes import Note
 from occamkit.workflow.targets._cells import numbers_of, refuse_cells
 from occamkit.workflow.targets._censored import CensoredTarget

@@ -8,8 +8,8 @@ import numpy as np
 
 from occamkit._types import Array
 from occamkit.distributions import Warp
+from occamkit.inference._family_regression import fit_linear_latent
 from occamkit.inference.families import Family
-from occamkit.inference.family_regression import fit_linear_latent
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._latent import LatentMember, LatentStack, outcomes_of

@@ -9,8 +9,8 @@ import polars as pl
 
 from occamkit._types import Array, Mask
 from occamkit.tables import Column, RawTable, find_column
-from occamkit.tables.columns.notation import OPEN_ENDED, UNDETECTED
-from occamkit.tables.text import blank_out, tidy, unnamed, without
+from occamkit.tables._text import blank_out, tidy, unnamed, without
+from occamkit.tables.columns._notation import OPEN_ENDED, UNDETECTED
 from occamkit.workflow._notes import Note
 from occamkit.workflow.targets._cells import with_cells
 

@@ -9,7 +9,7 @@ from occamkit._caller import spell_option
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.tables import Column, RawTable, find_column, read_column
-from occamkit.tables.text import any_match, tidy, unnamed
+from occamkit.tables._text import any_match, tidy, unnamed
 from occamkit.workflow._notes import Note
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.targets._amounts import amount_column, read_amounts

@@ -7,7 +7,7 @@ from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array
 from occamkit.errors import InputError, TableError
 from occamkit.tables import Column, RawTable, parse_column, read_column
-from occamkit.tables.text import unnamed
+from occamkit.tables._text import unnamed
 from occamkit.workflow._notes import Note
 from occamkit.workflow.targets._classes import ClassTarget
 from occamkit.workflow.targets._number import NumberTarget

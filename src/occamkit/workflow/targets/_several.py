@@ -8,7 +8,7 @@ import polars as pl
 
 from occamkit.errors import InputError
 from occamkit.tables import RawTable, as_raw_table
-from occamkit.tables.text import listed, tidy_name
+from occamkit.tables._text import listed, tidy_name
 
 if TYPE_CHECKING:
     from occamkit.workflow._model import TableModel

@@ -1,0 +1,1 @@
+"""Linear models with a Gaussian prior on the weights."""

@@ -1,0 +1,1 @@
+"""Exact linear relations among a table's columns."""

@@ -1,0 +1,1 @@
+"""Logistic and softmax regression, plain and Bayesian."""

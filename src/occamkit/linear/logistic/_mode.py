@@ -1,0 +1,69 @@
+"""The maximum of a logistic model's likelihood, penalised or not, by the solver that suits."""
+
+import warnings
+
+import numpy as np
+
+from occamkit._checks import warn_iteration_cap
+from occamkit._memory import check_memory
+from occamkit._types import Array
+from occamkit.errors import ConvergenceWarning, InputError
+from occamkit.inference import find_mode
+from occamkit.linear.logistic._chunks import Rows
+from occamkit.linear.logistic._labelled_rows import LabelledRows
+from occamkit.linear.logistic._lbfgs import N_SECANTS
+from occamkit.linear.logistic._newton import check_hessian_fits, penalized_mode
+from occamkit.linear.logistic._solvers import SOLVERS, Optimum, newton_limit, steps_of
+from occamkit.linear.logistic._unpenalized import maximize_likelihood
+
+
+def choose_solver(name: str, rows: Rows) -> str:
+    """Return the solver to run: the one named if we have it, else the best for the data's shape."""
+    if name in SOLVERS:
+        return name
+    return "newton-cholesky" if np.prod(rows.encoding.shape) <= newton_limit(rows) else "lbfgs"
+
+
+def maximize(
+    rows: Rows,
+    precision: Array | None,
+    start: Array,
+    *,
+    solver: str,
+    max_iter: int | None,
+    tol: float,
+    rng: np.random.Generator,
+) -> Optimum:
+    """Maximise the likelihood, times a prior of this precision (p,) if given. Warns on failure."""
+    cap = SOLVERS[solver].default_cap if max_iter is None else max_iter
+    _check_feasible(rows, solver, start.size)
+    if precision is None:
+        optimum = maximize_likelihood(rows, start, solver=solver, max_iter=cap, tol=tol, rng=rng)
+    else:
+        problem, tol = rows.problem(precision), SOLVERS[solver].caution * tol
+        if solver == "newton-cholesky":
+            mode = penalized_mode(rows, problem, start, max_iter=cap, tol=tol)
+        else:
+            mode = find_mode(steps_of(solver, problem, rng), start, max_iter=cap, tol=tol)
+        log_likelihood = mode.log_joint - problem.log_prior(mode.point)
+        optimum = Optimum(mode.point, log_likelihood, mode.n_iter, mode.converged)
+    if optimum.separated:
+        warnings.warn(
+            "The classes show complete or quasi-complete separation, so the unpenalised weights "
+            "have no finite optimum and their size means nothing. Use a finite C, or "
+            "BayesianLogisticRegression.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    elif not optimum.converged:
+        warn_iteration_cap(SOLVERS[solver].title, cap)
+    return optimum
+
+
+def _check_feasible(rows: Rows, solver: str, n_weights: int) -> None:
+    if solver == "sgd" and not isinstance(rows, LabelledRows):
+        raise InputError("solver='sgd' cannot run on Dask input. Use solver='auto'.")
+    if solver == "newton-cholesky":
+        check_hessian_fits(rows, "Use solver='lbfgs', which needs no Hessian.")
+    job = f"Fitting {n_weights:,} weights"
+    check_memory((2 * N_SECANTS + 12) * n_weights, job, "Use fewer columns or classes.")

@@ -1,0 +1,1 @@
+"""Linear models with nested random effects."""

@@ -1,0 +1,1 @@
+"""Rules that learn one row at a time."""

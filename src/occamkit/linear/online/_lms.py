@@ -1,0 +1,149 @@
+"""Online linear regression by least mean squares."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from occamkit._checks import (
+    check_choice,
+    check_count,
+    check_new_inputs,
+    check_non_negative,
+    check_positive,
+    check_random_state,
+    check_regression_data,
+    forget_fit,
+    warn_iteration_cap,
+)
+from occamkit._estimator._overflow import refuses_overflow
+from occamkit._linalg import column_mean_and_spread, reciprocal
+from occamkit._scoring import Regressor
+from occamkit._types import Array, Indices, Seed
+from occamkit.errors import InputError, NumericalError
+
+# One pass's error is noisy, so `fit` stops only after this many without progress.
+_PATIENCE = 5
+# Errors this many times the size of the targets are divergence, not noise.
+_DIVERGED = 1e3
+
+
+class LMSRegressor(Regressor, BaseEstimator):
+    """Learns one row at a time by coef += rate * error * x, in O(d) time and memory.
+
+    Parameters
+    ----------
+    learning_rate : a constant rate for the textbook rule on the columns as given. None applies
+        the rule to rows standardised by a running mean and spread, with a falling step that
+        cannot overshoot, and predicts from an average of the recent weights.
+    fit_intercept : whether there is an intercept.
+    max_iter, tol : `fit` makes up to `max_iter` passes, and stops once five in a row fail to
+        lower the squared error by `tol` times the variance of y.
+    shuffle, random_state : whether, and how, `fit` reorders the rows for each pass.
+
+    Attributes
+    ----------
+    coef_, intercept_ : (d,) and a number, in the user's units.
+    n_updates_, n_iter_ : the rows learned from, counting every pass, and the last call's passes.
+    running_ : without a `learning_rate`, the mean and spread (d + 1,) of [x, y], and the latest
+        and the averaged standardised weights (d,). Otherwise None.
+    """
+
+    def __init__(
+        self,
+        learning_rate: float | None = None,
+        *,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        shuffle: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.learning_rate = learning_rate
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Start from zero, and pass over the rows until the error stops falling."""
+        X, y = self._prepare(X, y, reset=True)
+        rng = check_random_state(self.random_state)
+        unit = float(column_mean_and_spread(y[:, None])[1][0] or np.abs(y).max() or 1.0)
+        lowest, stalled = np.inf, 0
+        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
+            self._learn(X, y, rng.permutation(len(y)) if self.shuffle else np.arange(len(y)))
+            error = float(np.mean(((y - X @ self.coef_ - self.intercept_) / unit) ** 2))
+            stalled = 0 if error < lowest - self.tol else stalled + 1
+            lowest = min(lowest, error)
+            if stalled == _PATIENCE:
+                return self
+        warn_iteration_cap("Least mean squares", self.max_iter)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from each row once, in order. How a stream is cut into chunks does not matter."""
+        X, y = self._prepare(X, y, reset=not hasattr(self, "coef_"))
+        if (self.running_ is None) != (self.learning_rate is not None):
+            raise InputError(
+                "learning_rate changed between None and a number, which are different rules. "
+                "Change it back, or start again with fit."
+            )
+        self._learn(X, y, np.arange(len(y)))
+        self.n_iter_ = 1
+        return self
+
+    @refuses_overflow
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the predictions (n,)."""
+        return check_new_inputs(self, X) @ self.coef_ + self.intercept_
+
+    def _prepare(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[Array, Array]:
+        if self.learning_rate is not None:
+            check_positive(learning_rate=self.learning_rate)
+        for name in ("fit_intercept", "shuffle"):
+            check_choice(name, getattr(self, name), (True, False))
+        check_count(max_iter=self.max_iter)
+        check_non_negative(tol=self.tol)
+        if reset:
+            forget_fit(self)
+        X, y = check_regression_data(self, X, y, reset=reset, order="C")
+        if reset:
+            d = X.shape[1]
+            self.coef_, self.intercept_, self.n_updates_ = np.zeros(d), 0.0, 0
+            zeros = tuple(np.zeros(size) for size in (d + 1, d + 1, d, d))
+            self.running_ = zeros if self.learning_rate is None else None
+        return X, np.ascontiguousarray(y)
+
+    def _learn(self, X: Array, y: Array, order: Indices) -> None:
+        from occamkit.linear.online._lms_steps import plain_steps, standardized_steps
+
+        bias = bool(self.fit_intercept)
+        if self.running_ is not None:
+            mean, spread, weights, average = running = tuple(a.copy() for a in self.running_)
+            standardized_steps(X, y, order, self.n_updates_, mean, spread, weights, average, bias)
+            coef = average * reciprocal(spread[:-1])
+            intercept = mean[-1] - mean[:-1] @ coef
+            self.running_ = running
+        else:
+            coef, rate = self.coef_.copy(), float(self.learning_rate or 0.0)
+            intercept = plain_steps(X, y, order, coef, self.intercept_, rate, bias)
+            _check_stable(X, y, coef, intercept, rate, bias)
+        self.coef_, self.intercept_ = coef, float(intercept)
+        self.n_updates_ += len(order)
+
+
+def _check_stable(
+    X: Array, y: Array, coef: Array, intercept: float, rate: float, bias: bool
+) -> None:
+    """Refuse weights that overshooting steps have blown up."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        safe_rate = 2 * reciprocal(np.einsum("ij,ij->i", X, X).max(keepdims=True) + bias)[0]
+        error = np.abs(X @ coef + intercept - y).max()
+    if not np.isfinite(error) or (rate > safe_rate and error > _DIVERGED * np.abs(y).max()):
+        raise NumericalError(
+            f"Least mean squares diverged at learning_rate={rate:g}. Use one below "
+            f"{safe_rate:.3g}, or None, which is stable in any units."
+        )

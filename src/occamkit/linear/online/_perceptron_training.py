@@ -1,0 +1,106 @@
+"""Epochs of the perceptron and adaline rules for one class against the rest, and when to stop."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from occamkit._types import Array, Indices
+from occamkit.errors import NumericalError
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The settings of one run. `l1` and `l2` are the strengths of the two penalties."""
+
+    adaline: bool
+    rate: float
+    l1: float
+    l2: float
+    fit_intercept: bool
+    shuffle: bool
+    average: bool
+    max_iter: int
+    tol: float | None
+    patience: int
+    epochs_before: int
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Weights (d + 1,), bias last, and why the run ended: "separated", "stalled" or "capped"."""
+
+    weights: Array
+    n_epochs: int
+    ending: str
+
+
+def merge_copies(X: Array, codes: Indices, counts: Array) -> tuple[Array, Indices, Array]:
+    """Merge equal rows, in an order that depends only on their values.
+
+    A weight of k and k copies of the row then give the very same run.
+    """
+    from occamkit.linear.online._perceptron_loops import row_keys
+
+    # Irrational coefficients rarely cancel, so distinct rows rarely share a key.
+    direction = np.sqrt(np.arange(X.shape[1] + 1) + np.pi)
+    keys = row_keys(X, codes, direction)
+    order = np.argsort(keys)
+    tied = np.flatnonzero(np.diff(keys[order]) == 0)
+    earlier, later = order[tied], order[tied + 1]
+    is_new = np.ones(len(X), dtype=bool)
+    is_new[tied + 1] = (X[earlier] != X[later]).any(axis=1) | (codes[earlier] != codes[later])
+    starts = np.flatnonzero(is_new)
+    kept = order[starts]
+    return X.take(kept, axis=0), codes[kept], np.add.reduceat(counts[order], starts)
+
+
+def train(
+    X: Array,
+    targets: Array,
+    counts: Array,
+    start: Array,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    held_out: Indices,
+) -> Run:
+    """Learn targets of +1 and -1. Progress is judged by accuracy on `held_out` rows, if any."""
+    from occamkit.linear.online._perceptron_loops import run_epoch
+
+    bias = float(schedule.fit_intercept)
+    squared_norms = np.einsum("ij,ij->i", X, X) + bias
+    if not np.isfinite(squared_norms.sum()):
+        raise NumericalError("X is too large for double precision. Use normalize=True.")
+    typical = np.average(squared_norms, weights=counts) or 1.0
+    order = np.delete(np.arange(len(X)), held_out)
+    total = counts[order].sum()
+    weights, history = start.copy(), []
+    best, stalls, ending = np.inf, 0, "capped"
+    for epoch in range(1, schedule.max_iter + 1):
+        if schedule.shuffle:
+            rng.shuffle(order)
+        rate = schedule.rate
+        if schedule.adaline:
+            # Calls of partial_fit may bring a row each, so they slow the rate less than epochs do.
+            rate /= typical * epoch * np.sqrt(1 + schedule.epochs_before)
+        decay, threshold = max(1 - rate * schedule.l2, 0.0), rate * schedule.l1
+        rows = (X, targets, counts, squared_norms, order)
+        loss, mistakes = run_epoch(*rows, weights, bias, rate, decay, threshold, schedule.adaline)
+        if not (mistakes or schedule.adaline or schedule.l1 or schedule.l2):
+            return Run(weights, epoch, "separated")
+        if schedule.average:
+            history.append(weights.copy())
+        loss /= total
+        if len(held_out):
+            wrong = targets[held_out] * (X[held_out] @ weights[:-1] + weights[-1]) <= 0
+            loss = float(np.average(wrong, weights=counts[held_out]))
+        stalls = stalls + 1 if schedule.tol is not None and loss > best - schedule.tol else 0
+        best = min(best, loss)
+        if stalls >= schedule.patience:
+            ending = "stalled"
+            break
+    if not schedule.adaline and (targets * (X @ weights[:-1] + weights[-1]) > 0)[order].all():
+        return Run(weights, epoch, "separated")
+    if schedule.average:
+        # The weights never settle on such data, but their mean does.
+        weights = np.mean(history[len(history) // 2 :], axis=0)
+    return Run(weights, epoch, ending)

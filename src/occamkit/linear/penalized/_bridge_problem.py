@@ -1,0 +1,137 @@
+"""|y - X coef|^2 + alpha sum of |coef * scale|^q in the user's units: fits, paths and a choice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from occamkit._checks import warn_iteration_cap
+from occamkit._linalg import reciprocal
+from occamkit._types import Array
+from occamkit.errors import NumericalError
+from occamkit.inference import Moments
+from occamkit.linear._light_weights import warn_light_weights
+from occamkit.linear.penalized._bridge_solver import BridgeSolver
+
+MAX_ITER, TOL = 1000, 1e-10
+# The default path lets the shrinkage fall to a millionth of its start, ten points a decade.
+_PATH = np.log(np.geomspace(1, 1e-6, 61))
+# For q > 1 no penalty gives zeros, so the path starts with weights of a thousandth of their size.
+_APPROACH = np.log(np.geomspace(1e-3, 1, 30, endpoint=False))
+_LOG_LIMIT = 600.0
+# Up to here AICc can charge more for a few weights than a nearly perfect fit gains.
+_FEW_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class BridgeProblem:
+    """One output's problem, restated for a solver whose columns and target have norm 1.
+
+    coef_unit : (d,) turns the solver's weights into coefficients.
+    log_penalty_unit : (d,) plus log(alpha) is the log of the solver's penalties.
+    """
+
+    solver: BridgeSolver
+    coef_unit: Array
+    log_penalty_unit: Array
+    max_iter: int = MAX_ITER
+    tol: float = TOL
+
+    @classmethod
+    def from_moments(
+        cls, moments: Moments, output: int, *, q: float, positive: bool, scale: Array | None = None
+    ) -> "BridgeProblem":
+        """Pose the problem for moments from `centred_problem`. No `scale` means all ones."""
+        d = moments.n_features
+        norms = moments.spread() * np.sqrt(moments.weight)
+        size, inverse = float(norms[d + output]) or 1.0, reciprocal(norms[:d])
+        design = np.asfortranarray(moments.root[:, :d] * inverse)
+        solver = BridgeSolver(design, moments.root[:, d + output] / size, float(q), bool(positive))
+        relative = np.where(inverse > 0, inverse if scale is None else scale * inverse, 1.0)
+        log_unit = q * np.log(relative) + (q - 2) * np.log(size) - np.log(2)
+        return cls(solver, size * inverse, log_unit)
+
+    def solve(self, alpha: float) -> tuple[Array, int]:
+        """Return the coefficients (d,) and the iterations of the last descent."""
+        log_alpha = np.log(alpha) if alpha else -np.inf
+        n_rows, d = self.solver.design.shape
+        approach = np.empty(0)
+        if self.solver.q < 1 or (self.solver.q == 1 and d > n_rows):
+            # Easing the penalty keeps the support small, and finds deeper minima when q < 1.
+            approach = self.default_log_alphas()[::3]
+        *_, (weights, n_iter) = self._follow(np.append(approach[approach > log_alpha], log_alpha))
+        if self.solver.q < 1 and d < n_rows:
+            # Columns that help only together are found from least squares, not from zero.
+            penalties = self._penalties(log_alpha)
+            full = self.solver.descend(np.zeros(d), np.zeros(d), self.max_iter, self.tol)[0]
+            other, used, converged = self.solver.descend(full, penalties, self.max_iter, self.tol)
+            to_beat = self.solver.objective(weights, penalties) * (1 - 1e-9)
+            if converged and self.solver.objective(other, penalties) < to_beat:
+                weights, n_iter = other, used
+        return weights * self.coef_unit, n_iter
+
+    def path(self, log_alphas: Array) -> Array:
+        """Return the coefficients (m, d) at each of the falling penalties."""
+        return np.array([weights for weights, _ in self._follow(log_alphas)]) * self.coef_unit
+
+    def choose(self, n_rows: float, fit_intercept: bool) -> tuple[float, Array, int]:
+        """Return alpha, the coefficients and the iterations at the default path's lowest AICc."""
+        log_alphas, best, lowest = self.default_log_alphas(), None, np.inf
+        for log_alpha, (weights, n_iter) in zip(log_alphas, self._follow(log_alphas), strict=True):
+            effective = self.solver.effective_parameters(weights, self._penalties(log_alpha))
+            # The noise variance is a parameter too.
+            k = effective + bool(fit_intercept) + 1
+            error = float(np.sum(self.solver.residual(weights) ** 2)) + 1e-30
+            spare = n_rows - k - 1
+            score = np.log(error) + 2 * k / spare if spare > 0 else np.inf
+            if self.solver.q < 1:
+                # Without the lasso's shrinkage, the best of d useless columns gains 2 log d.
+                score += 2 * effective * np.log(np.count_nonzero(self.coef_unit) or 1) / n_rows
+            if best is None or score < lowest - 1e-12:
+                best, lowest = (log_alpha, weights, n_iter), score
+            if spare <= 0:
+                break
+        assert best is not None
+        # One weight, the noise and any intercept must leave the correction a row to spare.
+        starved = n_rows <= (3 + bool(fit_intercept)) * (1 + 1e-9)
+        ignores_inputs = len(log_alphas) > 1 and best[0] == log_alphas[0]
+        if starved or (ignores_inputs and n_rows <= _FEW_ROWS):
+            problem = "too little to choose alpha, so the fit may ignore even a strong signal"
+            warn_light_weights(n_rows, problem, argument="alpha", stacklevel=5)
+        return float(representable(best[0])), best[1] * self.coef_unit, best[2]
+
+    def default_log_alphas(self) -> Array:
+        """Return falling log penalties, from one that leaves no fit to almost least squares."""
+        q, pulls = self.solver.q, self.solver.design.T @ self.solver.target
+        pulls = pulls if self.solver.positive else np.abs(pulls)
+        if not (pulling := pulls > 1e-14).any():
+            return np.zeros(1)
+        # The penalty at which each column alone would enter, or for q > 1 be about halved.
+        factor = (2 - 2 * q) ** (1 - q) / (2 - q) ** (2 - q) if q < 1 else 1 / q
+        entries = (2 - q) * np.log(pulls[pulling]) - self.log_penalty_unit[pulling]
+        start = np.log(factor) + entries[np.argmax(pulls[pulling]) if q > 2 else np.argmax(entries)]
+        # The margin keeps rounding from deciding whether the first point has a weight.
+        falling = start + 1e-9 + max(q, 2 - q) * _PATH
+        return np.append(start + (1 - q) * _APPROACH, falling) if q > 1 else falling
+
+    def _penalties(self, log_alpha: float) -> Array:
+        return np.exp(np.minimum(log_alpha + self.log_penalty_unit, _LOG_LIMIT))
+
+    def _follow(self, log_alphas: Array) -> Iterator[tuple[Array, int]]:
+        """Yield the solver's weights and iterations at each penalty, starting from the last."""
+        weights, warned = np.zeros(len(self.coef_unit)), False
+        for log_alpha in log_alphas:
+            weights, n_iter, converged = self.solver.descend(
+                weights, self._penalties(log_alpha), self.max_iter, self.tol
+            )
+            if not (converged or warned):
+                warned = True
+                warn_iteration_cap("Coordinate descent", self.max_iter)
+            yield weights, n_iter
+
+
+def representable(log_alphas: Array) -> Array:
+    """Return the penalties themselves, if double precision can hold them."""
+    if np.abs(log_alphas).max() > _LOG_LIMIT:
+        raise NumericalError("The penalty is beyond double precision in y's units. Rescale y.")
+    return np.exp(log_alphas)

@@ -1,0 +1,112 @@
+"""The lasso."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from occamkit._checks import check_choice, is_dask, shares_as_rows
+from occamkit._types import Array, Seed
+from occamkit.errors import InputError
+from occamkit.inference import Moments
+from occamkit.linear.penalized._base import PenalizedRegressor
+from occamkit.linear.penalized._bridge_problem import MAX_ITER, TOL
+from occamkit.linear.penalized._lasso_screening import screened_lasso
+from occamkit.linear.regression._summary import check_rows, summarize_arrays
+
+# From this many rows and columns, their Moments cost more than the whole of a screened fit.
+_MANY = 512
+
+
+class Lasso(PenalizedRegressor):
+    """Minimises |y - X coef - intercept|² / (2 n) + alpha sum of |coef * input_scale_|.
+
+    Parameters
+    ----------
+    alpha : the penalty on the columns as given. None standardises the columns, and chooses each
+        output's penalty along `regularization_path` by the corrected Akaike criterion.
+    fit_intercept, positive : whether there is an intercept, and whether weights must be >= 0.
+    precompute : with a given `alpha` and at least 512 rows and columns in memory, `fit` summarises
+        only the columns that matter, so `partial_fit` cannot follow. True summarises them all.
+    max_iter, tol : the cap on iterations at one penalty, and the change in the fit, relative to
+        y, below which a sweep over the weights has converged.
+    copy_X, warm_start, random_state, selection : accepted as in scikit-learn, with no effect.
+
+    Attributes
+    ----------
+    coef_, intercept_ : (d,) and a number, or (k, d) and (k,) for y of shape (n, k).
+    alpha_, input_scale_ : the penalty, and the scale (d,), all ones when `alpha` is given.
+    moments_, n_iter_ : the summary of all rows so far (see `precompute`), and the iterations.
+    """
+
+    def __init__(
+        self,
+        alpha: float | None = None,
+        *,
+        fit_intercept: bool = True,
+        positive: bool = False,
+        precompute: Any = False,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        copy_X: bool = True,
+        warm_start: bool = False,
+        random_state: Seed = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.positive = positive
+        self.precompute = precompute
+        self.max_iter = max_iter
+        self.tol = tol
+        self.copy_X = copy_X
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.selection = selection
+
+    def _exponent(self) -> float:
+        return 1.0
+
+    def _alpha_unit(self, n_rows: float) -> float:
+        return 2 * n_rows
+
+    def _check_arguments(self) -> None:
+        check_choice("selection", self.selection, ("cyclic", "random"))
+        super()._check_arguments()
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to these rows alone. A sample weight of k counts as k copies of the row.
+
+        X may be a Dask array or dataframe, whose chunks are then summarised on the workers.
+        """
+        if self.alpha is None or self.precompute is True or is_dask(X):
+            return super().fit(X, y, sample_weight)
+        self._start(reset=True)
+        X, y, weights = check_rows(self, X, y, shares_as_rows(sample_weight), reset=True)
+        alpha, screened = float(self.alpha), None
+
+        def solve(moments: Moments) -> tuple[Array, int]:
+            problem = self._problem(moments, 0, np.ones(moments.n_features))
+            return problem.solve(alpha * self._alpha_unit(moments.weight))
+
+        if y.ndim == 1 and min(X.shape) >= _MANY:
+            intercept, positive = bool(self.fit_intercept), bool(self.positive)
+            screened = screened_lasso(
+                X, y, weights, solve, alpha=alpha, fit_intercept=intercept, positive=positive
+            )
+        if screened is None:
+            return self._finish(summarize_arrays(X, y, weights))
+        self.coef_, self.intercept_, self.n_iter_ = screened
+        self.alpha_, self.input_scale_ = alpha, np.ones(X.shape[1])
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Add rows. The result is that of `fit` on all the rows so far, tuning included."""
+        if hasattr(self, "coef_") and not hasattr(self, "moments_"):
+            raise InputError(
+                "fit summarised only the columns that mattered, so rows cannot be added. "
+                "Fit again with precompute=True, or use partial_fit from the first rows on."
+            )
+        return super().partial_fit(X, y, sample_weight)

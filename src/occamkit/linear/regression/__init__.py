@@ -1,0 +1,1 @@
+"""Least squares and ridge, and the summary of rows that every linear regression keeps."""

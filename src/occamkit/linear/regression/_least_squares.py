@@ -1,0 +1,156 @@
+"""Ordinary and weighted least squares."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin
+
+from occamkit._checks import check_fitted, check_new_inputs
+from occamkit._estimator._overflow import check_no_overflow
+from occamkit._types import Array, Indices
+from occamkit.distributions import StudentT
+from occamkit.errors import InputError
+from occamkit.inference import Moments
+from occamkit.linear.penalized._bridge_problem import BridgeProblem
+from occamkit.linear.regression._exact_residuals import exact_residuals
+from occamkit.linear.regression._least_squares_solution import solve_least_squares
+from occamkit.linear.regression._moments_regressor import MomentsRegressor, by_output
+from occamkit.linear.regression._summary import RegressionSummary, centred_problem
+
+# Up to this size, iterative refinement takes a few milliseconds.
+_MAX_REFINED_VALUES = 2**13
+
+
+class LeastSquares(MultiOutputMixin, MomentsRegressor):
+    """The maximum-likelihood linear fit, with standard errors and Student-t predictions.
+
+    Collinear or too many columns give the solution of least norm.
+
+    Parameters
+    ----------
+    fit_intercept : whether there is an intercept.
+    positive : whether the weights must be zero or above, for one output. Standard errors and
+        intervals then take the weights that are zero as known.
+    copy_X, tol, n_jobs : accepted as in scikit-learn's LinearRegression, with no effect.
+
+    Attributes
+    ----------
+    coef_, intercept_ : (d,) and a number, or (k, d) and (k,) for y of shape (n, k).
+    coef_std_, intercept_std_, coef_cov_ : their standard errors, and the covariance of `coef_`.
+    noise_variance_ : the unbiased estimate; NaN, like the standard errors, if no row is to spare.
+    rank_, residual_df_ : the rank of the centred inputs, and the rows left for the noise.
+    log_likelihood_, n_parameters_, n_samples_seen_ : the maximum of log p(y | X), the weights,
+        intercepts and noise variances behind it, and the total sample weight.
+    center_, covariance_root_ : (d,) and C (d, rank), with cov(coef_) = noise_variance_ C C^T.
+        The prediction at `center_` is uncorrelated with `coef_`.
+    moments_ : the summary of all rows so far.
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        positive: bool = False,
+        copy_X: bool = True,
+        tol: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.positive = positive
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+
+    def _check_arguments(self) -> None:
+        self._check_flags("positive")
+
+    def _needs_rows(self) -> bool:
+        return True
+
+    def _fit_summary(self, summary: RegressionSummary) -> None:
+        moments = centred_problem(summary.moments, self.fit_intercept)
+        n, d, k = moments.weight, moments.n_features, moments.n_outputs
+        usable = moments.spread()[:d] > 0
+        if self.positive:
+            if k > 1:
+                raise InputError("positive=True takes one output. Fit a model to each column of y.")
+            problem = BridgeProblem.from_moments(moments, 0, q=1.0, positive=True)
+            usable = problem.solve(0.0)[0] > 0
+        solution = solve_least_squares(moments, np.flatnonzero(usable))
+        root, vector = solution.covariance_root, summary.y_is_vector
+        self._set_coefficients(solution.coef, moments, vector)
+        if summary.rows is not None and summary.rows.size * k <= _MAX_REFINED_VALUES:
+            self._refine(summary.rows, np.flatnonzero(usable))
+
+        self.center_, self.covariance_root_ = moments.mean[:d].copy(), root
+        self.rank_ = root.shape[1]
+        self.n_samples_seen_ = n
+        self.n_parameters_ = k * (self.rank_ + bool(self.fit_intercept) + 1)
+        spare = n - self.rank_ - bool(self.fit_intercept)
+        self.residual_df_ = spare if spare > 1e-9 else 0.0
+        noise = solution.residual_norms / np.sqrt(self.residual_df_ or np.nan)
+        self.noise_variance_ = by_output(noise**2, vector)
+        self.coef_std_ = by_output(np.outer(noise, _row_norms(root)), vector)
+        self.intercept_std_ = by_output(noise * self._root_leverage(np.zeros((1, d))), vector)
+
+        # The rounding of y bounds the likelihood of a perfect fit.
+        size = np.maximum(moments.spread(), np.abs(moments.mean))[d:]
+        floor = 4 * np.finfo(float).eps * np.where(size > 0, size, 1.0)
+        log_noise = np.log(np.maximum(solution.residual_norms / np.sqrt(n), floor))
+        self.log_likelihood_ = -n * float(np.sum(log_noise + 0.5 * np.log(2 * math.pi * math.e)))
+
+    def _refine(self, rows: Array, usable: Indices) -> None:
+        """Add the fit to the exact residuals, which restores digits that rounding took."""
+        coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        d, vector = coef.shape[1], self.coef_.ndim == 1
+        X, outputs = rows[:, :d], zip(rows[:, d:-1].T, coef, intercept, strict=True)
+        residuals = np.column_stack([exact_residuals(X, *output) for output in outputs])
+        moments = centred_problem(Moments.from_data(X, residuals, rows[:, -1]), self.fit_intercept)
+        change = solve_least_squares(moments, usable).coef
+        shift = moments.mean[d:] - change @ moments.mean[:d]
+        self.coef_ = by_output(coef + change, vector)
+        self.intercept_ = by_output(intercept + shift, vector)
+
+    def _root_leverage(self, X: Array) -> Array:
+        """Return the standard error (n,) of the fitted function, in units of the noise."""
+        level = np.sqrt(bool(self.fit_intercept) / self.n_samples_seen_)
+        return np.hypot(level, _row_norms((X - self.center_) @ self.covariance_root_))
+
+    @property
+    def coef_cov_(self) -> Array:
+        """The covariance (d, d) of `coef_`, or (k, d, d) for k outputs."""
+        check_fitted(self)
+        unit_covariance = self.covariance_root_ @ self.covariance_root_.T
+        return np.multiply.outer(self.noise_variance_, unit_covariance)
+
+    def predict_dist(self, X: ArrayLike) -> StudentT | tuple[StudentT, ...]:
+        """Return the distribution of a new observation at each row; a tuple if y was (n, k)."""
+        return self._student(X, own_noise=1.0)
+
+    def predict_latent(self, X: ArrayLike) -> StudentT | tuple[StudentT, ...]:
+        """Return the distribution of the regression function at each row, without the noise."""
+        return self._student(X, own_noise=0.0)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _student(self, X: Any, own_noise: float) -> StudentT | tuple[StudentT, ...]:
+        X = check_new_inputs(self, X)
+        if not self.residual_df_:
+            raise InputError(
+                f"The fit used up all {self.n_samples_seen_:g} rows (a sample weight counts as "
+                "that many), so the noise is unknown. Add rows, or use BayesianLinearRegression."
+            )
+        means = np.atleast_2d((X @ self.coef_.T + self.intercept_).T)
+        width = np.hypot(own_noise, self._root_leverage(X))
+        scales = np.outer(np.sqrt(self.noise_variance_), width)
+        check_no_overflow(means.T, scales.T)
+        outputs = tuple(
+            StudentT(mean, scale, self.residual_df_)
+            for mean, scale in zip(means, scales, strict=True)
+        )
+        return outputs[0] if self.coef_.ndim == 1 else outputs
+
+
+def _row_norms(matrix: Array) -> Array:
+    return np.hypot.reduce(matrix, axis=1, initial=0.0)

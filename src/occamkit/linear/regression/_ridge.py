@@ -1,0 +1,140 @@
+"""Ridge regression."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin
+
+from occamkit._checks import as_input_errors, check_count, check_non_negative
+from occamkit._linalg import reciprocal
+from occamkit._types import Array, Seed
+from occamkit.errors import InputError
+from occamkit.inference import Moments
+from occamkit.inference._linear_evidence import Spectrum, graded_svd
+from occamkit.linear._light_weights import warn_light_weights
+from occamkit.linear._scaling import input_scale
+from occamkit.linear.penalized._bridge_problem import MAX_ITER, BridgeProblem
+from occamkit.linear.regression._least_squares_solution import solve_least_squares
+from occamkit.linear.regression._moments_regressor import MomentsRegressor, by_output
+from occamkit.linear.regression._ridge_penalty import (
+    best_penalty,
+    generalized_cross_validation,
+    leave_one_out,
+)
+from occamkit.linear.regression._summary import RegressionSummary, centred_problem
+
+
+class Ridge(MultiOutputMixin, MomentsRegressor):
+    """Minimises |y - X coef - intercept|² + alpha |coef * input_scale_|².
+
+    Parameters
+    ----------
+    alpha : the penalty on the columns as given, or one for each output. None standardises the
+        columns and chooses each output's penalty: by exact leave-one-out while X and y have at
+        most 2**20 values, which the model then holds, and by generalised cross-validation beyond.
+    fit_intercept : whether there is an intercept, which is never penalised.
+    positive, max_iter : whether the weights must be zero or above, and that solver's cap.
+        A penalty is chosen without the constraint.
+    copy_X, tol, solver, random_state : accepted as in scikit-learn, with no effect.
+
+    Attributes
+    ----------
+    coef_, intercept_ : (d,) and a number, or (k, d) and (k,) for y of shape (n, k).
+    alpha_, input_scale_ : the penalty, and the scale (d,), all ones when `alpha` is given.
+    effective_parameters_ : how many weights the data determines, without the constraint.
+    rows_ : (n, d + k + 1) the rows [x, y, weight] when leave-one-out chose `alpha_`, or None.
+    moments_, n_iter_ : the summary of all rows so far, and the iterations under `positive`, or 1.
+    """
+
+    def __init__(
+        self,
+        alpha: ArrayLike | None = None,
+        *,
+        fit_intercept: bool = True,
+        positive: bool = False,
+        max_iter: int | None = None,
+        copy_X: bool = True,
+        tol: float | None = None,
+        solver: str = "auto",
+        random_state: Seed = None,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.positive = positive
+        self.max_iter = max_iter
+        self.copy_X = copy_X
+        self.tol = tol
+        self.solver = solver
+        self.random_state = random_state
+
+    def _check_arguments(self) -> None:
+        self._check_flags("positive")
+        if self.max_iter is not None:
+            check_count(max_iter=self.max_iter)
+        if self.alpha is not None:
+            with as_input_errors():
+                penalties = np.ravel(self.alpha).tolist()
+            for alpha in penalties:
+                check_non_negative(alpha=alpha)
+
+    def _needs_rows(self) -> bool:
+        return self.alpha is None
+
+    def _fit_summary(self, summary: RegressionSummary) -> None:
+        moments = centred_problem(summary.moments, self.fit_intercept)
+        d, k = moments.n_features, moments.n_outputs
+        spread = moments.spread()
+        scale = input_scale(spread[:d], self.alpha is None)
+        units = np.where(spread[d:] > 0, spread[d:], 1.0)
+        svd = graded_svd(moments.root[:, :d] * reciprocal(scale))
+        n_observations = moments.weight - bool(self.fit_intercept)
+        spectra = [
+            Spectrum.from_svd(svd, y, n_observations) for y in (moments.root[:, d:] / units).T
+        ]
+        if self.alpha is None:
+            alphas = self._choose_penalties(spectra, moments, summary.rows, units)
+        elif np.size(self.alpha) in (1, k):
+            alphas = np.full(k, np.ravel(self.alpha), dtype=np.float64)
+        else:
+            raise InputError(
+                f"alpha has {np.size(self.alpha)} values but y has {k} outputs. "
+                "Give one penalty, or one an output."
+            )
+
+        coef, effective, n_iter = np.zeros((k, d)), np.zeros(k), 1
+        for j, (spectrum, alpha) in enumerate(zip(spectra, alphas, strict=True)):
+            if alpha:
+                coef[j] = units[j] * spectrum.weights(alpha) * reciprocal(scale)
+                effective[j] = spectrum.effective_parameters(alpha)
+            else:
+                solution = solve_least_squares(moments, np.flatnonzero(spread[:d]))
+                coef[j], effective[j] = solution.coef[j], solution.covariance_root.shape[1]
+            if self.positive:
+                problem = BridgeProblem.from_moments(moments, j, q=2.0, scale=scale, positive=True)
+                coef[j], used = replace(problem, max_iter=self.max_iter or MAX_ITER).solve(alpha)
+                n_iter = max(n_iter, used)
+        self._set_coefficients(coef, moments, summary.y_is_vector)
+        self.alpha_ = by_output(alphas, summary.y_is_vector)
+        self.effective_parameters_ = by_output(effective, summary.y_is_vector)
+        self.input_scale_, self.rows_, self.n_iter_ = scale, summary.rows, n_iter
+
+    def _choose_penalties(
+        self, spectra: list[Spectrum], moments: Moments, rows: Array | None, units: Array
+    ) -> Array:
+        if rows is None:
+            # One weight and the intercept would use up every row.
+            if moments.weight <= 2:
+                problem = "too little to choose alpha, so the fit may ignore X"
+                warn_light_weights(moments.weight, problem, argument="alpha", stacklevel=5)
+            return np.array([best_penalty(s, generalized_cross_validation(s)) for s in spectra])
+        d, weights = moments.n_features, rows[:, -1].copy()
+        centred = (rows[:, :-1] - moments.mean) - moments.mean_remainder
+        inputs = centred[:, :d] * reciprocal(moments.spread()[:d])
+        level_leverage = bool(self.fit_intercept) / moments.weight
+        return np.array(
+            [
+                best_penalty(spectrum, leave_one_out(spectrum, inputs, y, weights, level_leverage))
+                for spectrum, y in zip(spectra, (centred[:, d:] / units).T, strict=True)
+            ]
+        )

@@ -1,0 +1,113 @@
+"""Opening a file as a table. The content decides the format, not the extension."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from occamkit._files import PathLike
+from occamkit.errors import DataWarning, TableError
+from occamkit.tables._options import ReadOptions
+from occamkit.tables._raw import RawTable
+from occamkit.tables._text import any_match, blank_out, unnamed, without
+from occamkit.tables.columns._categories import as_labels, may_be_label
+from occamkit.tables.columns._column import read_column
+from occamkit.tables.columns._notation import LIMIT
+from occamkit.tables.formats._files import opened
+from occamkit.tables.formats._plain_text import text_tables
+from occamkit.tables.formats._sheets import read_sheet
+
+BATCH_ROWS = 20_000
+
+
+def open_table(path: PathLike, options: ReadOptions | None = None) -> RawTable:
+    """Find the names and rows of a CSV, TSV, Parquet or Excel file, without interpreting cells."""
+    (raw,) = _open(path, options or ReadOptions(), None)
+    return raw
+
+
+def open_batches(path: PathLike, options: ReadOptions | None = None) -> Iterator[RawTable]:
+    """Yield the rows of `open_table` a batch at a time, in memory that does not grow with the file.
+
+    `parse_column` gives each batch the values that it has in the whole table. The batches share
+    one list of notes. A workbook is read whole, and is one batch.
+    """
+    return _open(path, options or ReadOptions(), BATCH_ROWS)
+
+
+def _open(path: PathLike, options: ReadOptions, batch_rows: int | None) -> Iterator[RawTable]:
+    with opened(path) as file:
+        source, start = os.fspath(path), file.read(4096)
+        if start.startswith(b"PAR1") and b"\0" in start:
+            from occamkit.tables.formats._parquet import parquet_tables
+
+            yield from parquet_tables(file, source, options, batch_rows)
+        elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            yield read_sheet(file, source, options)
+        else:
+            yield from text_tables(file, source, options, batch_rows)
+
+
+def read_table(
+    path: PathLike,
+    *,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
+    missing: Sequence[str] | None = None,
+    header_line: int | None = None,
+    cells: str | None = None,
+) -> pl.DataFrame:
+    """Read a CSV, TSV, Parquet or Excel file as columns of numbers, labels, booleans and dates.
+
+    The options are those of `ReadOptions`, and are needed only where a file is ambiguous.
+    """
+    spellings = (missing,) if isinstance(missing, str) else tuple(missing or ())
+    options = ReadOptions(
+        sheet, separator, decimal, encoding, date_order, spellings, header_line, cells
+    )
+    raw = open_table(path, options)
+    return pl.DataFrame({name: _typed(raw, name) for name in raw.cells.columns})
+
+
+def _typed(raw: RawTable, name: str) -> pl.Series:
+    cells = unnamed(raw.cells[name])
+    if cells.dtype.is_nested() or cells.dtype == pl.Binary:
+        return cells
+    try:
+        column, values = read_column(raw, name)
+    except TableError as error:
+        if cells.dtype != pl.String or not any_match(cells, LIMIT):
+            raise
+        raise TableError(
+            f"{error} For a model of that column, pass it occamkit.tables.open_table(path)."
+        ) from None
+    values = unnamed(values)
+    if column.unit and not column.clock:
+        warnings.warn(
+            f"Column {name!r} is in {column.unit!r}, which a dataframe cannot record. For a model "
+            "to check the units of new files, give it occamkit.tables.open_table(path) instead.",
+            DataWarning,
+            stacklevel=4,
+        )
+    if column.kind == "category" and cells.dtype != pl.String:
+        return values.cast(pl.Categorical)
+    if column.kind != "number":
+        return values
+    if cells.dtype.is_integer():
+        return blank_out(cells, values.is_null())
+    if cells.dtype != pl.String:
+        return values
+    if values.count() == 0:
+        # A column of only "NA" or "None" stays text: a fitted model may know it as a label.
+        labels = without(as_labels(cells), column.missing)
+        return labels if may_be_label(labels).any() else values
+    if not (values == values.round()).all():
+        return values
+    integers = cells.str.strip_chars().cast(pl.Int64, strict=False)
+    if (integers.is_not_null() | values.is_null()).all():
+        return blank_out(integers, values.is_null())
+    return values
