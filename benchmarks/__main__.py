@@ -7,6 +7,7 @@ from benchmarks.harness import describe_machine, finish
 
 SUITES = (
     "startup",
+    "shapes",
     "gp",
     "gp_classifier",
     "sparse_gp",

@@ -1,11 +1,15 @@
 """Who reads a message: a command's user, who types flags, or a Python caller."""
 
 import json
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _IN_A_COMMAND = ContextVar("in_a_command", default=False)
+# Their frames may stand between the caller and a warning.
+_BETWEEN = ("occamkit", "sklearn", "contextlib")
 
 
 def spell_option(name: str, *values: str) -> str:
@@ -25,3 +29,11 @@ def in_a_command() -> Iterator[None]:
         yield
     finally:
         _IN_A_COMMAND.reset(token)
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the caller's own line, however deep in the package the cause is found."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _BETWEEN:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,7 +1,6 @@
 """Validation of arguments and arrays, with failures raised as occamkit's errors."""
 
 import math
-import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from occamkit import errors
+from occamkit._caller import warn
 from occamkit._types import Array, ClassWeight, Indices, Seed
 from occamkit.errors import InputError, InputTypeError, OccamError
 
@@ -168,21 +168,32 @@ def _needs_no_conversion(data: Any, ndim: int) -> bool:
     return is_plain and data.ndim == ndim and data.size > 0
 
 
+def _matches_unnamed_columns(estimator: Any, X: Array) -> bool:
+    fitted = vars(estimator)
+    return "feature_names_in_" not in fitted and fitted.get("n_features_in_") == X.shape[1]
+
+
 def check_inputs(estimator: Any, X: Any, *, reset: bool, finite: bool, **options: Any) -> Array:
     """Return X as float64, and record (`reset`) or check its width and names."""
     from sklearn.utils.validation import validate_data
 
     refuse_times(X, "X")
     X = unmasked(X)
-    if not options and _needs_no_conversion(X, ndim=2):
-        options = {"skip_check_array": True}
-    with as_input_errors():
-        checked = validate_data(
-            estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False, **options
-        )
+    is_plain = options.keys() <= {"accept_sparse"} and _needs_no_conversion(X, ndim=2)
+    if is_plain and reset and not hasattr(estimator, "feature_names_in_"):
+        estimator.n_features_in_ = X.shape[1]
+    elif not (is_plain and _matches_unnamed_columns(estimator, X)):
+        with as_input_errors():
+            X = validate_data(
+                estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False, **options
+            )
     if finite:
-        check_finite(checked, "X")
-    return checked
+        check_finite(X, "X")
+    return X
+
+
+def _are_plain_labels(y: Any) -> bool:
+    return type(y) is np.ndarray and y.dtype.kind in "biuU" and y.ndim == 1 and y.size > 0
 
 
 def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> NDArray[Any]:
@@ -193,7 +204,7 @@ def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> 
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     refuse_times(y, "y")
-    if _needs_no_conversion(y, ndim=1):
+    if _needs_no_conversion(y, ndim=1) or (dtype is None and _are_plain_labels(y)):
         y = np.ascontiguousarray(y)
     else:
         y = as_checked_array(y, "y", ensure_2d=False, dtype=dtype)
@@ -249,6 +260,11 @@ def check_labels(estimator: Any, y: Any, n_samples: int) -> tuple[NDArray[Any], 
     from sklearn.utils.multiclass import check_classification_targets
 
     y = check_target(estimator, y, n_samples, None)
+    if _are_plain_labels(y):
+        classes, codes = np.unique(y, return_inverse=True)
+        # With more classes than that, scikit-learn warns that y may be a measurement.
+        if 2 * len(classes) <= len(y):
+            return classes, codes
     with as_input_errors():
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -326,8 +342,7 @@ def class_factors(class_weight: ClassWeight, classes: NDArray[Any], totals: Arra
 
 def warn_iteration_cap(solver: str, max_iter: int) -> None:
     """Say that `solver` stopped at its cap before it converged."""
-    warnings.warn(
+    warn(
         f"{solver} stopped at max_iter={max_iter} before it converged. Raise max_iter.",
         errors.ConvergenceWarning,
-        stacklevel=3,
     )

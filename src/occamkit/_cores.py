@@ -1,7 +1,8 @@
 """How many cores a job may use."""
 
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -23,9 +24,18 @@ def allowed_cores() -> int:
     return int(min([cpu_count(), *limits]))
 
 
-def one_thread() -> AbstractContextManager[Any]:
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Hold BLAS and OpenMP, and so `allowed_cores`, to one thread until the context ends."""
-    return _pools().limit(limits=1)
+    # The controller's own `limit` describes each library first, which outlasts a tiny fit.
+    held = [(pool, count) for pool in _pools().lib_controllers if (count := pool.num_threads) > 1]
+    for pool, _ in held:
+        pool.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for pool, count in held:
+            pool.set_num_threads(count)
 
 
 def one_thread_if(is_small: bool) -> AbstractContextManager[Any]:

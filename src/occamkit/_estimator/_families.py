@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from occamkit import _checks
 from occamkit._classifier import ProbabilityClassifier
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.distributions import Normal, Ordinal, Predictive
@@ -54,6 +55,7 @@ class FamilyRegressor(LatentModel, Regressor):
 
     family: str
 
+    @weighted_fit
     def fit(
         self,
         X: Any,
@@ -113,6 +115,7 @@ class GradeClassifier(LatentModel, ProbabilityClassifier):
 
     order: ArrayLike | None
 
+    @weighted_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the posterior. A sample weight of k counts as k copies of the row."""
         _checks.forget_fit(self)
@@ -154,7 +157,7 @@ class GradeClassifier(LatentModel, ProbabilityClassifier):
 
 
 def _weights(sample_weight: ArrayLike | None, n: int) -> Array:
-    weights = _checks.check_sample_weight(_checks.shares_as_rows(sample_weight), n)
+    weights = _checks.check_sample_weight(sample_weight, n)
     return np.ones(n) if weights is None else weights
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from occamkit._checks import check_fitted, check_inputs, check_new_inputs, forget_fit
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
@@ -23,6 +24,7 @@ class Basis(TransformerMixin, BaseEstimator, ABC):
 
     n_features_in_: int
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Place the basis functions. y is ignored."""
         forget_fit(self)

@@ -1,6 +1,5 @@
 """Platt scaling: a sigmoid from a two-class score to a probability."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit
 
 from occamkit import errors
+from occamkit._caller import warn
 from occamkit._types import Array
 from occamkit.calibration._outcomes import check_outcomes
 from occamkit.distributions._arguments import as_finite
@@ -57,7 +57,7 @@ class PlattScaling:
         mode = find_mode(problem, np.array([0.0, log_odds]), max_iter=_MAX_STEPS, tol=1e-8)
         if not mode.converged:
             message = "Platt scaling stopped before it converged. Clip extreme scores."
-            warnings.warn(message, errors.ConvergenceWarning, stacklevel=2)
+            warn(message, errors.ConvergenceWarning)
         slope = mode.point[0] / spread
         return cls(float(slope), float(mode.point[1] - slope * center))
 

@@ -1,6 +1,5 @@
 """Temperature scaling: one divisor for the scores of all classes."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
 
+from occamkit._caller import warn
 from occamkit._checks import check_positive
 from occamkit._types import Array, Mask
 from occamkit.calibration._outcomes import check_outcomes
@@ -89,11 +89,10 @@ def _best_coldness(logits: Array, possible: Mask, targets: Array, weights: Array
 
     low, high = -np.log(_HOTTEST), _LOG_RANGE
     if slope(low) >= 0:
-        warnings.warn(
+        warn(
             "The scores are no better than chance on these rows, so the calibrated probabilities "
             "are uniform. Check that the labels match the columns.",
             DataWarning,
-            stacklevel=3,
         )
         return 1 / _HOTTEST
     for _ in range(_BISECTIONS):

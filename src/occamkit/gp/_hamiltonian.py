@@ -5,13 +5,13 @@ from Laplace's approximation, it follows the long tails of length scales and amp
 """
 
 import math
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import eigh
 
 from occamkit import errors
+from occamkit._caller import warn
 from occamkit._types import Array
 from occamkit.gp._tuning import HyperparameterSearch, Tuned
 from occamkit.kernels import Kernel
@@ -53,11 +53,10 @@ def draw_hyperparameters(
     start = prior.pack(mode.kernel, mode.noise_variance)
     draws, acceptance = _run_chain(log_density, start, size, rng)
     if acceptance < _LEAST_ACCEPTANCE:
-        warnings.warn(
+        warn(
             f"The sampler of hyperparameters accepted {acceptance:.0%} of its moves, so the "
             "average understates their uncertainty. Use a simpler kernel.",
             errors.ConvergenceWarning,
-            stacklevel=3,
         )
     return [prior.unpack(floored(z)) for z in draws]
 

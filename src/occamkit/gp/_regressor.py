@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from occamkit import _checks
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._kernel_inputs import check_regression_points
 from occamkit._estimator._outputs import SeveralOutputs, per_output, several_columns
 from occamkit._estimator._repeats import rows_without_copies
@@ -107,6 +108,7 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
         self.plug_in = plug_in
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: Any, y: ArrayLike, *, noise_factors: ArrayLike | None = None) -> Self:
         """Tune the hyperparameters, then condition on X (n, d) and y (n,) or (n, k).
 

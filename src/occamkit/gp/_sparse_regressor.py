@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from occamkit import _checks
 from occamkit._checks import is_dask
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._kernel_inputs import Points, check_regression_points
 from occamkit._estimator._repeats import rows_without_copies
 from occamkit._memory import check_memory
@@ -91,6 +92,7 @@ class SparseGPRegressor(BaseGPRegressor):
         self.max_tuning_rows = max_tuning_rows
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Tune on some of the rows, then condition on all of X (n, d) and y (n,)."""
         given = self._check_parameters()

@@ -1,6 +1,5 @@
 """Constrained optima, with their Lagrange multipliers."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import lsq_linear, minimize
 
 from occamkit import errors
+from occamkit._caller import warn
 from occamkit._checks import check_choice, check_count
 from occamkit._estimator._plain_inputs import as_number, as_vector
 from occamkit._types import Array, Mask
@@ -102,11 +102,10 @@ def constrained_optimum(
     # A large constant in the objective rounds its differences away, and any point looks flat.
     rounding = np.finfo(float).eps * abs(levels[0]) / _STEP
     if np.linalg.norm(gradients[0] - multipliers @ gradients[1:]) + rounding > 1e-3:
-        warnings.warn(
+        warn(
             "The Lagrangian is not stationary where the search ended. Check that the objective "
             "is smooth, bounded and has no large constant, try another start, or raise max_iter.",
             errors.ConvergenceWarning,
-            stacklevel=2,
         )
     multipliers *= units[0] / units[1:]
     value = float(sense[0] * values(z)[0])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._checks import warn_iteration_cap
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._types import Array, Seed
 from occamkit.latent._cells import check_gappy_inputs, standardize
 from occamkit.latent._subspace import Subspace
@@ -54,6 +55,7 @@ class BayesianPCA(SingleSubspace):
         self.tol = tol
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         self._check_settings()
         cells, center, scale = standardize(check_gappy_inputs(self, X, reset=True))

@@ -1,12 +1,12 @@
 """Bayesian PCA by EM for the most probable loadings, with their precisions re-estimated."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import inv, solve, svd
 
+from occamkit._caller import warn
 from occamkit._checks import check_count, check_positive, warn_iteration_cap
 from occamkit._estimator._plain_inputs import as_matrix
 from occamkit._types import Array
@@ -59,11 +59,10 @@ def bayesian_pca_em(
     # Rows that could span more directions, and do not, leave no noise for EM to find.
     noiseless = rank < min(n - 1, d) and rank <= (n_components or d)
     if noiseless:
-        warnings.warn(
+        warn(
             f"The rows of X lie in {rank} of its {d} dimensions without noise, so all {rank} are "
             "kept. Remove constant and redundant columns, and put the rest on one scale.",
             DataWarning,
-            stacklevel=2,
         )
     q = rank if noiseless else min(n_components or d, rank - 1)
     noise = float(np.sum(lengths[q:] ** 2)) / (d - q)

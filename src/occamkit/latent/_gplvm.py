@@ -1,7 +1,6 @@
 """The Gaussian process latent variable model (Lawrence, 2005)."""
 
 import math
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from occamkit import _checks
+from occamkit._caller import warn
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._linalg import column_mean_and_spread
 from occamkit._memory import check_memory
 from occamkit._types import Array
@@ -74,6 +75,7 @@ class GPLVM(
         self.max_iter = max_iter
         self.tol = tol
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find a latent point for each row of X (n, d)."""
         _checks.check_count(n_components=self.n_components, max_iter=self.max_iter)
@@ -104,6 +106,7 @@ class GPLVM(
         self.n_iter_ = int(best.n_iter)
         return self
 
+    @threads_by_size
     def fit_transform(self, X: ArrayLike, y: Any = None) -> Array:
         """Fit, and return `embedding_`."""
         return self.fit(X).embedding_.copy()
@@ -170,4 +173,4 @@ def _check_reach(rows: Array, training_rows: Array) -> None:
         )
         if reach.max() > _FARTHEST:
             raise InputError(message)
-        warnings.warn(message, DataWarning, stacklevel=3)
+        warn(message, DataWarning)

@@ -1,6 +1,5 @@
 """A fitted GP-LVM's map from latent points to rows, and the search that inverts it."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.spatial.distance import cdist
 
+from occamkit._caller import warn
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
@@ -127,11 +127,10 @@ def _descend_each(
         moved = active[better]
         points[moved] += steps[better]
         losses[moved], slopes[moved] = new_losses[better], new_slopes[better]
-    warnings.warn(
+    warn(
         f"GPLVM stopped at its cap of {_MAX_STEPS} steps while placing some rows, so their points "
         "are approximate. Check that they resemble the training rows.",
         ConvergenceWarning,
-        stacklevel=2,
     )
     return points, losses
 

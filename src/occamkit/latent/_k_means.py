@@ -22,6 +22,7 @@ from occamkit._checks import (
     forget_fit,
     warn_iteration_cap,
 )
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
@@ -60,6 +61,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.max_iter = max_iter
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the clusters, at most one for each distinct row. A weight of k is k copies."""
         forget_fit(self)

@@ -1,12 +1,12 @@
 """Principal axes in a kernel's feature space, as combinations of the features of some points."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas
 
+from occamkit._caller import warn
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul, reciprocal
 from occamkit._memory import check_memory
@@ -135,22 +135,20 @@ def _trusted(values: Array, bound: float) -> Array:
     """Zero the eigenvalues that are rounding, given a bound on those before centring."""
     rounding = 4 * np.finfo(float).eps * bound
     if values[0] <= 1e4 * rounding:
-        warnings.warn(
+        warn(
             "The kernel is nearly constant on these rows, so the components are zero or mostly "
             "rounding error. Check that the rows differ, centre and scale X, or narrow the kernel.",
             DataWarning,
-            stacklevel=4,
         )
     return _non_negative(values, rounding)
 
 
 def _non_negative(values: Array, rounding: float) -> Array:
     if values[-1] < -max(_INDEFINITE * values[0], rounding):
-        warnings.warn(
+        warn(
             "The kernel is not positive semi-definite on these rows: beside an eigenvalue of "
             f"{values[0]:.3g} it has one of {values[-1]:.3g}. Negative ones are treated as zero. "
             "Use a valid kernel, such as 'rbf'.",
             DataWarning,
-            stacklevel=4,
         )
     return np.where(values > max(_NEGLIGIBLE * values[0], rounding), values, 0.0)

@@ -10,6 +10,7 @@ from scipy import linalg, sparse
 from occamkit import _checks
 from occamkit._checks import forget_fit
 from occamkit._estimator import _kernel_inputs as inputs
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
@@ -85,6 +86,7 @@ class KernelPCA(KernelParametersMixin, Projection):
         self.copy_X = copy_X
         self.n_jobs = n_jobs
 
+    @threads_by_size
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the axes. X is rows of numbers, or whatever points the kernel takes."""
         self._check_arguments()
@@ -119,6 +121,7 @@ class KernelPCA(KernelParametersMixin, Projection):
         self.kernel_means_ = axes.means
         return self
 
+    @threads_by_size
     def fit_transform(self, X: Any, y: object = None) -> Array:
         """Fit, and return the scores (n, k) of the same rows."""
         self.fit(X)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._checks import check_count, warn_iteration_cap
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
@@ -53,6 +54,7 @@ class MixturePPCA(SubspaceTransformer):
         self.tol = tol
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rng = self._check_settings()
         check_count(n_clusters=self.n_clusters, n_init=self.n_init)

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from occamkit import _checks
 from occamkit._checks import forget_fit, is_dask
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._linalg import matmul, reciprocal
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
@@ -70,6 +71,7 @@ class PCA(Projection):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fit to these rows alone. X may be sparse, or a Dask array or dataframe."""
         self._check_arguments()

@@ -1,6 +1,5 @@
 """A generative classifier with one probabilistic PCA for each class."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Self
 
@@ -8,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 
+from occamkit._caller import warn
 from occamkit._checks import check_classification_data, warn_iteration_cap
 from occamkit._classifier import LogProbabilityClassifier
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning
 from occamkit.latent._cells import refuse_infinity, standardize
@@ -48,6 +49,7 @@ class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
         self.tol = tol
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._check_settings()
         X, classes, codes = check_classification_data(self, X, y, finite=False)
@@ -55,7 +57,7 @@ class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
         q = usable_dimension(self.n_components, X.shape[1])
         if (np.fmax.reduce(X) == np.fmin.reduce(X)).all():
             message = "No column of X varies, so the probabilities are the classes' shares."
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(message, DataWarning)
             fits = [(Subspace(np.fmax.reduce(X), np.empty((X.shape[1], 0)), 1.0), 0)] * len(classes)
         else:
             labels = enumerate(classes.tolist())

@@ -1,10 +1,9 @@
 """Inputs whose features are nearest to given points of a kernel's feature space."""
 
-import warnings
-
 import numpy as np
 
 from occamkit import errors
+from occamkit._caller import warn
 from occamkit._linalg import column_mean_and_spread, matmul
 from occamkit._types import Array
 from occamkit.kernels import Kernel
@@ -41,11 +40,10 @@ def nearest_preimages(
         found.append(X)
         unfinished += n_moving
     if unfinished:
-        warnings.warn(
+        warn(
             f"{unfinished} of {len(scores)} pre-images were still moving after {_MAX_STEPS} steps. "
             "Standardise X, or fit with fit_inverse_transform=True.",
             errors.ConvergenceWarning,
-            stacklevel=3,
         )
     return np.vstack(found)
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._checks import check_choice, warn_iteration_cap
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._types import Seed
 from occamkit.latent._cells import check_gappy_inputs, standardize
 from occamkit.latent._subspace_dimension import cross_validate_dimension
@@ -47,6 +48,7 @@ class ProbabilisticPCA(SingleSubspace):
         self.tol = tol
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rng = self._check_settings()
         check_choice("solver", self.solver, ("auto", "em"))

@@ -1,6 +1,5 @@
 """What the probabilistic PCAs share: density, imputation and sampling."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, overload
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from occamkit._caller import warn
 from occamkit._checks import (
     check_count,
     check_fitted,
@@ -46,13 +46,12 @@ def usable_dimension(n_components: Any, n_features: int) -> int:
 
 def warn_if_noiseless(model: Subspace, name: str = "X") -> None:
     if model.noise <= 10 * NOISE_FLOOR:
-        warnings.warn(
+        warn(
             f"{model.loadings.shape[1]} component(s) fit {name} exactly, so the noise variance is "
             "at its floor, and densities and standard deviations are overconfident. Lower "
             "n_components, add rows, standardise the columns, or remove constant and repeated "
             "ones.",
             DataWarning,
-            stacklevel=3,
         )
 
 

@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_classification_data, shares_as_rows
+from occamkit._checks import check_classification_data
 from occamkit._classifier import LogProbabilityClassifier, stream_classes
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, last_layers
@@ -25,9 +26,10 @@ class MLPClassifier(LogProbabilityClassifier, BaseMLP):
     The arguments are scikit-learn's, with `max_steps` and `shrinkage`; see docs/mlp.md.
     """
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the network. A sample weight of k counts as k copies of the row."""
-        return self._fit(X, y, None, shares_as_rows(sample_weight), partial=False)
+        return self._fit(X, y, None, sample_weight, partial=False)
 
     def partial_fit(
         self,

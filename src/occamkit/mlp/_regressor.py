@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_choice, check_regression_data, shares_as_rows
+from occamkit._checks import check_choice, check_regression_data
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._estimator._outputs import SeveralOutputs, per_output, several_columns
 from occamkit._scoring import Regressor
 from occamkit._types import Array, Seed
@@ -98,9 +99,10 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
         )
         self.noise = noise
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the network. A sample weight of k counts as k copies of the row."""
-        return self._fit(X, y, shares_as_rows(sample_weight), partial=False)
+        return self._fit(X, y, sample_weight, partial=False)
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None

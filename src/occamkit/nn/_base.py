@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -13,6 +12,7 @@ import torch
 from sklearn.base import BaseEstimator
 from torch import nn
 
+from occamkit._caller import warn
 from occamkit._checks import (
     check_count,
     check_fitted,
@@ -243,7 +243,7 @@ class BaseNetwork(BaseEstimator):
         try:
             device = choose_device(self.device)
         except MissingDeviceError as error:
-            warnings.warn(f"{error} Until then the CPU is used.", OccamWarning, stacklevel=3)
+            warn(f"{error} Until then the CPU is used.", OccamWarning)
             device = _CPU
         return self._module.to(device).eval(), device
 

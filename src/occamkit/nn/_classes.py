@@ -1,11 +1,11 @@
 """What the networks that give labels share: numbering the classes, and calibrating them."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 
+from occamkit._caller import warn
 from occamkit._checks import as_input_errors, check_target
 from occamkit._quiet import quiet
 from occamkit._types import Array, Indices
@@ -49,9 +49,8 @@ class LabellingNetwork(CalibratedNetwork):
             scaling = TemperatureScaling.from_data(logits, labels)
         self.temperature_ = scaling.temperature
         if np.allclose(scaling.probabilities(logits), 1 / logits.shape[1], rtol=1e-9, atol=0):
-            warnings.warn(
+            warn(
                 f"The network is no better than chance on {len(labels)} held-out labels, so every "
                 "class gets the same probability. Check the labels, or give more data.",
                 DataWarning,
-                stacklevel=3,
             )

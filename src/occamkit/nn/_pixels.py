@@ -6,7 +6,6 @@ images = self.scaling_.check(X)                 # in predict
 module(self.scaling_(batch))                    # on a batch of either
 """
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from occamkit._caller import warn
 from occamkit._checks import unmasked
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
@@ -39,11 +39,10 @@ def count_axes(images: Any, volumes: bool | None) -> int:
         return 3 if len(shape) == 4 else 2
     if shape[-1] == shape[-2]:
         return 3
-    warnings.warn(
+    warn(
         f"Each item of X has shape {tuple(shape)}, which was taken for an image of {shape[-1]} "
         "channels. Confirm that with volumes=False, or give volumes=True.",
         DataWarning,
-        stacklevel=5,
     )
     return 2
 
@@ -82,7 +81,7 @@ def check_images(images: Any, n_axes: int = 2, name: str = "X") -> NDArray[Any]:
         if array.shape[-1] == array.shape[-2]:
             raise InputError(message)
         # It may also be a thin strip of many spectral bands.
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warn(message, DataWarning)
     if array.dtype.kind == "u" and array.itemsize <= 2:
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     space = tuple(range(array.ndim - 1))
@@ -159,11 +158,10 @@ class ImageScaling:
         size = np.linalg.norm(_channel_moments(images[:: max(1, len(images) // 100)]))
         ratio = size / np.linalg.norm([self.mean, self.std])
         if ratio > _SUSPECT_RATIO or 0 < ratio < 1 / _SUSPECT_RATIO:
-            warnings.warn(
+            warn(
                 f"The pixel values in {name} are about {ratio:.2g} times those of the training "
                 "images, so the predictions may be meaningless. Use the same units as in fit.",
                 DataWarning,
-                stacklevel=4,
             )
 
 

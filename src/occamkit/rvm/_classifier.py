@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from occamkit._checks import forget_fit
 from occamkit._classifier import LogProbabilityClassifier
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._kernel_inputs import (
     Points,
     check_classification_points,
@@ -50,6 +51,7 @@ class RVMClassifier(LogProbabilityClassifier, RelevanceMachine):
     posterior_, augmentation_, n_iter_ : what predictions use, and the rounds taken.
     """
 
+    @threads_by_size
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Choose the relevance vectors, their precisions and any open kernel width."""
         self._check_arguments()

@@ -1,10 +1,10 @@
 """The basis functions of an RVM: a kernel on each of some points, and then a constant."""
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
+from occamkit._caller import warn
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError
@@ -42,11 +42,10 @@ def training_design(kernel: Kernel, X: Points) -> Array:
         )
     variation = largest - smallest
     if variation.any() and (variation <= _LEAST_VARIATION * sizes).all():
-        warnings.warn(
+        warn(
             "The kernel has nearly the same value for all pairs of rows, so the fit may ignore "
             "the inputs. Centre and scale them, raise gamma, or use kernel='rbf' without gamma.",
             DataWarning,
-            stacklevel=4,
         )
     for part in blocks(len(X), len(X)):
         # Products that underflow take the processor many times longer, and add nothing.

@@ -1,13 +1,14 @@
 """The relevance vector machine for regression."""
 
-import warnings
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from occamkit._caller import warn
 from occamkit._checks import check_choice, forget_fit
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._kernel_inputs import Points, check_new_points, check_regression_points
 from occamkit._estimator._outputs import SeveralOutputs, several_columns
 from occamkit._estimator._overflow import refuses_overflow
@@ -89,6 +90,7 @@ class RVMRegressor(SeveralOutputs, TunedRegressor, Regressor, RelevanceMachine):
         )
         self.plug_in = plug_in
 
+    @threads_by_size
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Choose the relevance vectors, their precisions, the noise and any open kernel width."""
         self._check_arguments()
@@ -174,9 +176,8 @@ def _standardize(y: Array) -> tuple[Array, float, float]:
 def _warn_if_memorised(overfit_per_row: float, noise_precision: float) -> None:
     left_out_error = np.exp(overfit_per_row) / np.sqrt(noise_precision)
     if overfit_per_row > _MEMORISED and left_out_error > _NEGLIGIBLE_ERROR:
-        warnings.warn(
+        warn(
             "The model has memorised its rows, so noise_variance_ and the error bars are too "
             "small. Use a wider kernel (a smaller gamma), more rows, or GPRegressor.",
             DataWarning,
-            stacklevel=3,
         )

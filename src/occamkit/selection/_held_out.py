@@ -1,6 +1,5 @@
 """Log densities of rows that each model has not seen."""
 
-import warnings
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from occamkit._caller import warn
 from occamkit._checks import as_input_errors, check_count, check_random_state, unmasked
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array, Indices, Seed
@@ -83,10 +83,9 @@ def _without_unseen_classes(folds: Folds, y: NDArray[Any]) -> Folds:
         if known.any():
             kept.append((train, test[known]))
     if unseen:
-        warnings.warn(
+        warn(
             f"{len(unseen)} held-out rows are not scored, because their class (such as "
             f"{unseen[0]!r}) is absent from their training rows. Merge or remove rare classes.",
             DataWarning,
-            stacklevel=4,
         )
     return kept

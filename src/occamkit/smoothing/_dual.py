@@ -4,13 +4,13 @@ With S = sqrt(W), the work is done on the symmetric C = S K S + alpha I. An inte
 penalty, which is the same as projecting the direction of S's diagonal out of C.
 """
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
+from occamkit._caller import warn
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
@@ -82,11 +82,10 @@ def _solve_system(
     values, vectors = linalg.eigh(_weighted_gram(kernel, rows, alpha), overwrite_a=True)
     sound = np.abs(values) > len(values) * np.finfo(float).eps * np.abs(values).max()
     if not sound.all():
-        warnings.warn(
+        warn(
             "The kernel matrix plus alpha is singular to working precision, so this is a "
             "least-squares solution. Raise alpha, or standardise the inputs.",
             DataWarning,
-            stacklevel=4,
         )
     reciprocals = np.divide(1, values, out=np.zeros_like(values), where=sound)
     solved = matmul(vectors, reciprocals[:, None] * matmul(vectors.T, right))

@@ -14,6 +14,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from occamkit import _checks
 from occamkit._classifier import ProbabilityClassifier
 from occamkit._estimator import _kernel_inputs as kernel_inputs
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._linalg import reciprocal
 from occamkit._types import Array
 from occamkit.errors import InputError
@@ -71,12 +72,13 @@ class KernelFisher(
         self.coef0 = coef0
         self.max_tuning_rows = max_tuning_rows
 
+    @weighted_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Tune what was left open, find the directions, and set the temperature."""
         _checks.forget_fit(self)
         X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
         self._check_arguments(len(classes))
-        weights = _checks.check_sample_weight(_checks.shares_as_rows(sample_weight), len(X))
+        weights = _checks.check_sample_weight(sample_weight, len(X))
         kernel = starting_kernel(self.kernel, X, self.gamma, self.degree, self.coef0, weights)
         rows = Rows.merge(X, indicators(codes, len(classes)), weights, kernel)
         kernel, open_widths = placed_on(kernel, rows)

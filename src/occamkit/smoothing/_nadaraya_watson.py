@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from occamkit._checks import check_non_negative, forget_fit
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._estimator._kernel_inputs import check_new_points, check_regression_points
 from occamkit._memory import check_memory
 from occamkit._scoring import Regressor
@@ -62,6 +63,7 @@ class NadarayaWatson(Regressor, WeightedAverage):
         self.max_iter = max_iter
         self.max_tuning_rows = max_tuning_rows
 
+    @weighted_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the rows, and choose the bandwidths that were not given."""
         if self.target_bandwidth is not None:

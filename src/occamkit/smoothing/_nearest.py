@@ -1,12 +1,12 @@
 """The search for nearest neighbours, in a scaled Euclidean distance or in a kernel's."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from occamkit._caller import warn
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array, Indices
 from occamkit.errors import DataWarning, InputError
@@ -100,11 +100,10 @@ class NeighborIndex:
             found[block] = _smallest(keys, count)
             n_lost += int(np.sum(np.ptp(keys, axis=1) == 0))
         if n_lost and count < len(self.points):
-            warnings.warn(
+            warn(
                 f"Under this kernel {n_lost} rows are equally far from every training point, so "
                 "their neighbours are arbitrary. Widen the kernel.",
                 DataWarning,
-                stacklevel=2,
             )
         return found
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from occamkit import _checks
 from occamkit._classifier import ProbabilityClassifier
 from occamkit._estimator import _kernel_inputs as kernel_inputs
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
@@ -58,6 +59,7 @@ class NeighborsClassifier(ProbabilityClassifier, KernelEstimator):
         self.normalize = normalize
         self.prior_count = prior_count
 
+    @threads_by_size
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Keep the rows, and choose the number of neighbours unless it was given."""
         _checks.check_choice("normalize", self.normalize, (True, False))
@@ -160,6 +162,7 @@ class NeighborsDensity(DensityMixin, BaseEstimator):
         self.n_neighbors = n_neighbors
         self.normalize = normalize
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Keep the rows. y is ignored."""
         _checks.check_choice("normalize", self.normalize, (True, False))

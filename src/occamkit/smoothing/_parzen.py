@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from occamkit import _checks
 from occamkit._classifier import ProbabilityClassifier
 from occamkit._estimator import _kernel_inputs as kernel_inputs
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
@@ -49,6 +50,7 @@ class ParzenDensity(DensityMixin, BaseEstimator):
         self.max_iter = max_iter
         self.max_tuning_rows = max_tuning_rows
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the rows, and choose the bandwidths unless they were given. y is ignored."""
         check_search_arguments(self)
@@ -120,6 +122,7 @@ class ParzenClassifier(ProbabilityClassifier, WeightedAverage):
         self.max_iter = max_iter
         self.max_tuning_rows = max_tuning_rows
 
+    @weighted_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the rows, and choose the bandwidths unless they were given."""
         _checks.forget_fit(self)

@@ -9,6 +9,7 @@ from sklearn.base import MultiOutputMixin
 
 from occamkit import _checks
 from occamkit._estimator import _kernel_inputs as kernel_inputs
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.errors import InputError
@@ -65,6 +66,7 @@ class KernelRidge(MultiOutputMixin, Regressor, KernelEstimator):
         self.fit_intercept = fit_intercept
         self.max_tuning_rows = max_tuning_rows
 
+    @weighted_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Tune what was left open, then solve for the dual coefficients. y is (n,) or (n, t)."""
         _checks.check_choice("fit_intercept", self.fit_intercept, (None, True, False))
@@ -74,7 +76,7 @@ class KernelRidge(MultiOutputMixin, Regressor, KernelEstimator):
         X = kernel_inputs.check_training_points(self, self.kernel, X)
         y = _check_targets(y, len(X))
         targets = y.reshape(len(y), -1)
-        weights = _checks.check_sample_weight(_checks.shares_as_rows(sample_weight), len(X))
+        weights = _checks.check_sample_weight(sample_weight, len(X))
         weights = np.ones(len(X)) if weights is None else weights
         intercept = self.fit_intercept
         if intercept is None:

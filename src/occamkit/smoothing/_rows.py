@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_sample_weight, shares_as_rows
+from occamkit._checks import check_sample_weight
 from occamkit._estimator._kernel_inputs import Points, weighted_mean_and_spread
 from occamkit._estimator._repeats import COPIED_SHARE, comparable_rows, has_measurements
 from occamkit._types import Array, Indices
@@ -40,7 +40,7 @@ class Rows:
         sample_weight: ArrayLike | None = None,
         kernel: Kernel | None = None,
     ) -> Self:
-        given = check_sample_weight(shares_as_rows(sample_weight), len(points))
+        given = check_sample_weight(sample_weight, len(points))
         weights = np.ones(len(points)) if given is None else given
         used = np.flatnonzero(weights)
         points, targets, weights = points[used], targets[used], weights[used]

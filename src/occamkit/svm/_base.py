@@ -1,7 +1,6 @@
 """What the four estimators share: their kernel, budget, warnings and fitted attributes."""
 
 import math
-import warnings
 from collections.abc import Callable
 from types import MethodType
 from typing import Any, TypeAlias
@@ -12,6 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from occamkit import _checks, errors
+from occamkit._caller import warn
 from occamkit._estimator import _kernel_inputs as kernel_inputs
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import DataWarning, InputError
@@ -154,19 +154,19 @@ class SupportVectorMachine(KernelParametersMixin, BaseEstimator):
                 "before it converged. The usual cause is the scale of the inputs, or a large C: "
                 "standardise the inputs, lower C, or raise max_iter."
             )
-            warnings.warn(message, errors.ConvergenceWarning, stacklevel=3)
+            warn(message, errors.ConvergenceWarning)
         elif any(machine.no_margin for machine in machines):
             message = (
                 f"{name} found no margin: the classes overlap more than nu allows, so the "
                 "decisions are arbitrary. Raise nu above the error rate, or use SVC."
             )
-            warnings.warn(message, DataWarning, stacklevel=3)
+            warn(message, DataWarning)
         elif any(machine.imprecise for machine in machines):
             message = (
                 f"{name} cannot reach tol={self.tol:g}, because rounding exceeds it: the "
                 "kernel's values or C are too large. Standardise the inputs, lower C, or raise tol."
             )
-            warnings.warn(message, errors.ConvergenceWarning, stacklevel=3)
+            warn(message, errors.ConvergenceWarning)
 
     def _margins(self, X: Any) -> Array:
         X = kernel_inputs.check_new_points(self, X, accept_sparse="csr")
@@ -199,7 +199,7 @@ def _warn_of_unequal_scales(X: AnyPoints, kernel: Any) -> None:
             f"Column {largest} is on so large a scale that gamma='scale' makes the kernel ignore "
             "all the others. Standardise the inputs, or use kernel=RBF(), which does."
         )
-        warnings.warn(message, DataWarning, stacklevel=4)
+        warn(message, DataWarning)
 
 
 def check_cost(C: Any, *, allow_infinite: bool = False) -> None:
@@ -214,5 +214,5 @@ def check_nu(nu: Any) -> None:
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> Array:
-    weights = _checks.check_sample_weight(_checks.shares_as_rows(sample_weight), n_rows)
+    weights = _checks.check_sample_weight(sample_weight, n_rows)
     return np.ones(n_rows) if weights is None else weights

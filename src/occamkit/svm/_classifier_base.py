@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from occamkit import _checks
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._estimator._kernel_inputs import check_classification_points
 from occamkit._scoring import Classifier
 from occamkit._types import Array, ClassWeight, Indices
@@ -28,6 +29,7 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine, ABC):
     break_ties: bool
     multiclass: str
 
+    @weighted_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the points X, dense or sparse, and their labels y (n,)."""
         budget = self._budget()

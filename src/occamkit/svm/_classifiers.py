@@ -1,9 +1,8 @@
 """Support vector classification, with a price C for errors or a bound nu on their fraction."""
 
-import warnings
-
 import numpy as np
 
+from occamkit._caller import warn
 from occamkit._types import Array, ClassWeight, Seed
 from occamkit.errors import DataWarning, InputError
 from occamkit.svm import _machines
@@ -194,7 +193,7 @@ class NuSVC(SupportVectorClassifier):
             f"class_weight leaves no room for nu={self.nu:g}, so the heavier classes win nearly "
             f"everywhere. Lower nu below {limit:.4g}, or use SVC."
         )
-        warnings.warn(message, DataWarning, stacklevel=3)
+        warn(message, DataWarning)
 
     def _two_class_fit(self, budget: Budget, negative_target: float) -> TwoClassFit:
         return lambda matrix, positive, weights: _machines.classify_nu(

@@ -1,10 +1,9 @@
 """Class probabilities from margins, calibrated without changing any decision."""
 
-import warnings
-
 import numpy as np
 from scipy.special import logsumexp
 
+from occamkit._caller import warn
 from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.errors import DataWarning
@@ -20,11 +19,10 @@ def fit_temperature(scores: Array, labels: Indices, weights: Array) -> Temperatu
     target = own + (rival - own) / (weights.sum() + 2)
     spread = np.ptp(scores, axis=1).max()
     if spread and weights @ (target - scores.mean(axis=1)) <= 1e-9 * spread * weights.sum():
-        warnings.warn(
+        warn(
             "On held-out rows the machine is no better than chance, so its probabilities are "
             "nearly uniform. Add rows, standardise the inputs, or tune the kernel.",
             DataWarning,
-            stacklevel=4,
         )
         return TemperatureScaling(float(1e6 * spread))
     return TemperatureScaling.from_data(scores, labels, weights)

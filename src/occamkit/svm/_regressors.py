@@ -1,6 +1,5 @@
 """Support vector regression, with a tube of given width or one that leaves out a fraction nu."""
 
-import warnings
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
@@ -8,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import _checks
+from occamkit._caller import warn
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._estimator._kernel_inputs import check_regression_points
 from occamkit._scoring import Regressor
 from occamkit._types import Array, Indices, Seed
@@ -31,6 +32,7 @@ from occamkit.svm._training import TrainingRows
 class SupportVectorRegressor(Regressor, SupportVectorMachine, ABC):
     C: float
 
+    @weighted_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the points X, dense or sparse, and their targets y (n,)."""
         budget = self._budget()
@@ -57,7 +59,7 @@ class SupportVectorRegressor(Regressor, SupportVectorMachine, ABC):
                 f"A tube of epsilon={machine.epsilon:.3g} holds every target, so the model is a "
                 "constant. Lower epsilon, or standardise y."
             )
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(message, DataWarning)
         return self
 
     def predict(self, X: Any) -> Array:

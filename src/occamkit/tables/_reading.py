@@ -1,11 +1,11 @@
 """Opening a file as a table. The content decides the format, not the extension."""
 
 import os
-import warnings
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from occamkit._caller import warn
 from occamkit._files import PathLike
 from occamkit.errors import DataWarning, TableError
 from occamkit.tables._options import ReadOptions
@@ -87,11 +87,10 @@ def _typed(raw: RawTable, name: str) -> pl.Series:
         ) from None
     values = unnamed(values)
     if column.unit and not column.clock:
-        warnings.warn(
+        warn(
             f"Column {name!r} is in {column.unit!r}, which a dataframe cannot record. For a model "
             "to check the units of new files, give it occamkit.tables.open_table(path) instead.",
             DataWarning,
-            stacklevel=4,
         )
     if column.kind == "category" and cells.dtype != pl.String:
         return values.cast(pl.Categorical)

@@ -1,6 +1,5 @@
 """TableModel: the model behind the command line."""
 
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
@@ -13,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import estimator_html_repr
 
 from occamkit import _checks
-from occamkit._caller import spell_option
+from occamkit._caller import spell_option, warn
 from occamkit._files import PathLike
 from occamkit._types import Array, Progress, Seed
 from occamkit.distributions import Categorical, Predictive
@@ -379,7 +378,7 @@ class TableModel(BaseEstimator):
         """
         cells, design = self._read(table)
         if outside := self.encoder_.outside(cells):
-            warnings.warn(f"In some rows, {outside}.", DataWarning, stacklevel=3)
+            warn(f"In some rows, {outside}.", DataWarning)
         return self._predict(design)
 
     @each_target()

@@ -1,6 +1,5 @@
 """Gaussian process classification: logistic for two classes, and softmax for more."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +7,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from occamkit import _checks, errors
+from occamkit._caller import warn
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._estimator import _kernel_inputs as kernel_inputs
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._estimator._repeats import rows_without_copies
 from occamkit._memory import check_memory
@@ -112,6 +113,7 @@ class GPClassifier(LogProbabilityClassifier, KernelParametersMixin, BaseEstimato
         self.max_tuning_rows = max_tuning_rows
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Tune the kernel, then condition on the points X and their labels y (n,)."""
         self._check_parameters()
@@ -202,11 +204,10 @@ class GPClassifier(LogProbabilityClassifier, KernelParametersMixin, BaseEstimato
     ) -> Array:
         draws = sample_posterior(gram, labels, fit, self.n_draws, rng)
         if not draws.r_hat <= _LARGEST_R_HAT:
-            warnings.warn(
+            warn(
                 f"GPClassifier's chains disagree (R-hat {draws.r_hat:.3g}) after "
                 f"n_draws={self.n_draws}. Raise n_draws, or use method='ep'.",
                 errors.ConvergenceWarning,
-                stacklevel=3,
             )
         return draws.coefficients
 

@@ -53,7 +53,7 @@ def usable_noise_precision(
     if noise_precision is not None or n_observations >= 1e-6:
         return noise_precision
     problem = "too little to estimate the noise, so it is set to the target's size"
-    warn_light_weights(weight, problem, argument="noise_precision", stacklevel=6)
+    warn_light_weights(weight, problem, argument="noise_precision")
     return unit**-2
 
 

@@ -49,7 +49,7 @@ class GenerativeClassifier(LogProbabilityClassifier, SummaryClassifier):
 
     def _fit_summary(self, summary: Any) -> None:
         if self._counts_rows():
-            warn_unless_counts(summary.weights, stacklevel=4)
+            warn_unless_counts(summary.weights)
         prior = _class_prior(self.priors, summary.classes, summary.weights)
         log_likelihood, n_parameters = self._fit_densities(summary, prior)
         n_free_priors = int(np.count_nonzero(summary.weights)) - 1 if self.priors is None else 0

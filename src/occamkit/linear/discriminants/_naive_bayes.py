@@ -1,6 +1,5 @@
 """Naive Bayes for binary, categorical and continuous columns together."""
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from occamkit._caller import warn
 from occamkit._checks import (
     check_classification_data,
     check_finite,
@@ -112,11 +112,10 @@ class NaiveBayes(GenerativeClassifier):
     def _category_scores(self, X: Array, vocabularies: Vocabularies) -> tuple[Array, Array]:
         numbers, texts = (table.scores(X, vocabularies) for table in self.tables_)
         if guessed := [j for j in numbers[2] if not self.summary_.declared[j]]:
-            warnings.warn(
+            warn(
                 f"Column {guessed[0]} of X was taken for categories, so numbers that it never had "
                 "are ignored. If it is a measurement, list the true categories in `categorical`.",
                 DataWarning,
-                stacklevel=4,
             )
         return numbers[0] + texts[0], numbers[1] + texts[1]
 

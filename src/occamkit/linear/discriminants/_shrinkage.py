@@ -1,11 +1,11 @@
 """How far a covariance moves towards the pooled variances, which are ones in the units here."""
 
-import warnings
 from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
 
+from occamkit._caller import warn
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError
 from occamkit.linear.discriminants._class_geometry import NEGLIGIBLE_SPREAD
@@ -54,10 +54,9 @@ def shrink(
         # The target counts as at least one row, or a class without spread would never shrink.
         amount = 1.0 if error >= distance else max(float(error / distance), 1 / (freedom + 1))
     if singular and amount < SMALLEST_VARIANCE:
-        warnings.warn(
+        warn(
             f"With shrinkage={shrinkage} a covariance is singular, so the probabilities are far "
             "too sure. Use shrinkage='auto'.",
             DataWarning,
-            stacklevel=2,
         )
     return np.maximum((1 - amount) * variances + amount, SMALLEST_VARIANCE), amount

@@ -19,8 +19,8 @@ from occamkit._checks import (
     check_sample_weight,
     forget_fit,
     is_dask,
-    shares_as_rows,
 )
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._scoring import Classifier
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NotFittedError
@@ -51,11 +51,12 @@ class SummaryClassifier(Classifier, BaseEstimator):
         """Set the model's own attributes from a summary of at least two classes."""
         raise NotImplementedError
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to arrays or dataframes, in memory or on Dask. A weight of k is k copies of a row."""
         self._check_arguments()
         forget_fit(self)
-        summary = self._summarize(X, y, shares_as_rows(sample_weight), reset=True)
+        summary = self._summarize(X, y, sample_weight, reset=True)
         if len(summary.classes) < 2:
             raise InputError(
                 f"The rows of positive weight hold only one class, {summary.classes.tolist()[0]!r}."

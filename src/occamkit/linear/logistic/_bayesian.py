@@ -13,10 +13,10 @@ from occamkit._checks import (
     check_non_negative,
     check_positive,
     forget_fit,
-    shares_as_rows,
     warn_iteration_cap,
 )
 from occamkit._classifier import LogProbabilityClassifier
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._linalg import reciprocal
 from occamkit._types import Array, ClassWeight
 from occamkit.distributions import Normal
@@ -85,15 +85,16 @@ class BayesianLogisticRegression(LogProbabilityClassifier, BaseEstimator):
         self.max_iter = max_iter
         self.tol = tol
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the posterior. A sample weight of k counts as k copies of the row."""
         self._check_arguments()
         forget_fit(self)
-        rows = prepare_rows(self, X, y, shares_as_rows(sample_weight))
+        rows = prepare_rows(self, X, y, sample_weight)
         check_hessian_fits(
             rows, "Use fewer of them, or LogisticRegression, which needs no Hessian."
         )
-        warn_unless_counts(rows.class_totals, stacklevel=2)
+        warn_unless_counts(rows.class_totals)
         encoding = rows.encoding
         given = self.weight_precision
         normalize = self.normalize and given is None

@@ -1,9 +1,8 @@
 """The maximum of a logistic model's likelihood, penalised or not, by the solver that suits."""
 
-import warnings
-
 import numpy as np
 
+from occamkit._caller import warn
 from occamkit._checks import warn_iteration_cap
 from occamkit._memory import check_memory
 from occamkit._types import Array
@@ -48,12 +47,11 @@ def maximize(
         log_likelihood = mode.log_joint - problem.log_prior(mode.point)
         optimum = Optimum(mode.point, log_likelihood, mode.n_iter, mode.converged)
     if optimum.separated:
-        warnings.warn(
+        warn(
             "The classes show complete or quasi-complete separation, so the unpenalised weights "
             "have no finite optimum and their size means nothing. Use a finite C, or "
             "BayesianLogisticRegression.",
             ConvergenceWarning,
-            stacklevel=3,
         )
     elif not optimum.converged:
         warn_iteration_cap(SOLVERS[solver].title, cap)

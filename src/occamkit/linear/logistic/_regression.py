@@ -15,9 +15,9 @@ from occamkit._checks import (
     class_factors,
     forget_fit,
     is_dask,
-    shares_as_rows,
 )
 from occamkit._classifier import LogProbabilityClassifier, stream_classes
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._estimator._overflow import refuses_overflow
 from occamkit._types import Array, ClassWeight, Seed
 from occamkit.errors import InputError
@@ -108,14 +108,15 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the weights. A sample weight of k counts as k copies of the row."""
         self._check_arguments()
         if not self.warm_start:
             forget_fit(self)
-        rows = prepare_rows(self, X, y, shares_as_rows(sample_weight))
+        rows = prepare_rows(self, X, y, sample_weight)
         if self._precision(rows.encoding) is not None:
-            warn_unless_counts(rows.class_totals, stacklevel=2)
+            warn_unless_counts(rows.class_totals)
         solver = choose_solver(self.solver, rows)
         optimum = maximize(
             rows,

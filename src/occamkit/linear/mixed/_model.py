@@ -7,7 +7,6 @@ maximise it. Below, P = V^-1 - V^-1 X (X^T V^-1 X)^-1 X^T V^-1.
 """
 
 import math
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
+from occamkit._caller import warn
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
@@ -173,7 +173,7 @@ class MixedModel:
         """
         if not self._converged:
             message = "The variances of the mixed model did not settle, so its intervals are rough."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
         best = self._best
         doubt = _inverse(best.information, self.estimated)
         steps = linalg.solve_triangular(best.triangle, directions.T, trans="T").T

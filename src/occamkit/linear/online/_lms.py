@@ -17,6 +17,7 @@ from occamkit._checks import (
     forget_fit,
     warn_iteration_cap,
 )
+from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._overflow import refuses_overflow
 from occamkit._linalg import column_mean_and_spread, reciprocal
 from occamkit._scoring import Regressor
@@ -67,6 +68,7 @@ class LMSRegressor(Regressor, BaseEstimator):
         self.shuffle = shuffle
         self.random_state = random_state
 
+    @threads_by_size
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Start from zero, and pass over the rows until the error stops falling."""
         X, y = self._prepare(X, y, reset=True)

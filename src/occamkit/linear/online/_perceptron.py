@@ -1,12 +1,12 @@
 """Rosenblatt's perceptron, and Widrow and Hoff's adaline."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
+from occamkit._caller import warn
 from occamkit._checks import (
     check_choice,
     check_classification_data,
@@ -18,9 +18,9 @@ from occamkit._checks import (
     check_sample_weight,
     class_factors,
     forget_fit,
-    shares_as_rows,
     warn_iteration_cap,
 )
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._estimator._overflow import refuses_overflow
 from occamkit._linalg import matmul, reciprocal
 from occamkit._types import Array, ClassWeight, Indices, Seed
@@ -107,13 +107,14 @@ class Perceptron(ScoreClassifier, BaseEstimator):
         self.class_weight = class_weight
         self.warm_start = warm_start
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the weights. A sample weight of k counts as k copies of the row."""
         self._check_arguments()
         if not self.warm_start:
             forget_fit(self)
         X, classes, codes = check_classification_data(self, X, y)
-        X, classes, codes, counts = self._weighted(X, classes, codes, shares_as_rows(sample_weight))
+        X, classes, codes, counts = self._weighted(X, classes, codes, sample_weight)
         _check_two_classes(classes)
         resume = (
             self.warm_start
@@ -273,12 +274,11 @@ class Perceptron(ScoreClassifier, BaseEstimator):
         elif not self.separated_.all():
             label = self.classes_[-len(runs) :][~self.separated_].tolist()[0]
             ending = f"at max_iter={self.max_iter}" if capped else "improving"
-            warnings.warn(
+            warn(
                 f"The perceptron stopped {ending} with rows still misclassified: class {label!r} "
                 "is not linearly separable from the rest, or more epochs are needed. Use "
                 "rule='adaline' or LogisticRegression, or set tol=None and raise max_iter.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
 
 

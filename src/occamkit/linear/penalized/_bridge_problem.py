@@ -97,7 +97,7 @@ class BridgeProblem:
         ignores_inputs = len(log_alphas) > 1 and best[0] == log_alphas[0]
         if starved or (ignores_inputs and n_rows <= _FEW_ROWS):
             problem = "too little to choose alpha, so the fit may ignore even a strong signal"
-            warn_light_weights(n_rows, problem, argument="alpha", stacklevel=5)
+            warn_light_weights(n_rows, problem, argument="alpha")
         return float(representable(best[0])), best[1] * self.coef_unit, best[2]
 
     def default_log_alphas(self) -> Array:

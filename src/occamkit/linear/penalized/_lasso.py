@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_choice, is_dask, shares_as_rows
+from occamkit._checks import check_choice, is_dask
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 from occamkit.inference import Moments
@@ -74,6 +75,7 @@ class Lasso(PenalizedRegressor):
         check_choice("selection", self.selection, ("cyclic", "random"))
         super()._check_arguments()
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to these rows alone. A sample weight of k counts as k copies of the row.
 
@@ -82,7 +84,7 @@ class Lasso(PenalizedRegressor):
         if self.alpha is None or self.precompute is True or is_dask(X):
             return super().fit(X, y, sample_weight)
         self._start(reset=True)
-        X, y, weights = check_rows(self, X, y, shares_as_rows(sample_weight), reset=True)
+        X, y, weights = check_rows(self, X, y, sample_weight, reset=True)
         alpha, screened = float(self.alpha), None
 
         def solve(moments: Moments) -> tuple[Array, int]:

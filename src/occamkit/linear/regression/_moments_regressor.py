@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from occamkit._checks import check_choice, check_new_inputs, forget_fit, shares_as_rows
+from occamkit._checks import check_choice, check_new_inputs, forget_fit
+from occamkit._estimator._fitting import weighted_fit
 from occamkit._estimator._overflow import refuses_overflow
 from occamkit._scoring import Regressor
 from occamkit._types import Array
@@ -33,12 +34,13 @@ class MomentsRegressor(Regressor, BaseEstimator, ABC):
         """Return whether the summary should hold the rows themselves while they are few."""
         return False
 
+    @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to these rows alone. A sample weight of k counts as k copies of the row.
 
         X may be a Dask array or dataframe, whose chunks are then summarised on the workers.
         """
-        return self._fit_anew(X, y, shares_as_rows(sample_weight))
+        return self._fit_anew(X, y, sample_weight)
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None

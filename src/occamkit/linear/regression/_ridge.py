@@ -126,7 +126,7 @@ class Ridge(MultiOutputMixin, MomentsRegressor):
             # One weight and the intercept would use up every row.
             if moments.weight <= 2:
                 problem = "too little to choose alpha, so the fit may ignore X"
-                warn_light_weights(moments.weight, problem, argument="alpha", stacklevel=5)
+                warn_light_weights(moments.weight, problem, argument="alpha")
             return np.array([best_penalty(s, generalized_cross_validation(s)) for s in spectra])
         d, weights = moments.n_features, rows[:, -1].copy()
         centred = (rows[:, :-1] - moments.mean) - moments.mean_remainder

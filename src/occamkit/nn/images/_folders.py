@@ -1,7 +1,6 @@
 """Finding the images in a folder, and their classes."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from occamkit._caller import warn
 from occamkit._files import IMAGE_SUFFIXES, PathLike
 from occamkit.errors import DataWarning, InputError
 from occamkit.nn.images._reading import Size, read_images
@@ -100,4 +100,4 @@ def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 def warn_skipped(paths: list[Path], why: str) -> None:
     if paths:
         listed = ", ".join(map(str, paths[:3])) + (", …" if len(paths) > 3 else "")
-        warnings.warn(f"Skipped {len(paths)} item(s) {why}: {listed}", DataWarning, stacklevel=3)
+        warn(f"Skipped {len(paths)} item(s) {why}: {listed}", DataWarning)

@@ -1,10 +1,10 @@
 """Arrays or files as images of one size, for the networks that judge a whole image."""
 
-import warnings
 from typing import Any
 
 from numpy.typing import NDArray
 
+from occamkit._caller import warn
 from occamkit.errors import DataWarning, InputError
 from occamkit.nn._pixels import ImageScaling, check_images, count_axes
 from occamkit.nn.images._folders import files_in
@@ -36,11 +36,10 @@ def new_images(X: Any, scaling: ImageScaling) -> NDArray[Any]:
         found = ImageFiles.like(files, scaling)
         flat = [header.path for header in found.headers if header.size[:-2] == (1,)]
         if flat and scaling.size[0] > 1:
-            warnings.warn(
+            warn(
                 f"The model is for volumes, but {len(flat)} file(s) hold one slice, such as "
                 f"{flat[0]}. It was repeated, so the prediction may be meaningless.",
                 DataWarning,
-                stacklevel=4,
             )
         X = found.stack(scaling.size)
     return scaling.check(X)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
+from occamkit._caller import warn
 from occamkit._checks import check_choice, check_count
 from occamkit._files import PathLike
 from occamkit._memory import check_memory
@@ -84,11 +84,10 @@ class ImageFiles:
         if stacks:
             headers = [h._replace(size=(h.n_frames, *h.size)[-3:]) for h in headers]
         elif several := [header.path for header in headers if header.n_frames > 1]:
-            warnings.warn(
+            warn(
                 f"Only the first frame is read of {len(several)} file(s) with several, such as "
                 f"{several[0]}. Pass an array to use the others.",
                 DataWarning,
-                stacklevel=3,
             )
         if len(kinds := {len(header.size): header.path for header in headers}) > 1:
             raise InputError(f"{kinds[3]} is a volume, and {kinds[2]} is not. Use one kind.")

@@ -1,6 +1,5 @@
 """Users' sequences (strings, lists of tokens, real vectors) as arrays for a network, and back."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from occamkit._caller import warn
 from occamkit._checks import check_choice, check_count, is_dask, unmasked
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
@@ -200,4 +200,4 @@ def _check_tokens(rows: list[Any], name: str, unit: str) -> list[Any]:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=4)
+    warn(message, DataWarning)

@@ -1,12 +1,12 @@
 """What a translator and a captioner share: training on target sequences, and decoding them."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from occamkit._caller import warn
 from occamkit._checks import check_count, check_fitted, check_positive, check_random_state
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
@@ -137,11 +137,10 @@ class BaseWriter(BaseNetwork):
 
     def _outputs(self, found: list[Decoded]) -> list[Any]:
         if cut := [i for i, decoded in enumerate(found) if decoded.tokens[-1] != BLANK]:
-            warnings.warn(
+            warn(
                 f"{len(cut)} outputs had not ended at max_length and were cut, first that of "
                 f"X[{cut[0]}]. Raise max_length, or train longer.",
                 OccamWarning,
-                stacklevel=3,
             )
         coding = Coding(**self.output_coding_)
         return [coding.decode(decoded.tokens) for decoded in found]

@@ -1,6 +1,5 @@
 """Boxes from Pascal VOC, COCO and YOLO files, and keypoints from COCO's."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
+from occamkit._caller import warn
 from occamkit._files import PathLike
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError
@@ -52,11 +52,10 @@ def read_boxes(
     boxes = list(map(_in_pixels, items, ImageFiles.open(files).sizes))
     kept = [(own[:, 2:] > own[:, :2]).all(axis=1) for own in boxes]
     if flat := [item.source for item, own in zip(items, kept, strict=True) if not own.all()]:
-        warnings.warn(
+        warn(
             f"Left out {sum(np.sum(~own) for own in kept)} box(es) with no area within the image, "
             f"as in {flat[0]}.",
             DataWarning,
-            stacklevel=2,
         )
     names = [np.array(item.labels)[own] for item, own in zip(items, kept, strict=True)]
     return files, [own[rows] for own, rows in zip(boxes, kept, strict=True)], names

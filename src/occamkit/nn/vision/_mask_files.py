@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageOps, ImageSequence
 
+from occamkit._caller import warn
 from occamkit._files import PathLike
 from occamkit.errors import DataWarning, InputError
 from occamkit.nn.images._annotations import by_name
@@ -59,11 +59,10 @@ def _warn_of_other_palettes(paths: list[PathLike], masks: list[NDArray[Any]]) ->
             colour = (palette or [])[3 * index : 3 * index + 3]
             known, other = first.setdefault(index, (colour, path))
             if colour != known:
-                warnings.warn(
+                warn(
                     f"The masks {other} and {path} give the index {index} different colours. The "
                     "indices are the classes. If the colours should be, save the masks as RGB.",
                     DataWarning,
-                    stacklevel=3,
                 )
                 return
 

@@ -1,12 +1,12 @@
 """What LSTD, LSTDQ and LSPI share: setting up the equations, and reading off the values."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from occamkit._caller import warn
 from occamkit._checks import check_fitted, check_fraction, forget_fit
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import DataWarning, InputError
@@ -40,11 +40,10 @@ class LinearValues(BaseEstimator):
         samples.use(basis, self.discount)
         system = BlockSystem(samples, ridge, centered=self.basis is None)
         if ridge and system.n_faint > samples.n_features / 4:
-            warnings.warn(
+            warn(
                 f"{system.n_faint} of {samples.n_features} features are so small over the log, "
                 "beside the others, that they hardly count. Scale them to a size near 1.",
                 DataWarning,
-                stacklevel=3,
             )
         return system
 
@@ -114,9 +113,8 @@ class LinearQ(LinearValues):
         self.uncovered_ = gaps = np.where(never, 1.0, system.gaps())
         for action in np.flatnonzero(gaps > 0.01):
             where = "at all" if never[action] else f"in {gaps[action]:.0%} of the states it reaches"
-            warnings.warn(
+            warn(
                 f"The log does not cover action {action} {where}. The policy takes an action only "
                 "where the log covers it; log some steps with it, if it may be better.",
                 DataWarning,
-                stacklevel=3,
             )

@@ -1,10 +1,10 @@
 """Least-squares policy iteration."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 
+from occamkit._caller import warn
 from occamkit._checks import check_count, check_non_negative, warn_iteration_cap
 from occamkit.errors import ConvergenceWarning, DataWarning
 from occamkit.rl.batch._default_basis import Bumps, StateTable
@@ -73,11 +73,10 @@ class LSPI(LinearQ):
         if system.samples.n_actions > 1:
             _warn_of_rare_rewards(system, self.discount)
         if self.cycle_length_:
-            warnings.warn(
+            warn(
                 f"LSPI cycles among {self.cycle_length_} policies, and kept the one with the least "
                 "Bellman error. More varied steps or other features may settle it.",
                 ConvergenceWarning,
-                stacklevel=2,
             )
         elif not self.converged_:
             warn_iteration_cap("LSPI", self.max_iter)
@@ -101,9 +100,8 @@ def _warn_of_rare_rewards(system: BlockSystem, discount: float) -> None:
             "or ending, so the policy is unreliable."
         )
     lower = ", or lower the discount" if discount == 1 else ""
-    warnings.warn(
+    warn(
         f"{fault} Log more steps that reach a goal or fail: longer episodes, varied starts or a "
         f"better policy{lower}.",
         DataWarning,
-        stacklevel=3,
     )

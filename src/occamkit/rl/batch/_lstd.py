@@ -1,11 +1,11 @@
 """The values of a fixed policy, from a log."""
 
-import warnings
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from occamkit._caller import warn
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import DataWarning
 from occamkit.rl.batch._linear_q import LinearQ, LinearValues
@@ -66,12 +66,11 @@ class LSTDQ(LinearQ):
         matrix, target, guessed = system.equations(partial(_followed, act))
         self._keep(system, system.solve(matrix, target))
         if guessed >= 0.5:
-            warnings.warn(
+            warn(
                 f"After {guessed:,.0f} of {system.n:,.0f} steps the policy takes an action that "
                 "the log does not cover there. The log's average value stands in for it; log some "
                 "steps with this policy.",
                 DataWarning,
-                stacklevel=2,
             )
         return self
 

@@ -1,6 +1,5 @@
 """Least-squares policy iteration for zero-sum games."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from occamkit._caller import warn
 from occamkit._checks import check_count, check_fitted, check_random_state
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
@@ -146,10 +146,9 @@ def _warn_of_gaps(features: Any, log: Transitions, shape: tuple[int, int]) -> No
     gaps = active @ (active.T @ taken) == 0
     if (share := gaps.any(axis=1).mean()) > 0.01:
         move, reply = divmod(gaps.sum(axis=0).argmax(), shape[1])
-        warnings.warn(
+        warn(
             f"In {share:.0%} of its steps the log lacks some pair of moves for that state, most "
             f"often move {move} with reply {reply}. Such a pair is valued at 0. Log more steps, "
             "from more varied starts.",
             DataWarning,
-            stacklevel=3,
         )

@@ -2,13 +2,13 @@
 
 import copy
 import math
-import warnings
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from occamkit._caller import warn
 from occamkit._checks import (
     check_choice,
     check_count,
@@ -167,11 +167,10 @@ class Learner(BaseEstimator):
         if is_table(table := self.value_function_):
             seen = table.counts[table.basis(states)].any(axis=1)
             if not seen.all():
-                warnings.warn(
+                warn(
                     "Learning never took a step from some of these states, so their values are "
                     "the initial ones. visits_ shows which. Learn for longer, or from more starts.",
                     DataWarning,
-                    stacklevel=3,
                 )
         return states
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from occamkit import errors
+from occamkit._caller import warn
 from occamkit._jit import compiled
 from occamkit._memory import check_memory
 from occamkit._quiet import quiet
@@ -178,11 +178,10 @@ def fit_returns(task: Task, values: Weighted, experience: Experience) -> Update:
                 misses = np.append(earlier_targets, targets) - design @ weights
                 weights[:] += scales * lsqr(scaled, misses, iter_lim=200)[0]
         if last_stage:
-            warnings.warn(
+            warn(
                 "Monte Carlo's values did not settle, because too much of the return lies beyond "
                 "the point where episodes are cut off. Raise max_steps, or lower the discount.",
                 errors.ConvergenceWarning,
-                stacklevel=6,
             )
 
     return update

@@ -1,6 +1,5 @@
 """The four kinds of return, as solving and evaluating both need them."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import errors
+from occamkit._caller import warn
 from occamkit._checks import as_float_array, check_count, check_positive
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
@@ -93,7 +93,7 @@ def results(
         q_values = (mdp.transitions @ (mdp.discount * later)).reshape(mdp.rewards.shape)
     q_values += mdp.rewards
     if note := _shortfall(found, tol):
-        warnings.warn(note, errors.ConvergenceWarning, stacklevel=3)
+        warn(note, errors.ConvergenceWarning)
     return {
         "values": found.values,
         "error_bound": float(found.bound),

@@ -1,12 +1,12 @@
 """Rollout classification policy iteration."""
 
-import warnings
 from copy import copy
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from occamkit._caller import warn
 from occamkit._checks import (
     check_choice,
     check_count,
@@ -145,11 +145,10 @@ class RCPI(BaseEstimator):
         self.states_, self.advantages_ = np.array(places), np.array(advantages)
         self.n_features_in_ = len(region.low)
         if scores[self.best_iteration_] < scores[0]:
-            warnings.warn(
+            warn(
                 f"No learned policy scored as well as the first ({scores[self.best_iteration_]:.4g}"
                 f" against {scores[0]:.4g}). Raise n_states and n_rollouts, or change classifier.",
                 DataWarning,
-                stacklevel=2,
             )
         return self
 

@@ -1,6 +1,5 @@
 """Costs and priors as users write them, matched to a model's classes."""
 
-import warnings
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from occamkit._caller import warn
 from occamkit._types import Array
 from occamkit.decision import REFER, LossMatrix, adjust_priors
 from occamkit.distributions import Categorical
@@ -75,7 +75,7 @@ def warn_of_lost_classes(loss: LossMatrix) -> None:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=2)
+    warn(message, DataWarning)
 
 
 def _read_costs(table: Any) -> LossMatrix:

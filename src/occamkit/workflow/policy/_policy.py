@@ -1,7 +1,6 @@
 """A policy that knows its columns and actions by name."""
 
 import textwrap
-import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import asdict
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator
 
+from occamkit._caller import warn
 from occamkit._checks import check_fitted
 from occamkit._numerals import count, percent
 from occamkit._types import Array, Indices
@@ -93,7 +93,7 @@ class TablePolicy(BaseEstimator):
         if not np.ptp(steps.rewards) and not steps.terminal.any():
             doubts.append("Every reward is the same, so no action is better than another.")
         for doubt in doubts:
-            warnings.warn(doubt, DataWarning, stacklevel=2)
+            warn(doubt, DataWarning)
         self.notes_ = (*log.notes, *doubts)
         return self
 

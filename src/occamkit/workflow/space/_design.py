@@ -1,6 +1,5 @@
 """From stated factors and constraints to a table of first runs."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from occamkit import _checks
+from occamkit._caller import warn
 from occamkit._numerals import count as counted
 from occamkit._types import Seed
 from occamkit.errors import DataWarning, InputError
@@ -77,4 +77,4 @@ def design(
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=3)
+    warn(message, DataWarning)

@@ -1,6 +1,5 @@
 """The space of a fitted model: what its table shows, and what the user states in place of that."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.spatial.distance import cdist
 
+from occamkit._caller import warn
 from occamkit._types import Array, Mask
 from occamkit.errors import DataWarning, InputError, TableError
 from occamkit.linear.columns._constraints import SPARE_ROWS
@@ -166,11 +166,10 @@ def _warn_of_unknown_sums(space: Space, n_rows: int, widened: Mask) -> None:
     fixed &= ~space.grid.weights.any(axis=0)
     if fixed.any() and amounts.sum() > 2 and n_rows < amounts.sum() + SPARE_ROWS:
         name = space.names[fixed.argmax()]
-        warnings.warn(
+        warn(
             f"{n_rows} rows cannot show whether {name} follows from the other inputs, so they were "
             f'chosen freely. If it does, state how in a constraint, as in "{name} = 2*a + b".',
             DataWarning,
-            stacklevel=4,
         )
 
 

@@ -1,6 +1,5 @@
 """From a fitted model and its goals to a table of experiments."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from occamkit import _checks
+from occamkit._caller import warn
 from occamkit._numerals import count as counted
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError
@@ -111,7 +111,7 @@ def choose(
         chosen = _from_table(raw, inputs, acquire, count, rng, repeats=repeats)
     if chosen.cells.height < count:
         rows = counted(chosen.cells.height, "row")
-        warnings.warn(f"Only {rows} could be suggested, not {count:,}.", DataWarning, stacklevel=3)
+        warn(f"Only {rows} could be suggested, not {count:,}.", DataWarning)
 
     added, notes = _predictions(model, chosen, request.goals), []
     if n_pending := len(inputs.space.pending):
