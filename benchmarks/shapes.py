@@ -1,6 +1,7 @@
 """Every estimator of matrices, on tiny, wide, long and many-class tables, beside scikit-learn.
 
-SEED=7 draws other tables, and ESTIMATORS="Ridge SVC" picks estimators.
+SEED=7 draws other tables, and ESTIMATORS="Ridge SVC" picks estimators. On a busy machine,
+CLOCK=cpu counts processor time.
 """
 
 import inspect
@@ -43,7 +44,8 @@ _SHAPES = {
 # Methods that cost the square or the cube of the rows get shorter tables.
 _LONGEST = {"gp": 400, "rvm": 500, "svm": 2000, "smoothing": 2000, "mlp": 2000}
 _LONGEST |= {"KernelPCA": 2000, "GPLVM": 150, "MixturePPCA": 2000}
-_NEW_ROWS, _SLACK_SECONDS, _ENOUGH_SECONDS = 200, 0.0005, 0.25
+_NEW_ROWS, _SLACK_SECONDS, _ENOUGH_SECONDS = 200, 0.0005, 0.1
+_clock = time.process_time if os.environ.get("CLOCK") == "cpu" else time.perf_counter
 
 
 def _peers(d: int) -> dict[str, tuple[dict[str, Any], Any]]:
@@ -105,10 +107,10 @@ def _seconds(job: Callable[[], Any]) -> float:
     """Return the best time of up to twenty runs. The first counts only if it is very slow."""
     times: list[float] = []
     while len(times) < 2 or (sum(times[1:]) < _ENOUGH_SECONDS and len(times) < 20):
-        start = time.perf_counter()
+        start = _clock()
         job()
-        times.append(time.perf_counter() - start)
-        if times[0] > 5:
+        times.append(_clock() - start)
+        if times[0] > 3:
             break
     return min(times)
 
