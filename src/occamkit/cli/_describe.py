@@ -54,7 +54,7 @@ def _print_parts(fitted: "TableModel") -> None:
 
 def _print_equation(equation: Mapping[str, Any]) -> None:
     from occamkit.workflow.equation import equation_notes, equation_tables, formula
-    from occamkit.workflow.text._summary import section_text
+    from occamkit.workflow.text import section_text
 
     print("\nThe equation:", *formula(equation), sep="\n  ")
     print(f"\n{section_text('To apply it:', equation_notes(equation))}")

@@ -69,7 +69,7 @@ def _evaluate_model(
 ) -> None:
     import numpy as np
 
-    from occamkit.workflow.targets._several import deal_out
+    from occamkit.workflow.targets import deal_out
 
     scores = fitted.evaluate(raw, **given, groups=split_names(groups, raw.cells.columns))
     each = scores if fitted.by_target_ else {fitted.targets_[0]: scores}
@@ -93,9 +93,8 @@ def _evaluate_model(
 def _print_scores(
     fitted: "TableModel", scores: dict[str, Any], path: Path, given: dict[str, Any]
 ) -> None:
-    from occamkit.workflow.decisions._rule import choose_rule
-    from occamkit.workflow.text._rule_words import rule_sentences, score_sentences
-    from occamkit.workflow.text._summary import evaluation_sentences
+    from occamkit.workflow.decisions import choose_rule
+    from occamkit.workflow.text import evaluation_sentences, rule_sentences, score_sentences
 
     about = fitted.target_.column.name, fitted.target_.column.unit, fitted.target_.has_errors
     log_score = (

@@ -53,9 +53,9 @@ def predict(
     """Add predictions, with intervals or probabilities, or a policy's actions to a table."""
     from occamkit.tables import append_columns, batches_with_images, write_batches
     from occamkit.workflow import TableModel
-    from occamkit.workflow.decisions._rule import choose_rule
-    from occamkit.workflow.targets._several import deal_out
-    from occamkit.workflow.text._rule_words import rule_sentences
+    from occamkit.workflow.decisions import choose_rule
+    from occamkit.workflow.targets import deal_out
+    from occamkit.workflow.text import rule_sentences
 
     fitted = load_model(model)
     targets = fitted.targets_ if isinstance(fitted, TableModel) else ()

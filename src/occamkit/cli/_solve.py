@@ -38,7 +38,7 @@ def solve(
     The columns are state, action, next_state, probability and reward.
     """
     from occamkit.tables import open_table, write_table
-    from occamkit.workflow.policy._mdp_table import TransitionTable
+    from occamkit.workflow.policy import TransitionTable
 
     if average and (discount is not None or horizon is not None):
         raise InputError("--average has no discount or horizon. Give only one or the other.")

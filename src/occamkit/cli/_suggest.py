@@ -72,8 +72,7 @@ def suggest(
 ) -> None:
     """Choose the next experiments: to raise or lower targets, to meet limits, or to learn."""
     from occamkit.tables import open_table, write_table
-    from occamkit.workflow.suggest._goals import read_request
-    from occamkit.workflow.suggest._suggest import choose
+    from occamkit.workflow.suggest import choose, read_request
 
     check_output(out, model=model, candidates=candidates or model)
     fitted = load_table_model(model)

@@ -56,7 +56,7 @@ def by_target(
 ) -> Any:
     """Return one value for all targets, or a mapping if any text begins with a target's name."""
     from occamkit.tables._text import listed
-    from occamkit.workflow.targets._several import find_target
+    from occamkit.workflow.targets import find_target
 
     values: dict[str | None, Any] = {}
     for text in texts or ():

@@ -14,10 +14,8 @@ from occamkit.plots._campaign import MapAxis, progress, response_map, trade_off
 from occamkit.plots._style import with_unit
 from occamkit.report._svg import inline_svg
 from occamkit.workflow import TableModel
-from occamkit.workflow.space._factor import translate
-from occamkit.workflow.space._response import response_of
-from occamkit.workflow.space._results import Results
-from occamkit.workflow.text._summary import in_words
+from occamkit.workflow.space import Results, response_of, translate
+from occamkit.workflow.text import in_words
 
 _MOST_TRADED, _LEAST_PAIRS, _MOST_SHOWN_INPUTS = 3, 3, 8
 _WORDS = {1: "high", -1: "low"}

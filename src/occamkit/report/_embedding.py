@@ -14,7 +14,7 @@ from occamkit._types import Indices
 from occamkit.errors import InputTypeError
 from occamkit.report._svg import inline_svg
 from occamkit.report._templates import fill_template
-from occamkit.workflow.embed._embedding import Embedding
+from occamkit.workflow import Embedding
 
 _MOST_POINTS, _MOST_DIMENSIONS, _MOST_COLUMNS = 5000, 5, 30
 

@@ -16,9 +16,8 @@ from occamkit._numerals import amount, count, score
 from occamkit._types import Array
 from occamkit.plots import ModelPlots
 from occamkit.report._svg import inline_svg
-from occamkit.workflow.insights import Effect, Importance, Insights, OddRow
-from occamkit.workflow.insights._results import PicturedRow
-from occamkit.workflow.text._summary import importance_sentence, in_words
+from occamkit.workflow.insights import Effect, Importance, Insights, OddRow, PicturedRow
+from occamkit.workflow.text import importance_sentence, in_words
 
 # A curve turns if it comes back by this share of its whole range, and by more than its band.
 _TURN = 0.15

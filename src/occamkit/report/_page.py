@@ -22,7 +22,7 @@ from occamkit.report._sections import equation_section, rule_section
 from occamkit.report._templates import fill_template
 from occamkit.report._verdicts import quality_verdict
 from occamkit.workflow import TableModel
-from occamkit.workflow.text._summary import check_sections, in_words, split_notes
+from occamkit.workflow.text import check_sections, in_words, split_notes
 
 # The user's text has been escaped, so `<` begins only the page's own tags.
 _TAG = re.compile(r"<[^>]*>")

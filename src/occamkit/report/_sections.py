@@ -11,7 +11,7 @@ from occamkit.workflow.equation import (
     formula,
     term_meaning,
 )
-from occamkit.workflow.text._rule_words import estimate_text, rule_sentences, undecided_sentences
+from occamkit.workflow.text import estimate_text, rule_sentences, undecided_sentences
 
 
 def rule_section(about: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from occamkit._numerals import amount, count, percent
 from occamkit._types import Array, Indices, Mask
-from occamkit.workflow.text._summary import in_words
+from occamkit.workflow.text import in_words
 
 _FEW_ROWS = 30
 # A gap must exceed both chance, in standard deviations, and a size that could matter.

@@ -6,10 +6,9 @@ from occamkit.errors import OccamError
 from occamkit.serve._files import problem_of
 from occamkit.tables import RawTable
 from occamkit.tables._text import as_text, unnamed
-from occamkit.workflow.encoding._features import learn_feature
-from occamkit.workflow.encoding._identifiers import is_identifier, note_on_unused, read_inputs
-from occamkit.workflow.space._failure import failure_words, without_failures
-from occamkit.workflow.targets._limits import read_limits
+from occamkit.workflow.encoding import is_identifier, learn_feature, note_on_unused, read_inputs
+from occamkit.workflow.space import failure_words, without_failures
+from occamkit.workflow.targets import read_limits
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 40
 

@@ -13,7 +13,7 @@ from occamkit.serve._files import Upload, as_download, download_name
 from occamkit.serve._state import ROOM_TO_FIT, JobFolder, Model, OwnState, Uploaded
 from occamkit.tables import RawTable, append_columns, as_raw_table, find_column
 from occamkit.tables._text import listed
-from occamkit.workflow.explain._profile import profile
+from occamkit.workflow.explain import profile
 
 api = APIRouter(prefix="/api")
 
@@ -75,8 +75,7 @@ def what_if(served: Model, asked: _requests.Profile) -> Answer:
 def suggest(served: Model, folder: JobFolder, asked: _requests.Suggest) -> Answer:
     """The experiments that `occamkit suggest` chooses, as rows and as a file."""
     # This loads the search, which the other routes need not wait for.
-    from occamkit.workflow.suggest._goals import read_request
-    from occamkit.workflow.suggest._suggest import choose
+    from occamkit.workflow.suggest import choose, read_request
 
     model, stated = (
         served.model,

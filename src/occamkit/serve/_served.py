@@ -8,7 +8,7 @@ from typing import Any
 from occamkit.report import render_report
 from occamkit.report._verdicts import quality_verdict
 from occamkit.workflow import TableModel
-from occamkit.workflow.explain._controls import Control, controls_of
+from occamkit.workflow.explain import Control, controls_of
 
 
 @dataclass(eq=False)

@@ -1,1 +1,6 @@
 """Columns to features, and the density of the inputs, for missing cells and implausible rows."""
+
+import lazy_loader
+
+# __init__.pyi has what the layers above may use. Each name loads on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,4 +1,9 @@
 from ._factor import Factor as Factor
+from ._factor import translate as translate
+from ._failure import failure_words as failure_words
+from ._failure import without_failures as without_failures
 from ._inferred import space_of as space_of
 from ._region import Region as Region
+from ._response import response_of as response_of
+from ._results import Results as Results
 from ._space import Space as Space

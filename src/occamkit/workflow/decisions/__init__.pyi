@@ -1,0 +1,1 @@
+from ._rule import choose_rule as choose_rule

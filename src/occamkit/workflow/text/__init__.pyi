@@ -1,0 +1,10 @@
+from ._rule_words import estimate_text as estimate_text
+from ._rule_words import rule_sentences as rule_sentences
+from ._rule_words import score_sentences as score_sentences
+from ._rule_words import undecided_sentences as undecided_sentences
+from ._summary import check_sections as check_sections
+from ._summary import evaluation_sentences as evaluation_sentences
+from ._summary import importance_sentence as importance_sentence
+from ._summary import in_words as in_words
+from ._summary import section_text as section_text
+from ._summary import split_notes as split_notes
