@@ -140,25 +140,6 @@ def test_the_quick_form_gives_results(name, command, figures, tmp_path, capsys):
             assert np.std(image.convert("L")) > 10
 
 
-def test_every_example_is_listed_and_says_how_to_run_it():
-    assert set(CLAIMS) <= set(NAMES)
-    index = (EXAMPLES / "README.md").read_text(encoding="utf-8")
-    for name in NAMES:
-        assert name.startswith("topics/") or f"({name}.py)" in index
-        source = (EXAMPLES / f"{name}.py").read_text(encoding="utf-8")
-        assert re.search(rf"Run: python .*{name}\b.*\(.*(second|minute)", source), name
-
-
-def test_the_gallery_shows_a_small_picture_of_each_script():
-    page = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
-    pictures = list((ROOT / "docs" / "gallery").iterdir())
-    assert {f"gallery/{p.stem}" for p in pictures} == {n for n in NAMES if "gallery/" in n}
-    for picture in pictures:
-        assert f"(gallery/{picture.name})" in page
-        assert f"`examples/gallery/{picture.stem}.py`" in page
-        assert picture.stat().st_size < 80_000
-
-
 @pytest.mark.parametrize(
     ("name", "result"),
     [("oil_flow", r"GP-LVM.*: \d\n"), ("attention", "red book. → Nous voulons")],

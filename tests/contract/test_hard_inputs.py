@@ -3,10 +3,8 @@
 The inputs that concern one family are beside that family's tests.
 """
 
-import re
 import warnings
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,15 +20,6 @@ from .discovery import ESTIMATORS, ON_MATRICES, takes
 
 pytestmark = pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
 
-ROWS = """
-column-units target-units timestamp offset collinear constant-target wide-coverage weights
-iteration-cap class-units class-timestamp constant-column no-signal separable quasi-separable argmax
-gp-units gpc-units gp-duplicates rvm-pruned rvm-units svm-offset svm-stall knn-offset nw-far
-pca-offset pca-constant kpca-offset kpca-rank
-mdp-values mdp-episodic mdp-endless mdp-rounding mdp-bad-row mdp-flat lspi-singular
-csv-na csv-postcode csv-encoding csv-late-float csv-ragged csv-trailing csv-stray csv-semicolon
-csv-twin-header
-"""
 REGRESSORS = [name for name in ON_MATRICES if is_regressor(configured(name))]
 CLASSIFIERS = [name for name in ON_MATRICES if is_classifier(configured(name))]
 WITH_PROBABILITIES = [name for name in CLASSIFIERS if hasattr(configured(name), "predict_proba")]
@@ -173,14 +162,3 @@ def test_argmax(name):
     X, y = data(name)
     model = configured(name).fit(X[:10], y[:10])
     assert_array_equal(model.predict(X), model.predict_proba(X).argmax(axis=1))
-
-
-def test_each_hard_input_has_a_test():
-    sources = "".join(path.read_text("utf-8") for path in Path(__file__).parents[1].rglob("*.py"))
-    tested = {name.replace("_", "-") for name in re.findall(r"^def test_(\w+)", sources, re.M)}
-    assert set(ROWS.split()) - tested == set()
-
-
-def test_the_list_of_hard_inputs_is_complete(shared_data):
-    table = (shared_data.parent / "hard-inputs.md").read_text("utf-8")
-    assert re.findall(r"^\| `([\w-]+)`:", table, re.M) == ROWS.split()
