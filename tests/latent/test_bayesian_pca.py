@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
-from occamkit.latent._bayesian_pca import BayesianPCA
+from occamkit.latent.probabilistic._bayesian_pca import BayesianPCA
 
 
 def hide(X, share, rng):

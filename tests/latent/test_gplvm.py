@@ -17,9 +17,9 @@ from occamkit.errors import (
     TooLargeError,
 )
 from occamkit.kernels import RBF, Linear, Matern, SpectrumKernel
-from occamkit.latent._gplvm import GPLVM
-from occamkit.latent._gplvm_fit import LatentObjective
-from occamkit.latent._gplvm_map import LatentMap
+from occamkit.latent.gplvm._fit import LatentObjective
+from occamkit.latent.gplvm._gplvm import GPLVM
+from occamkit.latent.gplvm._map import LatentMap
 
 NOISE = 0.05
 
@@ -144,7 +144,7 @@ def test_iteration_cap():
 
 
 def test_placement_cap_warns(model, monkeypatch):
-    monkeypatch.setattr("occamkit.latent._gplvm_map._MAX_STEPS", 1)
+    monkeypatch.setattr("occamkit.latent.gplvm._map._MAX_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="placing"):
         model.transform(curve(3, seed=1)[2])
 

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import _memory, errors, kernels
 from occamkit.latent import _preimages
-from occamkit.latent._kernel_pca import KernelPCA
+from occamkit.latent.kernel_pca._kernel_pca import KernelPCA
 
 R = np.random.default_rng(0).normal(size=(100, 3))
 NEW = np.random.default_rng(1).normal(size=(9, 3))

@@ -8,9 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 from occamkit.errors import InputError
-from occamkit.latent._mixture_ppca import MixturePPCA
-from occamkit.latent._ppca_classifier import PPCAClassifier
-from occamkit.latent._probabilistic_pca import ProbabilisticPCA
+from occamkit.latent.probabilistic._mixture_ppca import MixturePPCA
+from occamkit.latent.probabilistic._ppca_classifier import PPCAClassifier
+from occamkit.latent.probabilistic._probabilistic_pca import ProbabilisticPCA
 
 
 def three_lines(missing, spread=4.0):

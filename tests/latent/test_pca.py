@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 from sklearn import decomposition as peer
 
 from occamkit import errors
-from occamkit.latent._pca import PCA
+from occamkit.latent.pca._pca import PCA
 
 ATTRIBUTES = (
     "components_",

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from occamkit.errors import ConvergenceWarning, DataWarning, InputError, NumericalError
-from occamkit.latent._bayesian_pca import BayesianPCA
-from occamkit.latent._mixture_ppca import MixturePPCA
-from occamkit.latent._ppca_classifier import PPCAClassifier
-from occamkit.latent._probabilistic_pca import ProbabilisticPCA
+from occamkit.latent.probabilistic._bayesian_pca import BayesianPCA
+from occamkit.latent.probabilistic._mixture_ppca import MixturePPCA
+from occamkit.latent.probabilistic._ppca_classifier import PPCAClassifier
+from occamkit.latent.probabilistic._probabilistic_pca import ProbabilisticPCA
 
 KINDS = [ProbabilisticPCA, BayesianPCA, MixturePPCA, PPCAClassifier]
 each_kind = pytest.mark.parametrize("kind", KINDS)

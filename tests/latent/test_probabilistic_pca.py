@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
 from occamkit.errors import InputError
-from occamkit.latent._probabilistic_pca import ProbabilisticPCA
+from occamkit.latent.probabilistic._probabilistic_pca import ProbabilisticPCA
 
 
 def low_rank(n, d, q, missing=0.0, noise=0.5):
@@ -101,7 +101,7 @@ def test_rows_are_treated_alike_in_any_block(monkeypatch):
     X = low_rank(50, 6, 2, missing=0.1)
     model = ProbabilisticPCA(2).fit(X)
     expected = (*model.impute(X, return_std=True), *model.latent_posterior(X))
-    monkeypatch.setattr("occamkit.latent._subspace_estimator._BLOCK_DOUBLES", 40)
+    monkeypatch.setattr("occamkit.latent.probabilistic._base._BLOCK_DOUBLES", 40)
     blocked = (*model.impute(X, return_std=True), *model.latent_posterior(X))
     for ours, theirs in zip(blocked, expected, strict=True):
         assert_allclose(ours, theirs, atol=1e-12)
@@ -158,7 +158,7 @@ def test_em_does_not_depend_on_the_blocks_of_rows(monkeypatch):
     X = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 5)) + rng.normal(size=(600, 5))
     X[rng.random(X.shape) < 0.2] = np.nan
     whole = ProbabilisticPCA().fit(X)
-    monkeypatch.setattr("occamkit.latent._subspace_em._BLOCK_DOUBLES", 1)
+    monkeypatch.setattr("occamkit.latent.probabilistic._em._BLOCK_DOUBLES", 1)
     assert_allclose(ProbabilisticPCA().fit(X).log_likelihood_path_, whole.log_likelihood_path_)
 
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import occamkit as ok
-from occamkit.latent._incomplete_mixture import Gaussian, Mixture
+from occamkit.latent.density._mixture import Gaussian, Mixture
 from occamkit.tables import as_raw_table
 from occamkit.workflow._training_data import read_training_data
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.latent._density_search import Search
-from occamkit.latent._incomplete_mixture import Gaussian, Mixture, is_dense
+from occamkit.latent.density._mixture import Gaussian, Mixture, is_dense
+from occamkit.latent.density._search import Search
 from occamkit.workflow.encoding._features import (
     N_STAND_INS,
     CategoryFeature,

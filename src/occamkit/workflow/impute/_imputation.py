@@ -11,7 +11,7 @@ from occamkit._checks import check_random_state
 from occamkit._numerals import count, percent
 from occamkit._types import Array, Indices, Progress, Seed
 from occamkit.errors import InputError
-from occamkit.latent._filling import fill_gaps
+from occamkit.latent.density._filling import fill_gaps
 from occamkit.tables import (
     Column,
     RawTable,

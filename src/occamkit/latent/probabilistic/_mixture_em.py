@@ -6,11 +6,11 @@ import numpy as np
 
 from occamkit._types import Array
 from occamkit.inference._k_means import k_means
-from occamkit.latent._cells import Cells
-from occamkit.latent._subspace import NOISE_FLOOR, Subspace, cell_means, infer
-from occamkit.latent._subspace_closed_form import closed_form
-from occamkit.latent._subspace_em import LEAST_STARTING_SIGNAL, maximize_likelihood
-from occamkit.latent._subspace_steps import Prior, complexity, variational_step
+from occamkit.latent.probabilistic._cells import Cells
+from occamkit.latent.probabilistic._closed_form import closed_form
+from occamkit.latent.probabilistic._em import LEAST_STARTING_SIGNAL, maximize_likelihood
+from occamkit.latent.probabilistic._m_steps import Prior, complexity, variational_step
+from occamkit.latent.probabilistic._subspace import NOISE_FLOOR, Subspace, cell_means, infer
 
 # Every cluster's noise has seen this many imaginary cells, so none can collapse onto a few rows.
 _NOISE_PRIOR_CELLS = 2.0

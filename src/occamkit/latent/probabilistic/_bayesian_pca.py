@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from occamkit._checks import warn_iteration_cap
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._types import Array, Seed
-from occamkit.latent._cells import check_gappy_inputs, standardize
-from occamkit.latent._subspace import Subspace
-from occamkit.latent._subspace_em import maximize_bound
-from occamkit.latent._subspace_estimator import SingleSubspace, usable_dimension, warn_if_noiseless
-from occamkit.latent._subspace_steps import loading_precisions
+from occamkit.latent.probabilistic._base import SingleSubspace, usable_dimension, warn_if_noiseless
+from occamkit.latent.probabilistic._cells import check_gappy_inputs, standardize
+from occamkit.latent.probabilistic._em import maximize_bound
+from occamkit.latent.probabilistic._m_steps import loading_precisions
+from occamkit.latent.probabilistic._subspace import Subspace
 
 # With missing cells an iteration costs q^2 a cell, so the search widens only when it must.
 _FIRST_SEARCH = 24

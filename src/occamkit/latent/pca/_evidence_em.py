@@ -12,7 +12,7 @@ from occamkit._estimator._plain_inputs import as_matrix
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError
 from occamkit.latent._leading_eigenpairs import stable_signs
-from occamkit.latent._principal_axes import centered_rows
+from occamkit.latent.pca._principal_axes import centered_rows
 
 # A column whose square is this share of the noise variance only shrinks further, ever faster.
 _SWITCHED_OFF = 1e-8

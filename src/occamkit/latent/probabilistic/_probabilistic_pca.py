@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from occamkit._checks import check_choice, warn_iteration_cap
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._types import Seed
-from occamkit.latent._cells import check_gappy_inputs, standardize
-from occamkit.latent._subspace_dimension import cross_validate_dimension
-from occamkit.latent._subspace_em import maximize_likelihood
-from occamkit.latent._subspace_estimator import SingleSubspace, usable_dimension, warn_if_noiseless
+from occamkit.latent.probabilistic._base import SingleSubspace, usable_dimension, warn_if_noiseless
+from occamkit.latent.probabilistic._cells import check_gappy_inputs, standardize
+from occamkit.latent.probabilistic._dimension import cross_validate_dimension
+from occamkit.latent.probabilistic._em import maximize_likelihood
 
 
 class ProbabilisticPCA(SingleSubspace):

@@ -11,10 +11,10 @@ from occamkit._estimator._fitting import threads_by_size
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
-from occamkit.latent._cells import check_gappy_inputs, standardize
-from occamkit.latent._subspace import Subspace
-from occamkit.latent._subspace_estimator import SubspaceTransformer, usable_dimension
-from occamkit.latent._subspace_mixture import fit_mixture, normalize
+from occamkit.latent.probabilistic._base import SubspaceTransformer, usable_dimension
+from occamkit.latent.probabilistic._cells import check_gappy_inputs, standardize
+from occamkit.latent.probabilistic._mixture_em import fit_mixture, normalize
+from occamkit.latent.probabilistic._subspace import Subspace
 
 
 class MixturePPCA(SubspaceTransformer):

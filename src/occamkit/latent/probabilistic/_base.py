@@ -18,10 +18,11 @@ from occamkit._checks import (
 )
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError, NumericalError
-from occamkit.latent._cells import Cells, check_gappy_inputs
 from occamkit.latent._scores import check_scores
 from occamkit.latent._small_systems import product
-from occamkit.latent._subspace import (
+from occamkit.latent.probabilistic._cells import Cells, check_gappy_inputs
+from occamkit.latent.probabilistic._mixture_em import normalize
+from occamkit.latent.probabilistic._subspace import (
     NOISE_FLOOR,
     Posterior,
     Subspace,
@@ -29,7 +30,6 @@ from occamkit.latent._subspace import (
     cell_variances,
     infer,
 )
-from occamkit.latent._subspace_mixture import normalize
 
 _BLOCK_DOUBLES = 2**21
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from occamkit._types import Mask
 from occamkit.errors import InputError
-from occamkit.latent._cells import Cells
-from occamkit.latent._subspace import infer
-from occamkit.latent._subspace_em import maximize_likelihood
+from occamkit.latent.probabilistic._cells import Cells
+from occamkit.latent.probabilistic._em import maximize_likelihood
+from occamkit.latent.probabilistic._subspace import infer
 
 _FOLDS = 5
 # Nats a cell. Folds are fitted only closely enough to rank the dimensions.

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from occamkit._types import Array, Indices
-from occamkit.latent._cells import Cells
 from occamkit.latent._leading_eigenpairs import stable_signs
-from occamkit.latent._subspace import Subspace, infer
-from occamkit.latent._subspace_closed_form import closed_form
-from occamkit.latent._subspace_steps import (
+from occamkit.latent.probabilistic._cells import Cells
+from occamkit.latent.probabilistic._closed_form import closed_form
+from occamkit.latent.probabilistic._m_steps import (
     Prior,
     Sums,
     complexity,
@@ -18,6 +17,7 @@ from occamkit.latent._subspace_steps import (
     variational_step,
     weighted_sums,
 )
+from occamkit.latent.probabilistic._subspace import Subspace, infer
 
 LEAST_STARTING_SIGNAL = 0.1
 # A column of W is dropped once its mean holds less than this share of E|w|^2.

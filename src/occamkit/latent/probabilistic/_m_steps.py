@@ -12,10 +12,10 @@ import numpy as np
 from scipy.linalg import cholesky, eigh, solve
 
 from occamkit._types import Array
-from occamkit.latent._cells import Cells
 from occamkit.latent._leading_eigenpairs import stable_signs
 from occamkit.latent._small_systems import product, solve_each
-from occamkit.latent._subspace import (
+from occamkit.latent.probabilistic._cells import Cells
+from occamkit.latent.probabilistic._subspace import (
     NOISE_FLOOR,
     Posterior,
     Subspace,

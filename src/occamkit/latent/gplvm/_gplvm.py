@@ -16,10 +16,10 @@ from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.kernels import RBF, Kernel
 from occamkit.kernels._parameters import KernelParametersMixin
-from occamkit.latent._gplvm_fit import fit_latent
-from occamkit.latent._gplvm_map import LatentMap
-from occamkit.latent._pca import PCA
 from occamkit.latent._scores import check_scores
+from occamkit.latent.gplvm._fit import fit_latent
+from occamkit.latent.gplvm._map import LatentMap
+from occamkit.latent.pca._pca import PCA
 
 # Multiples of the training rows' reach. Past the second, the square of a slope can overflow.
 _FAR, _FARTHEST = 10, 1e40

@@ -13,10 +13,10 @@ from occamkit._classifier import LogProbabilityClassifier
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning
-from occamkit.latent._cells import refuse_infinity, standardize
-from occamkit.latent._subspace import Subspace
-from occamkit.latent._subspace_em import maximize_likelihood
-from occamkit.latent._subspace_estimator import SubspaceDensity, usable_dimension, warn_if_noiseless
+from occamkit.latent.probabilistic._base import SubspaceDensity, usable_dimension, warn_if_noiseless
+from occamkit.latent.probabilistic._cells import refuse_infinity, standardize
+from occamkit.latent.probabilistic._em import maximize_likelihood
+from occamkit.latent.probabilistic._subspace import Subspace
 
 
 class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):

@@ -6,8 +6,8 @@ import numpy as np
 
 from occamkit._memory import check_memory
 from occamkit._types import Array
-from occamkit.latent._cells import Cells
 from occamkit.latent._small_systems import product, solve_each
+from occamkit.latent.probabilistic._cells import Cells
 
 # The least noise variance, for data of unit mean square. The likelihood has no maximum without it.
 NOISE_FLOOR = 1e-12

@@ -7,7 +7,7 @@ from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.latent._leading_eigenpairs import dense_eigenpairs, lanczos_eigenpairs, lanczos_pays
 from occamkit.latent._small_systems import product
-from occamkit.latent._subspace import NOISE_FLOOR, Subspace
+from occamkit.latent.probabilistic._subspace import NOISE_FLOOR, Subspace
 
 
 def closed_form(rows: Array, q: int, least_signal: float = 0.0) -> Subspace:

@@ -8,7 +8,7 @@ import numpy as np
 
 from occamkit._estimator._repeats import has_measurements
 from occamkit._types import Array, Indices, Mask
-from occamkit.latent._incomplete_mixture import Mixture, fit_clusters, fit_singles, is_dense
+from occamkit.latent.density._mixture import Mixture, fit_clusters, fit_singles, is_dense
 
 _FOLDS, _FILL_ROUNDS, _FILL_DRAWS = 4, 4, 4
 # Folds are held out until this many rows have been: to choose a density, and to set its limit.

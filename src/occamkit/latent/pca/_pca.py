@@ -18,11 +18,11 @@ from occamkit._types import Array, Seed
 from occamkit.errors import InputError, NumericalError
 from occamkit.inference import Moments
 from occamkit.inference.chunks import ChunkedRows
-from occamkit.latent import _principal_axes as principal
-from occamkit.latent._component_count import count_by_evidence, count_for_share
 from occamkit.latent._leading_eigenpairs import lanczos_pays
 from occamkit.latent._projection import Projection
 from occamkit.latent._scores import check_scores
+from occamkit.latent.pca import _principal_axes as principal
+from occamkit.latent.pca._component_count import count_by_evidence, count_for_share
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 _NORMALIZERS = ("auto", "QR", "LU", "none")

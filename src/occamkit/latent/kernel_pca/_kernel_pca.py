@@ -18,12 +18,12 @@ from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, NumericalError
 from occamkit.kernels import RBF, Kernel
 from occamkit.kernels._parameters import KernelParametersMixin
-from occamkit.latent import _kernel_arguments as arguments
-from occamkit.latent._kernel_axes import exact_axes, kernel_blocks, nystrom_axes, project
 from occamkit.latent._leading_eigenpairs import lanczos_eigenpairs, lanczos_pays
-from occamkit.latent._preimages import nearest_preimages
 from occamkit.latent._projection import Projection
 from occamkit.latent._scores import check_scores
+from occamkit.latent.kernel_pca import _kernel_arguments as arguments
+from occamkit.latent.kernel_pca._kernel_axes import exact_axes, kernel_blocks, nystrom_axes, project
+from occamkit.latent.kernel_pca._preimages import nearest_preimages
 
 _SOLVERS = ("auto", "dense", "arpack", "randomized")
 

@@ -1,0 +1,1 @@
+"""The Gaussian process latent variable model."""

@@ -1,0 +1,1 @@
+"""Principal component analysis in the feature space of a kernel."""

@@ -1,0 +1,1 @@
+"""Principal component analysis, and the lectures' iterative routes to it."""

@@ -1,0 +1,1 @@
+"""Probabilistic PCA and its relatives, which all accept missing values."""
