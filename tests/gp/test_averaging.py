@@ -5,7 +5,7 @@ from scipy import special, stats
 
 from occamkit import _memory, errors
 from occamkit.distributions import Mixture, StudentT
-from occamkit.gp import GPRegressor, _hamiltonian
+from occamkit.gp import GPRegressor, _hyperparameter_draws
 from occamkit.kernels import RBF
 
 X = np.array([[0.0], [0.7], [1.9], [2.6], [4.0], [4.4], [6.1]])
@@ -83,7 +83,9 @@ def test_constant_target():
 
 
 def test_a_stuck_chain_warns(monkeypatch):
-    monkeypatch.setattr(_hamiltonian, "_covariance_root", lambda _, z: 1e9 * np.eye(len(z)))
+    monkeypatch.setattr(
+        _hyperparameter_draws, "_covariance_root", lambda _, z: 1e9 * np.eye(len(z))
+    )
     with pytest.warns(errors.ConvergenceWarning, match="accepted 0% of its moves"):
         GPRegressor(hyperparameter_draws=5).fit(X, Y)
 

@@ -15,6 +15,7 @@ from occamkit.gp.classification._labels import Labels
 from occamkit.gp.classification._laplace import LaplaceEvidence
 from occamkit.gp.classification._moment_matching import match_moments
 from occamkit.gp.classification._propagation import PropagationEvidence, VariationalEvidence
+from occamkit.inference import _hamiltonian
 from occamkit.kernels import RBF, Linear, Matern
 
 
@@ -223,6 +224,6 @@ def test_probabilities_average_the_sigmoid_over_the_latent_distribution():
 
 def test_chains_that_have_not_mixed_warn(monkeypatch):
     monkeypatch.setattr(_sampling, "_WARM_UP", 0)
-    monkeypatch.setattr(_sampling, "_PATH_LENGTH", 0.01)
+    monkeypatch.setattr(_hamiltonian, "_PATH_LENGTH", 0.01)
     with pytest.warns(ConvergenceWarning, match="chains disagree"):
         textbook(4.0 * RBF(1.0), "sampling", n_draws=10).fit(*labelled(20, 2))

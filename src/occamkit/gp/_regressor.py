@@ -18,7 +18,7 @@ from occamkit.distributions import Mixture, Normal
 from occamkit.errors import InputError
 from occamkit.gp._averaging import AveragedPosterior
 from occamkit.gp._base import BaseGPRegressor
-from occamkit.gp._hamiltonian import draw_hyperparameters
+from occamkit.gp._hyperparameter_draws import draw_hyperparameters
 from occamkit.gp._posterior import GPPosterior
 from occamkit.gp._prior import ScaledPrior
 from occamkit.gp._tuning import HyperparameterSearch, default_starts

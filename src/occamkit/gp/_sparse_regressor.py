@@ -16,7 +16,7 @@ from occamkit.errors import InputError
 from occamkit.gp._base import BaseGPRegressor
 from occamkit.gp._inducing import CANDIDATES_EACH
 from occamkit.gp._prior import ScaledPrior
-from occamkit.gp._rows import DaskRows, MemoryRows, Rows, random_rows
+from occamkit.gp._rows import MemoryRows, Rows, chunked_rows, random_rows
 from occamkit.gp._sparse_bound import Bound, InducingFeatures, feature_sums
 from occamkit.gp._sparse_posterior import SparsePosterior
 from occamkit.gp._sparse_tuning import SparseSearch, best_noise_variance
@@ -136,7 +136,7 @@ class SparseGPRegressor(BaseGPRegressor):
         prior = ScaledPrior.of(
             given, drawn.X, drawn.y, normalize=self.normalize, optimize=self.optimize
         )
-        sample = drawn.take(rows_without_copies(given, drawn.X, drawn.y))
+        sample = drawn.select(rows_without_copies(given, drawn.X, drawn.y))
         # Where most rows are copies, the others would only bring the copies back.
         rows_left_out = len(drawn) < len(rows) and len(sample) > _DISTINCT_SHARE * len(drawn)
         return SparseSearch(
@@ -160,7 +160,7 @@ class SparseGPRegressor(BaseGPRegressor):
                 f"Dask input must be rows of numbers, but {kernel!r} does not take those. "
                 "Call compute() on X and y first."
             )
-        return DaskRows.from_input(self, X, y)
+        return chunked_rows(self, X, y)
 
     def _check_inducing_points(self, kernel: Kernel, X: Points) -> Points | None:
         if self.inducing_points is None:

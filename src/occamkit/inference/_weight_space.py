@@ -10,6 +10,7 @@ from scipy.linalg import blas
 
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
+from occamkit.inference._conjugate_gradients import conjugate_gradients
 from occamkit.inference._likelihoods import Curvature, Likelihood
 from occamkit.inference._weight_prior import HessianFactor, WeightPrior, named_blocks
 
@@ -163,23 +164,19 @@ class WeightSpace(WeightPrior):
 
     def _conjugate_gradients(self, state: Expansion, nearby: HessianFactor) -> Array | None:
         """Solve H step = gradient with a nearby Hessian as preconditioner; None if too slow."""
-        step, residual = np.zeros_like(state.gradient), state.gradient
-        direction = nearby.solve(residual)
-        size = np.sum(residual * direction)
-        goal = _RESIDUAL_REDUCTION * size
-        for _ in range(min(self.n_weights // 30, _MAX_CONJUGATE_STEPS)):
+
+        def times(direction: Array, _: Array) -> Array:
             bent = state.curvature.times(self.design.times(direction))
-            image = self._to_weights(bent) + self.prior_times(direction)
-            if not (bend := np.sum(direction * image)) > 0:
-                return None
-            step = step + size / bend * direction
-            residual = residual - size / bend * image
-            preconditioned = nearby.solve(residual)
-            previous, size = size, np.sum(residual * preconditioned)
-            if size <= goal:
-                return step
-            direction = preconditioned + size / previous * direction
-        return None
+            return self._to_weights(bent) + self.prior_times(direction)
+
+        found = conjugate_gradients(
+            times,
+            nearby.solve,
+            state.gradient,
+            max_steps=min(self.n_weights // 30, _MAX_CONJUGATE_STEPS),
+            enough=lambda size: _RESIDUAL_REDUCTION * size,
+        )
+        return None if found is None else found[0]
 
 
 def _hessian_blocks(

@@ -6,7 +6,7 @@ Dask is an optional extra, so it is imported only once a Dask collection has bee
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 from typing import Any, TypeVar
@@ -44,10 +44,13 @@ class ChunkedRows:
     sizes: tuple[int, ...]
     n_features: int
 
+    def __len__(self) -> int:
+        return sum(self.sizes)
+
     @property
     def n_samples(self) -> int:
         """The number of rows, whatever their weights."""
-        return sum(self.sizes)
+        return len(self)
 
     @classmethod
     def from_input(
@@ -85,6 +88,23 @@ class ChunkedRows:
         )
         return cls(chunks, tuple(filter(None, sizes)), int(X.shape[1]))
 
+    @classmethod
+    def from_training_data(
+        cls, estimator: Any, X: Any, y: Any, sample_weight: Any = None, reset: bool = True
+    ) -> "ChunkedRows":
+        """As `from_input`, for an estimator that needs y."""
+        if y is None:
+            name = type(estimator).__name__
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        return cls.from_input(estimator, X, y, sample_weight, reset)
+
+    def map(self, function: Callable[..., tuple[Any, ...]], *args: Any) -> "ChunkedRows":
+        """Return the rows with each chunk replaced, lazily, by function(X, y, weights, *args).
+
+        The function returns the new X, y and weights, with the same rows in the same order.
+        """
+        return replace(self, chunks=tuple(self._on_each(_apply, function, args)))
+
     def select(self, rows: Indices) -> "ChunkedRows":
         """Return the rows at these sorted positions. Each stays in its chunk."""
         import dask
@@ -102,13 +122,12 @@ class ChunkedRows:
         """Return the sum by `+` of function(X, y, weights, *args) over the chunks.
 
         X is finite float64 (b, d), and y and the weights may be None. The function must not
-        change them. The order of the sum is fixed, so the result does not depend on the workers.
+        change them. It may return None for a chunk that adds nothing. The order of the sum is
+        fixed, so the result does not depend on the workers.
         """
         import dask
 
-        # One opaque task, so that Dask neither looks into the arguments nor copies them by chunk.
-        job = dask.delayed(partial(_summarize, function, args), traverse=False)
-        level = [job(chunk) for chunk in self.chunks]
+        level = self._on_each(_summarize, function, args)
         while len(level) > 1:
             starts = range(0, len(level), _FAN_IN)
             level = [dask.delayed(_add_up)(*level[i : i + _FAN_IN]) for i in starts]
@@ -116,6 +135,13 @@ class ChunkedRows:
         if not has_weight:
             raise InputError("Every sample weight is zero. At least one must be non-zero.")
         return summary
+
+    def _on_each(self, task: Callable[..., Any], *args: Any) -> list[Any]:
+        import dask
+
+        # One opaque task, so that Dask neither looks into the arguments nor copies them by chunk.
+        job = dask.delayed(partial(task, *args), traverse=False)
+        return [job(chunk) for chunk in self.chunks]
 
 
 def _with_known_width(X: Any) -> Any:
@@ -234,6 +260,10 @@ def _take(chunk: tuple[Any, ...], rows: Indices) -> tuple[Any, ...]:
     return tuple(None if values is None else values[rows] for values in chunk)
 
 
+def _apply(function: Callable[..., Any], args: tuple[Any, ...], chunk: tuple[Any, ...]) -> Any:
+    return function(*chunk, *args)
+
+
 def _summarize(
     function: Callable[..., Any], args: tuple[Any, ...], chunk: tuple[Any, ...]
 ) -> tuple[Any, bool]:
@@ -242,4 +272,5 @@ def _summarize(
 
 
 def _add_up(*parts: tuple[Any, bool]) -> tuple[Any, bool]:
-    return reduce(add, (summary for summary, _ in parts)), any(flag for _, flag in parts)
+    summaries = [summary for summary, _ in parts if summary is not None]
+    return reduce(add, summaries) if summaries else None, any(flag for _, flag in parts)

@@ -9,6 +9,7 @@ from occamkit._types import Array
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._labels import Labels, class_scores
 from occamkit.gp.classification._sites import factor_sites, solve
+from occamkit.inference._conjugate_gradients import conjugate_gradients, dot
 from occamkit.inference._laplace import Mode, find_mode
 from occamkit.inference._likelihoods import Curvature
 
@@ -45,45 +46,36 @@ class FunctionSpace:
         shift = self._gram.times(point)
         latent = self._labels.prior_mean + shift
         log_density, gradient, curvature = self._labels.expand(latent)
-        value = float(log_density.sum()) - 0.5 * _dot(point, shift)
+        value = float(log_density.sum()) - 0.5 * dot(point, shift)
         return value, LatentState(latent, gradient - point, curvature)
 
     def newton_step(self, state: LatentState) -> tuple[Array, float]:
         """Solve (I + W K) step = residual."""
-        step = self._conjugate_gradients(state)
-        if step is None:
+        if (found := self._conjugate_gradients(state)) is None:
             self._budget = 0
             sites = factor_sites(self._gram, state.precisions())
             step = solve(sites, self._gram, state.residual)
-        return step, max(_dot(state.residual, self._gram.times(step)), 0.0)
+            found = self._gram.times(step), step
+        shift, step = found
+        return step, max(dot(state.residual, shift), 0.0)
 
     def start_near(self, other: Mode[LatentState]) -> Array:
         """Return a, after one Newton step from the log odds of another kernel's mode."""
         gap = other.state.latent - self._labels.prior_mean - self._gram.times(other.point)
         state = replace(other.state, residual=other.state.curvature.times(gap))
-        step = self._conjugate_gradients(state)
-        return other.point if step is None else other.point + step
+        found = self._conjugate_gradients(state)
+        return other.point if found is None else other.point + found[1]
 
-    def _conjugate_gradients(self, state: LatentState) -> Array | None:
-        """Return the step, or None if over budget. I + W K is symmetric in K's inner product."""
-        step, residual = np.zeros_like(state.residual), state.residual
-        direction, image = residual, self._gram.times(residual)
-        size = _dot(residual, image)
-        # Rough steps far from the mode, and precise ones near it, converge as fast as exact ones.
-        enough = max(size * min(1e-3, size), _NEGLIGIBLE_ERROR**2)
-        for _ in range(self._budget):
-            bend = state.curvature.times(image)
-            if not (size > 0 and (height := _dot(image, direction + bend)) > 0):
-                return None
-            step += size / height * direction
-            residual = residual - size / height * (direction + bend)
-            smoothed = self._gram.times(residual)
-            size, previous = _dot(residual, smoothed), size
-            if abs(size) <= enough:
-                return step
-            direction = residual + size / previous * direction
-            image = smoothed + size / previous * image
-        return None
+    def _conjugate_gradients(self, state: LatentState) -> tuple[Array, Array] | None:
+        """Return K step and the step, from (K^-1 + W) K step = residual; None if over budget."""
+        return conjugate_gradients(
+            lambda shift, step: step + state.curvature.times(shift),
+            self._gram.times,
+            state.residual,
+            max_steps=self._budget,
+            # Rough steps far from the mode and precise ones near it converge as fast as exact ones.
+            enough=lambda size: max(size * min(1e-3, size), _NEGLIGIBLE_ERROR**2),
+        )
 
 
 def latent_mode(
@@ -94,7 +86,3 @@ def latent_mode(
     if previous is not None:
         start = max(start, problem.start_near(previous), key=lambda a: problem.evaluate(a)[0])
     return find_mode(problem, start, max_iter=max_iter, tol=_TOLERANCE)
-
-
-def _dot(left: Array, right: Array) -> float:
-    return float(np.einsum("ij,ij->", left, right))

@@ -6,6 +6,7 @@ approximation supplies the mass matrix, which sets the speed of mixing but not t
 
 import math
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -15,13 +16,11 @@ from occamkit.gp.classification._evidence import Approximation
 from occamkit.gp.classification._gram import Gram
 from occamkit.gp.classification._labels import Labels
 from occamkit.gp.classification._posterior import principal_axes
+from occamkit.inference._hamiltonian import chain_dots, run_chains
 
 _CHAINS = 16
 _WARM_UP = 60
 _LEAST_ROUNDS = 20
-_TARGET_ACCEPTANCE = 0.8
-# A quarter turn of a Gaussian's orbit gives an independent draw.
-_PATH_LENGTH = math.pi / 2
 _MAX_LEAPS = 100
 
 
@@ -50,12 +49,12 @@ class _Dynamics:
             return force
         return np.concatenate([-force.sum(axis=2, keepdims=True), force], axis=2)
 
-    def log_joint(self, position: Array) -> tuple[Array, Array]:
+    def log_density(self, position: Array) -> tuple[Array, Array]:
         """Return each chain's log joint, and its gradient."""
         latent = self._labels.prior_mean + self.latent(position)
         flat = latent.reshape(-1, latent.shape[2])
         log_density, slope, _ = self._labels.likelihood.expand(flat, self._codes)
-        value = log_density.reshape(-1, _CHAINS).sum(axis=0) - 0.5 * _dots(position, position)
+        value = log_density.reshape(-1, _CHAINS).sum(axis=0) - 0.5 * chain_dots(position, position)
         return value, self.force(slope.reshape(latent.shape)) - position
 
     def velocity(self, momentum: Array) -> Array:
@@ -71,24 +70,6 @@ class _Dynamics:
         force = self.force(noise)
         return force + rng.standard_normal(force.shape)
 
-    def move(self, position: Array, step: float, rng: np.random.Generator) -> tuple[Array, float]:
-        """Return the chains after one accepted or rejected path each, and their mean acceptance."""
-        n_leaps = min(math.ceil(_PATH_LENGTH / step), _MAX_LEAPS)
-        # Varied steps keep the paths from resonating.
-        steps = step * rng.uniform(0.6, 1.0, (_CHAINS, 1))
-        trial, momentum = position, self.draw_momentum(rng)
-        value, force = self.log_joint(trial)
-        before = value - 0.5 * _dots(momentum, self.velocity(momentum))
-        for _ in range(n_leaps):
-            momentum = momentum + steps / 2 * force
-            trial = trial + steps * self.velocity(momentum)
-            value, force = self.log_joint(trial)
-            momentum = momentum + steps / 2 * force
-        after = value - 0.5 * _dots(momentum, self.velocity(momentum))
-        chances = np.exp(np.minimum(after - before, 0))
-        accepted = rng.random(_CHAINS) < chances
-        return np.where(accepted[:, None], trial, position), float(chances.mean())
-
 
 def sample_posterior(
     gram: Gram, labels: Labels, fit: Approximation, n_draws: int, rng: np.random.Generator
@@ -96,15 +77,10 @@ def sample_posterior(
     """Run chains side by side from the approximation's mean, and keep `n_draws` after warm-up."""
     vectors, roots = principal_axes(gram)
     dynamics = _Dynamics(vectors * roots, labels, fit)
-    position, step = dynamics.force(fit.dual[:, None, :]).repeat(_CHAINS, axis=1), 0.2
-    for done in range(_WARM_UP):
-        position, acceptance = dynamics.move(position, step, rng)
-        gain = 2 / math.sqrt(1 + done)
-        step = min(step * math.exp(gain * (acceptance - _TARGET_ACCEPTANCE)), 1.0)
-    rounds = []
-    for _ in range(max(math.ceil(n_draws / _CHAINS), _LEAST_ROUNDS)):
-        position, _ = dynamics.move(position, step, rng)
-        rounds.append(_log_odds(position))
+    start = dynamics.force(fit.dual[:, None, :]).repeat(_CHAINS, axis=1)
+    chains = run_chains(dynamics, start, rng, warm_up=_WARM_UP, max_leaps=_MAX_LEAPS)
+    n_rounds = max(math.ceil(n_draws / _CHAINS), _LEAST_ROUNDS)
+    rounds = [_log_odds(position) for position, _ in islice(chains, _WARM_UP, _WARM_UP + n_rounds)]
     draws = np.concatenate(rounds, axis=1)[:, -n_draws:]
     coefficients = np.ascontiguousarray(_product(vectors / roots, draws))
     return Draws(coefficients, _r_hat(np.stack(rounds)))
@@ -124,7 +100,3 @@ def _log_odds(scores: Array) -> Array:
 def _product(matrix: Array, values: Array) -> Array:
     _, chains, m = values.shape
     return matmul(matrix, values.reshape(-1, chains * m)).reshape(-1, chains, m)
-
-
-def _dots(left: Array, right: Array) -> Array:
-    return np.einsum("rck,rck->c", left, right)

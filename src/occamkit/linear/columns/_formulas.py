@@ -1,8 +1,11 @@
 """Find the few columns from which a target was computed."""
 
+from itertools import islice
+
 import numpy as np
 
 from occamkit._types import Array
+from occamkit.inference._forward_selection import select_forward
 
 _LEAST_ROWS = 10
 # The most columns, and the greatest error as a share of the target's spread. A product has no
@@ -37,12 +40,9 @@ def _select(X: Array, y: Array, tolerance: float) -> list[int]:
     X = X - np.nanmean(X, axis=0)
     X /= np.maximum(np.nanmax(np.abs(X), axis=0), 1e-300)
     y = (y - y.mean()) / y.std()
-    rest, chosen = np.nan_to_num(X), []
-    for _ in range(min(_MOST_TERMS, len(y) // 5, X.shape[1])):
-        sizes = np.einsum("nd,nd->d", rest, rest) + 1e-12
-        best = int(np.argmax((y @ rest) ** 2 / sizes))
+    steps, chosen = select_forward(np.nan_to_num(X), y[:, None].copy(), 1e-12), []
+    for best, _, _ in islice(steps, min(_MOST_TERMS, len(y) // 5, X.shape[1])):
         chosen.append(best)
-        rest -= np.outer(rest[:, best], rest[:, best] @ rest / sizes[best])
         if _fits(X[:, chosen], y, tolerance):
             for term in chosen.copy():
                 if _fits(X[:, [i for i in chosen if i != term]], y, tolerance):

@@ -38,43 +38,26 @@ class _ClassTotals:
 
 
 @dataclass(frozen=True, eq=False)
-class _Weighting:
-    """Every label's factor from `class_weight`, and the classes that are left with some weight."""
-
-    labels: NDArray[Any]
-    factors: Array
-    classes: NDArray[Any]
-
-    def apply(self, X: Array, y: NDArray[Any], weights: Array | None) -> tuple[Any, Indices, Array]:
-        factors = self.factors[np.searchsorted(self.labels, y.ravel())]
-        codes = np.searchsorted(self.classes, y.ravel())
-        return without_weightless(X, codes, factors if weights is None else factors * weights)
-
-
-@dataclass(frozen=True, eq=False)
-class DaskRows:
+class LabelledChunks:
     """What `LabelledRows` offers, for rows that stay on the workers."""
 
     encoding: Encoding
     class_totals: Array
     chunks: ChunkedRows
-    weighting: _Weighting
 
     @classmethod
-    def from_input(cls, estimator: Any, X: Any, y: Any, sample_weight: Any) -> "DaskRows":
+    def from_input(cls, estimator: Any, X: Any, y: Any, sample_weight: Any) -> "LabelledChunks":
         """Find the classes in one pass, and the columns' scale in another."""
         check_choice("fit_intercept", estimator.fit_intercept, (True, False))
-        if y is None:
-            name = type(estimator).__name__
-            raise InputError(f"{name} requires y to be passed, but the target y is None.")
-        chunks = ChunkedRows.from_input(estimator, X, y, sample_weight)
+        chunks = ChunkedRows.from_training_data(estimator, X, y, sample_weight)
         seen = chunks.reduce(_count_classes)
         factors = class_factors(estimator.class_weight, seen.labels, seen.totals)
         totals = seen.totals * factors
-        weighting = _Weighting(seen.labels, factors, counted_classes(seen.labels, totals))
-        columns = chunks.reduce(_summarize_columns, weighting)
-        encoding = Encoding(weighting.classes, columns, bool(estimator.fit_intercept))
-        return cls(encoding, totals[totals > 0], chunks, weighting)
+        classes = counted_classes(seen.labels, totals)
+        chunks = chunks.map(_with_codes, seen.labels, factors, classes)
+        columns = chunks.reduce(_summarize_columns)
+        encoding = Encoding(classes, columns, bool(estimator.fit_intercept))
+        return cls(encoding, totals[totals > 0], chunks)
 
     @property
     def n_samples(self) -> int:
@@ -82,10 +65,9 @@ class DaskRows:
 
     def reduce(self, function: Callable[..., Summary], *args: Any) -> Summary:
         """Return the sum of function(rows, *args) over the chunks, each as `LabelledRows`."""
-        parts = self.chunks.reduce(_on_chunk, self.encoding, self.weighting, function, args)
-        return parts.total
+        return self.chunks.reduce(_on_chunk, self.encoding, function, *args)
 
-    def select(self, chosen: Indices) -> "DaskRows":
+    def select(self, chosen: Indices) -> "LabelledChunks":
         """Return the rows at these sorted positions."""
         return replace(self, chunks=self.chunks.select(chosen))
 
@@ -94,12 +76,13 @@ class DaskRows:
         return ChunkedWeightSpace(self, precision, mixing)
 
 
-Rows: TypeAlias = LabelledRows | DaskRows
+Rows: TypeAlias = LabelledRows | LabelledChunks
 
 
 def prepare_rows(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Rows:
     """Validate the data for an estimator that has `fit_intercept` and `class_weight`."""
-    return (DaskRows if is_dask(X) else LabelledRows).from_input(estimator, X, y, sample_weight)
+    kind = LabelledChunks if is_dask(X) else LabelledRows
+    return kind.from_input(estimator, X, y, sample_weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +108,7 @@ class ChunkedWeightSpace(WeightPrior):
 
     is_sketched = False
 
-    def __init__(self, rows: DaskRows, precision: Array, mixing: Array | None) -> None:
+    def __init__(self, rows: LabelledChunks, precision: Array, mixing: Array | None) -> None:
         super().__init__(rows.encoding.likelihood, precision)
         self.rows, self.mixing = rows, mixing
         self.with_hessian = True
@@ -146,18 +129,6 @@ class ChunkedWeightSpace(WeightPrior):
         return self.factor_with_prior(state.blocks.copy())
 
 
-@dataclass(frozen=True, eq=False)
-class _Partial:
-    """A sum of which any term may be absent, as is that of a chunk with no weight."""
-
-    total: Any = None
-
-    def __add__(self, other: "_Partial") -> "_Partial":
-        if self.total is None or other.total is None:
-            return other if self.total is None else self
-        return _Partial(self.total + other.total)
-
-
 def _count_classes(X: Array, y: NDArray[Any], weights: Array | None) -> _ClassTotals:
     if y.size != len(y):
         raise InputError(f"y has {y.shape[1]} columns, but needs one label a row.")
@@ -170,26 +141,36 @@ def _count_classes(X: Array, y: NDArray[Any], weights: Array | None) -> _ClassTo
     return seen
 
 
-def _summarize_columns(
-    X: Array, y: NDArray[Any], weights: Array | None, weighting: _Weighting
-) -> ColumnSummary:
-    X, _, weights = weighting.apply(X, y, weights)
+def _with_codes(
+    X: Array,
+    y: NDArray[Any],
+    weights: Array | None,
+    labels: NDArray[Any],
+    factors: Array,
+    classes: NDArray[Any],
+) -> tuple[Array, Indices, Array]:
+    """Replace labels by their places in `classes`, and apply each label's factor to the weights."""
+    factors = factors[np.searchsorted(labels, y.ravel())]
+    return X, np.searchsorted(classes, y.ravel()), factors if weights is None else factors * weights
+
+
+def _summarize_columns(X: Array, codes: Indices, weights: Array) -> ColumnSummary:
+    X, _, weights = without_weightless(X, codes, weights)
     return ColumnSummary.from_data(X, weights)
 
 
 def _on_chunk(
     X: Array,
-    y: NDArray[Any],
-    weights: Array | None,
+    codes: Indices,
+    weights: Array,
     encoding: Encoding,
-    weighting: _Weighting,
     function: Callable[..., Any],
-    args: tuple[Any, ...],
-) -> _Partial:
-    X, codes, weights = weighting.apply(X, y, weights)
+    *args: Any,
+) -> Any:
+    X, codes, weights = without_weightless(X, codes, weights)
     if not len(codes):
-        return _Partial()
-    return _Partial(function(LabelledRows(encoding, encoding.design(X), codes, weights), *args))
+        return None
+    return function(LabelledRows(encoding, encoding.design(X), codes, weights), *args)
 
 
 def _expand(

@@ -6,6 +6,7 @@ from Laplace's approximation, it follows the long tails of length scales and amp
 
 import math
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 from scipy.linalg import eigh
@@ -14,15 +15,13 @@ from occamkit import errors
 from occamkit._caller import warn
 from occamkit._types import Array
 from occamkit.gp._tuning import HyperparameterSearch, Tuned
+from occamkit.inference._hamiltonian import run_chains
 from occamkit.kernels import Kernel
 
 LogDensity = Callable[[Array], tuple[float, Array]]
 
-_WARM_UP = 30
-_TARGET_ACCEPTANCE, _LEAST_ACCEPTANCE = 0.8, 0.3
-# About a quarter of an orbit round a standard normal, after which the start is forgotten.
-_PATH_LENGTH = 2.0
-_MAX_LEAPS = 30
+_WARM_UP, _MAX_LEAPS = 30, 30
+_LEAST_ACCEPTANCE = 0.3
 _CURVATURE_STEP = 1e-3
 # No direction of the posterior is wider than the widest prior, whose sd is 3.
 _LEAST_CURVATURE = 1 / 9
@@ -51,45 +50,38 @@ def draw_hyperparameters(
         return value + log_slope, gradient
 
     start = prior.pack(mode.kernel, mode.noise_variance)
-    draws, acceptance = _run_chain(log_density, start, size, rng)
-    if acceptance < _LEAST_ACCEPTANCE:
+    dynamics = _WhitenedDynamics(log_density, start)
+    origin = np.zeros((len(start), 1, 1))
+    chain = run_chains(dynamics, origin, rng, warm_up=_WARM_UP, max_leaps=_MAX_LEAPS)
+    positions, chances = zip(*islice(chain, _WARM_UP + size), strict=True)
+    if (acceptance := np.mean(chances[_WARM_UP * 2 // 3 :])) < _LEAST_ACCEPTANCE:
         warn(
             f"The sampler of hyperparameters accepted {acceptance:.0%} of its moves, so the "
             "average understates their uncertainty. Use a simpler kernel.",
             errors.ConvergenceWarning,
         )
-    return [prior.unpack(floored(z)) for z in draws]
+    return [prior.unpack(floored(dynamics.point(w))) for w in positions[_WARM_UP:]]
 
 
-def _run_chain(
-    log_density: LogDensity, z: Array, size: int, rng: np.random.Generator
-) -> tuple[list[Array], float]:
-    """Return the draws, and the mean chance that a move was accepted, late warm-up included."""
-    root = _covariance_root(log_density, z)
-    value, gradient = log_density(z)
-    step, draws, chances = 0.5, [], []
-    for move in range(_WARM_UP + size):
-        momentum = rng.standard_normal(len(z))
-        energy = 0.5 * momentum @ momentum - value
-        # A fixed step could stay in phase with an orbit, or always be too long for a tail.
-        leap = step * rng.uniform(0.5, 1.2)
-        end, end_value, end_gradient = z, value, gradient
-        for _ in range(min(math.ceil(_PATH_LENGTH / step), _MAX_LEAPS)):
-            momentum = momentum + 0.5 * leap * (root @ end_gradient)
-            end = end + leap * (root @ momentum)
-            end_value, end_gradient = log_density(end)
-            if not np.isfinite(end_value):
-                break
-            momentum = momentum + 0.5 * leap * (root @ end_gradient)
-        gain = float(energy - (0.5 * momentum @ momentum - end_value))
-        chances.append(math.exp(min(gain, 0)) if np.isfinite(gain) else 0.0)
-        if rng.random() < chances[-1]:
-            z, value, gradient = end, end_value, end_gradient
-        if move < _WARM_UP:
-            step *= math.exp((chances[-1] - _TARGET_ACCEPTANCE) * 1.5 / math.sqrt(1 + move))
-        else:
-            draws.append(z)
-    return draws, float(np.mean(chances[_WARM_UP * 2 // 3 :]))
+class _WhitenedDynamics:
+    """One chain, whose position (p, 1, 1) is standard normal under Laplace's approximation."""
+
+    def __init__(self, log_density: LogDensity, mode: Array) -> None:
+        self._log_density, self._mode = log_density, mode
+        self._root = _covariance_root(log_density, mode)
+
+    def point(self, position: Array) -> Array:
+        return self._mode + self._root @ position.ravel()
+
+    def log_density(self, position: Array) -> tuple[Array, Array]:
+        value, gradient = self._log_density(self.point(position))
+        return np.array([value]), (self._root @ gradient)[:, None, None]
+
+    def velocity(self, momentum: Array) -> Array:
+        return momentum
+
+    def draw_momentum(self, rng: np.random.Generator) -> Array:
+        return rng.standard_normal((len(self._mode), 1, 1))
 
 
 def _covariance_root(log_density: LogDensity, z: Array) -> Array:
