@@ -34,3 +34,10 @@ def test_an_empty_space_gets_one_line(run):
     assert result.err.splitlines() == [
         "Error: No row can meet all of these: a+b<=12; a>=9; b>=4. Loosen one."
     ]
+
+
+def test_more_runs_follow_the_earlier_ones(run):
+    Path("first.csv").write_text("a;y\n0,5;failed\n1,5;failed\n")
+    line = "design --factor a=0.5:2:0.5 --count 2 --after first.csv"
+    assert sorted(run(line).out.split()) == ["1.0", "2.0", "a"]
+    assert "would overwrite the earlier runs" in run(f"{line} --out first.csv").err

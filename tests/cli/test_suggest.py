@@ -76,3 +76,18 @@ def test_a_limit_out_of_reach_gets_a_note(run, model):
     for limit, is_noted in [("--above 5", False), ("--above 50", True), ("--below -90", True)]:
         result = run(f"suggest {model} {limit} --candidates new.csv --count 2")
         assert (result.status, "under a 5% chance" in result.err) == (0, is_noted)
+
+
+def test_a_table_of_results_is_not_overwritten_but_an_earlier_batch_is(run, model):
+    line = f"suggest {model} --maximize --count 1 --out runs.csv"
+    for text, status in [("30,0.5,4,\n40,0.5,6,5.5\n", 2), ("40,0.5,6,5.5\n", 0)]:
+        Path("runs.csv").write_text(f"heat,a=b,y,predicted\n{text}")
+        assert run(line).status == status
+        assert (text in Path("runs.csv").read_text()) == bool(status)
+
+
+def test_a_range_may_surround_its_target_and_an_empty_candidate_is_passed_over(run, model):
+    Path("new.csv").write_text("id,heat,a=b\n1,,\n2,25,0.125\n3,60,0.955\n")
+    line = f"suggest {model} --candidates new.csv --goal"
+    assert run(f"{line} 2<=y<=9").out == run(f"{line} y=2:9").out
+    assert sorted(pl.read_csv(run(f"{line} y=max").out.encode())["id"]) == [2, 3]

@@ -1,37 +1,60 @@
 """occamkit design"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from occamkit import _numerals
-from occamkit.cli._options import Constraints, Factors, OutTable, check_output, split_names
+from occamkit.cli._options import (
+    Constraints,
+    Factors,
+    OutTable,
+    check_output,
+    reads_tables,
+    split_names,
+)
 from occamkit.cli._output import tell
 from occamkit.errors import InputError, OccamError
 
+if TYPE_CHECKING:
+    from occamkit.tables import ReadOptions
 
+
+@reads_tables
 def design(
     factors: Factors = None,
     constraints: Constraints = None,
     count: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="How many runs. By default, the factors decide."),
+        typer.Option(
+            metavar="N", min=1, help="The number of runs. By default, enough for the factors."
+        ),
     ] = None,
     target: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLS", help="Empty columns to add for the results: a,b."),
+        typer.Option(metavar="COLS", help="Add empty columns for the results, as in yield,purity."),
+    ] = None,
+    after: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TABLE", help="Earlier runs. The new ones fill the gaps between them."
+        ),
     ] = None,
     out: OutTable = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides the runs.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", min=0, help="The random seed. Another gives other runs.")
+    ] = 0,
+    *,
+    reading: "ReadOptions",
 ) -> None:
-    """Plan a first batch of experiments, from the inputs' ranges and no data."""
-    from occamkit.tables import write_table
+    """Plan the first experiments from the ranges of the inputs, before there is any data."""
+    from occamkit.tables import open_table, write_table
     from occamkit.workflow import design as plan
 
-    check_output(out)
-    targets = split_names(target)
-    runs = plan(factors or [], constraints, count, target=targets, random_state=seed)
+    check_output(out, **({"earlier runs": after} if after else {}))
+    targets, earlier = split_names(target), after and open_table(after, reading)
+    runs = plan(factors or [], constraints, count, target=targets, after=earlier, random_state=seed)
     if out is not None and out.is_file() and out.stat().st_size:
         if not _is_unused_plan(out, [name for name in runs.columns if name not in targets]):
             raise InputError(

@@ -57,7 +57,8 @@ def trade_off(
     ax.plot(
         *np.delete(points, front, axis=0).T, "o", color=GREY, markersize=3.5, label="other runs"
     )
-    ax.plot(*points[front].T, "D-", drawstyle="steps-post", color=BLUE, markersize=5, label="front")
+    steps: dict[str, Any] = {"drawstyle": "steps-post", "color": BLUE, "markersize": 5}
+    ax.plot(*points[front].T, "D-", label="Pareto front", **steps)
     for axis in (ax.xaxis, ax.yaxis):
         number_ticks(axis)
     label_axes(ax, names[0], names[1])

@@ -95,7 +95,7 @@ def _map(model: TableModel, results: Results, name: str, label: str) -> dict[str
     draw = partial(response_map, axes[0], axes[1])
     charts = (
         (response.mean, f"Predicted {label}", "viridis"),
-        (response.std, "Its standard deviation", "Oranges"),
+        (response.std, "Uncertainty (standard deviation)", "Oranges"),
     )
     return {
         "names": [factor.name for factor in response.factors],

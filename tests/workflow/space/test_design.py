@@ -91,3 +91,21 @@ def test_too_many_or_too_few_runs_are_warned_of():
 def test_bad_requests_are_explained(options, message):
     with pytest.raises(InputError, match=message):
         ok.design(**{"factors": {"a": (0, 1)}} | options)
+
+
+def test_further_runs_fill_what_the_earlier_ones_left():
+    factors = {"a": (0, 1), "b": (0, 1), "k": ["x", "y"]}
+    earlier = ok.design({"a": (0, 0.5), "b": (0, 1), "k": ["x", "y"]}, count=8, target="y")
+    later = ok.design(factors, count=6, after=earlier)
+    assert np.count_nonzero(later["a"].to_numpy() > 0.5) >= 5
+
+    half = {"a": [0, 0, 1, 1, 1, 7], "b": [0, 1, 0, 1, 1, 0], "k": list("xyyxXx")}
+    rest = ok.design({"a": [0, 1], "b": [0, 1], "k": ["x", "y"]}, count=4, after=half)
+    assert set(rest.rows()) == {(0, 0, "y"), (0, 1, "x"), (1, 0, "x"), (1, 1, "y")}
+    with pytest.raises(InputError, match="every run that the factors allow"):
+        ok.design({"a": [0, 1]}, after=half)
+
+
+def test_a_mistyped_number_in_a_list_is_warned_of():
+    with pytest.warns(DataWarning, match=r"'O\.3' is not a number"):
+        ok.design(["a=0.1,0.2,O.3"], count=3)

@@ -88,6 +88,9 @@ def test_constraints_read_as_written(text, weights, low, high):
         (["a=0:1:log"], (), "above zero"),
         (["a=0:1:2"], (), "positive step"),
         (["a=0,5:2,5"], (), "decimal points"),
+        *(([f"a={text}"], (), "with a colon") for text in ("20-80", "2 to 8", "1;2;4", "1 2 4")),
+        (["a=0:1,b=2:3"], (), "its own --factor"),
+        (["a=0:1"], "0,5*a < 1", "decimal points"),
         (["a=1 g:2 g"], (), "plain numbers"),
         (["a=x,,y"], (), "empty"),
         (["a=0:1", "A=0:2"], (), "name of its own"),
@@ -262,3 +265,15 @@ def test_a_fixed_cost_holds_once_its_formula_is_stated():
     rows = drawn(space_of(model, constraints=formula, fix={"cost": 30}))
     assert set(exact_sums(rows[:, :4].tolist(), prices)) == {30}
     assert np.count_nonzero(rows[:, 1] == 0) > 20
+
+
+@pytest.mark.parametrize("slip", [1, 10, -30])
+def test_a_mixture_keeps_its_total_despite_a_mistyped_row(slip):
+    rng = np.random.default_rng(0)
+    parts = 5 * rng.multinomial(20, rng.dirichlet([3, 2, 2], 14))
+    parts[parts[:, 0].argmax(), 0] += slip
+    table = pl.DataFrame(parts, list("abc")).with_columns(t=rng.random(14), y=parts @ [3, -1, 0])
+    model = fit(table)
+    assert set(drawn(space_of(model), 100)[:, :3].sum(axis=1)) == {100}
+    with pytest.raises(InputError, match="y is a result"):
+        space_of(model, constraints="a + y < 3")

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 import occamkit as ok
-from occamkit.errors import TableError
+from occamkit.errors import InputError, TableError
 from occamkit.tables import append_columns, as_raw_table
 from occamkit.workflow.encoding._own_columns import find_own_columns
 from occamkit.workflow.space import space_of
@@ -85,7 +85,7 @@ def test_failure_is_learned_where_it_happens(runs):
     space = space_of(model, {"metal": ["Cu", "Pb", "Au"]})
     assert_allclose(space.chance_of_failure(space.read(as_raw_table(new))), added["p_failed"])
     assert len(space.failed) == 40 - model.n_rows_
-    assert not any("took no part" in note for note in model.notes_)
+    assert not any(" has no " in note or " have no " in note for note in model.notes_)
     assert model.evaluate(with_word(table, pl.col("heat") > 145, "BURNT"))["rows"] < 40
 
 
@@ -114,3 +114,35 @@ def test_an_equations_file_holds_no_unfinished_row(runs, limit, is_learned, tmp_
     assert any("keeps no rows" in note for note in model.notes_)
     chances = model.predict_table({"heat": [50, 175], "lower": [0.5, 0.5]})["p_failed"]
     assert (chances[1] > 0.5 > chances[0]) if is_learned else chances[0] == chances[1]
+
+
+def test_a_batch_is_recognised_without_its_headings_or_most_of_its_columns(runs):
+    runs = runs.drop("z")
+    added = fit(runs[:30]).predict_table(runs[30:]).drop("warning")
+    unnamed = added.rename({name: f"column_{i + 4}" for i, name in enumerate(added.columns)})
+
+    def pasted(*parts):
+        return pl.concat([runs[:30], pl.concat(parts, how="horizontal")], how="diagonal")
+
+    for ours in (unnamed, unnamed[:, 1:], added[:, :1]):
+        assert find_own_columns(as_raw_table(pasted(runs[30:], ours)), ["y"])[0] == ours.columns
+    assert not find_own_columns(as_raw_table(pasted(runs[30:], unnamed[:, :2])), ["y"])[0]
+    headless = pl.DataFrame(np.random.default_rng(0).normal(size=(500, 6)))
+    assert not find_own_columns(as_raw_table(headless), ["column_0"])[0]
+    with pytest.raises(TableError, match=r"row 31 .* prediction pasted from suggest"):
+        fit(pasted(runs[30:].drop("y"), unnamed.rename({"column_4": "y"})))
+
+
+def test_run_numbers_and_remarks_are_no_inputs_and_an_empty_row_is_no_run(runs):
+    sheet = runs[:12].drop("z").with_columns(additive=pl.Series([None, None, "A"] * 4))
+    blank = pl.DataFrame({"heat": [50.0, None, None], "lower": [0.5, None, None]})
+    sheet = pl.concat([sheet, blank], how="diagonal").with_row_index("Run", 1)
+    model = fit(sheet.with_columns(notes=pl.when(pl.col("Run") == 3).then(pl.lit("cloudy"))))
+    assert inputs(model) == ["heat", "lower", "additive"]
+    assert space_of(model).pending[:, :2].tolist() == [[50, 0.5]]
+
+
+@pytest.mark.parametrize("results", [["0"] * 8, ["failed"] * 8, ["0", "failed"] * 4])
+def test_a_first_batch_that_teaches_nothing_is_told_how_to_go_on(runs, results):
+    with pytest.raises(InputError, match="design --after"):
+        fit(runs[:8].with_columns(y=pl.Series(results)))

@@ -70,7 +70,7 @@ def test_a_value_is_hit_in_several_ways(several):
     [
         ({"gain": "most"}, "plain number"),
         ({"gain": "<nan"}, "plain number"),
-        ({"gain": ["max", "min"]}, "has one aim"),
+        ({"gain": ["max", "min"]}, "only one aim"),
         ({"gain": (5, 2)}, "No value meets it"),
         ({"sets": "max"}, "name one of 'false', 'true'"),
         ({"sets": ">false"}, "no order"),

@@ -23,9 +23,11 @@ _IDENTIFIER = re.compile(
 _ROW_NUMBER = re.compile(
     r"^\W*(s|sl|sr|row|line|obs|item|entry|exp|experiment|trial|seq)?[\W_]*"
     r"(idx|index|row|rowid|rownames|no|nr|#)\.?$|(^|[\W_])id$|^\W*unnamed|^column.\d+$|^$"
-    r"|^(sample|record|case|obs|observation|row.?num(ber)?)$",
+    r"|^(sample|record|case|obs|observation|row.?num(ber)?)$"
+    r"|^(run|(run|std).?order|exp|experiment|entry)$",
     re.I,
 )
+_REMARKS = re.compile(r"(note|comment|remark|observation)s?", re.I)
 # Above this share of different values, a column names single rows.
 _NEARLY_ALL = 0.8
 _ROWS_TO_JUDGE = 20
@@ -51,7 +53,7 @@ def read_inputs(
         column, cells = read_cells(raw, name, rows=rows)
         numbered = column.kind == "number" and is_identifier(column, cells, keep)
         if numbered and _n_values(cells) <= min(cells.count() / 2, _MOST_LABELS):
-            text = f"{name} was read as labels, not as an amount. If it is one, use"
+            text = f"{name} was read as labels, not as an amount. If it is an amount, use"
             notes.append(Note("read-as-labels", text, option=("keep", name), columns=(name,)))
             column, cells = read_cells(raw, name, "category", rows)
         inputs.append((column, cells))
@@ -66,6 +68,8 @@ def is_identifier(column: Column, cells: pl.Series, keep: Collection[str] = ()) 
     if column.name in keep:
         return False
     named = _has_identifier_name(column)
+    if _holds_remarks(column, cells):
+        return True
     if column.kind == "category":
         n = cells.count()
         return (named or n >= _ROWS_TO_JUDGE) and _n_values(cells) > _NEARLY_ALL * n
@@ -102,6 +106,8 @@ def note_on_unused(column: Column, cells: pl.Series, fate: str = "left out") -> 
     code, reason = "unique", "nearly every row has its own value, as identifiers do"
     if cells.count() == 0:
         code, reason = "empty", "it is empty"
+    elif _holds_remarks(column, cells):
+        code, reason = "remarks", "it holds remarks on some rows"
     elif _n_values(cells) == 1 or not (identifies or column.kind == "category"):
         code, reason, identifies = "constant", "it is the same in every row", False
     elif column.kind == "number" and not repeats(cells):
@@ -114,6 +120,11 @@ def note_on_unused(column: Column, cells: pl.Series, fate: str = "left out") -> 
         text += " If it is an input after all, use"
         return Note(code, text, option=("keep", name), columns=(name,))
     return Note(code, text, columns=(name,))
+
+
+def _holds_remarks(column: Column, cells: pl.Series) -> bool:
+    """Remarks are written after a run, so they can neither predict it nor be set."""
+    return column.kind == "category" and cells.has_nulls() and bool(_REMARKS.fullmatch(column.name))
 
 
 def _has_identifier_name(column: Column) -> bool:

@@ -38,17 +38,22 @@ class Constraint:
     stated: bool = True
 
 
-def read_constraints(texts: Any, factors: Sequence[Factor]) -> list[Constraint]:
-    """Return the constraints of one text or several. "1 <= a + b <= 2" gives two."""
+def read_constraints(
+    texts: Any, factors: Sequence[Factor], targets: Sequence[str] = ()
+) -> list[Constraint]:
+    """Return the constraints of one text or several. "1 <= a + b <= 2" gives two.
+
+    targets : names that no constraint may use.
+    """
     texts = [texts] if isinstance(texts, str) else [] if texts is None else texts
     if not isinstance(texts, list | tuple) or not all(isinstance(x, str) for x in texts):
         raise InputTypeError(f"constraints must be a list of texts, {_EXAMPLE}.")
-    return [one for text in texts for one in _read(text.strip(), factors)]
+    return [one for text in texts for one in _read(text.strip(), factors, targets)]
 
 
-def _read(text: str, factors: Sequence[Factor]) -> list[Constraint]:
+def _read(text: str, factors: Sequence[Factor], targets: Sequence[str]) -> list[Constraint]:
     try:
-        parts = _parse(text, [factor.name for factor in factors])
+        parts = _parse(text, [factor.name for factor in factors], targets)
         sides = zip(pairwise(parts[::2]), parts[1::2], strict=True)
         return [_compare(text, left - right, sign, factors) for (left, right), sign in sides]
     except (InputError, TableError) as error:
@@ -60,24 +65,29 @@ def _compare(text: str, form: Array, sign: str, factors: Sequence[Factor]) -> Co
     if not np.isfinite(form).all():
         raise InputError("It divides by zero, or has a number that is too large.")
     if not weights.any():
-        raise InputError("It limits no input.")
+        raise InputError("It limits no input, since none appears in it or their terms cancel.")
     for factor in (f for f, w in zip(factors, weights, strict=True) if w and f.levels is not None):
-        raise InputError(f"{factor.name} is a category. List its allowed levels as a factor.")
+        raise InputError(
+            f"{factor.name} is a category. To allow only some levels, list them in --factor."
+        )
     low, high = -np.inf if "<" in sign else limit, np.inf if ">" in sign else limit
     return Constraint(text, weights, low, high, strict="=" not in sign)
 
 
-def _parse(text: str, names: list[str]) -> list[Any]:
+def _parse(text: str, names: list[str], targets: Sequence[str]) -> list[Any]:
     """Return sides and signs in turn. A side holds each name's weight, and then a constant."""
     import pyparsing as pp
 
-    forms, table = np.eye(len(names) + 1), RawTable(pl.DataFrame(schema=names), "the factors")
+    forms, table = np.eye(len(names) + 1), RawTable(pl.DataFrame(schema=names), "the inputs")
 
     def named(tokens: Any) -> list[Array]:
+        if tokens[0] in targets:
+            raise InputError(f"{tokens[0]} is a result, not an input. Limit it with --goal.")
         return [forms[names.index(find_column(table, tokens[0]))]]
 
     # The longest name first, so that "dose (mg)" and "1-butanol" need no quotes.
-    words = sorted((x for x in names if not re.fullmatch(r"[\d.]*", x)), key=len, reverse=True)
+    words = [x for x in (*names, *targets) if not re.fullmatch(r"[\d.]*", x)]
+    words.sort(key=len, reverse=True)
     known = pp.Regex(f"(?:{'|'.join(map(re.escape, words)) or '(?!)'})(?!\\w)", re.IGNORECASE)
     in_quotes = pp.MatchFirst(pp.QuotedString(mark) for mark in "`'\"")
     number = pp.Regex(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -95,14 +105,17 @@ def _parse(text: str, names: list[str]) -> list[Any]:
 
     depths = np.cumsum([(letter == "(") - (letter == ")") for letter in text])
     if depths.max(initial=0) > _DEEPEST:
-        raise InputError(f"It has more than {_DEEPEST} brackets within each other.")
+        raise InputError(f"It has more than {_DEEPEST} levels of nested brackets.")
     try:
         with np.errstate(all="ignore"):
             return list((side + (sign + side)[1, ...]).parse_string(text, parse_all=True))
     except pp.ParseException as error:
         rest = text[error.loc :].strip()
         problem = f"It is unclear from {quoted(rest)} on." if rest else "It ends too soon."
-        raise InputError(f"{problem} Compare sums of inputs, {_EXAMPLE}.") from None
+        remedy = f"Compare sums of inputs with plain numbers, {_EXAMPLE}."
+        if rest.startswith(","):
+            remedy = "Write numbers with decimal points, and give each rule its own --constraint."
+        raise InputError(f"{problem} {remedy}") from None
 
 
 def _fold(tokens: Any) -> list[Array]:

@@ -43,18 +43,20 @@ class Exchange:
         self._even_kernel = self._kernel(self._even, self._even).mean()
         self._by_chance = self._kernel(self._even).mean() - self._even_kernel
 
-    def choose(self, count: int) -> Array:
-        """Return `count` distinct rows, fewer than the pool has."""
-        rng, runs = self._rng, self._pool[:count]
+    def choose(self, count: int, earlier: Array) -> Array:
+        """Return `count` new rows that complement the distinct `earlier` ones."""
+        rng, m = self._rng, len(earlier)
+        runs = distinct(np.vstack([earlier, self._pool]))[m : m + count]
         for scale in _MOVES:
             parents = np.repeat(runs, -(-_NEIGHBOURS // count), axis=0)
             near = self._space.neighbours(parents, scale, rng)
-            rows = distinct(np.vstack([runs, near, rng.permutation(self._pool)[:_FROM_POOL]]))
-            runs = rows[self._sweep(rows, count)]
+            far = rng.permutation(self._pool)[:_FROM_POOL]
+            rows = distinct(np.vstack([earlier, runs, near, far]))
+            runs = rows[self._sweep(rows, m, m + count)[m:]]
         return runs
 
-    def _sweep(self, rows: Array, n: int) -> Indices:
-        """Replace each of the first n rows in turn by the best of all, and return their places."""
+    def _sweep(self, rows: Array, m: int, n: int) -> Indices:
+        """Keep the first m rows, and replace each further one up to n by the best of all."""
         chosen, (F, precisions), p = np.arange(n), self._terms(rows), min(self.n_coefficients, n)
         # With V = F M^-1 and v = V F', row c in place of i multiplies det M by
         # (1 + v_cc) (1 - v_ii) + v_ci^2.
@@ -62,7 +64,7 @@ class Exchange:
         own, spots = self._kernel(rows)[:, 0], self._spots(rows)
         alone = own / n**2 - 2 * self._kernel(rows, self._even).mean(axis=1) / n
         kernel, crowding = self._kernel(rows, rows[:n]), _crowding(spots, spots[:n])
-        for i in self._rng.permutation(n):
+        for i in m + self._rng.permutation(n - m):
             variances, old, others = np.einsum("ij,ij->i", V, F), chosen[i], np.delete(chosen, i)
             gains = np.maximum((1 + variances) * (1 - variances[old]) + (V @ F[old]) ** 2, 1e-300)
             kernel[:, i] = crowding[:, i] = 0

@@ -17,7 +17,6 @@ from occamkit.workflow.encoding._imputed import plain_numbers
 from occamkit.workflow.space._factor import Factor
 
 _USUAL_WORDS = ("failed", "fail", "failure")
-# With fewer different whole numbers beside it, such a word may be one of several classes.
 _MOST_CODES = 10
 _MOST_ROWS, _ENOUGH_TO_HIDE = 600, 5
 # Fewer failures cannot tune a kernel. They get one under which a failure is likely to recur.
@@ -39,12 +38,16 @@ def failure_words(raw: RawTable, tasks: Mapping[str, str | None], given: Any) ->
                 continue
             rest = split_quantities(cells.filter(~marks), raw.options.missing or ())
             values = rest.cells.drop_nulls()
-            may_be_codes = values.n_unique() <= min(_MOST_CODES, len(values) / 2)
-            if is_number_column(rest) and (
-                task or not may_be_codes or values.str.contains("[.,]").any()
-            ):
+            if is_number_column(rest) and (task or not _are_class_codes(values)):
                 return tuple(sorted(usual))
     return ()
+
+
+def _are_class_codes(cells: pl.Series) -> bool:
+    """Say whether cells count up from 0 or 1, so that "fail" may be one more class among them."""
+    codes = {cell.strip() for cell in cells} - {"0"}
+    is_few = cells.n_unique() <= min(_MOST_CODES, len(cells) / 2)
+    return is_few and bool(codes) and codes == {str(i + 1) for i in range(len(codes))}
 
 
 def without_failures(

@@ -18,6 +18,7 @@ from occamkit.workflow.encoding._features import CategoryFeature, ScalarFeature
 from occamkit.workflow.space._constraints import Constraint, read_constraints
 from occamkit.workflow.space._factor import Factor, translate
 from occamkit.workflow.space._region import Region, fine_step
+from occamkit.workflow.space._slips import without_slips
 from occamkit.workflow.space._space import Space
 from occamkit.workflow.space._stated import find_places, read_factors, with_fixed
 from occamkit.workflow.space._unfinished import Unfinished
@@ -55,8 +56,8 @@ def space_of(
     each = [model.for_target(name) for name in model.targets_]
     if images := [feature.column.name for one in each for feature in one.encoder_.images]:
         raise InputError(
-            f"{images[0]!r} holds images, which no experiment can be set to. To rank images "
-            "that you have, use predict."
+            f"{images[0]!r} holds images, and suggest cannot choose values for those. To rank "
+            "images that you already have, use predict."
         )
     each.sort(key=lambda one: (one.region_ is None, -one.n_rows_))
     shown: dict[str, Factor] = {}
@@ -75,24 +76,26 @@ def space_of(
         shown = {name: _with_labels_of(labels_from, factor) for name, factor in shown.items()}
     unused = [name for one in each for note in one.saved_notes_ for name in note.columns]
     chosen = read_factors(factors, list(shown.values()), unused)
-    widened = np.array([factor.stated for factor in chosen])
+    restated = np.array([factor.stated for factor in chosen])
     chosen = with_fixed(chosen, fix, reading)
-    stated = read_constraints(constraints, chosen)
+    stated = read_constraints(constraints, chosen, model.targets_)
     # A limit on one or two inputs may well ask for less than the table ever used.
     limited = (np.flatnonzero(one.weights) for one in stated)
     for place in {i for places in limited if len(places) <= 2 for i in places}:
         chosen[place] = replace(chosen[place], least_amount=0.0)
 
-    region = each[0].region_
-    sums = list(_shown_sums(region, chosen, stated, widened)) if region else []
+    sums: list[Constraint] = []
+    if region := each[0].region_:
+        is_amount = np.array([f.column.kind == "number" for f in each[0].encoder_.scalars])
+        sums += _shown_sums(without_slips(region, is_amount), chosen, stated, restated)
     space = replace(Space.of(chosen, [*stated, *sums]), same=find_places(same, chosen))
     space = _with_history(space, each)
     if unfinished:
         space = _with_unfinished(space, unfinished)
     if labels_from is not None:
         return space
-    _warn_of_unknown_sums(space, each[0].n_rows_, widened)
-    return _within_cover(space.checked(), each[0], widened)
+    _warn_of_unknown_sums(space, each[0].n_rows_, restated)
+    return _within_cover(space.checked(), each[0], restated)
 
 
 def _shown_factors(features: Sequence[ScalarFeature], region: Region | None) -> Iterator[Factor]:
@@ -134,7 +137,7 @@ def _with_labels_of(raw: RawTable, factor: Factor) -> Factor:
 
 
 def _shown_sums(
-    region: Region, factors: Sequence[Factor], stated: Sequence[Constraint], widened: Mask
+    region: Region, factors: Sequence[Factor], stated: Sequence[Constraint], restated: Mask
 ) -> Iterator[Constraint]:
     """Yield the sums that the table keeps, unless the user has stated something in their place."""
     steps = np.array([factor.step for factor in factors])
@@ -145,7 +148,7 @@ def _shown_sums(
         # Weights that were estimated agree only roughly with those that the user knows.
         if any(_cosine(one.weights, weights) > 1 - (1e-12 if is_whole else 1e-3) for one in stated):
             continue
-        if not exact and (weights[widened].any() or any(one.low == one.high for one in stated)):
+        if not exact and (weights[restated].any() or any(one.low == one.high for one in stated)):
             continue
         rounding = np.abs(weights) @ steps / 2
         give = high - low + rounding if exact else np.inf
@@ -159,16 +162,17 @@ def _shown_sums(
         yield Constraint(text, weights, low, high, give=give, stated=False)
 
 
-def _warn_of_unknown_sums(space: Space, n_rows: int, widened: Mask) -> None:
+def _warn_of_unknown_sums(space: Space, n_rows: int, restated: Mask) -> None:
     """A fixed total, such as a cost, is a mere label unless its formula is known."""
     amounts = np.array([factor.column.kind == "number" for factor in space.factors])
-    fixed = np.array([factor.stated for factor in space.factors]) & ~widened & amounts
+    fixed = np.array([factor.stated for factor in space.factors]) & ~restated & amounts
     fixed &= ~space.grid.weights.any(axis=0)
     if fixed.any() and amounts.sum() > 2 and n_rows < amounts.sum() + SPARE_ROWS:
         name = space.names[fixed.argmax()]
         warn(
-            f"{n_rows} rows cannot show whether {name} follows from the other inputs, so they were "
-            f'chosen freely. If it does, state how in a constraint, as in "{name} = 2*a + b".',
+            f"{n_rows} rows are too few to show whether {name} follows from the other inputs, so "
+            "those were chosen without regard to it. If it does, give its formula, as in "
+            f'--constraint "{name} = 2*a + b".',
             DataWarning,
         )
 
@@ -186,7 +190,7 @@ def _with_history(space: Space, each: Sequence["TableModel"]) -> Space:
                 found |= np.isin(fingerprints(values), one.region_.tested)
         return found
 
-    def widened(rows: Array) -> Array:
+    def padded(rows: Array) -> Array:
         more = len(space.factors) - rows.shape[1]
         return np.pad(rows, ((0, 0), (0, more)), constant_values=np.nan)
 
@@ -196,8 +200,8 @@ def _with_history(space: Space, each: Sequence["TableModel"]) -> Space:
         if not len(examples):
             normal = np.random.default_rng(0).normal(size=(_MADE_UP_ROWS, len(region.axes)))
             examples = region.center + normal @ region.axes
-        examples = np.where(np.isnan(examples := widened(examples)), space.grid.low, examples)
-        history = replace(history, observed=widened(region.rows), examples=examples)
+        examples = np.where(np.isnan(examples := padded(examples)), space.grid.low, examples)
+        history = replace(history, observed=padded(region.rows), examples=examples)
     return replace(space, history=history)
 
 
@@ -213,9 +217,9 @@ def _with_unfinished(space: Space, unfinished: Unfinished) -> Space:
     return replace(space, history=replace(history, chance_of_failure=chance_of_failure))
 
 
-def _within_cover(space: Space, model: "TableModel", widened: Mask) -> Space:
+def _within_cover(space: Space, model: "TableModel", restated: Mask) -> Space:
     """Keep to rows like the table's, if it is large or its inputs go together."""
-    free, examples = space.free & space.grid.is_range & ~widened, space.history.examples
+    free, examples = space.free & space.grid.is_range & ~restated, space.history.examples
     if not (len(examples) and free.any()):
         return space
     if model.n_rows_ < _MANY_ROWS and not _go_together(space.to_unit(examples)[:, free], space):
@@ -238,7 +242,7 @@ def _within_cover(space: Space, model: "TableModel", widened: Mask) -> Space:
 
     probes = within(lambda rows: np.ones(len(rows), bool)).sample(_PROBES, np.random.default_rng(0))
     probes = probes[~space.is_tried(probes)]
-    for is_covered in [is_plausible] * (not widened.any()) + [is_near]:
+    for is_covered in [is_plausible] * (not restated.any()) + [is_near]:
         if len(probes) and is_covered(probes).mean() > _ENOUGH_COVERED:
             return within(is_covered)
     return space

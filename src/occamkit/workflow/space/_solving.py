@@ -53,7 +53,7 @@ def conflict_in_words(grid: "Grid") -> str:
     if whole:
         remedy = "Use finer steps, or write an equality as a narrow range"
     elif not all(factor.stated for factor in factors):
-        remedy += ", or state a wider range as a factor"
+        remedy += ", or give a wider range with --factor"
     return f"No row can meet all of these: {'; '.join(parts)}. {remedy}."
 
 

@@ -137,10 +137,6 @@ class Space:
         unfinished = fingerprints(np.vstack([self.pending, self.failed]))
         return self.history.is_fitted(rows) | np.isin(fingerprints(rows), unfinished)
 
-    def holding(self, values: Mapping[int, float]) -> "Space":
-        """Return the space with the inputs at these places pinned."""
-        return self._pinned(values).checked()
-
     def like(self, row: Array) -> "Space":
         """Return the space of the rows that may share a batch with this feasible one."""
         if not self.same:

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from occamkit._caller import warn
 from occamkit._types import Array
-from occamkit.errors import InputError, InputTypeError, TableError
+from occamkit.errors import DataWarning, InputError, InputTypeError, TableError
 from occamkit.tables import Column, RawTable, ReadOptions, as_raw_table, find_column, parse_column
 from occamkit.tables._text import listed, quoted, tidy_name
 from occamkit.workflow.space._factor import Factor
@@ -23,6 +24,8 @@ _OF_FILES = re.compile(r"( at row \d+)? of stated|(?<=\.) [^.]*--(missing|ignore
 _STEPS, _MOST_STEPS = 100, 1e12
 # An input that the table has in whole numbers stays so, in a range of at least this many.
 _WHOLE_STEPS = 5
+# A range or a list that is written another way: 20-80, 20 to 80, 20;40;60, 20 40 60.
+_MISWRITTEN = re.compile(r"-?[\d.]+(\s*([-–~]|\.\.+|to)\s*-?[\d.]+|([;\s]+-?[\d.]+)+)")
 _FORMS = "heat=20:180, heat=20:180:5, dose=0.01:10:log or cure=air,oven"
 
 
@@ -38,7 +41,8 @@ def read_factors(
     for name, given in _pairs(stated, names, "factor", _FORMS):
         name = tidy_name(name) if known is None else _find(name, names, "be a factor")
         if name.casefold() in seen or not name:
-            raise InputError(f"Each factor needs a name of its own, and {name!r} is none.")
+            problem = f"{name!r} is given twice" if name else "one has none"
+            raise InputError(f"Each factor needs a name of its own, but {problem}.")
         seen.add(name.casefold())
         try:
             factors[name] = replace(_factor(name, given, factors.get(name)), stated=True)
@@ -74,6 +78,7 @@ def find_places(wanted: Any, factors: Sequence[Factor]) -> tuple[int, ...]:
     wanted = [wanted] if isinstance(wanted, str) else () if wanted is None else wanted
     if not isinstance(wanted, Iterable):
         raise InputTypeError("same must be the name of an input, or a list of names.")
+    wanted = [x for one in map(str, wanted) for x in ([one] if one in names else one.split(","))]
     return tuple(sorted({names.index(_find(x, names, "be kept the same")) for x in wanted}))
 
 
@@ -106,14 +111,18 @@ def _pinned_value(factor: Factor, given: Any, reading: ReadOptions | None) -> fl
     value = factor.values(_cells(factor.column, [given], reading))[0]
     if factor.levels is not None and value not in factor.settings:
         allowed = factor.cells(np.array(factor.settings)).drop_nulls().sort()
-        raise InputError(f"The model knows only {listed(allowed)}. Add a level as a factor.")
+        raise InputError(
+            f"The model knows only {listed(allowed)}. To try a new level, give it with --factor."
+        )
     if np.isnan(value):
         raise InputError("Give it a value.")
     low, high = factor.ends
     if factor.stated and not (
         value in factor.settings if factor.settings else low <= value <= high
     ):
-        raise InputError(f"As a factor, {factor.in_words(steps=bool(factor.settings))}.")
+        raise InputError(
+            f"As a factor, {factor.in_words(steps=bool(factor.settings))}. Change one of the two."
+        )
     return float(value)
 
 
@@ -146,6 +155,8 @@ def _factor(name: str, given: Any, known: Factor | None) -> Factor:
         known = Factor.of_levels(Column(name, "boolean", ("false", "true")), ("false", "true"))
     elif known is None and not all(map(_is_number, given)):
         labels = tuple(dict.fromkeys(map(str, given)))
+        if len(words := [x for x in labels if not _is_number(x)]) < len(labels) / 2:
+            warn(f"{name} is taken as a category, since {words[0]!r} is not a number.", DataWarning)
         return Factor.of_levels(Column(name, "category", labels), labels)
     column = known.column if known else Column(name, "number")
     if known and known.levels is not None:
@@ -163,9 +174,13 @@ def _split(text: str, is_category: bool) -> list[str] | tuple[str, ...]:
     """Return the parts of a range as a tuple, and other values as a list."""
     values = [x.strip() for x in next(csv.reader([text.replace("\n", " ")], skipinitialspace=True))]
     with_colon = [":" in value for value in values]
+    if not is_category and _MISWRITTEN.fullmatch(text):
+        raise InputError("Write a range with a colon, as in 20:80, and a list with commas.")
     if is_category or not any(with_colon):
         return values
     if len(values) > 1:
+        if any(re.search(r"=\s*-?[\d.]+:", value) for value in values):
+            raise InputError("Give each factor its own --factor option.")
         if not all(with_colon) and re.fullmatch(r"[-\d\s,:]+(log)?", text):
             raise InputError("Write a range with decimal points and no commas, as in 0.5:2.5.")
         return values
@@ -182,6 +197,8 @@ def _range(column: Column, given: tuple[Any, ...], known: Factor | None) -> Fact
         raise InputError(f"Give the lower end first, not {given[0]} and then {given[1]}.")
     if log and low <= 0:
         raise InputError("A log scale needs a range above zero.")
+    # A wider range does not change the scale on which the table has an input.
+    log |= third is None and low > 0 and known is not None and known.log
     if low == high:
         return Factor(column, low, high).only([low])
     if third is None or log:
@@ -196,8 +213,8 @@ def _range(column: Column, given: tuple[Any, ...], known: Factor | None) -> Fact
         _is_number(third) and (high - low) / _MOST_STEPS < float(third) <= (high - low) * 1.001
     ):
         raise InputError(
-            f"After the range comes log, or a positive step that fits in it, not {quoted(third)}. "
-            "In Python, give single values as a list."
+            "The third part of a range must be the word log, or a positive step no larger than the "
+            f"range, not {quoted(third)}. In Python, give separate values as a list, not a tuple."
         )
     return Factor(column, low, high, float(third), origin=low, step_stated=True)
 

@@ -72,8 +72,11 @@ class Unfinished:
         is_blank = [without(as_labels(raw.cells[name]), missing).is_null() for name in read]
         done = ~np.all(is_blank, axis=0) | failed
         factors, logs, n_used = _inputs(raw, list(read.values()), keep_rows)
-        rows = np.column_stack([f.values(parse_column(raw, f.column)) for f in factors])
-        pending = rows[~done & ~np.isnan(rows[:, :n_used]).all(axis=1)]
+        cells = [parse_column(raw, factor.column) for factor in factors]
+        rows = np.column_stack([f.values(own) for f, own in zip(factors, cells, strict=True)])
+        # A row with hardly any inputs is no run, though it may lack a few, such as its date.
+        n_filled = np.sum([own.is_not_null() for own in cells[:n_used]], axis=0)
+        pending = rows[~done & (n_filled >= max(n_filled[done].min() / 2, 1))]
         has_numbers = any(data.target.classes is None for data in read.values())
         if len(pending) > min(max(_SURELY_PENDING, done.sum()), _MOST_KEPT) or not has_numbers:
             pending = pending[:0]
@@ -140,18 +143,21 @@ def _notes_on_pending(n_pending: int, n_done: int, keep_rows: bool) -> list[Note
         return []
     rows = f"{count(n_pending, 'row')} without a result"
     if keep_rows:
-        return [Note("pending", f"suggest will take the {rows} as still in progress.")]
-    return [Note("pending", f"An equation keeps no rows, so suggest will not know of the {rows}.")]
+        return [Note("pending", f"suggest will treat the {rows} as still in progress.")]
+    text = f"An equation keeps no rows of the table, so suggest may repeat the {rows}."
+    return [Note("pending", text)]
 
 
 def _note_on_failure(failure: FailureModel, failed: Mask) -> Note:
-    text = f"{failed.sum():,} of {count(len(failed), 'run')} failed, and p_failed "
+    text = f"{failed.sum():,} of {count(len(failed), 'run')} failed. The column p_failed gives "
     if failure.classifier is not None:
-        return Note("failed", text + "gives each new row's chance of that.")
-    reason = ": an equation keeps no rows, and a model of so few would give them away" * bool(
-        failed.any()
-    )
-    return Note("failed", f"{text}is the same for every row{reason}.")
+        return Note("failed", text + "the probability that a new run fails.")
+    text += "the same probability of failure for every new run"
+    if failed.any():
+        text += (
+            ", since an equation keeps no rows, and a model of so few failures would reveal them"
+        )
+    return Note("failed", f"{text}.")
 
 
 def _with_notes(data: TrainingData, notes: Sequence[Note], n_left: int) -> TrainingData:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _SIGNS = {"max": 1, "maximize": 1, "maximise": 1, "min": -1, "minimize": -1, "minimise": -1}
 _WISH = re.compile(r"\s*(<=|>=|≤|≥|<|>|==?|)\s*(.*?)\s*", re.DOTALL)
 _FORMS = 'yield=max, cost=min, "viscosity<65", ph=7 or ph=6.5:7.5'
+# A range with the target between its ends, as in 6.5 < ph < 7.5.
+_BETWEEN = re.compile(r"\s*([-+]?[\d.]+)\s*(<=|≤|<)(?!=)(.+?)((?:<=|≤|<).+)")
 _HOPELESS = 1e4
 
 
@@ -98,7 +100,13 @@ def read_request(
             "--goal names its own target, so leave out --target, --maximize, --minimize, --above "
             "and --below."
         )
-    if not named and (is_simple or not explore):
+    if not (named or is_simple or explore):
+        raise InputError(
+            f'Say what you want, as in --goal "{model.targets_[0]}=max", or give exactly one goal '
+            "of --maximize, --minimize, --above X and --below X. To learn about the targets "
+            "without a goal, use --explore."
+        )
+    if is_simple:
         goals = [_one_goal(model.for_target(target), maximize, minimize, above, below)]
     if explore and all(goal.classes is not None for goal in goals):
         each = [model.for_target(name) for name in (model.targets_ if target is None else [target])]
@@ -126,10 +134,11 @@ def _one_goal(model: "TableModel", maximize: bool, minimize: bool, above: Any, b
 
 def _check_is_number(model: "TableModel") -> None:
     if model.target_.classes is not None:
-        name, label = model.targets_[0], model.target_.column.levels[-1]
+        name, labels = model.targets_[0], listed(model.target_.column.levels)
         raise InputError(
-            f"Suggesting needs a number to aim at, but {name} is a class. If it holds amounts, fit "
-            f'with --task regression. To seek one class, name it, as in --goal "{name}={label}".'
+            f"This goal needs a numeric target, but {name} is a class, one of {labels}. If those "
+            "are amounts, fit again with --task regression. To seek one class, give "
+            f'--goal "{name}=CLASS".'
         )
 
 
@@ -158,6 +167,9 @@ def _wishes(stated: Any, targets: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     if not isinstance(texts, list | tuple) or not all(isinstance(x, str) for x in texts):
         raise InputTypeError('goals must map targets to goals, as in {"yield": "max", "ph": 7}.')
     for text in texts:
+        if (band := _BETWEEN.fullmatch(text)) and find_target(band[3].strip(), targets):
+            yield band[3].strip(), band[2].translate(str.maketrans("<≤", ">≥")) + band[1]
+            text = band[3] + band[4]
         # A target's name may itself hold a sign.
         cuts = [sign.start() for sign in re.finditer("[<>=≤≥]", text)]
         if not cuts:
@@ -177,15 +189,20 @@ def _with_wish(goal: Goal, wish: str) -> Goal:
         low, _, high = text.partition(":")
         return _with_wish(_with_wish(goal, f">={low}"), f"<={high}")
     if not sign and (goal.sign or goal.value is not None):
-        raise InputError("A target is raised, lowered or held at one value, and this has one aim.")
+        raise InputError(
+            "A target can have only one aim: max, min or a value. Limits may be added."
+        )
     if not sign and text.lower() in _SIGNS:
         return replace(goal, sign=_SIGNS[text.lower()])
     try:
-        number = float(text)
+        number = float(text.removesuffix(goal.model.target_.column.unit or "%"))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        raise InputError(f"Write it with a plain number, as in {_FORMS}.")
+        raise InputError(
+            "Give one goal at a time, with max, min or a plain number that has a decimal point, "
+            f"not a comma: {_FORMS}."
+        )
     if not sign:
         goal = replace(goal, value=number)
     elif sign[0] == "<":
@@ -205,7 +222,7 @@ def _with_classes(goal: Goal, sign: str, label: str) -> Goal:
     if (found := find_target(label, levels)) is None:
         raise InputError(f"It is a class, so name one of {listed(levels)}.")
     if sign and target.task != "ordinal":
-        raise InputError("Its classes have no order. Name one with =, or fit with --order.")
+        raise InputError("Its classes have no order. Name one with =, or fit again with --order.")
     gaps = np.arange(len(levels)) - levels.index(found)
     wanted = (gaps < 0) & ("<" in sign) | (gaps > 0) & (">" in sign)
     wanted |= (gaps == 0) & (not sign or "=" in sign)

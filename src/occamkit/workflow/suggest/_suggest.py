@@ -21,6 +21,7 @@ from occamkit.workflow.suggest._acquisition import Acquisition, acquisition_for
 from occamkit.workflow.suggest._goals import Goal, Request, read_request
 from occamkit.workflow.suggest._inputs import Inputs
 from occamkit.workflow.suggest._search import Search, choose_among
+from occamkit.workflow.text import in_words
 
 if TYPE_CHECKING:
     from occamkit.workflow._model import TableModel
@@ -57,20 +58,38 @@ def suggest(
     repeats: bool = False,
     random_state: Seed = 0,
 ) -> pl.DataFrame:
-    """Return the experiments to run next, in the order of choice, with `predict`'s columns.
+    """Choose the next experiments, and return them best first, with `predict_table`'s columns.
 
-    goals : {target: goal}. A goal is "max", "min", a limit such as "<65", a range (low, high), a
-        number to hit, a class, or a list of these. Several "max" and "min" seek the Pareto front.
-        If there is a limit, the column `p_limits` gives the chance of meeting all of them.
-    maximize, minimize, above, below : in place of `goals`, one goal for one target.
-    target : of a model that has several, that one.
-    explore : choose the runs that teach most, among those that may meet any limits.
-    candidates : a table to choose from. By default, the region that the training rows cover.
-    factors, constraints : as in `design`. They replace what the table shows of an input.
-    fix : {column: value}. Of `candidates`, only rows with that value count; if they lack the
-        column, it is added.
-    same : inputs of which the whole batch gets one value.
-    repeats : allow rows that the model was fitted on.
+    `model.suggest(...)` takes the same arguments.
+
+    model : a fitted `TableModel`.
+    goals : maps each target that matters to a goal, or to a list of goals. A goal is "max", "min",
+        a limit such as "<65", a range (low, high), a number to hit, or a class. Two or more of
+        "max" and "min" seek the Pareto front. If there are limits, the column `p_limits` gives the
+        probability of meeting them all.
+    maximize, minimize, above, below : a single goal, in place of `goals`: the highest or the lowest
+        result, or one that is likely to lie above or below this number.
+    target : of several targets, the one that this single goal is for.
+    explore : choose the runs that most reduce the model's uncertainty. Limits still apply.
+    count : the number of runs in the batch.
+    candidates : a table of runs to choose from. By default, the search covers the ranges of the
+        training table.
+    factors : as in `design`. Each replaces the range or the levels that an input has in the
+        training table, and may go beyond them.
+    constraints : as in `design`: linear rules that every run keeps exactly.
+    fix : maps inputs to the values at which they are held. Of `candidates`, only the rows with
+        that value are used; if they lack the column, it is added.
+    same : the inputs that have one value in the whole batch, such as an oven's temperature.
+    repeats : allow runs that the model was fitted on.
+    random_state : the seed of the search.
+
+    >>> import occamkit as ok
+    >>> heat = [20, 30, 40, 50, 70, 80, 90, 100]
+    >>> runs = {"heat": heat, "output": [80 - (x - 60) ** 2 / 50 for x in heat]}
+    >>> model = ok.TableModel(models="gp", effort="quick").fit(runs, "output")
+    >>> batch = model.suggest(goals={"output": "max"}, factors={"heat": (20, 100, 10)}, count=1)
+    >>> batch["heat"].to_list()
+    [60]
     """
     request = read_request(model, goals, target, maximize, minimize, above, below, explore)
     stated = {"factors": factors, "constraints": constraints, "fix": fix, "same": same}
@@ -93,8 +112,8 @@ def choose(
     regions = [model.for_target(name).region_ for name in model.targets_]
     if raw is None and not stated["factors"] and not any(regions):
         raise InputError(
-            "This model does not know the region that its table covers, since it reads images or "
-            "was saved by an earlier release. Give --factor or --candidates, or fit it again."
+            "This model does not record the ranges of its inputs, since it reads images or was "
+            "saved by an earlier release. Give --factor or --candidates, or fit it again."
         )
     space = space_of(model, **stated, labels_from=raw)
     runs = [goal.model.runs_ for goal in request.goals if goal.model.runs_]
@@ -111,15 +130,26 @@ def choose(
         chosen = _from_table(raw, inputs, acquire, count, rng, repeats=repeats)
     if chosen.cells.height < count:
         rows = counted(chosen.cells.height, "row")
-        warn(f"Only {rows} could be suggested, not {count:,}.", DataWarning)
+        warn(f"Only {rows} could be suggested, not {count:,}: no others are left.", DataWarning)
 
     added, notes = _predictions(model, chosen, request.goals), []
     if n_pending := len(inputs.space.pending):
-        notes.append(f"These rows allow for the {counted(n_pending, 'run')} still in progress.")
+        running = counted(n_pending, "run")
+        notes.append(f"These suggestions take account of the {running} still in progress.")
     if raw and not repeats and not any(one and len(one.tested) for one in regions):
-        notes.append("This model does not know which rows were tested, so some may come up again.")
-    if not request.explore and not all(beats_guessing(x.model.evaluation_) for x in request.goals):
-        notes.append("This model predicts no better than guessing, so these rows mostly explore.")
+        notes.append("This model does not record which runs were made, so some may be repeated.")
+    unlearned = [goal.name for goal in request.goals if not beats_guessing(goal.model.evaluation_)]
+    if unlearned and not request.explore:
+        notes.append(
+            f"So far the model predicts {in_words(unlearned)} no better than guessing, so treat "
+            "these runs as exploration."
+        )
+    dates = [f.name for f in space.factors if f.column.kind == "date" and not f.stated]
+    if dates and raw is None:
+        notes.append(
+            f"{dates[0]} is an input, so its values were chosen among the table's dates. If you "
+            "cannot choose it, set it with --fix, or fit again with --ignore."
+        )
     if limited := [goal for goal in request.goals if goal.is_limited]:
         logs = np.sum([goal.log_chance(goal.model._read(chosen)[1]) for goal in limited], axis=0)
         if request.is_joint:
@@ -166,8 +196,8 @@ def _from_space(
         rows = search.choose(acquire(inputs, rows[:_PROBES]), count)
     if not len(rows):
         raise InputError(
-            "No untested row was found in the region that the table covers. Widen it with "
-            "--factor, give --candidates, fix fewer columns, or add --repeats to test rows again."
+            "No untested row was found within the ranges of the training table. Widen them with "
+            "--factor, give --candidates, fix fewer inputs, or allow repeated runs with --repeats."
         )
     return RawTable(inputs.space.table(rows))
 
@@ -182,7 +212,9 @@ def _from_table(
     repeats: bool,
 ) -> RawTable:
     space, rows = inputs.space, inputs.reference
-    places = np.flatnonzero(space.allows(inputs.in_space(rows)))
+    if (is_blank := np.isnan(rows).all(axis=1)).all():
+        raise InputError(f"No row of {raw.source} has a value for any input. Fill them in.")
+    places = np.flatnonzero(space.allows(inputs.in_space(rows)) & ~is_blank)
     if not len(places):
         stated = [f for f in space.factors if f.stated]
         wishes = [f"the {'fixed' if len(f.settings) == 1 else 'stated'} {f.name}" for f in stated]
@@ -195,8 +227,8 @@ def _from_table(
     untested = places if repeats else places[~inputs.is_tried(rows[places])]
     if not len(untested):
         raise InputError(
-            f"The model was fitted on every candidate in {raw.source}, or saw it fail. "
-            "Give other candidates, or add --repeats to test rows again."
+            f"The model was fitted on every candidate in {raw.source}, so none is new. "
+            "Give other candidates, or add --repeats to allow repeated runs."
         )
     count = min(count, len(untested))
     _check_batch(count)

@@ -17,6 +17,7 @@ MAX_CLASSES = 100
 MIN_ROWS = 5
 # Whole numbers that count up from 0 or 1 to at most this many values are taken for class codes.
 _MAX_CODES = 10
+_MORE_RUNS = "To plan more experiments without a model, give this table to design --after."
 
 
 def read_target(raw: RawTable, name: str, task: str | None) -> tuple[Target, list[Note]]:
@@ -40,8 +41,8 @@ def read_target(raw: RawTable, name: str, task: str | None) -> tuple[Target, lis
             return NumberTarget(column), notes
         if cells.n_unique() > 2:
             text = (
-                f"{column.name} holds only {cells.n_unique()} whole numbers, so they were taken "
-                "for classes. If they are amounts, use"
+                f"{column.name} holds only {cells.n_unique()} whole numbers, so they were treated "
+                "as classes. If they are amounts, use"
             )
             notes.append(Note("codes-as-classes", text, option=("task", "regression")))
 
@@ -88,8 +89,8 @@ def _check_learnable(column: Column, cells: pl.Series, source: str) -> None:
         )
     if len(cells) < MIN_ROWS:
         raise InputError(
-            f"The target {name} has a value in {len(cells)} rows of {source}, "
-            f"and a model that can be checked needs at least {MIN_ROWS}."
+            f"The target {name} has a value in {len(cells)} rows of {source}, and "
+            f"cross-validation needs at least {MIN_ROWS}. Add rows. {_MORE_RUNS}"
         )
     spread = 1.0
     if column.kind == "number":
@@ -97,7 +98,7 @@ def _check_learnable(column: Column, cells: pl.Series, source: str) -> None:
     if cells.n_unique() == 1 or spread == 0:
         raise InputError(
             f"The target {name} is constant: every row has {cells[0]!r}, "
-            "so there is nothing to predict. Choose another target."
+            f"so there is nothing to predict. Choose another target. {_MORE_RUNS}"
         )
     if not 1e-100 < spread < 1e100:
         raise InputError(f"The target {name} varies by {spread:.3g}. Rescale it nearer to 1.")
