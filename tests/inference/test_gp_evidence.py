@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import approx_fprime, minimize_scalar
+from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as peer
@@ -43,14 +43,6 @@ def test_gradient_of_a_composed_kernel_matches_finite_differences():
     z = np.append(kernel.theta, np.log(0.1))
     numeric = (approx_fprime(z, density, 1e-5) + approx_fprime(z, density, -1e-5)) / 2
     assert_allclose(GPEvidence(X, y).value_and_gradient(kernel, 0.1)[1], numeric, rtol=1e-5)
-
-
-def test_best_rescaling_matches_a_numerical_search():
-    X, y = data(25)
-    cov = RBF(1.0)(X) + 0.5 * np.eye(25)
-    best = minimize_scalar(lambda t: -multivariate_normal(cov=np.exp(t) * cov).logpdf(y))
-    found = GPEvidence(X, y).best_rescaling(RBF(1.0), 0.5)
-    assert_allclose(found, (-best.fun, np.exp(best.x)), rtol=1e-6)
 
 
 @pytest.mark.parametrize(("n", "n_outputs"), [(6, 1), (6, 20), (400, 3)])

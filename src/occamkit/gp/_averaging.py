@@ -38,10 +38,10 @@ class AveragedPosterior:
         """Draw each whole function from one part."""
         check_count(size=size, minimum=0)
         rng = check_random_state(random_state)
-        owners = rng.integers(len(self.parts), size=size)
+        parts = rng.integers(len(self.parts), size=size)
         draws = np.empty((size, len(X)))
-        for owner, count in zip(*np.unique(owners, return_counts=True), strict=True):
-            draws[owners == owner] = self.parts[owner].sample(X, count, rng, noise=noise)
+        for part, count in zip(*np.unique(parts, return_counts=True), strict=True):
+            draws[parts == part] = self.parts[part].sample(X, count, rng, noise=noise)
         return draws
 
     def _mixture(self, components: Iterable[Normal]) -> Mixture:

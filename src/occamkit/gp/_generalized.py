@@ -41,9 +41,9 @@ class _LatentGP(LatentModel, KernelParametersMixin, BaseEstimator):
 
     def _fit_latent(self, family: Family, X: Array, outcomes: Array, weights: Array) -> None:
         # Copies of a row share one site, which costs less and gives what a weight does.
-        rows, owners = np.unique(np.hstack([outcomes, X]), axis=0, return_inverse=True)
+        rows, inverse = np.unique(np.hstack([outcomes, X]), axis=0, return_inverse=True)
         outcomes, X = rows[:, :2], rows[:, 2:].copy()
-        weights = np.bincount(owners, weights).astype(np.float64)
+        weights = np.bincount(inverse, weights).astype(np.float64)
         check_memory(
             7 * len(X) ** 2,
             f"A Gaussian process on {len(X):,} rows",

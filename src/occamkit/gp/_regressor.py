@@ -22,7 +22,6 @@ from occamkit.gp._hyperparameter_draws import draw_hyperparameters
 from occamkit.gp._posterior import GPPosterior
 from occamkit.gp._prior import ScaledPrior
 from occamkit.gp._tuning import HyperparameterSearch, default_starts
-from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
 
 
@@ -119,7 +118,7 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
         if (Y := several_columns(y)) is not None:
             self._check_size(len(Y), Y.shape[1] if self.optimize or self.normalize else 1)
             return self._fit_outputs(X, Y, noise_factors)
-        X, y = check_regression_points(self, given, X, y)
+        X, y = check_regression_points(self, given, X, _without_column_axis(y))
         factors = _check_noise_factors(noise_factors, len(y))
         self._check_size(len(y))
         prior = ScaledPrior.of(given, X, y, normalize=self.normalize, optimize=self.optimize)
@@ -146,8 +145,7 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
             if self.hyperparameter_draws:
                 draws = draw_hyperparameters(search, tuned, self.hyperparameter_draws, rng)
             elif not self.plug_in:
-                n_tuned = len(tuned.kernel.theta) - 1
-                uncertainty = TuningUncertainty(len(rows) - 1, tuned.noise_variance, n_tuned)
+                uncertainty = search.uncertainty(tuned, centered=self.normalize)
             del search  # Frees an n x n array before the posterior takes its own.
             if not tuned.converged:
                 _checks.warn_iteration_cap("GPRegressor", self.max_iter)
@@ -217,6 +215,13 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
         if self.max_tuning_rows is not None and len(rows) > self.max_tuning_rows:
             rows = rng.choice(rows, self.max_tuning_rows, replace=False)
         return rows
+
+
+def _without_column_axis(y: Any) -> Any:
+    """Take y (n, 1) for y (n,) with no warning, since a single output is as valid as several."""
+    if y is None or len(getattr(y, "shape", (0, 0))) != 2:
+        return y
+    return _checks.as_checked_array(y, "y", ensure_2d=False).ravel()
 
 
 def _check_noise_factors(factors: ArrayLike | None, n: int) -> float | Array:

@@ -119,7 +119,7 @@ class SparseGPRegressor(BaseGPRegressor):
         self.posterior_ = SparsePosterior.of(features, bound, noise_variance, prior.mean)
         self.kernel_, self.noise_variance_ = state.kernel, noise_variance
         self.inducing_points_, self.log_evidence_ = state.points, bound.value
-        self.n_iter_ = max(state.n_iter, int(self.optimize))
+        self.n_iter_, self.uncertainty_ = max(state.n_iter, int(self.optimize)), state.uncertainty
         return self
 
     def _plan_search(self, given: Kernel, rows: Rows, rng: np.random.Generator) -> SparseSearch:

@@ -1,6 +1,6 @@
 """The hyperparameters and inducing points that maximise the sparse bound times the hyperprior.
 
-The bound has poor summits that explain everything as noise, so the climb starts from an exact GP
+The bound has poor maxima that explain everything as noise, so the climb starts from an exact GP
 tuned on a few rows.
 """
 
@@ -32,6 +32,7 @@ from occamkit.gp._tuning import (
     climb,
     default_starts,
 )
+from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
 
 _START_ROWS, _START_TOL, _START_STEPS = 500, 0.1, 100
@@ -55,6 +56,7 @@ class SparseState:
     points: Points
     n_iter: int = 0
     converged: bool = True
+    uncertainty: TuningUncertainty | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,16 +79,19 @@ class SparseSearch:
     rng: np.random.Generator
 
     def run(self, noise_variance: float | None) -> SparseState:
-        """Return the summit. The user's kernel and noise are the start if they are better."""
+        """Return the maximum. The user's kernel and noise are the start if they are better."""
         if self.given_points is None and len(self.rows) <= min(self.n_inducing, len(self.sample)):
             # Every row can be an inducing point, so the bound is the evidence itself.
             tol = self.tol * len(self.rows) / 1000
-            exact = self._tune_exactly(self.sample, noise_variance, self.max_iter, tol)
+            search, exact = self._tune_exactly(self.sample, noise_variance, self.max_iter, tol)
             state = self.place(exact.kernel, exact.noise_variance)
-            return replace(state, n_iter=exact.n_iter, converged=exact.converged)
+            uncertainty = search.uncertainty(exact, centered=bool(self.prior.mean))
+            return replace(
+                state, n_iter=exact.n_iter, converged=exact.converged, uncertainty=uncertainty
+            )
 
         few = random_rows(self.sample, _START_ROWS, self.rng)
-        exact = self._tune_exactly(few, noise_variance, _START_STEPS, _START_TOL)
+        _, exact = self._tune_exactly(few, noise_variance, _START_STEPS, _START_TOL)
         starts = [self.place(exact.kernel, exact.noise_variance)]
         if self.prior.has_given_values and noise_variance:
             starts.append(self.place(self.prior.kernel, noise_variance))
@@ -143,12 +148,12 @@ class SparseSearch:
 
     def _tune_exactly(
         self, rows: MemoryRows, noise_variance: float | None, max_iter: int, tol: float
-    ) -> Tuned:
+    ) -> tuple[HyperparameterSearch, Tuned]:
         prior = self.prior
         search = HyperparameterSearch(
             prior.kernel, rows.X, rows.y - prior.mean, prior.spread, prior.variance
         )
-        return search.run(
+        return search, search.run(
             noise_variance,
             given=prior.has_given_values,
             n_starts=default_starts(len(rows)),

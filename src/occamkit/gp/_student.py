@@ -19,8 +19,8 @@ class StudentProcess:
     uncertainty: TuningUncertainty
 
     def marginals(self, X: Array, *, noise: bool) -> StudentT:
-        normal = self.posterior.marginals(X, noise=noise)
-        return self.uncertainty.predictive(normal.loc, normal.variance())
+        mean, variance = self.posterior.mean_and_variance(X)
+        return self.uncertainty.predictive(mean, variance + noise * self.posterior.noise_variance)
 
     def joint(self, X: Array, *, noise: bool) -> tuple[Array, Array]:
         mean, cov = self.posterior.joint(X, noise=noise)

@@ -5,7 +5,7 @@ placed relative to the spread of the data, so no result depends on units.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +14,16 @@ from scipy import optimize
 from occamkit._estimator._kernel_inputs import has_columns
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, NumericalError
-from occamkit.inference._gp_evidence import GPEvidence
+from occamkit.gp._evidence import fastest_evidence
+from occamkit.gp._optimism import variance_inflation
 from occamkit.inference._stopping import stop_when_flat
+from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
 
 # Standard deviation of each log hyperparameter's prior: one is a factor of 20.
 _PRIOR_SD = 3.0
 # A short length scale can pass noise off as signal; a long one only switches an input off.
-_SHORT_LENGTH_SD, _LONG_LENGTH_SD = 1.0, 3.0
+_SHORT_LENGTH_SD = 1.0
 # The noise variance has an exponential prior whose mean is the target's variance, so each factor
 # of e less noise costs one nat: too much for a chance fit, and nothing to data that is precise.
 # This is the least noise allowed, as a share of the target's variance.
@@ -31,8 +33,10 @@ _BOUND = 14.0
 # The grid of starts: multiples of the typical length scales, and noise over amplitude.
 _START_LENGTHS = (2.0, 0.6, 0.2, 0.05, 0.01)
 _START_NOISES = (0.01, 0.3)
-# Up to this many rows the evidence often has several summits, and extra starts cost little.
+# Up to this many rows the evidence often has several maxima, and extra starts cost little.
 _FEW_ROWS = 300
+# A climb ends within this many nats of a known maximum, if the slope leads there.
+_NEAR_MAXIMUM = 2.0
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,14 @@ class Tuned:
     converged: bool
 
 
+def _prior_precision(offset: Array, is_length: Mask) -> Array:
+    return np.where(is_length & (offset <= 0), _SHORT_LENGTH_SD**-2, _PRIOR_SD**-2)
+
+
 def normal_log_prior(offset: Array, is_length: Mask) -> tuple[Array, Array]:
     """Return each log hyperparameter's log prior and its slope, given offsets from the centre."""
-    length_sd = np.where(offset > 0, _LONG_LENGTH_SD, _SHORT_LENGTH_SD)
-    precision = np.where(is_length, length_sd, _PRIOR_SD) ** -2.0
-    return -0.5 * precision * offset**2, -precision * offset
+    slope = -_prior_precision(offset, is_length) * offset
+    return 0.5 * slope * offset, slope
 
 
 class Hyperprior:
@@ -79,8 +86,15 @@ class Hyperprior:
         """Return the log density of z, up to a constant, and its gradient."""
         offset = z - self.center
         density, gradient = normal_log_prior(offset, self.is_length)
-        density[-1], gradient[-1] = offset[-1] - np.exp(offset[-1]), 1 - np.exp(offset[-1])
+        noise_share = math.exp(offset[-1])
+        density[-1], gradient[-1] = offset[-1] - noise_share, 1 - noise_share
         return float(density.sum()), gradient
+
+    def precision(self, z: Array) -> Array:
+        """Return the curvature of -log density along each of z, no less than the normal's."""
+        precision = _prior_precision(z - self.center, self.is_length)
+        precision[-1] = max(precision[-1], math.exp(z[-1] - self.center[-1]))
+        return precision
 
     def pack(self, kernel: Kernel, noise_variance: float) -> Array:
         """Return z, within its bounds."""
@@ -102,6 +116,14 @@ def kernel_scale(kernel: Kernel, X: Array) -> float:
     return 1.0 if has_columns(kernel, X) else float(np.abs(kernel.diagonal(X)).mean()) or 1.0
 
 
+def _in_bowl(height: float, tangent_rise: float) -> bool:
+    """Tell whether a maximum this much higher is near, and the way there is close to a parabola.
+
+    On a parabola, the tangent rises by twice the height on the way to the maximum.
+    """
+    return 0 < height < _NEAR_MAXIMUM and 1.5 * height < tangent_rise < 2.7 * height
+
+
 def climb(
     log_posterior: Callable[[Array], tuple[float, Array]],
     start: Array,
@@ -111,8 +133,12 @@ def climb(
     max_iter: int,
     tol: float,
     gtol: float = 0.0,
+    known: Sequence[tuple[Array, float]] = (),
 ) -> tuple[Array, float, int, bool]:
-    """Maximise by L-BFGS. Return the point, its value, the steps, and whether it converged."""
+    """Maximise by L-BFGS. Return the point, its value, the steps, and whether it converged.
+
+    known : the points and values of maxima already found. A climb that nears one ends early.
+    """
 
     # Per row, so that L-BFGS-B's first step, the raw gradient, has a sensible size.
     def objective(point: Array) -> tuple[float, Array]:
@@ -120,6 +146,8 @@ def climb(
             value, gradient = log_posterior(point)
         except NumericalError:
             return 1e10, np.zeros_like(point)
+        if any(_in_bowl(top - value, gradient @ (at - point)) for at, top in known):
+            gradient = np.zeros_like(point)  # L-BFGS takes that for convergence.
         return -value / n_rows, -gradient / n_rows
 
     result = optimize.minimize(
@@ -150,12 +178,13 @@ class HyperparameterSearch:
         noise_factors: float | Array = 1.0,
     ) -> None:
         self.prior = Hyperprior(kernel, X, spread, variance)
-        self._evidence = GPEvidence(X, y, noise_factors)
         self._kernel, self._variance = self.prior.kernel, variance
+        typical = self.prior.unpack(self.prior.center)[0]
+        self._evidence = fastest_evidence(typical, X, y, noise_factors)
 
     def log_posterior(self, z: Array) -> tuple[float, Array]:
         """Return log evidence + log prior, in units of the target's spread, and its gradient."""
-        value, gradient = self._evidence.value_and_gradient(*self.prior.unpack(z))
+        value, gradient = self._evidence.value_and_gradient(z)
         prior, prior_gradient = self.prior.log_density(z)
         unit_free = 0.5 * len(self._evidence.y) * math.log(self._variance)
         return value + unit_free + prior, gradient + prior_gradient
@@ -163,7 +192,7 @@ class HyperparameterSearch:
     def run(
         self, noise_variance: float | None, *, given: bool, n_starts: int, max_iter: int, tol: float
     ) -> Tuned:
-        """Climb from the `n_starts` most promising starts, and return the highest summit.
+        """Climb from the `n_starts` most promising starts, and return the highest maximum.
 
         If the kernel's own values were `given` by the user, they are always one of the starts.
         """
@@ -174,10 +203,33 @@ class HyperparameterSearch:
             ranked = [own, *(ranked[: n_starts - 1] or better[:1])]
         else:
             ranked = ranked[:n_starts]
-        summits = [self._climb(start, max_iter, tol) for _, start in ranked]
-        # Rounding must not choose between equal summits, or units would.
-        highest = max(summit.log_posterior for summit in summits)
-        return next(summit for summit in summits if summit.log_posterior > highest - 0.01)
+        prior, n = self.prior, len(self._evidence.y)
+        maxima: list[tuple[Array, float, int, bool]] = []
+        for _, start in ranked:
+            found = climb(
+                lambda offset: self.log_posterior(prior.center + offset),
+                start - prior.center,
+                optimize.Bounds(prior.lower, prior.upper),
+                n_rows=n,
+                max_iter=max_iter,
+                tol=tol,
+                gtol=tol / n,
+                known=[maximum[:2] for maximum in maxima],
+            )
+            # Rounding must not choose between equal maxima, or units would.
+            if not maxima or found[1] > maxima[-1][1] + 0.01:
+                maxima.append(found)
+        offset, value, n_iter, converged = maxima[-1]
+        return Tuned(*prior.unpack(prior.center + offset), value, n_iter, converged)
+
+    def uncertainty(self, tuned: Tuned, *, centered: bool) -> TuningUncertainty:
+        """Return what the intervals must allow for the tuning.
+
+        centered : the prior mean that was removed from y is y's own mean.
+        """
+        z = self.prior.pack(tuned.kernel, tuned.noise_variance)
+        factor = variance_inflation(self._evidence, z, self.prior.precision(z), centered=centered)
+        return TuningUncertainty(len(self._evidence.y) - 1, tuned.noise_variance, inflation=factor)
 
     def _grid_starts(self) -> list[tuple[float, Array]]:
         """Return the best start for each multiple of the length scales, most promising first."""
@@ -222,20 +274,7 @@ class HyperparameterSearch:
         for ratio in noise_ratios:
             z = np.append(theta, math.log(ratio * signal))
             z += math.log(self._variance / signal) * scaling
-            value, factor = self._evidence.best_rescaling(*self.prior.unpack(z))
+            value, factor = self._evidence.best_rescaling(z)
             z += math.log(factor) * scaling
             starts.append((value + self.prior.log_density(z)[0], z))
         return max(starts, key=lambda start: start[0])
-
-    def _climb(self, start: Array, max_iter: int, tol: float) -> Tuned:
-        prior = self.prior
-        offset, value, n_iter, converged = climb(
-            lambda offset: self.log_posterior(prior.center + offset),
-            start - prior.center,
-            optimize.Bounds(prior.lower, prior.upper),
-            n_rows=len(self._evidence.y),
-            max_iter=max_iter,
-            tol=tol,
-            gtol=tol / len(self._evidence.y),
-        )
-        return Tuned(*prior.unpack(prior.center + offset), value, n_iter, converged)

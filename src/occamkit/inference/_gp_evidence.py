@@ -93,14 +93,10 @@ class GPEvidence:
         self.X, self.y, self.noise_factors = np.ascontiguousarray(X), y, noise_factors
         self._matrix = np.zeros((len(y), len(y)), order="F")
 
-    def best_rescaling(self, kernel: Kernel, noise_variance: float) -> tuple[float, float]:
-        """Return the largest L over a common factor on kernel and noise, and that factor."""
+    def cholesky(self, kernel: Kernel, noise_variance: float) -> Array:
+        """Return the covariance's lower factor, in an array that the next call overwrites."""
         noise = noise_variance * self.noise_factors
-        cholesky, _ = factor_covariance(kernel, noise, self.X, self._matrix)
-        value, dual = gaussian_log_density(cholesky, self.y)
-        n = len(dual)
-        factor = max(float(np.mean(self.y * dual)), np.finfo(float).tiny)
-        return value + 0.5 * n * (factor - 1 - math.log(factor)), factor
+        return factor_covariance(kernel, noise, self.X, self._matrix)[0]
 
     def value_and_gradient(self, kernel: Kernel, noise_variance: float) -> tuple[float, Array]:
         """Return L and its gradient for (kernel.theta, log noise_variance).

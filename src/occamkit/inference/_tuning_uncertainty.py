@@ -29,12 +29,14 @@ class TuningUncertainty:
     n_tuned : a kernel's hyperparameters. Each adds 1 / n to the relative variance, as a weight
         does in least squares.
     errors : the function's distance from the prediction. None keeps the tuned model's.
+    inflation : a further factor on the variance, where leave-one-out errors have measured one.
     """
 
     n_observations: float
     noise_variance: float
     n_tuned: int = 0
     errors: RegressionPosterior | None = None
+    inflation: float = 1.0
 
     @property
     def df(self) -> float:
@@ -43,7 +45,7 @@ class TuningUncertainty:
     @property
     def scale_factor(self) -> float:
         """The t's squared scale over the variance that it is given."""
-        return 1 + self.n_tuned / (self.df + 1)
+        return self.inflation * (1 + self.n_tuned / (self.df + 1))
 
     @property
     def variance_factor(self) -> float:

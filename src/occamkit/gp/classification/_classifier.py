@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
 from occamkit import _checks, errors
@@ -19,12 +19,13 @@ from occamkit.distributions import Normal
 from occamkit.errors import InputError, InputTypeError
 from occamkit.gp.classification._evidence import Approximation, ClassEvidence
 from occamkit.gp.classification._gram import Gram
-from occamkit.gp.classification._labels import Labels, class_scores
+from occamkit.gp.classification._labels import Labels
 from occamkit.gp.classification._laplace import LaplaceEvidence
 from occamkit.gp.classification._posterior import GaussianClassPosterior, SampledClassPosterior
 from occamkit.gp.classification._propagation import PropagationEvidence, VariationalEvidence
 from occamkit.gp.classification._sampling import sample_posterior
 from occamkit.gp.classification._tuning import KernelSearch, with_typical_amplitude
+from occamkit.inference._likelihoods import score_posteriors
 from occamkit.inference._moderation import choose_variance_scale
 from occamkit.kernels import Kernel, Matern
 from occamkit.kernels._parameters import KernelParametersMixin
@@ -161,21 +162,21 @@ class GPClassifier(LogProbabilityClassifier, KernelParametersMixin, BaseEstimato
         X = kernel_inputs.check_new_points(self, X)
         return self.posterior_.log_probabilities(X, self.variance_scale_)
 
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the likeliest class of each row."""
+        X = kernel_inputs.check_new_points(self, X)
+        # Of two classes, the sign of a Gaussian's mean picks one, whatever its variance.
+        by_mean = len(self.classes_) == 2 and isinstance(self.posterior_, GaussianClassPosterior)
+        scores = self.posterior_.log_probabilities(X, 0.0 if by_mean else self.variance_scale_)
+        return self.classes_[scores.argmax(axis=1)]
+
     def predict_latent(self, X: Any) -> Normal | tuple[Normal, ...]:
         """Return the posterior of the log odds of `classes_[1]`, without `variance_scale_`.
 
         With more than two classes, return one Normal a class: its score less the mean score.
         """
         X = kernel_inputs.check_new_points(self, X)
-        k = len(self.classes_)
-        contrasts = np.ones((1, 1)) if k == 2 else class_scores(np.eye(k - 1)) - 1 / k
-        means, variances = [], []
-        for mean, covariance in self.posterior_.moments(X):
-            means.append(mean @ contrasts)
-            variances.append(np.einsum("njc,jc->nc", covariance @ contrasts, contrasts))
-        spreads = np.sqrt(np.maximum(np.vstack(variances), 0))
-        normals = tuple(map(Normal, np.vstack(means).T, spreads.T))
-        return normals[0] if k == 2 else normals
+        return score_posteriors(self.posterior_.moments(X))
 
     def __sklearn_tags__(self) -> Any:
         return kernel_inputs.with_kernel_tags(super().__sklearn_tags__(), self.kernel)
