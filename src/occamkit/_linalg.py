@@ -8,13 +8,17 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, svd
 
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 
 # Relative to the mean of the diagonal. A matrix that needs more is indefinite, not rounded.
 _JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
+# Outside this range a sum of squares may vanish or overflow.
+SQUARABLE = (1e-140, 1e140)
+# A Gram matrix loses eps / (smallest relative eigenvalue), so this keeps about thirteen digits.
+_LEAST_EIGENVALUE = 1e-3
 
 
 def _as_fortran(matrix: Array) -> tuple[Array, bool]:
@@ -31,6 +35,51 @@ def matmul(a: Array, b: Array) -> Array:
         return blas.dgemv(1.0, a, b, trans=transpose_a)
     b, transpose_b = _as_fortran(b)
     return blas.dgemm(1.0, a, b, trans_a=transpose_a, trans_b=transpose_b)
+
+
+def row_gram(matrix: Array) -> Array:
+    """Return the lower triangle of matrix @ matrix^T, with zeros above it."""
+    stored, transposed = _as_fortran(matrix)
+    return blas.dsyrk(1.0, stored, trans=transposed, lower=True)
+
+
+def column_norms(matrix: Array) -> Array:
+    """Return the length of each column, even where its squares would overflow or vanish."""
+    norms = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    usual = (norms > SQUARABLE[0]) & (norms < SQUARABLE[1])
+    if not usual.all():
+        norms[~usual] = np.hypot.reduce(matrix[:, ~usual], axis=0, initial=0.0)
+    return norms
+
+
+def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
+    """Return U (n, r), falling s (r,) and V (d, r) with matrix = U diag(s) V^T, r = min(n, d)."""
+    n, d = matrix.shape
+    if not matrix.size:
+        return np.zeros((n, 0)), np.zeros(0), np.zeros((d, 0))
+    if n >= d:
+        left, values, right = svd(matrix, full_matrices=False, check_finite=False)
+        return left, values, right.T
+    # Rows that are far from dependent can be decomposed through their small Gram matrix.
+    gram = row_gram(matrix)
+    if SQUARABLE[0] < gram.diagonal().max() < SQUARABLE[1]:
+        squares, left, info = lapack.dsyevd(gram, lower=True, overwrite_a=True)
+        if not info and squares[0] > _LEAST_EIGENVALUE * squares[-1]:
+            left, values = left[:, ::-1].copy(), np.sqrt(squares[::-1])
+            return left, values, matmul(matrix.T, left / values)
+    # LAPACK is faster on a tall matrix than on its transpose.
+    return thin_svd(matrix.T)[::-1]
+
+
+def squared_distances(rows: Array, along: Array, basis: Array) -> Array:
+    """Return each row's squared distance from an orthonormal basis, given along = rows @ basis."""
+    whole = np.einsum("ij,ij->i", rows, rows)
+    squares = whole - np.einsum("ij,ij->i", along, along)
+    # Near the basis that difference cancels.
+    if (near := np.flatnonzero(squares < 0.01 * whole)).size:
+        across = rows[near] - matmul(along[near], basis.T)
+        squares[near] = np.einsum("ij,ij->i", across, across)
+    return squares
 
 
 def mirrored(lower: Array) -> Array:

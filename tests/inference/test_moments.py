@@ -22,7 +22,7 @@ def assert_summarises(moments, Z, weights=None):
     assert moments.weight == pytest.approx(weights.sum())
     assert_allclose(moments.mean / norms, (Z[0] + mean) / norms, rtol=1e-14, atol=1e-14)
     assert_allclose(root.T @ root, scatter / np.outer(norms, norms), atol=1e-12)
-    assert not np.tril(moments.root, -1).any()
+    assert len(root) < moments.n_features or not np.tril(root, -1).any()
 
 
 @pytest.mark.parametrize("n", [1, 3, 50, 30_000])
@@ -124,3 +124,14 @@ def test_inputs_near_the_origin_are_read_in_place(order, n_outputs):
     moments, rows = Moments.from_data(X, Y), np.hstack([X, Y])
     assert_allclose(moments.mean, rows.mean(axis=0), rtol=1e-12)
     assert_allclose(moments.root.T @ moments.root / 4999, np.cov(rows.T), atol=1e-12)
+
+
+@pytest.mark.parametrize("offset", [0, 100])
+def test_threads_give_the_sum_that_one_core_does(monkeypatch, offset):
+    monkeypatch.setattr("occamkit.inference._moments._BLOCK_DOUBLES", 1)
+    Z, roots = np.random.default_rng(0).normal(size=(13_000, 4)) + offset, []
+    for n_cores in 1, 3:
+        monkeypatch.setattr("occamkit._cores.allowed_cores", lambda n=n_cores: n)
+        assert_summarises(moments := Moments.from_data(Z[:, :3].copy(), Z[:, 3]), Z)
+        roots.append(moments.root)
+    assert np.array_equal(*roots)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
+from sklearn.utils.validation import has_fit_parameter
 
 from occamkit import linear
 from occamkit.errors import DataWarning
@@ -55,4 +56,49 @@ def test_shares_count_as_rows_on_dask_and_when_rounded_but_not_in_a_chunk():
     y, shares = X @ [1, 2, 3] + LABELS, np.full(40, 0.0249)
     model, expected = linear.Ridge(alpha=1), linear.Ridge(alpha=1).fit(X, y).coef_
     assert_allclose(model.fit(*(da.from_array(a, 10) for a in (X, y, shares))).coef_, expected)
-    assert_allclose(clone(model).partial_fit(X, y, shares).moments_.weight, shares.sum())
+    with pytest.warns(DataWarning, match="sum to 1"):
+        assert_allclose(clone(model).partial_fit(X, y, shares).moments_.weight, shares.sum())
+
+
+WEIGHTED = [
+    estimator
+    for estimator in (getattr(linear, name) for name in linear.__all__)
+    if hasattr(estimator, "fit") and has_fit_parameter(estimator, "sample_weight")
+]
+WEIGHTS = np.linspace(0.5, 1.5, 40)
+
+
+def target_for(model):
+    return LABELS if is_classifier(model) else X @ [1, 2, 3] + LABELS
+
+
+@pytest.mark.filterwarnings("ignore::occamkit.errors.ConvergenceWarning")
+@pytest.mark.parametrize("estimator", WEIGHTED)
+def test_weights_that_sum_to_one_are_those_of_mean_one(estimator):
+    y = target_for(estimator())
+    shares, counts = (estimator().fit(X, y, sample_weight=w) for w in (WEIGHTS / 40, WEIGHTS))
+    method = next(
+        m for m in ("predict_proba", "decision_function", "predict") if hasattr(shares, m)
+    )
+    assert_allclose(getattr(shares, method)(X), getattr(counts, method)(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("model", [linear.Lasso(), linear.BridgeRegression()], ids=repr)
+def test_a_path_takes_shares_as_fit_does(model):
+    paths = [
+        model.regularization_path(X, target_for(model), weights, alphas=[1, 0.1])
+        for weights in (WEIGHTS / 40, WEIGHTS)
+    ]
+    assert_allclose(paths[0].coefs, paths[1].coefs, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [linear.Ridge(1), linear.LogisticRegression(), linear.GaussianDiscriminant(shrinkage=0.1)],
+    ids=repr,
+)
+def test_a_stream_warns_once_its_weights_turn_out_to_be_shares(model):
+    y, shares = target_for(model), WEIGHTS / 40
+    model.partial_fit(X[:20], y[:20], sample_weight=shares[:20])
+    with pytest.warns(DataWarning, match="sum to 1"):
+        model.partial_fit(X[20:], y[20:], sample_weight=shares[20:])

@@ -5,7 +5,7 @@ from sklearn import linear_model
 
 from occamkit.errors import InputError
 from occamkit.linear import Ridge
-from occamkit.linear.regression import _summary as _regression_summary
+from occamkit.linear.regression import _ridge
 
 
 def make_data(n=30, d=6):
@@ -67,7 +67,7 @@ def test_the_default_penalty_vanishes_where_interpolation_predicts_best():
 
 
 def test_many_rows_are_dropped_for_generalised_cross_validation(monkeypatch):
-    monkeypatch.setattr(_regression_summary, "_MAX_KEPT_VALUES", 7 * 20)
+    monkeypatch.setattr(_ridge, "_MAX_KEPT_VALUES", 7 * 20)
     X, y = make_data()
     model, streamed = Ridge().fit(X, y), Ridge().fit(X[10:], y[10:])
     assert streamed.rows_.shape == (20, 8)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from occamkit._types import Array
-from occamkit.inference._k_means import lloyd
+from occamkit.inference._k_means import inertia, lloyd
 
 _MAX_ROWS = 5000
 _LLOYD_STEPS = 10
@@ -23,7 +23,7 @@ def cover(points: Array, size: int) -> tuple[Array, float]:
         spread = np.arange(limit) * (np.sqrt(5) - 1) / 2 % 1
         points = points[(spread * len(points)).astype(np.intp)]
     found = lloyd(points, _farthest_points(points, size), _LLOYD_STEPS, tie=_TIE)
-    return found.centers, float(np.sqrt(found.inertia / len(points)))
+    return found.centers, float(np.sqrt(inertia(points, found.centers, found.labels) / len(points)))
 
 
 def mean_spacing(centers: Array) -> float:

@@ -30,11 +30,11 @@ class ColumnwiseBasis(Basis):
         return count
 
     def _evaluate(self, X: Array) -> Array:
-        parts = [self._evaluate_column(x[:, None], column) for column, x in enumerate(X.T)]
+        parts = self._evaluate_columns(X)
         if not self.interactions:
-            return np.hstack(parts)
+            return parts.reshape(len(X), -1)
         design = ones = np.ones((len(X), 1))
-        for part in parts:
+        for part in parts.swapaxes(0, 1):
             design = (design[:, :, None] * np.hstack([ones, part])[:, None, :]).reshape(len(X), -1)
         return design[:, 1:]
 
@@ -54,8 +54,8 @@ class ColumnwiseBasis(Basis):
         """Set the fitted attributes."""
 
     @abstractmethod
-    def _evaluate_column(self, x: Array, column: int) -> Array:
-        """Return the functions (n, m) of one column, given as (n, 1)."""
+    def _evaluate_columns(self, X: Array) -> Array:
+        """Return the m functions of each column, (n, d, m)."""
 
     @abstractmethod
     def _labels(self) -> list[str]:

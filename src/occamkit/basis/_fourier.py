@@ -45,15 +45,14 @@ class Fourier(ColumnwiseBasis):
             self.period_ = positive_per_column("period", self.period, X.shape[1])
             self.origin_ = np.zeros(X.shape[1])
 
-    def _evaluate_column(self, x: Array, column: int) -> Array:
-        period = self.period_[column]
+    def _evaluate_columns(self, X: Array) -> Array:
         if self.period is None:
-            turns = np.clip(in_units_of(x - self.origin_[column], period), 0, 0.5)
+            turns = np.clip(in_units_of(X - self.origin_, self.period_), 0, 0.5)
         else:
             # The remainder is exact, so a timestamp loses no digits of its phase.
-            turns = np.fmod(x, period) / period
-        angles = 2 * np.pi * turns * np.arange(1, self.n_frequencies + 1)
-        return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(x), -1)
+            turns = np.fmod(X, self.period_) / self.period_
+        angles = 2 * np.pi * turns[:, :, None] * np.arange(1, self.n_frequencies + 1)
+        return np.stack([np.sin(angles), np.cos(angles)], axis=3).reshape(*X.shape, -1)
 
     def _labels(self) -> list[str]:
         return [f"{wave}{k + 1}" for k in range(self.n_frequencies) for wave in ("sin", "cos")]

@@ -8,11 +8,22 @@ from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
 
 _EPS = np.finfo(float).eps
+_FOLD = 32
+
+
+def column_extremes(X: Array) -> tuple[Array, Array]:
+    """Return each column's minimum and maximum."""
+    n, d = X.shape
+    if X.flags.c_contiguous and n > _FOLD**2:
+        # numpy loops over the rows one by one, so short ones are first laid end to end.
+        folded = X[n % _FOLD :].reshape(-1, _FOLD * d)
+        X = np.vstack([X[:_FOLD], *(one.reshape(-1, d) for one in (folded.min(0), folded.max(0)))])
+    return X.min(axis=0), X.max(axis=0)
 
 
 def column_range(X: Array) -> tuple[Array, Array]:
     """Return each column's minimum and extent; the extent is 0 where it is only rounding."""
-    low, high = X.min(axis=0), X.max(axis=0)
+    low, high = column_extremes(X)
     with np.errstate(over="ignore"):
         extent = high - low
     if np.isinf(extent).any():

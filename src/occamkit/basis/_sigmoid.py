@@ -64,8 +64,8 @@ class Sigmoid(ColumnwiseBasis):
             self.width_ = positive_per_column("width", self.width, X.shape[1])
         self.centers_ = centers
 
-    def _evaluate_column(self, x: Array, column: int) -> Array:
-        return expit(in_units_of(x - self.centers_[:, column], self.width_[column]))
+    def _evaluate_columns(self, X: Array) -> Array:
+        return expit(in_units_of(X[:, :, None] - self.centers_.T, self.width_[:, None]))
 
     def _labels(self) -> list[str]:
         return [f"sigmoid{j}" for j in range(len(self.centers_))]

@@ -9,6 +9,7 @@ from occamkit.basis._bsplines import bsplines
 from occamkit.basis._columnwise import ColumnwiseBasis
 from occamkit.basis._placement import (
     check_increasing,
+    column_extremes,
     column_range,
     even_grid,
     positions_per_column,
@@ -85,31 +86,34 @@ class Spline(ColumnwiseBasis):
             return
         low, extent = column_range(X)
         knots = even_grid(low, extent, self.n_knots)
-        for column in np.flatnonzero(extent):
-            if self.knots == "quantile":
+        if self.knots == "quantile":
+            for column in np.flatnonzero(extent):
                 knots[:, column] = _distinct_quantiles(X[:, column], self.n_knots)
-            knots[-1, column] = X[:, column].max()
-            if not (np.diff(knots[:, column]) > 0).all():
-                raise InputError(
-                    f"Column {column} varies too little in double precision for {self.n_knots} "
-                    "distinct knots. Round it, or ask for fewer knots."
-                )
+        knots[-1] = np.where(extent > 0, column_extremes(X)[1], low)
+        if (tied := (extent > 0) & ~(np.diff(knots, axis=0) > 0).all(axis=0)).any():
+            raise InputError(
+                f"Column {tied.argmax()} varies too little in double precision for {self.n_knots} "
+                "distinct knots. Round it, or ask for fewer knots."
+            )
         self.knots_ = knots
 
-    def _evaluate_column(self, x: Array, column: int) -> Array:
-        knots, x = self.knots_[:, column], x[:, 0]
-        if knots[0] == knots[-1]:
-            return np.zeros((len(x), self._count_splines(len(knots))))
-        if self.extrapolation == "error" and (outside := (x < knots[0]) | (x > knots[-1])).any():
-            raise InputError(
-                f"Column {column} holds {x[outside][0]}, beyond its knots from {knots[0]} to "
-                f"{knots[-1]}. Widen the knots, or choose another extrapolation."
-            )
+    def _evaluate_columns(self, X: Array) -> Array:
+        knots, varies = self.knots_, self.knots_[0] < self.knots_[-1]
+        if self.extrapolation == "error":
+            outside = varies & ((knots[0] > X) | (knots[-1] < X))
+            for row, column in np.argwhere(outside)[:1]:
+                raise InputError(
+                    f"Column {column} holds {X[row, column]}, beyond its knots from "
+                    f"{knots[0, column]} to {knots[-1, column]}. Widen the knots, or choose "
+                    "another extrapolation."
+                )
         if self.degree == 0:
             # Steps jump at the knots, so rounding must not choose the side for a value on one.
-            x = x + 4 * np.spacing(np.abs(knots).max())
-        splines = bsplines(x, knots, self.degree, self.extrapolation)
-        return splines if self.include_bias else splines[:, :-1]
+            X = X + 4 * np.spacing(np.abs(knots).max(axis=0))
+        knots = np.where(varies, knots, np.arange(len(knots))[:, None])
+        splines = bsplines(X, knots, self.degree, self.extrapolation)
+        splines[:, ~varies] = 0.0
+        return splines if self.include_bias else splines[:, :, :-1]
 
     def _labels(self) -> list[str]:
         return [f"spline{j}" for j in range(self._count_splines(len(self.knots_)))]

@@ -68,11 +68,11 @@ class Wavelet(ColumnwiseBasis):
         check_increasing("bounds", bounds)
         self.origin_, self.extent_ = bounds[0], bounds[1] - bounds[0]
 
-    def _evaluate_column(self, x: Array, column: int) -> Array:
-        origin, extent = self.origin_[column], self.extent_[column]
+    def _evaluate_columns(self, X: Array) -> Array:
+        origin, extent = self.origin_[:, None], self.extent_[:, None]
         cells = 2 ** np.repeat(np.arange(self.n_levels), 2 ** np.arange(self.n_levels))
         shifts = np.arange(1, len(cells) + 1) - cells
-        u = in_units_of(x - origin, extent)
+        u = in_units_of(X[:, :, None] - origin, extent)
         if self.family == "ricker":
             return np.sqrt(cells) * _ricker(cells * u - shifts)
         # Rounding must not choose the side for a value on a jump, as those of a lattice are.
@@ -85,7 +85,7 @@ class Wavelet(ColumnwiseBasis):
 
 
 def _haar(t: Array) -> Array:
-    return np.where((t >= 0) & (t < 1), np.where(t < 0.5, 1.0, -1.0), 0.0)
+    return 1.0 * (t >= 0) - 2.0 * (t >= 0.5) + (t >= 1)
 
 
 def _ricker(t: Array) -> Array:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import log_expit, logsumexp
+from scipy.special import log_expit
 
 from occamkit._types import Array, Indices
 from occamkit.distributions import Normal
@@ -149,7 +149,11 @@ class Softmax:
             gaps = (scores[:, None, :] - scores[:, :, None]) * _moderation(variances)
             largest = gaps.max(axis=2)
             scores = -largest - np.log(np.exp(gaps - largest[:, :, None]).sum(axis=2))
-        return scores - logsumexp(scores, axis=1, keepdims=True)
+        scores -= scores.max(axis=1, keepdims=True)
+        # The likeliest class is summed apart, so that its log probability keeps its digits.
+        is_top = scores == 0
+        rest = (np.exp(scores) - is_top).sum(axis=1) + (is_top.sum(axis=1) - 1)
+        return scores - np.log1p(rest)[:, None]
 
 
 def score_posteriors(latents: Iterable[tuple[Array, Array]]) -> Normal | tuple[Normal, ...]:

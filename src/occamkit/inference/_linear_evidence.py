@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import lapack, svd
+from scipy.linalg import lapack
 from scipy.optimize import brentq
 
 from occamkit._checks import warn_iteration_cap
+from occamkit._linalg import column_norms, thin_svd
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 
@@ -30,13 +31,10 @@ def graded_svd(matrix: Array) -> tuple[Array, Array, Array]:
     Small singular values stay accurate when the columns differ widely in size.
     """
     n_rows, n_columns = matrix.shape
-    if not matrix.size:
-        return np.zeros((n_rows, 0)), np.zeros(0), np.zeros((n_columns, 0))
-    norms = np.hypot.reduce(matrix, axis=0, initial=0.0)
-    if norms.max() <= 1e3 * norms.min(where=norms > 0, initial=np.inf):
-        left, values, right = svd(matrix, full_matrices=False, check_finite=False)
-        right = right.T
-        rounding = np.full(len(values), values[0])
+    norms = column_norms(matrix)
+    if norms.max(initial=0.0) <= 1e3 * norms.min(where=norms > 0, initial=np.inf):
+        left, values, right = thin_svd(matrix)
+        rounding = values[:1]
     else:
         # Jacobi rotations are slower, but their error is relative to each column's own size.
         tall = n_rows >= n_columns
@@ -91,11 +89,6 @@ class Spectrum:
         squares = self.singular_values**2
         return float(np.sum(squares / (squares + ridge)))
 
-    def penalty(self, ridge: float) -> float:
-        """Return ridge |w|^2 at the posterior mean."""
-        s = self.singular_values
-        return ridge * float(np.sum((s * self.projections / (s**2 + ridge)) ** 2))
-
     def misfit(self, ridge: float) -> float:
         """Return |y - Z w|^2 + ridge |w|^2 at the posterior mean."""
         return float(_misfit(self, ridge))
@@ -108,7 +101,7 @@ class Spectrum:
 def _misfit(spectrum: Spectrum, ridge: Trials) -> Array:
     each = np.asarray(ridge)[..., None]
     unexplained = each / (spectrum.singular_values**2 + each)
-    return spectrum.residual + (spectrum.projections**2 * unexplained).sum(axis=-1)
+    return spectrum.residual + unexplained @ spectrum.projections**2
 
 
 def _log_evidence(spectrum: Spectrum, alpha: Trials, beta: Trials) -> Array:
@@ -138,6 +131,7 @@ def maximize_evidence(
     if weight_precision is not None and noise_precision is not None:
         return weight_precision, noise_precision, 1
     n = spectrum.n_observations
+    squares, fits = spectrum.singular_values**2, spectrum.projections**2
 
     def implied_by(ridge: Trials) -> tuple[Trials, Trials]:
         if weight_precision is not None:
@@ -152,7 +146,9 @@ def maximize_evidence(
     def slope(log_ridge: float) -> float:
         alpha, beta = precisions(log_ridge)
         ridge = alpha / beta
-        along_alpha = spectrum.effective_parameters(ridge) - beta * spectrum.penalty(ridge)
+        determined = squares / (squares + ridge)
+        # The effective parameters, less alpha |w|^2.
+        along_alpha = float(determined @ (1 - beta * ridge * fits / (squares + ridge)))
         if weight_precision is None:
             return along_alpha
         return along_alpha + beta * (spectrum.misfit(ridge) + n * noise_floor) - n

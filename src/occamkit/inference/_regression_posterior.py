@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from occamkit._estimator._overflow import refuses_overflow
-from occamkit._linalg import matmul, reciprocal
+from occamkit._linalg import matmul, reciprocal, squared_distances
 from occamkit._memory import check_memory
 from occamkit._types import Array
 
@@ -46,14 +46,14 @@ class RegressionPosterior:
     @refuses_overflow
     def variance(self, X: Array) -> Array:
         """Return the variance (n,) of f at the rows of X."""
-        parts = []
+        parts, unscale = [], reciprocal(self.input_scale)
         for block in self._blocks(X):
-            scaled = (block - self.center) * reciprocal(self.input_scale)
+            scaled = block - self.center
+            scaled *= unscale
             along = matmul(scaled, self.directions)
             variance = matmul(along**2, self.variances)
             if self._is_wide:
-                across = scaled - matmul(along, self.directions.T)
-                variance += self.prior_variance * np.einsum("ij,ij->i", across, across)
+                variance += self.prior_variance * squared_distances(scaled, along, self.directions)
             parts.append(variance)
         return self.level_variance + np.concatenate(parts)
 

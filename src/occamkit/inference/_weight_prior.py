@@ -64,21 +64,26 @@ class WeightPrior:
     def factor_with_prior(self, data_hessian: Array) -> HessianFactor:
         """Add the prior, in place, to the blocks of `WeightSpace.data_hessian`, and factorise."""
         m, p = self.likelihood.n_latent, len(self.precision)
-        blocks = named_blocks(data_hessian, m)
-        for (j, k), block in blocks.items():
-            np.einsum("ii->i", block)[:] += self.coupling[j, k] * self.precision
-        scales = np.sqrt([blocks[j, j].diagonal() for j in range(m)])
+        rows, columns = np.tril_indices(m) if m > 1 else np.zeros((2, 1), dtype=np.intp)
+        diagonals = np.einsum("bii->bi", data_hessian)
+        diagonals += self.coupling[rows, columns, None] * self.precision
+        scales = np.sqrt(diagonals[rows == columns])
         scales[scales == 0] = 1.0
 
         def assemble() -> Array:
-            hessian = np.zeros((m * p, m * p), order="F")
-            for (j, k), block in blocks.items():
-                full = block if j == k else mirrored(block)
-                hessian[j * p : (j + 1) * p, k * p : (k + 1) * p] = (
-                    full / scales[j][:, None] / scales[k]
-                )
-            np.fill_diagonal(hessian, 1.0)
-            return hessian
+            # Laid out as the transpose, whose upper triangle is the Hessian's lower one.
+            hessian, unit = np.zeros((m, p, m, p)), 1 / scales.ravel()
+            for j in range(m):
+                blocks = data_hessian[j * (j + 1) // 2 :][: j + 1]
+                hessian[j, :, j] = blocks[j]
+                if j:
+                    whole = np.where(np.tri(p, dtype=bool), blocks[:j].swapaxes(1, 2), blocks[:j])
+                    hessian[:j, :, j] = whole
+            flat = hessian.reshape(m * p, m * p)
+            flat *= unit
+            flat *= unit[:, None]
+            np.fill_diagonal(flat, 1.0)
+            return flat.T
 
         lower, jitter = jittered_cholesky(assemble)
         return HessianFactor(lower, scales.ravel(), jitter)

@@ -18,6 +18,7 @@ _BLOCK_DOUBLES = 2**16
 # From this many weights up, a Hessian costs more than the conjugate gradients that replace it.
 _MANY_WEIGHTS = 300
 _MAX_CONJUGATE_STEPS = 40
+_FEW_COLUMNS = 40
 _RESIDUAL_REDUCTION = 1e-3
 # Rows enough to estimate a Hessian to some tens of percent in every direction.
 _SKETCH_ROWS_PER_WEIGHT = 10
@@ -190,11 +191,15 @@ def _hessian_blocks(
     (n, m), p = curvature.probs.shape, design.shape[1]
     stacked = np.zeros((m * (m + 1) // 2, p, p))
     blocks = named_blocks(stacked, m)
-    size = max(_BLOCK_DOUBLES // p, 256)
+    is_narrow = p <= min(_FEW_COLUMNS, 2 * len(blocks))
+    size = max(_BLOCK_DOUBLES // (p * p + len(blocks) if is_narrow else p), 256)
     for start in range(0, n, size):
         rows = slice(start, start + size)
         part = np.ascontiguousarray(design.dense(rows if chosen is None else chosen[rows]))
         bends, scaled = curvature[rows], np.empty_like(part)
+        if is_narrow:
+            stacked += _narrow_blocks(part, sample_weight[rows], bends)
+            continue
         for (j, k), block in blocks.items():
             sizes = sample_weight[rows] * bends.magnitude(j, k)
             # Products that underflow take the processor many times longer, and add nothing.
@@ -203,6 +208,19 @@ def _hessian_blocks(
             sign = 1.0 if j == k else -1.0
             blas.dsyrk(sign, scaled.T, 1.0, block, lower=True, overwrite_c=True)
     return stacked
+
+
+def _narrow_blocks(design: Array, sample_weight: Array, curvature: Curvature) -> Array:
+    """Return all the blocks from one product, which many small ones cannot match for speed."""
+    p, (j, k) = design.shape[1], np.tril_indices(curvature.probs.shape[1])
+    # Products that underflow take the processor many times longer, and add nothing.
+    probs = np.where(curvature.probs > 1e-100, curvature.probs, 0.0).T.copy()
+    sizes = (probs * -sample_weight)[j] * probs[k]
+    sizes[j == k] = np.where(curvature.diagonal > 1e-200, curvature.diagonal, 0.0).T * sample_weight
+    columns, (a, b) = design.T.copy(), np.triu_indices(p)
+    blocks = np.zeros((len(j), p, p))
+    blocks[:, a, b] = matmul(sizes, (columns[a] * columns[b]).T)
+    return blocks
 
 
 def latent_covariance(design: Array, covariance: Array) -> Array:

@@ -77,9 +77,11 @@ def fit_regressions(
     svd = graded_svd(moments.root[:, :d] * reciprocal(scale))
     settings, fits = (weight_precision, noise_precision, fit_intercept, max_iter, tol, plug_in), []
     for j in range(d, len(moments.mean)):
-        own = np.append(np.arange(d), j)
-        parts = moments.mean[own], moments.mean_remainder[own], moments.root[:, own]
-        output = Moments(moments.weight, *parts, d)
+        output = moments
+        if moments.n_outputs > 1:
+            own = np.append(np.arange(d), j)
+            parts = moments.mean[own], moments.mean_remainder[own], moments.root[:, own]
+            output = Moments(moments.weight, *parts, d)
         fits.append(_fit_output(output, svd, scale, *settings))
     return fits
 

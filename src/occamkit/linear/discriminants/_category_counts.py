@@ -11,7 +11,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.linear.discriminants._class_moments import ColumnMoments, placed
-from occamkit.linear.discriminants._text_columns import Vocabularies
+from occamkit.linear.discriminants._text_columns import Vocabularies, text_mask
 
 # A column of more whole numbers than this is a measurement, unless it is declared categorical.
 MAX_CATEGORIES = 32
@@ -84,7 +84,7 @@ class CategoryCounts:
         k = len(classes)
         moments = ColumnMoments.from_data(X, classes, codes, weights)
         binary, whole = binary_and_whole(X)
-        is_text = np.isin(np.arange(X.shape[1]), list(vocabularies))
+        is_text = text_mask(vocabularies, X.shape[1])
         numbers = [_count_binary(X, binary & ~is_text, codes, weights, k)]
         texts = [Tally.empty(k, str)]
         for j in np.flatnonzero(is_text | ~binary & (whole | declared)).tolist():
@@ -154,8 +154,8 @@ def binary_and_whole(X: Array) -> tuple[Mask, Mask]:
     """Flag the columns that hold only zeros and ones, and those that hold only whole numbers."""
     binary, whole = np.ones((2, X.shape[1]), dtype=bool)
     size = 1 + _BLOCK_DOUBLES // X.shape[1]
-    for start in range(0, len(X), size):
-        block = X[start : start + size]
+    # The first row alone rules out most measurements.
+    for block in X[:1], *(X[start : start + size] for start in range(1, len(X), size)):
         if binary.any():
             binary &= ((block == 0) | (block == 1)).all(axis=0)
         if (whole & ~binary).any():
@@ -165,6 +165,8 @@ def binary_and_whole(X: Array) -> tuple[Mask, Mask]:
 
 def _count_binary(X: Array, flagged: Mask, codes: Indices, weights: Array | None, k: int) -> Tally:
     columns = np.flatnonzero(flagged)
+    if not columns.size:
+        return Tally.empty(k, float)
     weights = np.ones(len(X)) if weights is None else weights
     membership = csc_array((weights, codes, np.arange(len(X) + 1)), shape=(k, len(X)))
     ones = membership @ (X if flagged.all() else X[:, columns])

@@ -37,6 +37,8 @@ class CategoryTable:
         They are (n, k) from known values and (n,) from unseen ones, whose columns come third.
         """
         known, unseen = np.zeros((len(X), self.log_probs.shape[1])), np.zeros(len(X))
+        if not self.columns.size:
+            return known, unseen, []
         columns, starts, sizes = np.unique(self.columns, return_index=True, return_counts=True)
         linear = np.zeros(len(columns), dtype=bool)
         if self.values.dtype.kind == "f":

@@ -1,6 +1,7 @@
 """A Gaussian density for each class, fitted to the class's moments."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -74,8 +75,9 @@ class ClassGaussians:
         assert self.basis is not None
         return matmul(self.basis, directions) * reciprocal(self.scale)[:, None]
 
+    @cached_property
     def linear_terms(self) -> tuple[Array, Array]:
-        """Return weights (k, d) on x - center and biases (k,), for a shared covariance."""
+        """The weights (k, d) on x - center and the biases (k,), for a shared covariance."""
         whitener = self.whitener()
         means = matmul(self.means, whitener)
         return self.to_inputs(matmul(whitener, means.T)).T, -0.5 * np.square(means).sum(axis=1)
@@ -84,7 +86,7 @@ class ClassGaussians:
         """Return log p(x | class), shape (n, k), up to a term common to the classes."""
         if self.is_shared:
             # The quadratic term is left out because, far from the data, it would swamp the rest.
-            weights, biases = self.linear_terms()
+            weights, biases = self.linear_terms
             return centered_product(X, self.center, weights.T) + biases
         z = self._standardized(X)
         z = z if self.basis is None else matmul(z, self.basis)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import qr, svd
+from scipy.linalg import qr
 
-from occamkit._linalg import matmul, reciprocal
+from occamkit._linalg import matmul, reciprocal, thin_svd
 from occamkit._types import Array
+from occamkit.inference import Moments
 from occamkit.linear.discriminants._class_moments import ClassMoments, ColumnMoments
 
 # A spread below this share of the column's scale counts as none.
@@ -45,16 +46,20 @@ class ClassGeometry:
         center, offsets = columns.center_and_offsets()
         scale = within_class_scale(columns)
         factor = reciprocal(scale)
-        roots = [moments.root * factor for moments in summary.moments]
         offsets *= factor
-        between = np.sqrt(columns.weights)[:, None] * offsets
-        spreads, axes = principal_axes(np.vstack([*roots, between]))
+        seen = columns.weights > 0
+        between = Moments.from_data(offsets[seen], None, columns.weights[seen]).root
+        ends = np.cumsum([len(moments.root) for moments in summary.moments])
+        stacked = np.concatenate([*(moments.root for moments in summary.moments), between])
+        stacked[: ends[-1]] *= factor
+        left, spreads, axes = thin_svd(stacked)
+        rotated = left * spreads
         spreads /= np.sqrt(columns.weights.sum())
         # Columns that are collinear but for the rounding of their offsets count as collinear.
-        rounding = np.finfo(float).eps * (np.abs(axes.T) @ np.abs(center * factor))
+        rounding = np.finfo(float).eps * matmul(np.abs(axes.T), np.abs(center * factor))
         real = spreads > 1e-9 + rounding + 1e-14 * spreads.max()
-        basis = np.asfortranarray(axes[:, real])
-        roots = [matmul(root, basis) for root in roots]
+        basis = np.asfortranarray(axes if real.all() else axes[:, real])
+        roots = np.split(rotated[:, real], ends)[:-1]
         return cls(center, scale, basis, spreads[real], matmul(offsets, basis), roots)
 
 
@@ -67,13 +72,6 @@ def centered_product(X: Array, center: Array, weights: Array) -> Array:
 
 def principal_axes(root: Array) -> tuple[Array, Array]:
     """Return the singular values of a matrix, and its right singular vectors as columns."""
-    if not root.size:
-        return np.zeros(0), np.zeros((root.shape[1], 0))
-    if len(root) > root.shape[1]:
+    if len(root) > root.shape[1] > 0:
         root = qr(root, mode="raw", check_finite=False)[1]
-    if len(root) < root.shape[1]:
-        # LAPACK is faster on a tall matrix than on its transpose.
-        axes, values, _ = svd(root.T, full_matrices=False, check_finite=False)
-        return values, axes
-    _, values, transposed = svd(root, check_finite=False)
-    return values, transposed.T
+    return thin_svd(root)[1:]

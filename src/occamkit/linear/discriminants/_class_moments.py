@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamkit._checks import check_finite
+from occamkit._linalg import column_norms
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NumericalError
 from occamkit.inference._moments import Moments, _exact_sum
@@ -106,8 +107,8 @@ class ColumnMoments:
         """
         center, offsets = self.center_and_offsets()
         shares = self.weights / self.weights.sum()
-        within = np.hypot.reduce(self.norms, axis=0) / np.sqrt(self.weights.sum())
-        total = np.hypot(within, np.hypot.reduce(np.sqrt(shares)[:, None] * offsets, axis=0))
+        within = column_norms(self.norms) / np.sqrt(self.weights.sum())
+        total = np.hypot(within, column_norms(np.sqrt(shares)[:, None] * offsets))
         rounding = 4 * np.finfo(float).eps * np.abs(center)
         return np.where(within > rounding, within, 0.0), np.where(total > rounding, total, 0.0)
 
@@ -119,10 +120,10 @@ class ColumnMoments:
 
 def _mean_and_norm(X: Array, rows: Indices, weights: Array) -> tuple[Array, Array, Array]:
     """Return the mean of these rows, its remainder, and the norm of their deviations from it."""
-    sample = rows[:: 1 + len(rows) // 256]
+    stride = 1 + len(rows) // 256
     # Averaging differences leaves a constant column exactly zero.
-    differences = X[sample] - X[rows[0]]
-    shift = X[rows[0]] + np.average(differences, axis=0, weights=weights[:: 1 + len(rows) // 256])
+    differences, counts = X[rows[::stride]] - X[rows[0]], weights[::stride]
+    shift = X[rows[0]] + (counts / counts.sum()) @ differences
     # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
     unit = np.ldexp(1.0, np.frexp(np.abs(differences).max(axis=0))[1] - 1)
     sums, squares = np.zeros((2, X.shape[1]))
@@ -186,5 +187,5 @@ class ClassMoments:
             self.weights,
             np.array([moments.mean for moments in self.moments]),
             np.array([moments.mean_remainder for moments in self.moments]),
-            np.array([np.hypot.reduce(each.root, axis=0, initial=0.0) for each in self.moments]),
+            np.array([column_norms(each.root) for each in self.moments]),
         )

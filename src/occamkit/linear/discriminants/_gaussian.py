@@ -63,8 +63,8 @@ class GaussianClassifier(GenerativeClassifier):
     def _linear_terms(self) -> tuple[Array, Array]:
         if not self.gaussians_.is_shared:
             raise AttributeError("Only covariance='shared' has a coef_ and an intercept_.")
-        coef, biases = self.gaussians_.linear_terms()
-        biases = biases + np.log(self.class_prior_)
+        coef, biases = self.gaussians_.linear_terms
+        coef, biases = coef.copy(), biases + np.log(self.class_prior_)
         if len(coef) == 2:
             coef, biases = np.diff(coef, axis=0), np.diff(biases)
         return coef, biases - coef @ self.gaussians_.center

@@ -7,12 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 
 from occamkit._caller import warn
 from occamkit._checks import (
-    check_classification_data,
     check_finite,
+    check_labels,
     check_positive,
     check_sample_weight,
     is_dask,
@@ -24,7 +23,12 @@ from occamkit.linear.discriminants._category_densities import CategoryTable
 from occamkit.linear.discriminants._class_densities import fit_diagonal_gaussians
 from occamkit.linear.discriminants._generative import GenerativeClassifier, Priors
 from occamkit.linear.discriminants._summary_classifier import counted_rows, summarize_chunks
-from occamkit.linear.discriminants._text_columns import Vocabularies, encode_dask_text, encode_text
+from occamkit.linear.discriminants._text_columns import (
+    Vocabularies,
+    encode_dask_text,
+    encode_text,
+    text_mask,
+)
 
 # The continuous columns, then the categorical ones' scores from known and from unseen values.
 _Scored: TypeAlias = tuple[Array, Array, Array]
@@ -78,8 +82,7 @@ class NaiveBayes(GenerativeClassifier):
         summarize = partial(CategoryCounts.from_data, vocabularies=vocabularies, declared=declared)
         if on_dask:
             return summarize_chunks(self, X, y, sample_weight, summarize, reset=reset)
-        # On a clone, because the encoded X has lost the column names recorded above.
-        X, classes, codes = check_classification_data(clone(self), X, y, finite=False)
+        classes, codes = check_labels(self, y, len(X))
         weights = check_sample_weight(sample_weight, len(X))
         return summarize(*counted_rows(X, classes, codes, weights))
 
@@ -105,9 +108,10 @@ class NaiveBayes(GenerativeClassifier):
         self._check_ready()
         encoded, vocabularies = encode_text(self, X, reset=False)
         check_finite(encoded, "X")
-        is_text = np.isin(np.arange(encoded.shape[1]), list(vocabularies))
+        is_text = text_mask(vocabularies, encoded.shape[1])
         check_same_text_columns(self.summary_.is_text, is_text)
-        return encoded[:, ~self.is_categorical_], *self._category_scores(encoded, vocabularies)
+        continuous = encoded[:, ~self.is_categorical_] if self.is_categorical_.any() else encoded
+        return continuous, *self._category_scores(encoded, vocabularies)
 
     def _category_scores(self, X: Array, vocabularies: Vocabularies) -> tuple[Array, Array]:
         numbers, texts = (table.scores(X, vocabularies) for table in self.tables_)

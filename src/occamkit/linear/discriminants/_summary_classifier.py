@@ -25,6 +25,7 @@ from occamkit._scoring import Classifier
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NotFittedError
 from occamkit.inference.chunks import ChunkedRows
+from occamkit.linear._light_weights import warn_if_shares
 from occamkit.linear.discriminants._class_moments import class_union
 
 # Takes X, the classes, each row's index into them, and positive weights or None. The summary has
@@ -78,6 +79,7 @@ class SummaryClassifier(Classifier, BaseEstimator):
         start; one that has no rows yet is never predicted.
         """
         self._check_arguments()
+        warn_if_shares(sample_weight, getattr(self, "n_samples_seen_", 0.0))
         earlier = getattr(self, "summary_", None)
         if earlier is not None and not is_dask(X) and _all_zero(sample_weight):
             # The rows are checked like any others, and add nothing.

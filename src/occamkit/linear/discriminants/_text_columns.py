@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
-from occamkit._checks import as_input_errors, unmasked
-from occamkit._types import Array
+from occamkit._checks import as_input_errors, check_inputs, unmasked
+from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
 
 Vocabularies: TypeAlias = dict[int, NDArray[np.str_]]
@@ -17,6 +17,8 @@ Vocabularies: TypeAlias = dict[int, NDArray[np.str_]]
 
 def encode_text(estimator: Any, X: Any, *, reset: bool) -> tuple[Array, Vocabularies]:
     """Return X as float64 and the vocabulary of each text column; record or check its columns."""
+    if type(X) is np.ndarray and X.dtype.kind in "biuf":
+        return check_inputs(estimator, X, reset=reset, finite=False), {}
     with as_input_errors():
         cells = X = unmasked(X)
         if isinstance(X, list | tuple):
@@ -99,3 +101,10 @@ def _vocabulary(distinct: Iterable[Any], column: int) -> NDArray[np.str_]:
 def _codes(values: list[str], vocabulary: NDArray[np.str_]) -> Array:
     places = {word: place for place, word in enumerate(vocabulary.tolist())}
     return np.fromiter(map(places.__getitem__, values), np.float64, len(values))
+
+
+def text_mask(vocabularies: Vocabularies, n_columns: int) -> Mask:
+    """Return whether each column holds text."""
+    is_text = np.zeros(n_columns, dtype=bool)
+    is_text[list(vocabularies)] = True
+    return is_text

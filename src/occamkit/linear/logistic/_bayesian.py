@@ -1,5 +1,6 @@
 """Bayesian logistic and softmax regression by the Laplace approximation."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -26,7 +27,6 @@ from occamkit.linear._scaling import input_scale
 from occamkit.linear.logistic._chunks import prepare_rows
 from occamkit.linear.logistic._evidence import LogisticEvidence
 from occamkit.linear.logistic._labelled_rows import check_new_rows
-from occamkit.linear.logistic._newton import check_hessian_fits
 from occamkit.linear.logistic._posterior import LogisticPosterior
 
 
@@ -91,9 +91,6 @@ class BayesianLogisticRegression(LogProbabilityClassifier, BaseEstimator):
         self._check_arguments()
         forget_fit(self)
         rows = prepare_rows(self, X, y, sample_weight)
-        check_hessian_fits(
-            rows, "Use fewer of them, or LogisticRegression, which needs no Hessian."
-        )
         warn_unless_counts(rows.class_totals)
         encoding = rows.encoding
         given = self.weight_precision
@@ -102,17 +99,26 @@ class BayesianLogisticRegression(LogProbabilityClassifier, BaseEstimator):
         laplace = evidence.maximize() if given is None else evidence.approximate(float(given))
         if not evidence.converged:
             warn_iteration_cap("The Laplace approximation", self.max_iter)
-        posterior = LogisticPosterior.from_laplace(encoding, laplace)
+        posterior = LogisticPosterior.from_laplace(evidence.rows.encoding, laplace)
 
         if not isinstance(self.variance_scale, str):
             self.variance_scale_ = float(self.variance_scale)
         elif self.variance_scale == "loo" or given is None:
-            self.variance_scale_ = posterior.variance_scale(rows)
+            self.variance_scale_ = posterior.variance_scale(evidence.rows)
         else:
             self.variance_scale_ = 1.0
         self.classes_ = encoding.classes
-        self.posterior_ = posterior
-        self.coef_, self.intercept_ = encoding.coefficients(posterior.weights)
+        self.posterior_, weights = posterior, posterior.weights
+        if (space := evidence.space) is not None:
+            weights = space.lift(weights)
+            self.posterior_ = replace(
+                posterior,
+                center=encoding.center,
+                spread=space.scale,
+                basis=space.basis,
+                prior_variance=1 / laplace.weight_precision,
+            )
+        self.coef_, self.intercept_ = encoding.coefficients(weights)
         self.input_scale_ = input_scale(encoding.spread, normalize)
         self.weight_precision_ = laplace.weight_precision
         self.effective_parameters_ = posterior.effective_parameters(

@@ -10,7 +10,8 @@ from occamkit._types import Array
 from occamkit.inference import Mode
 from occamkit.inference._weight_prior import HessianFactor
 from occamkit.linear.logistic._chunks import Rows
-from occamkit.linear.logistic._newton import penalized_mode
+from occamkit.linear.logistic._newton import check_hessian_fits, penalized_mode
+from occamkit.linear.logistic._row_space import RowSpace, is_wide
 
 # The search ends when it expects to gain fewer nats than this, or has the peak's place, in the
 # log of the precision, this closely.
@@ -37,11 +38,15 @@ class LogisticEvidence:
     """Laplace approximations to one data set, each started from the modes already found."""
 
     def __init__(self, rows: Rows, *, normalize: bool, max_iter: int, tol: float) -> None:
-        self.rows, self.max_iter, self.tol = rows, max_iter, tol
+        self.max_iter, self.tol = max_iter, tol
+        # What each column adds to the prior variance of the latent values, at precision one.
+        varying = np.flatnonzero(rows.encoding.spread)
+        self.column_variances = 1 / rows.encoding.precision(normalize)[varying]
+        self.space = RowSpace.of(rows, normalize=normalize) if is_wide(rows) else None
+        self.rows = rows = rows if self.space is None else self.space.rows
+        check_hessian_fits(rows, "Use fewer of them, or LogisticRegression with L-BFGS.")
         self.unit_precision = rows.encoding.precision(normalize)
         self.problem = rows.problem(self.unit_precision)
-        # What each column adds to the prior variance of the latent values, at precision one.
-        self.column_variances = 1 / self.unit_precision[np.flatnonzero(rows.encoding.spread)]
         self.converged = True
         self.n_iter = 0
         self._modes: dict[float, Array] = {}

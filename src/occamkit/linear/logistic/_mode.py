@@ -12,20 +12,24 @@ from occamkit.linear.logistic._chunks import Rows
 from occamkit.linear.logistic._labelled_rows import LabelledRows
 from occamkit.linear.logistic._lbfgs import N_SECANTS
 from occamkit.linear.logistic._newton import check_hessian_fits, penalized_mode
+from occamkit.linear.logistic._row_space import RowSpace, is_wide
 from occamkit.linear.logistic._solvers import SOLVERS, Optimum, newton_limit, steps_of
 from occamkit.linear.logistic._unpenalized import maximize_likelihood
 
 
-def choose_solver(name: str, rows: Rows) -> str:
+def choose_solver(name: str, rows: Rows, *, penalized: bool) -> str:
     """Return the solver to run: the one named if we have it, else the best for the data's shape."""
     if name in SOLVERS:
         return name
-    return "newton-cholesky" if np.prod(rows.encoding.shape) <= newton_limit(rows) else "lbfgs"
+    m, p = rows.encoding.shape
+    if penalized and is_wide(rows):
+        p = rows.n_samples
+    return "newton-cholesky" if m * p <= newton_limit(rows) else "lbfgs"
 
 
 def maximize(
     rows: Rows,
-    precision: Array | None,
+    strength: float | None,
     start: Array,
     *,
     solver: str,
@@ -33,19 +37,25 @@ def maximize(
     tol: float,
     rng: np.random.Generator,
 ) -> Optimum:
-    """Maximise the likelihood, times a prior of this precision (p,) if given. Warns on failure."""
+    """Maximise the likelihood, less strength |coef|^2 / 2 if that is given. Warns on failure."""
+    space = None
+    if strength is not None and solver == "newton-cholesky" and is_wide(rows):
+        space = RowSpace.of(rows, normalize=False)
+        rows, start = space.rows, space.project(start)
     cap = SOLVERS[solver].default_cap if max_iter is None else max_iter
     _check_feasible(rows, solver, start.size)
-    if precision is None:
+    if strength is None:
         optimum = maximize_likelihood(rows, start, solver=solver, max_iter=cap, tol=tol, rng=rng)
     else:
-        problem, tol = rows.problem(precision), SOLVERS[solver].caution * tol
+        problem = rows.problem(strength * rows.encoding.precision(normalize=False))
+        tol *= SOLVERS[solver].caution
         if solver == "newton-cholesky":
             mode = penalized_mode(rows, problem, start, max_iter=cap, tol=tol)
         else:
             mode = find_mode(steps_of(solver, problem, rng), start, max_iter=cap, tol=tol)
         log_likelihood = mode.log_joint - problem.log_prior(mode.point)
-        optimum = Optimum(mode.point, log_likelihood, mode.n_iter, mode.converged)
+        weights = mode.point if space is None else space.lift(mode.point)
+        optimum = Optimum(weights, log_likelihood, mode.n_iter, mode.converged)
     if optimum.separated:
         warn(
             "The classes show complete or quasi-complete separation, so the unpenalised weights "

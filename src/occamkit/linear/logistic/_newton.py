@@ -13,11 +13,9 @@ from occamkit.linear.logistic._chunks import Rows
 from occamkit.linear.logistic._labelled_rows import LabelledRows
 from occamkit.linear.logistic._lbfgs import QuasiNewton
 
-# With fewer weights, a Hessian costs little more than a gradient.
-_MIN_WEIGHTS = 20
 # Rows enough for a rough mode. Three times as many give a Hessian to a tenth in every direction.
 _SAMPLE_ROWS_PER_WEIGHT = 100
-_MIN_SAMPLE_ROWS = 5000
+_MIN_SAMPLE_ROWS = 1000
 _HESSIAN_SAMPLES = 3
 _PILOT_STEPS = 25
 # A good sample gains about a digit a step. One that takes longer has missed some rare rows.
@@ -50,7 +48,7 @@ def penalized_mode(
     sample, and use a sampled or `nearby` Hessian. Exact steps take over if they lag.
     """
     n_sampled = max(_MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT * start.size)
-    is_tall = start.size >= _MIN_WEIGHTS and rows.n_samples >= 4 * n_sampled and max_iter > 0
+    is_tall = rows.n_samples >= 4 * n_sampled and max_iter > 0
     if not (is_tall and isinstance(rows, LabelledRows)):
         return find_mode(problem, start, max_iter=max_iter, tol=tol)
     # Weights that already use the inputs are a warm start, and better than a sample's.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from occamkit._estimator._overflow import check_no_overflow
-from occamkit._linalg import matmul, reciprocal
+from occamkit._linalg import matmul, reciprocal, squared_distances
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
@@ -37,12 +37,16 @@ class LogisticPosterior:
     center, spread : (d,) the standardisation. A column of spread 0 is left out.
     weights : (m, p) the mode; p = d + 1 with an intercept, which comes last.
     covariance : (m p, m p) of the flattened weights.
+    basis, prior_variance : for wide data, the weights are on the r orthonormal columns of basis
+        (d, r), and across those each class's weights keep their prior variance.
     """
 
     center: Array
     spread: Array
     weights: Array
     covariance: Array
+    basis: Array | None = None
+    prior_variance: float = 0.0
 
     @classmethod
     def from_laplace(cls, encoding: Encoding, laplace: Laplace) -> "LogisticPosterior":
@@ -56,14 +60,20 @@ class LogisticPosterior:
     def latent_blocks(self, X: Any) -> Iterator[tuple[Array, Array]]:
         """Yield the mean (b, m) and covariance (b, m, m) of the log odds, for blocks of rows."""
         (m, p), d = self.weights.shape, len(self.center)
-        size = 1 + _BLOCK_DOUBLES // (p + m * m)
+        size, unscale = 1 + _BLOCK_DOUBLES // (max(p, d) + m * m), reciprocal(self.spread)
         for start in range(0, X.shape[0], size):
             block = X[start : start + size]
             block = block.toarray() if sparse.issparse(block) else block
             design = np.ones((len(block), p))
             with np.errstate(over="ignore", invalid="ignore"):
-                design[:, :d] = (block - self.center) * reciprocal(self.spread)
+                scaled = block - self.center
+                scaled *= unscale
+                along = scaled if self.basis is None else matmul(scaled, self.basis)
+                design[:, : along.shape[1]] = along
                 mean, covariance = self._latent(design)
+                if self.basis is not None:
+                    distances = squared_distances(scaled, along, self.basis)
+                    covariance += np.multiply.outer(distances, self._prior_covariance())
                 # A difference of two log odds has up to four times their variance.
                 check_no_overflow(mean, 4 * covariance, first_row=start)
             yield mean, covariance
@@ -71,13 +81,23 @@ class LogisticPosterior:
     def _latent(self, design: Array) -> tuple[Array, Array]:
         return matmul(design, self.weights.T), latent_covariance(design, self.covariance)
 
+    def _prior_covariance(self) -> Array:
+        """Return the prior covariance (m, m) of the log odds' weights along one direction."""
+        coupling = class_likelihood(len(self.weights) + 1).prior_coupling()
+        return self.prior_variance * np.linalg.inv(coupling)
+
     def coef_covariance(self, prior_variances: Array) -> Array:
         """Return the covariance of the flattened `coef_`, given each column's prior variance."""
         (m, p), d = self.weights.shape, len(self.center)
         k = 1 if m == 1 else m + 1
         check_memory(4 * (k * d) ** 2, f"The covariance of {k * d:,} weights", "Use fewer columns.")
         unscale = reciprocal(self.spread)
-        blocks = self.covariance.reshape(m, p, m, p)[:, :d, :, :d].transpose(0, 2, 1, 3)
+        r = d if self.basis is None else self.basis.shape[1]
+        blocks = self.covariance.reshape(m, p, m, p)[:, :r, :, :r].transpose(0, 2, 1, 3)
+        if self.basis is not None:
+            across = np.eye(d) - self.basis @ self.basis.T
+            blocks = self.basis @ blocks @ self.basis.T
+            blocks += np.multiply.outer(self._prior_covariance(), across)
         blocks = class_coefficients(class_coefficients(blocks).swapaxes(0, 1)).swapaxes(0, 1)
         # The data says nothing about a constant column, nor about a shift common to all classes.
         constant = np.diag(prior_variances * (self.spread == 0))

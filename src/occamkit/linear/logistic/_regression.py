@@ -22,7 +22,7 @@ from occamkit._estimator._overflow import refuses_overflow
 from occamkit._types import Array, ClassWeight, Seed
 from occamkit.errors import InputError
 from occamkit.inference._likelihoods import class_likelihood
-from occamkit.linear._light_weights import warn_unless_counts
+from occamkit.linear._light_weights import warn_if_shares, warn_unless_counts
 from occamkit.linear.logistic._chunks import Rows, prepare_rows
 from occamkit.linear.logistic._design import ColumnSummary, product
 from occamkit.linear.logistic._encoding import Encoding
@@ -115,12 +115,12 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
         if not self.warm_start:
             forget_fit(self)
         rows = prepare_rows(self, X, y, sample_weight)
-        if self._precision(rows.encoding) is not None:
+        if (strength := self._strength()) is not None:
             warn_unless_counts(rows.class_totals)
-        solver = choose_solver(self.solver, rows)
+        solver = choose_solver(self.solver, rows, penalized=strength is not None)
         optimum = maximize(
             rows,
-            self._precision(rows.encoding),
+            strength,
             self._start(rows),
             solver=solver,
             max_iter=self.max_iter,
@@ -146,6 +146,7 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
         """
         self._check_arguments()
         self._check_can_stream(X)
+        warn_if_shares(sample_weight, getattr(self, "n_samples_seen_", 0.0))
         resumed = hasattr(self, "coef_")
         X, labels, codes, weights = check_labelled_data(
             self, X, y, sample_weight, reset=not resumed
@@ -165,10 +166,10 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
             encoding = Encoding(known, columns, has_intercept)
             stream = Stream(np.zeros(encoding.shape), np.zeros(encoding.shape), 0.0)
         if len(codes):
-            precision = self._precision(encoding)
+            strength = self._strength()
             stream = stream.advanced(
                 LabelledRows(encoding, encoding.design(X), codes, weights),
-                np.zeros(encoding.shape[1]) if precision is None else precision,
+                (strength or 0.0) * encoding.precision(normalize=strength is None),
                 check_random_state(self.random_state),
             )
         self._store(encoding, stream.average, "sgd", 1)
@@ -203,10 +204,8 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
         if hasattr(self, "coef_") and not hasattr(self, "input_mean_"):
             raise InputError("This model was saved without what partial_fit needs. Fit it again.")
 
-    def _precision(self, encoding: Encoding) -> Array | None:
-        if self.penalty is None or np.isinf(self.C):
-            return None
-        return encoding.precision(normalize=False) / self.C
+    def _strength(self) -> float | None:
+        return None if self.penalty is None or np.isinf(self.C) else 1 / self.C
 
     def _start(self, rows: Rows) -> Array:
         encoding = rows.encoding

@@ -19,10 +19,11 @@ from occamkit._checks import (
 )
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._overflow import refuses_overflow
-from occamkit._linalg import column_mean_and_spread, reciprocal
+from occamkit._linalg import reciprocal
 from occamkit._scoring import Regressor
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, NumericalError
+from occamkit.linear.logistic._design import ColumnSummary
 
 # One pass's error is noisy, so `fit` stops only after this many without progress.
 _PATIENCE = 5
@@ -73,11 +74,17 @@ class LMSRegressor(Regressor, BaseEstimator):
         """Start from zero, and pass over the rows until the error stops falling."""
         X, y = self._prepare(X, y, reset=True)
         rng = check_random_state(self.random_state)
-        unit = float(column_mean_and_spread(y[:, None])[1][0] or np.abs(y).max() or 1.0)
-        lowest, stalled = np.inf, 0
+        columns = ColumnSummary.from_data(np.column_stack([X, y]), np.ones(len(y)))
+        unit = float(columns.center_and_spread(True)[1][-1] or np.abs(y).max() or 1.0)
+        if self.running_ is not None:
+            self.running_ = *columns.center_and_spread(self.fit_intercept), *self.running_[2:]
+        lowest, stalled, order = np.inf, 0, np.arange(len(y))
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
-            self._learn(X, y, rng.permutation(len(y)) if self.shuffle else np.arange(len(y)))
-            error = float(np.mean(((y - X @ self.coef_ - self.intercept_) / unit) ** 2))
+            if self.shuffle:
+                rng.shuffle(order)
+            self._learn(X, y, order, adapt=False)
+            errors = (y - X @ self.coef_ - self.intercept_) / unit
+            error = float(errors @ errors) / len(y)
             stalled = 0 if error < lowest - self.tol else stalled + 1
             lowest = min(lowest, error)
             if stalled == _PATIENCE:
@@ -93,7 +100,7 @@ class LMSRegressor(Regressor, BaseEstimator):
                 "learning_rate changed between None and a number, which are different rules. "
                 "Change it back, or start again with fit."
             )
-        self._learn(X, y, np.arange(len(y)))
+        self._learn(X, y, np.arange(len(y)), adapt=True)
         self.n_iter_ = 1
         return self
 
@@ -111,21 +118,21 @@ class LMSRegressor(Regressor, BaseEstimator):
         check_non_negative(tol=self.tol)
         if reset:
             forget_fit(self)
-        X, y = check_regression_data(self, X, y, reset=reset, order="C")
+        X, y = check_regression_data(self, X, y, reset=reset)
         if reset:
             d = X.shape[1]
             self.coef_, self.intercept_, self.n_updates_ = np.zeros(d), 0.0, 0
             zeros = tuple(np.zeros(size) for size in (d + 1, d + 1, d, d))
             self.running_ = zeros if self.learning_rate is None else None
-        return X, np.ascontiguousarray(y)
+        return np.ascontiguousarray(X), np.ascontiguousarray(y)
 
-    def _learn(self, X: Array, y: Array, order: Indices) -> None:
+    def _learn(self, X: Array, y: Array, order: Indices, *, adapt: bool) -> None:
         from occamkit.linear.online._lms_steps import plain_steps, standardized_steps
 
         bias = bool(self.fit_intercept)
         if self.running_ is not None:
-            mean, spread, weights, average = running = tuple(a.copy() for a in self.running_)
-            standardized_steps(X, y, order, self.n_updates_, mean, spread, weights, average, bias)
+            mean, spread, _, average = running = tuple(a.copy() for a in self.running_)
+            standardized_steps(X, y, order, self.n_updates_, *running, bias, adapt)
             coef = average * reciprocal(spread[:-1])
             intercept = mean[-1] - mean[:-1] @ coef
             self.running_ = running

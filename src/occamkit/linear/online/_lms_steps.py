@@ -28,6 +28,17 @@ def plain_steps(
 
 
 @compiled()
+def _add_row(x: Array, y: float, seen: int, mean: Array, spread: Array, bias: bool) -> None:
+    kept = np.sqrt(1 - 1 / seen)
+    gain = (kept if bias else 1.0) / np.sqrt(seen)
+    for j in range(len(mean)):
+        gap = (x[j] if j < len(x) else y) - mean[j]
+        mean[j] += bias * gap / seen
+        # Welford's update, on the root so that no square can overflow or vanish.
+        spread[j] = np.hypot(kept * spread[j], gain * gap)
+
+
+@compiled(fastmath={"reassoc", "contract"})
 def standardized_steps(
     X: Array,
     y: Array,
@@ -38,24 +49,25 @@ def standardized_steps(
     weights: Array,
     average: Array,
     bias: bool,
+    adapt: bool,
 ) -> None:
-    """Apply the rule to rows standardised by the running mean and spread (d + 1,), in place."""
+    """Apply the rule in place, to rows standardised by the mean and spread (d + 1,) of [x, y].
+
+    adapt : whether each row first updates that mean and spread.
+    """
     d = len(weights)
-    z = np.empty(d + 1)
+    z, factors, stale = np.empty(d), np.empty(d), True
     for i in order:
         seen += 1
-        kept = np.sqrt(1 - 1 / seen)
-        gain = (kept if bias else 1.0) / np.sqrt(seen)
-        for j in range(d + 1):
-            value = X[i, j] if j < d else y[i]
-            gap = value - mean[j]
-            mean[j] += bias * gap / seen
-            # Welford's update, on the root so that no square can overflow or vanish.
-            spread[j] = np.hypot(kept * spread[j], gain * gap)
-            z[j] = value - mean[j]
-        error, length = z[d], 0.0
+        if adapt:
+            _add_row(X[i], y[i], seen, mean, spread, bias)
+        if adapt or stale:
+            stale = False
+            for j in range(d):
+                factors[j] = 1 / spread[j] if spread[j] > _ROUNDING * abs(mean[j]) else 0.0
+        error, length = y[i] - mean[d], 0.0
         for j in range(d):
-            z[j] = z[j] / spread[j] if spread[j] > _ROUNDING * abs(mean[j]) else 0.0
+            z[j] = (X[i, j] - mean[j]) * factors[j]
             error -= weights[j] * z[j]
             length += z[j] ** 2
         # A step of 1 / length would fit this row exactly, so no larger one is ever taken.

@@ -9,7 +9,7 @@ from occamkit._types import Array, Indices
 
 
 @compiled(nogil=True, fastmath={"reassoc", "contract"})
-def run_epoch(
+def _run_epoch(
     X: Array,
     targets: Array,
     counts: Array,
@@ -60,6 +60,37 @@ def run_epoch(
                 size = max(abs(weights[j]) - threshold * counts[i], 0.0)
                 weights[j] = math.copysign(size, weights[j])
     return loss, mistakes
+
+
+@compiled(nogil=True)
+def run_epochs(
+    X: Array,
+    targets: Array,
+    counts: Array,
+    squared_norms: Array,
+    orders: Indices,
+    weights: Array,
+    bias_input: float,
+    rates: Array,
+    l1: float,
+    l2: float,
+    adaline: bool,
+) -> tuple[Array, Array, bool]:
+    """Run an epoch for each order of the rows. Return the weights and the loss after each.
+
+    The last result says whether an epoch without a mistake ended the run early.
+    """
+    history, losses = np.empty((len(rates), len(weights))), np.empty(len(rates))
+    for epoch, rate in enumerate(rates):
+        step = rate, max(1 - rate * l2, 0.0), rate * l1, adaline
+        losses[epoch], mistakes = _run_epoch(
+            X, targets, counts, squared_norms, orders[epoch], weights, bias_input, *step
+        )
+        for j in range(len(weights)):
+            history[epoch, j] = weights[j]
+        if not (mistakes or adaline or l1 or l2):
+            return history[: epoch + 1], losses[: epoch + 1], True
+    return history, losses, False
 
 
 @compiled(nogil=True)

@@ -7,6 +7,8 @@ import numpy as np
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
 
+_BATCH_ROWS = 4096
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -64,7 +66,7 @@ def train(
     held_out: Indices,
 ) -> Run:
     """Learn targets of +1 and -1. Progress is judged by accuracy on `held_out` rows, if any."""
-    from occamkit.linear.online._perceptron_loops import run_epoch
+    from occamkit.linear.online._perceptron_loops import run_epochs
 
     bias = float(schedule.fit_intercept)
     squared_norms = np.einsum("ij,ij->i", X, X) + bias
@@ -74,33 +76,35 @@ def train(
     order = np.delete(np.arange(len(X)), held_out)
     total = counts[order].sum()
     weights, history = start.copy(), []
-    best, stalls, ending = np.inf, 0, "capped"
-    for epoch in range(1, schedule.max_iter + 1):
+    best, stalls, epoch = np.inf, 0, 0
+    while epoch < schedule.max_iter and stalls < schedule.patience:
+        # Short epochs run in batches, within which the patience cannot run out.
+        most = 1 + _BATCH_ROWS // len(order)
+        size = min(schedule.patience - stalls, schedule.max_iter - epoch, most, 4 * epoch + 8)
+        orders, rates = np.tile(order, (size, 1)), np.full(size, schedule.rate)
         if schedule.shuffle:
-            rng.shuffle(order)
-        rate = schedule.rate
+            rng.permuted(orders, axis=1, out=orders)
         if schedule.adaline:
             # Calls of partial_fit may bring a row each, so they slow the rate less than epochs do.
-            rate /= typical * epoch * np.sqrt(1 + schedule.epochs_before)
-        decay, threshold = max(1 - rate * schedule.l2, 0.0), rate * schedule.l1
-        rows = (X, targets, counts, squared_norms, order)
-        loss, mistakes = run_epoch(*rows, weights, bias, rate, decay, threshold, schedule.adaline)
-        if not (mistakes or schedule.adaline or schedule.l1 or schedule.l2):
+            rates /= typical * (epoch + 1 + np.arange(size)) * np.sqrt(1 + schedule.epochs_before)
+        rows = X, targets, counts, squared_norms, orders
+        rule = bias, rates, float(schedule.l1), float(schedule.l2), schedule.adaline
+        visited, losses, separated = run_epochs(*rows, weights, *rule)
+        epoch += len(losses)
+        if separated:
             return Run(weights, epoch, "separated")
         if schedule.average:
-            history.append(weights.copy())
-        loss /= total
+            history.append(visited)
+        losses /= total
         if len(held_out):
-            wrong = targets[held_out] * (X[held_out] @ weights[:-1] + weights[-1]) <= 0
-            loss = float(np.average(wrong, weights=counts[held_out]))
-        stalls = stalls + 1 if schedule.tol is not None and loss > best - schedule.tol else 0
-        best = min(best, loss)
-        if stalls >= schedule.patience:
-            ending = "stalled"
-            break
+            wrong = targets[held_out] * (visited[:, :-1] @ X[held_out].T + visited[:, -1:]) <= 0
+            losses = np.average(wrong, axis=1, weights=counts[held_out])
+        for loss in losses.tolist():
+            stalls = stalls + 1 if schedule.tol is not None and loss > best - schedule.tol else 0
+            best = min(best, loss)
     if not schedule.adaline and (targets * (X @ weights[:-1] + weights[-1]) > 0)[order].all():
         return Run(weights, epoch, "separated")
     if schedule.average:
         # The weights never settle on such data, but their mean does.
-        weights = np.mean(history[len(history) // 2 :], axis=0)
-    return Run(weights, epoch, ending)
+        weights = np.concatenate(history)[epoch // 2 :].mean(axis=0)
+    return Run(weights, epoch, "stalled" if stalls >= schedule.patience else "capped")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, clone
 
-from occamkit._checks import as_float_array, check_count, check_non_negative
+from occamkit._checks import as_float_array, check_count, check_non_negative, shares_as_rows
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference import Moments
@@ -88,7 +88,7 @@ class PenalizedRegressor(MultiOutputMixin, MomentsRegressor):
         on standardised columns.
         """
         self._start(reset=False)
-        summary = summarize(clone(self), X, y, sample_weight, reset=True)
+        summary = summarize(clone(self), X, y, shares_as_rows(sample_weight), reset=True)
         moments = centred_problem(summary.moments, self.fit_intercept)
         if moments.n_outputs != 1:
             raise InputError("A path has one output. Pass one column of y at a time.")

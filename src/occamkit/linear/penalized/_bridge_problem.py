@@ -19,6 +19,8 @@ _PATH = np.log(np.geomspace(1, 1e-6, 61))
 # For q > 1 no penalty gives zeros, so the path starts with weights of a thousandth of their size.
 _APPROACH = np.log(np.geomspace(1e-3, 1, 30, endpoint=False))
 _LOG_LIMIT = 600.0
+# Each step halves the penalty. Further down the fit nearly interpolates, and sweeps lag behind.
+_MOST_ROUGH_STEPS = 8
 # Up to here AICc can charge more for a few weights than a nearly perfect fit gains.
 _FEW_ROWS = 10
 
@@ -45,7 +47,7 @@ class BridgeProblem:
         d = moments.n_features
         norms = moments.spread() * np.sqrt(moments.weight)
         size, inverse = float(norms[d + output]) or 1.0, reciprocal(norms[:d])
-        design = np.asfortranarray(moments.root[:, :d] * inverse)
+        design = np.multiply(moments.root[:, :d], inverse, order="F")
         solver = BridgeSolver(design, moments.root[:, d + output] / size, float(q), bool(positive))
         relative = np.where(inverse > 0, inverse if scale is None else scale * inverse, 1.0)
         log_unit = q * np.log(relative) + (q - 2) * np.log(size) - np.log(2)
@@ -55,11 +57,14 @@ class BridgeProblem:
         """Return the coefficients (d,) and the iterations of the last descent."""
         log_alpha = np.log(alpha) if alpha else -np.inf
         n_rows, d = self.solver.design.shape
-        approach = np.empty(0)
+        approach, start = np.empty(0), None
         if self.solver.q < 1 or (self.solver.q == 1 and d > n_rows):
             # Easing the penalty keeps the support small, and finds deeper minima when q < 1.
             approach = self.default_log_alphas()[::3]
-        *_, (weights, n_iter) = self._follow(np.append(approach[approach > log_alpha], log_alpha))
+            approach = approach[approach > log_alpha]
+        if self.solver.q == 1 and len(approach) <= _MOST_ROUGH_STEPS:
+            approach, start = np.empty(0), self.solver.approach(map(self._penalties, approach[1:]))
+        *_, (weights, n_iter) = self._follow(np.append(approach, log_alpha), start)
         if self.solver.q < 1 and d < n_rows:
             # Columns that help only together are found from least squares, not from zero.
             penalties = self._penalties(log_alpha)
@@ -117,9 +122,9 @@ class BridgeProblem:
     def _penalties(self, log_alpha: float) -> Array:
         return np.exp(np.minimum(log_alpha + self.log_penalty_unit, _LOG_LIMIT))
 
-    def _follow(self, log_alphas: Array) -> Iterator[tuple[Array, int]]:
+    def _follow(self, log_alphas: Array, start: Array | None = None) -> Iterator[tuple[Array, int]]:
         """Yield the solver's weights and iterations at each penalty, starting from the last."""
-        weights, warned = np.zeros(len(self.coef_unit)), False
+        weights, warned = np.zeros(len(self.coef_unit)) if start is None else start, False
         for log_alpha in log_alphas:
             weights, n_iter, converged = self.solver.descend(
                 weights, self._penalties(log_alpha), self.max_iter, self.tol

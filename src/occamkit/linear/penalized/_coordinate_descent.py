@@ -33,24 +33,40 @@ def shrink(z: float, penalty: float, q: float) -> float:
 
 @compiled(fastmath={"reassoc", "contract"})
 def sweep(
-    columns: Array, residual: Array, weights: Array, penalties: Array, q: float, positive: bool
+    columns: Array,
+    residual: Array,
+    weights: Array,
+    penalties: Array,
+    q: float,
+    positive: bool,
+    budget: int,
+    enough: float,
 ) -> float:
     """Minimise over each weight in turn, in place, and return the largest change.
 
+    The non-zero weights are then revisited, up to `budget` times in all, until none of them
+    changes by more than `enough`.
+
     columns : (d, r) the design's columns, each of norm 1 or 0.
     """
-    largest = 0.0
-    for j in range(len(weights)):
-        column = columns[j]
-        z = 0.0
-        for i in range(len(residual)):
-            z += column[i] * residual[i]
-        z += weights[j]
-        new = 0.0 if positive and z < 0 else np.sign(z) * shrink(abs(z), penalties[j], q)
-        change = new - weights[j]
-        if change != 0:
+    visited, first = np.arange(len(weights)), -1.0
+    while True:
+        largest = 0.0
+        for j in visited:
+            column = columns[j]
+            z = 0.0
             for i in range(len(residual)):
-                residual[i] -= change * column[i]
-            weights[j] = new
-            largest = max(largest, abs(change))
-    return largest
+                z += column[i] * residual[i]
+            z += weights[j]
+            new = 0.0 if positive and z < 0 else np.sign(z) * shrink(abs(z), penalties[j], q)
+            change = new - weights[j]
+            if change != 0:
+                for i in range(len(residual)):
+                    residual[i] -= change * column[i]
+                weights[j] = new
+                largest = max(largest, abs(change))
+        if first < 0:
+            visited, first = np.nonzero(weights)[0], largest
+        budget -= len(visited) + 1
+        if budget < 0 or largest <= enough:
+            return first

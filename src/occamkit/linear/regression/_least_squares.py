@@ -9,7 +9,8 @@ from sklearn.base import MultiOutputMixin
 
 from occamkit._checks import check_fitted, check_new_inputs
 from occamkit._estimator._overflow import check_no_overflow
-from occamkit._types import Array, Indices
+from occamkit._linalg import column_norms
+from occamkit._types import Array
 from occamkit.distributions import StudentT
 from occamkit.errors import InputError
 from occamkit.inference import Moments
@@ -19,7 +20,7 @@ from occamkit.linear.regression._least_squares_solution import solve_least_squar
 from occamkit.linear.regression._moments_regressor import MomentsRegressor, by_output
 from occamkit.linear.regression._summary import RegressionSummary, centred_problem
 
-# Up to this size, iterative refinement takes a few milliseconds.
+# Up to this size, iterative refinement takes under a millisecond.
 _MAX_REFINED_VALUES = 2**13
 
 
@@ -48,6 +49,8 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
     moments_ : the summary of all rows so far.
     """
 
+    _keeps_lone_output = True
+
     def __init__(
         self,
         *,
@@ -66,8 +69,8 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
     def _check_arguments(self) -> None:
         self._check_flags("positive")
 
-    def _needs_rows(self) -> bool:
-        return True
+    def _kept_values(self) -> int:
+        return _MAX_REFINED_VALUES
 
     def _fit_summary(self, summary: RegressionSummary) -> None:
         moments = centred_problem(summary.moments, self.fit_intercept)
@@ -81,8 +84,8 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
         solution = solve_least_squares(moments, np.flatnonzero(usable))
         root, vector = solution.covariance_root, summary.y_is_vector
         self._set_coefficients(solution.coef, moments, vector)
-        if summary.rows is not None and summary.rows.size * k <= _MAX_REFINED_VALUES:
-            self._refine(summary.rows, np.flatnonzero(usable))
+        if summary.rows is not None:
+            self._refine(summary.rows, moments, root)
 
         self.center_, self.covariance_root_ = moments.mean[:d].copy(), root
         self.rank_ = root.shape[1]
@@ -92,7 +95,7 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
         self.residual_df_ = spare if spare > 1e-9 else 0.0
         noise = solution.residual_norms / np.sqrt(self.residual_df_ or np.nan)
         self.noise_variance_ = by_output(noise**2, vector)
-        self.coef_std_ = by_output(np.outer(noise, _row_norms(root)), vector)
+        self.coef_std_ = by_output(np.outer(noise, column_norms(root.T)), vector)
         self.intercept_std_ = by_output(noise * self._root_leverage(np.zeros((1, d))), vector)
 
         # The rounding of y bounds the likelihood of a perfect fit.
@@ -101,22 +104,25 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
         log_noise = np.log(np.maximum(solution.residual_norms / np.sqrt(n), floor))
         self.log_likelihood_ = -n * float(np.sum(log_noise + 0.5 * np.log(2 * math.pi * math.e)))
 
-    def _refine(self, rows: Array, usable: Indices) -> None:
+    def _refine(self, rows: Array, moments: Moments, root: Array) -> None:
         """Add the fit to the exact residuals, which restores digits that rounding took."""
         coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         d, vector = coef.shape[1], self.coef_.ndim == 1
-        X, outputs = rows[:, :d], zip(rows[:, d:-1].T, coef, intercept, strict=True)
-        residuals = np.column_stack([exact_residuals(X, *output) for output in outputs])
-        moments = centred_problem(Moments.from_data(X, residuals, rows[:, -1]), self.fit_intercept)
-        change = solve_least_squares(moments, usable).coef
-        shift = moments.mean[d:] - change @ moments.mean[:d]
+        X, weights = rows[:, :d], rows[:, -1]
+        outputs = zip(rows[:, d:-1].T, coef, intercept, strict=True)
+        residuals = np.array([exact_residuals(X, *output) for output in outputs])
+        level = residuals @ weights * (bool(self.fit_intercept) / moments.weight)
+        # Orthonormal columns, to rounding, that span the inputs.
+        whitened = ((X - moments.mean[:d]) - moments.mean_remainder[:d]) @ root
+        change = ((residuals - level[:, None]) * weights) @ whitened @ root.T
+        shift = level - change @ moments.mean[:d]
         self.coef_ = by_output(coef + change, vector)
         self.intercept_ = by_output(intercept + shift, vector)
 
     def _root_leverage(self, X: Array) -> Array:
         """Return the standard error (n,) of the fitted function, in units of the noise."""
         level = np.sqrt(bool(self.fit_intercept) / self.n_samples_seen_)
-        return np.hypot(level, _row_norms((X - self.center_) @ self.covariance_root_))
+        return np.hypot(level, column_norms(((X - self.center_) @ self.covariance_root_).T))
 
     @property
     def coef_cov_(self) -> Array:
@@ -150,7 +156,3 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
             for mean, scale in zip(means, scales, strict=True)
         )
         return outputs[0] if self.coef_.ndim == 1 else outputs
-
-
-def _row_norms(matrix: Array) -> Array:
-    return np.hypot.reduce(matrix, axis=1, initial=0.0)

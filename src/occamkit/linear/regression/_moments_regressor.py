@@ -14,6 +14,7 @@ from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.errors import NumericalError
 from occamkit.inference import Moments
+from occamkit.linear._light_weights import warn_if_shares
 from occamkit.linear.regression._summary import RegressionSummary, summarize
 
 
@@ -22,6 +23,9 @@ class MomentsRegressor(Regressor, BaseEstimator, ABC):
 
     fit_intercept: bool
     moments_: Moments
+    # For y (n, 1), scikit-learn's LinearRegression keeps that axis in `coef_` and in predictions.
+    # Its Ridge and Lasso keep it only in `intercept_`.
+    _keeps_lone_output = False
 
     @abstractmethod
     def _check_arguments(self) -> None: ...
@@ -30,9 +34,9 @@ class MomentsRegressor(Regressor, BaseEstimator, ABC):
     def _fit_summary(self, summary: RegressionSummary) -> None:
         """Set the fitted attributes, and leave them all as they were on failure."""
 
-    def _needs_rows(self) -> bool:
-        """Return whether the summary should hold the rows themselves while they are few."""
-        return False
+    def _kept_values(self) -> int:
+        """Return up to how many values of X and y the summary should hold the rows themselves."""
+        return 0
 
     @weighted_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -46,19 +50,19 @@ class MomentsRegressor(Regressor, BaseEstimator, ABC):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Add rows. The result is that of `fit` on all the rows so far, tuning included."""
+        warn_if_shares(sample_weight, self.moments_.weight if hasattr(self, "moments_") else 0.0)
         if not hasattr(self, "moments_"):
             return self._fit_anew(X, y, sample_weight)
         self._start(reset=False)
-        y_is_vector = np.ndim(self.coef_) == 1
+        y_is_vector = np.ndim(self.intercept_) == 0
         earlier = RegressionSummary(self.moments_, y_is_vector, getattr(self, "rows_", None))
-        keep_rows = self._needs_rows() and earlier.rows is not None
-        added = summarize(self, X, y, sample_weight, reset=False, keep_rows=keep_rows)
-        return self._finish(earlier + added)
+        limit = 0 if earlier.rows is None else self._kept_values()
+        return self._finish(earlier + summarize(self, X, y, sample_weight, reset=False, keep=limit))
 
     def _fit_anew(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
         self._start(reset=True)
-        keep_rows = self._needs_rows()
-        return self._finish(summarize(self, X, y, sample_weight, reset=True, keep_rows=keep_rows))
+        limit = self._kept_values()
+        return self._finish(summarize(self, X, y, sample_weight, reset=True, keep=limit))
 
     def _start(self, *, reset: bool) -> None:
         self._check_flags("fit_intercept")
@@ -82,12 +86,13 @@ class MomentsRegressor(Regressor, BaseEstimator, ABC):
             intercept = moments.mean[d:] - coef @ moments.mean[:d]
         if not np.isfinite(intercept).all():
             raise NumericalError("The weights are too large for double precision. Rescale X or y.")
-        self.coef_ = by_output(coef, y_is_vector)
+        is_lone = len(coef) == 1 and not self._keeps_lone_output
+        self.coef_ = by_output(coef, y_is_vector or is_lone)
         self.intercept_ = by_output(intercept, y_is_vector)
 
     @refuses_overflow
     def predict(self, X: ArrayLike) -> Any:
-        """Return the predictions, (n,) or (n, k) as y was."""
+        """Return the predictions (n,), or (n, k) for several outputs."""
         X = check_new_inputs(self, X)
         return X @ self.coef_.T + self.intercept_
 

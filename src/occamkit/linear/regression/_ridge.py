@@ -22,7 +22,10 @@ from occamkit.linear.regression._ridge_penalty import (
     generalized_cross_validation,
     leave_one_out,
 )
+from occamkit.linear.regression._ridge_solution import solve_ridge
 from occamkit.linear.regression._summary import RegressionSummary, centred_problem
+
+_MAX_KEPT_VALUES = 2**20
 
 
 class Ridge(MultiOutputMixin, MomentsRegressor):
@@ -78,14 +81,41 @@ class Ridge(MultiOutputMixin, MomentsRegressor):
             for alpha in penalties:
                 check_non_negative(alpha=alpha)
 
-    def _needs_rows(self) -> bool:
-        return self.alpha is None
+    def _kept_values(self) -> int:
+        return _MAX_KEPT_VALUES if self.alpha is None else 0
 
     def _fit_summary(self, summary: RegressionSummary) -> None:
         moments = centred_problem(summary.moments, self.fit_intercept)
         d, k = moments.n_features, moments.n_outputs
-        spread = moments.spread()
-        scale = input_scale(spread[:d], self.alpha is None)
+        if self.alpha is not None and np.size(self.alpha) not in (1, k):
+            raise InputError(
+                f"alpha has {np.size(self.alpha)} values but y has {k} outputs. "
+                "Give a single penalty, or one for each output."
+            )
+        scale = input_scale(moments.spread()[:d], self.alpha is None)
+        quick = None
+        if self.alpha is not None and np.size(self.alpha) == 1:
+            alpha = float(np.ravel(self.alpha)[0])
+            quick = solve_ridge(moments.root[:, :d], moments.root[:, d:], alpha)
+        if quick is None:
+            alphas, coef, effective = self._solve_by_svd(moments, summary.rows, scale)
+        else:
+            alphas, coef, effective = np.full(k, alpha), quick[0], np.full(k, quick[1])
+        n_iter = 1
+        for j in range(k if self.positive else 0):
+            problem = BridgeProblem.from_moments(moments, j, q=2.0, scale=scale, positive=True)
+            coef[j], used = replace(problem, max_iter=self.max_iter or MAX_ITER).solve(alphas[j])
+            n_iter = max(n_iter, used)
+        self._set_coefficients(coef, moments, summary.y_is_vector)
+        self.alpha_ = by_output(alphas, summary.y_is_vector)
+        self.effective_parameters_ = by_output(effective, summary.y_is_vector)
+        self.input_scale_, self.rows_, self.n_iter_ = scale, summary.rows, n_iter
+
+    def _solve_by_svd(
+        self, moments: Moments, rows: Array | None, scale: Array
+    ) -> tuple[Array, Array, Array]:
+        """Return each output's penalty (k,), weights (k, d) and effective parameters (k,)."""
+        d, k, spread = moments.n_features, moments.n_outputs, moments.spread()
         units = np.where(spread[d:] > 0, spread[d:], 1.0)
         svd = graded_svd(moments.root[:, :d] * reciprocal(scale))
         n_observations = moments.weight - bool(self.fit_intercept)
@@ -93,16 +123,10 @@ class Ridge(MultiOutputMixin, MomentsRegressor):
             Spectrum.from_svd(svd, y, n_observations) for y in (moments.root[:, d:] / units).T
         ]
         if self.alpha is None:
-            alphas = self._choose_penalties(spectra, moments, summary.rows, units)
-        elif np.size(self.alpha) in (1, k):
-            alphas = np.full(k, np.ravel(self.alpha), dtype=np.float64)
+            alphas = self._choose_penalties(spectra, moments, rows, units)
         else:
-            raise InputError(
-                f"alpha has {np.size(self.alpha)} values but y has {k} outputs. "
-                "Give one penalty, or one an output."
-            )
-
-        coef, effective, n_iter = np.zeros((k, d)), np.zeros(k), 1
+            alphas = np.full(k, np.ravel(self.alpha), dtype=np.float64)
+        coef, effective = np.zeros((k, d)), np.zeros(k)
         for j, (spectrum, alpha) in enumerate(zip(spectra, alphas, strict=True)):
             if alpha:
                 coef[j] = units[j] * spectrum.weights(alpha) * reciprocal(scale)
@@ -110,14 +134,7 @@ class Ridge(MultiOutputMixin, MomentsRegressor):
             else:
                 solution = solve_least_squares(moments, np.flatnonzero(spread[:d]))
                 coef[j], effective[j] = solution.coef[j], solution.covariance_root.shape[1]
-            if self.positive:
-                problem = BridgeProblem.from_moments(moments, j, q=2.0, scale=scale, positive=True)
-                coef[j], used = replace(problem, max_iter=self.max_iter or MAX_ITER).solve(alpha)
-                n_iter = max(n_iter, used)
-        self._set_coefficients(coef, moments, summary.y_is_vector)
-        self.alpha_ = by_output(alphas, summary.y_is_vector)
-        self.effective_parameters_ = by_output(effective, summary.y_is_vector)
-        self.input_scale_, self.rows_, self.n_iter_ = scale, summary.rows, n_iter
+        return alphas, coef, effective
 
     def _choose_penalties(
         self, spectra: list[Spectrum], moments: Moments, rows: Array | None, units: Array
