@@ -124,7 +124,7 @@ def test_a_batch_is_recognised_without_its_headings_or_most_of_its_columns(runs)
     def pasted(*parts):
         return pl.concat([runs[:30], pl.concat(parts, how="horizontal")], how="diagonal")
 
-    for ours in (unnamed, unnamed[:, 1:], added[:, :1]):
+    for ours in (unnamed, unnamed[:, 1:], added[:, :1], added.rename(str.upper)):
         assert find_own_columns(as_raw_table(pasted(runs[30:], ours)), ["y"])[0] == ours.columns
     assert not find_own_columns(as_raw_table(pasted(runs[30:], unnamed[:, :2])), ["y"])[0]
     headless = pl.DataFrame(np.random.default_rng(0).normal(size=(500, 6)))

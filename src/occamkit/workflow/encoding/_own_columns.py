@@ -82,7 +82,7 @@ def _refuse_predictions_as_results(raw: RawTable, targets: Collection[str]) -> N
 
 
 def _role(name: str) -> str:
-    return _NAME.sub(r"\1", name, count=1)
+    return _NAME.sub(r"\1", name.casefold(), count=1)
 
 
 def _begins_blank(cells: pl.Series) -> bool:
