@@ -121,3 +121,17 @@ def test_joint_machine_closes_the_duality_gap():
     assert np.all(2 * own[model.support_] >= coef.T)
     assert_allclose(dual, primal, rtol=1e-3)
     assert_allclose(model.dual_objective_, dual, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVC"])
+@pytest.mark.parametrize("cache_size", [200, 0.3])
+def test_small_and_large_pairs_of_classes_match_libsvm(name, cache_size):
+    """Small pairs are solved together if their matrix fits the cache, and large ones alone."""
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.repeat(np.arange(5), [90, 520, 75, 110, 400]))
+    X = rng.normal(size=(len(y), 4)) + 1.5 * rng.normal(size=(5, 4))[y]
+    options = {"decision_function_shape": "ovo", "gamma": 0.5, "tol": 1e-6}
+    options |= {"nu": 0.24} if name == "NuSVC" else {"C": 0.01}
+    ours = getattr(svm, name)(cache_size=cache_size, **options).fit(X, y)
+    theirs = getattr(peer, name)(**options).fit(X, y)
+    assert_allclose(ours.decision_function(X[:50]), theirs.decision_function(X[:50]), atol=1e-3)

@@ -13,7 +13,7 @@ from occamkit import svm
 from occamkit.errors import ConvergenceWarning, DataWarning
 from occamkit.kernels import RBF
 from occamkit.svm._cache import RowCache
-from occamkit.svm._matrix import _ENTRIES_PER_THREAD, kernel_matrix
+from occamkit.svm._matrix import _ENTRIES_PER_THREAD, Centers
 
 pytestmark = pytest.mark.filterwarnings("error::occamkit.errors.OccamWarning")
 
@@ -190,7 +190,7 @@ def test_cache_stays_within_its_bound_and_gives_the_same_sums():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(50, 3))
     gram = pairwise_kernels(X, metric="rbf", gamma=0.5)
-    cache = RowCache(kernel_matrix(RBF(1.0), X, X, None), max_bytes=3000)
+    cache = RowCache(Centers(RBF(1.0), X, None).against(X), max_bytes=3000)
     assert 0 < cache.rows.nbytes <= 3000
     for size in rng.integers(0, 15, 40):
         rows, weights = rng.permutation(20)[:size], rng.normal(size=(size, 2))

@@ -18,7 +18,7 @@ from occamkit.errors import DataWarning, InputError
 from occamkit.kernels import RBF, Kernel, Precomputed
 from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.svm._expansion import Expansion
-from occamkit.svm._machines import Machine
+from occamkit.svm._machines import Machines
 from occamkit.svm._matrix import AnyPoints, dense, is_linear, origin_for
 from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows, adapted
@@ -45,7 +45,7 @@ class needs_probability:
         if not model._calibrates:
             raise Unavailable(
                 f"{self.method.__name__} needs {owner.__name__}(probability=True), which "
-                "calibrates on five more fits. Set it, and fit again."
+                "calibrates the predictions by 5-fold cross-validation. Set it, and fit again."
             )
         return MethodType(self.method, model)
 
@@ -82,7 +82,7 @@ class SupportVectorMachine(KernelParametersMixin, BaseEstimator):
         _checks.check_fitted(self)
         if not is_linear(self.kernel_):
             raise Unavailable("coef_ exists only for kernel='linear'. Use dual_coef_.")
-        return self.expansion_.weights()
+        return self.expansion_.weights.copy()
 
     def __sklearn_tags__(self) -> Any:
         tags = kernel_inputs.with_kernel_tags(super().__sklearn_tags__(), self.kernel)
@@ -117,54 +117,54 @@ class SupportVectorMachine(KernelParametersMixin, BaseEstimator):
         options = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         if self.gamma is None:
             raise InputError("gamma must be a positive number, 'scale' or 'auto', not None.")
-        if scaled := self.gamma == "scale" and self.kernel in ("rbf", "poly", "sigmoid"):
-            _check_size(X)
-        kernel = kernel_inputs.as_kernel(self.kernel, X, **options, sample_weight=copies)  # type: ignore[arg-type]
         points = X if len(kept) == len(y) else X[kept]
-        if scaled:
-            _warn_of_unequal_scales(points, kernel)
+        scaled = self.gamma == "scale" and self.kernel in ("rbf", "poly", "sigmoid")
+        ranges = _checked_ranges(points) if scaled else None
+        kernel = kernel_inputs.as_kernel(self.kernel, X, **options, sample_weight=copies)  # type: ignore[arg-type]
+        if ranges is not None:
+            _warn_of_unequal_scales(*ranges, kernel)
         if not isinstance(self.kernel, str):
             points = dense(points)
             kernel = adapted(kernel, points, copies[kept])
         return TrainingRows(kernel, origin_for(kernel, points), points, y[kept], weights[kept])
 
     def _store(
-        self, X: AnyPoints, support: Indices, expansion: Expansion, machines: list[Machine]
+        self, X: AnyPoints, support: Indices, expansion: Expansion, machines: Machines
     ) -> None:
         self.kernel_, self.expansion_ = expansion.kernel, expansion
         self.support_ = support.astype(np.int32)
         linear = is_linear(expansion.kernel)
         self.intercept_ = expansion.raw_intercept() if linear else expansion.intercept
-        self.fit_status_ = int(not all(machine.converged for machine in machines))
+        self.fit_status_ = int(not machines.converged.all())
         precomputed = isinstance(expansion.kernel, Precomputed)
         self.shape_fit_ = (len(X), len(X)) if precomputed else tuple(map(int, X.shape))
         if self.verbose:
-            for machine in machines:
-                n_support = np.count_nonzero(machine.coef.any(axis=0))
+            for objective, steps, n_support, *_ in zip(*machines, strict=True):
                 print(
-                    f"{type(self).__name__}: {machine.steps:,} steps, {n_support:,} support "
-                    f"vectors, dual objective {machine.objective:.6g}"
+                    f"{type(self).__name__}: {steps:,} steps, {n_support:,} support vectors, "
+                    f"dual objective {objective:.6g}"
                 )
 
-    def _warn(self, machines: list[Machine]) -> None:
+    def _warn(self, machines: Machines) -> None:
         name = type(self).__name__
-        if stalled := [machine.steps for machine in machines if not machine.converged]:
+        if not machines.converged.all():
             message = (
-                f"{name} stopped at its cap of {stalled[0]:,} steps (max_iter={self.max_iter}) "
-                "before it converged. The usual cause is the scale of the inputs, or a large C: "
-                "standardise the inputs, lower C, or raise max_iter."
+                f"{name} stopped at its limit of {machines.steps[~machines.converged][0]:,} steps "
+                f"(max_iter={self.max_iter}) before it converged. The usual cause is the scale of "
+                "the inputs, or a large C: standardise the inputs, lower C, or raise max_iter."
             )
             warn(message, errors.ConvergenceWarning)
-        elif any(machine.no_margin for machine in machines):
+        elif machines.no_margin.any():
             message = (
-                f"{name} found no margin: the classes overlap more than nu allows, so the "
-                "decisions are arbitrary. Raise nu above the error rate, or use SVC."
+                f"{name} found no margin: the classes overlap more than nu allows, so its "
+                "predictions are arbitrary. Raise nu above the error rate, or use SVC."
             )
             warn(message, DataWarning)
-        elif any(machine.imprecise for machine in machines):
+        elif machines.imprecise.any():
             message = (
-                f"{name} cannot reach tol={self.tol:g}, because rounding exceeds it: the "
-                "kernel's values or C are too large. Standardise the inputs, lower C, or raise tol."
+                f"{name} cannot reach tol={self.tol:g}, because its rounding error is larger than "
+                "that. This happens when C or the kernel's values are very large. Standardise the "
+                "inputs, lower C, or raise tol."
             )
             warn(message, errors.ConvergenceWarning)
 
@@ -176,28 +176,34 @@ class SupportVectorMachine(KernelParametersMixin, BaseEstimator):
         _checks.check_fitted(self)
         if getattr(self, attribute) is None:
             raise errors.NotFittedError(
-                f"This {type(self).__name__} was fitted with probability=False. Fit it again."
+                f"This {type(self).__name__} was fitted with probability=False, so it is not "
+                "calibrated. Fit it again with probability=True."
             )
 
 
-def _check_size(X: AnyPoints) -> None:
-    size = max(X.max(), -X.min())
-    if size and not 1e-140 < size < 1e140:
-        raise InputError(f"X reaches {size:.3g}, whose square is out of range. Rescale it.")
-
-
-def _warn_of_unequal_scales(X: AnyPoints, kernel: Any) -> None:
-    """Say so if the gamma that one column set leaves the kernel blind to all the others."""
-    is_rbf = isinstance(kernel, RBF)
-    gamma = np.exp(-2 * kernel.theta[0]) / 2 if is_rbf else getattr(kernel, "gamma", 0)
+def _checked_ranges(X: AnyPoints) -> tuple[Array, Array]:
+    """Return each column's largest absolute value and its range, once X's variance can be found."""
     ends = X.max(axis=0), X.min(axis=0)
     highest, lowest = (end.toarray().ravel() if sparse.issparse(end) else end for end in ends)
-    largest = np.maximum(highest, -lowest).argmax()
-    others = np.delete(highest - lowest, largest)
-    if 0 < gamma * np.sum(others**2) < _INVISIBLE:
+    sizes = np.maximum(highest, -lowest)
+    if (size := sizes.max()) and not 1e-140 < size < 1e140:
+        raise InputError(
+            f"The largest value in X is {size:.3g}, whose square is outside the range of double "
+            "precision. Rescale X."
+        )
+    return sizes, highest - lowest
+
+
+def _warn_of_unequal_scales(sizes: Array, ranges: Array, kernel: Any) -> None:
+    """Say so if the gamma that one column set leaves the kernel blind to all the others."""
+    gamma = np.exp(-2 * kernel.theta[0]) / 2 if type(kernel) is RBF else getattr(kernel, "gamma", 0)
+    largest, others = sizes.argmax(), ranges.copy()
+    others[largest] = 0
+    if 0 < gamma * (others @ others) < _INVISIBLE:
         message = (
             f"Column {largest} is on so large a scale that gamma='scale' makes the kernel ignore "
-            "all the others. Standardise the inputs, or use kernel=RBF(), which does."
+            "all the others. Standardise the inputs, or use kernel=occamkit.kernels.RBF(), which "
+            "gives each column its own scale."
         )
         warn(message, DataWarning)
 

@@ -16,7 +16,7 @@ from occamkit.distributions import Categorical
 from occamkit.errors import InputError
 from occamkit.svm import _multiclass, _probabilities
 from occamkit.svm._base import SupportVectorMachine, needs_probability, row_weights
-from occamkit.svm._machines import Machine
+from occamkit.svm._machines import Machines, joined
 from occamkit.svm._multiclass import PAIRWISE, Fit, TwoClassFit
 from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows
@@ -44,10 +44,12 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine, ABC):
         weights = copies * factors[codes]
         # A weight of zero is no row at all, and a class of such rows is no class.
         kept = np.flatnonzero(weights)
-        present = np.unique(codes[kept])
+        present = np.flatnonzero(totals * factors)
         if len(present) < 2:
             found = f"one class, {classes[present].tolist()[0]!r}" if len(present) else "no class"
-            raise InputError(f"The rows of positive weight hold {found}. At least 2 are needed.")
+            raise InputError(
+                f"y holds {found}, not counting rows of zero weight. A classifier needs at least 2."
+            )
         rows = self._training_rows(X, np.searchsorted(present, codes), weights, kept, copies)
         strategy = self.multiclass if len(present) > 2 else "binary"
         code = _code(strategy, len(present), rng)
@@ -58,12 +60,11 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine, ABC):
         self.multiclass_, self.code_book_ = strategy, code
         self._store(X, kept[support], expansion, machines)
         self.n_support_ = np.bincount(rows.y[support], minlength=len(present)).astype(np.int32)
-        self.n_iter_ = np.array([machine.steps for machine in machines])
-        self.dual_objective_ = np.array([machine.objective for machine in machines])
+        self.n_iter_, self.dual_objective_ = machines.steps, machines.objective.copy()
         self.pair_calibration_: TemperatureScaling | None = None
         self.calibration_: TemperatureScaling | None = None
         if self._calibrates:
-            machines = machines + self._calibrate(rows, budget, rng)
+            machines = joined([machines, *self._calibrate(rows, budget, rng)])
         self._warn(machines)
         return self
 
@@ -140,19 +141,19 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine, ABC):
         negative_target = -1 / (n_classes - 1) if strategy == "ovr_shifted" else -1.0
         fit = self._two_class_fit(budget, negative_target)
         if code is None:
-            return _multiclass.fit_pairs(rows, n_classes, fit)
-        return _multiclass.fit_splits(rows, code, fit)
+            return _multiclass.fit_pairs(rows, n_classes, fit, budget)
+        return _multiclass.fit_splits(rows, code, fit, budget)
 
     def _calibrate(
         self, rows: TrainingRows, budget: Budget, rng: np.random.Generator
-    ) -> list[Machine]:
+    ) -> list[Machines]:
         """Fit the temperatures to cross-validated margins, and return the folds' machines."""
         margins = np.empty((len(rows), len(self.intercept_)))
         scored, machines = np.zeros(len(rows), dtype=bool), []
         for held in rows.held_out(rows.y, rng):
             fit = self._fit_rows(rows.take(~held), self.multiclass_, self.code_book_, budget)
             margins[held], scored[held] = fit[1](rows.points[held]), True
-            machines += fit[2]
+            machines.append(fit[2])
         if not scored.any():
             margins, scored = self.expansion_(rows.points), ~scored
         margins, labels, weights = margins[scored], rows.y[scored], rows.weights[scored]
@@ -178,6 +179,8 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine, ABC):
         return scores
 
     def _winners(self, margins: Array) -> Indices:
+        if self.multiclass_ == "binary":
+            return (margins[:, 0] > 0).astype(np.intp)
         return self._scores(margins, break_ties=self.break_ties).argmax(axis=1)
 
     def _logits(self, margins: Array) -> Array:

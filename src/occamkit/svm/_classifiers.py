@@ -1,7 +1,5 @@
 """Support vector classification, with a price C for errors or a bound nu on their fraction."""
 
-import numpy as np
-
 from occamkit._caller import warn
 from occamkit._types import Array, ClassWeight, Seed
 from occamkit.errors import DataWarning, InputError
@@ -109,8 +107,8 @@ class SVC(SupportVectorClassifier):
         check_cost(self.C, allow_infinite=True)
 
     def _two_class_fit(self, budget: Budget, negative_target: float) -> TwoClassFit:
-        return lambda matrix, positive, weights: _machines.classify(
-            matrix, positive, self.C * weights, negative_target, budget
+        return lambda matrix, splits, weights: _machines.classify(
+            matrix, splits, self.C * weights, negative_target, budget
         )
 
     def _fit_rows(
@@ -118,8 +116,8 @@ class SVC(SupportVectorClassifier):
     ) -> Fit:
         if strategy != "joint":
             return super()._fit_rows(rows, strategy, code, budget)
-        machine = _machines.classify_jointly(rows.matrix(), rows.y, self.C * rows.weights, budget)
-        return assemble(rows, machine.coef, [machine])
+        costs = self.C * rows.weights
+        return assemble(rows, _machines.classify_jointly(rows.matrix(), rows.y, costs, budget))
 
 
 class NuSVC(SupportVectorClassifier):
@@ -196,13 +194,13 @@ class NuSVC(SupportVectorClassifier):
         warn(message, DataWarning)
 
     def _two_class_fit(self, budget: Budget, negative_target: float) -> TwoClassFit:
-        return lambda matrix, positive, weights: _machines.classify_nu(
-            matrix, positive, weights, self.nu, budget
+        return lambda matrix, splits, weights: _machines.classify_nu(
+            matrix, splits, weights, self.nu, budget
         )
 
 
 def _largest_nu(totals: Array, code: Array | None) -> float:
     """Return the largest nu that suits every machine, given each class's total weight."""
     if code is None:
-        return _machines.largest_nu(np.array([True, False]), np.sort(totals)[[0, -1]])
-    return min(_machines.largest_nu(column > 0, totals) for column in code.T)
+        return float(_machines.largest_nu(totals.min(), totals.max()))
+    return float(_machines.largest_nu(totals @ (code > 0), totals @ (code < 0)).min())

@@ -58,13 +58,17 @@ class Dual(ABC):
 
 @dataclass(frozen=True, eq=False)
 class BoxDual(Dual):
-    """One function (m = 1), whose variables between two neighbouring `edges` have a fixed sum."""
+    """One function (m = 1), whose variables between two neighbouring `edges` have a fixed sum.
+
+    With `n_machines` above 1, it is that many separate problems of equally many such groups.
+    """
 
     points: Indices
     targets: Array
     lower: Array
     upper: Array
     edges: Indices
+    n_machines: int = 1
 
     def gap(self, coef: Array, residual: Array) -> float:
         return max(up.max() + down.max() for _, up, down in self._pulls(coef, residual))
@@ -100,12 +104,12 @@ class BoxDual(Dual):
         It is the residual of the free variables. With none, it is the middle of the interval
         that the KKT conditions allow, or the one end that the interval has.
         """
-        free, levels = self.free(coef), []
-        for start, up, down in self._pulls(coef, residual):
-            known = up[free[start : start + len(up)]]
-            ends = np.array([up.max(), -down.max()])
-            levels.append((known if len(known) else ends[np.isfinite(ends)]).mean())
-        return np.array(levels)
+        free, starts, slope = self.free(coef), self.edges[:-1], residual[0]
+        high = np.maximum.reduceat(np.where(coef[0] < self.upper, slope, -np.inf), starts)
+        low = np.minimum.reduceat(np.where(coef[0] > self.lower, slope, np.inf), starts)
+        middle = (np.where(high > -np.inf, high, low) + np.where(low < np.inf, low, high)) / 2
+        n_free = np.add.reduceat(free, starts, dtype=np.intp)
+        return np.divide(np.add.reduceat(slope * free, starts), n_free, middle, where=n_free > 0)
 
     def _pulls(self, coef: Array, residual: Array) -> Iterator[tuple[int, Array, Array]]:
         """Yield each group's start, and the slope of raising and of lowering each variable."""

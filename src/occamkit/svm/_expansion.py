@@ -1,6 +1,7 @@
 """What a fitted machine keeps: its support vectors and their coefficients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,10 @@ from scipy import sparse
 from occamkit._types import Array, Indices
 from occamkit.errors import NumericalError
 from occamkit.kernels import Kernel, Precomputed
-from occamkit.svm._matrix import AnyPoints, kernel_matrix, shifted
+from occamkit.svm._matrix import AnyPoints, Centers, Panel, is_linear, shifted
+from occamkit.svm._pairs import pair_numbers
+
+_PANEL_POINTS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,31 +58,52 @@ class Expansion:
         """Return each function's value at each point, shape (n, n_functions)."""
         if not self.coef.size:
             return np.tile(self.intercept, (X.shape[0], 1))
-        matrix = kernel_matrix(self.kernel, self.vectors, X, self.origin)
-        values = self._sum(matrix.weighted_sum, X.shape[0]).T + self.intercept
+        if is_linear(self.kernel):
+            with np.errstate(over="ignore", invalid="ignore"):
+                values = shifted(X, self.origin) @ self.weights.T + self.intercept
+        else:
+            # A view is not the support vectors themselves, which would select training's code.
+            matrix = self._centers.against(X.view() if isinstance(X, np.ndarray) else X)
+            values = matrix.weighted_sum(self._panels).T + self.intercept
         if not np.isfinite(values).all():
             row = np.isfinite(values).all(axis=1).argmin()
             raise NumericalError(f"The kernel overflows at row {row} of X. Check its units.")
         return values
 
+    @cached_property
     def weights(self) -> Array:
-        """Return the weights (n_functions, d) of a linear machine."""
-        vectors = shifted(self.vectors, self.origin)
-        return self._sum(lambda rows, coef: (vectors[rows].T @ coef).T, vectors.shape[1])
+        """The weights (n_functions, d) of a linear machine."""
+        weights = self._unpacked() @ shifted(self.vectors, self.origin)
+        return weights.toarray() if sparse.issparse(weights) else weights
 
     def raw_intercept(self) -> Array:
         """Return the intercept of a linear machine whose inputs are not measured from `origin`."""
-        return self.intercept - (0 if self.origin is None else self.weights() @ self.origin)
+        return self.intercept - (0 if self.origin is None else self.weights @ self.origin)
 
-    def _sum(self, weighted_sum: Any, n: int) -> Array:
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _centers(self) -> Centers:
+        return Centers(self.kernel, self.vectors, self.origin)
+
+    @cached_property
+    def _panels(self) -> list[Panel]:
+        coef, n = self._unpacked(), self.coef.shape[1]
+        if n <= _PANEL_POINTS:
+            return [(slice(None), coef)]
+        parts = (slice(start, start + _PANEL_POINTS) for start in range(0, n, _PANEL_POINTS))
+        return [(part, coef[:, part].copy()) for part in parts]
+
+    def _unpacked(self) -> Any:
+        """Return the coefficients (n_functions, n_points), which are sparse for pairs."""
         if self.pair_sizes is None:
-            return weighted_sum(np.arange(self.coef.shape[1]), self.coef.T)
-        first, second = np.triu_indices(len(self.pair_sizes), 1)
-        total = np.zeros((len(first), n))
-        for label, stop in enumerate(np.cumsum(self.pair_sizes)):
-            rows = np.arange(stop - self.pair_sizes[label], stop)
-            total[(first == label) | (second == label)] += weighted_sum(rows, self.coef[:, rows].T)
-        return total
+            return self.coef
+        places, points = np.nonzero(self.coef)
+        own = np.repeat(np.arange(len(self.pair_sizes)), self.pair_sizes)[points]
+        pairs = pair_numbers(len(self.pair_sizes))[own, places + (places >= own)]
+        shape = len(self.intercept), self.coef.shape[1]
+        return sparse.csr_array((self.coef[places, points], (pairs, points)), shape=shape)
 
 
 def stored_points(kernel: Kernel, points: AnyPoints) -> NDArray[Any] | SparseRows:

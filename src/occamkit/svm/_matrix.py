@@ -1,9 +1,10 @@
 """The kernel between two sets of points, evaluated in tiles and never held whole."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from occamkit.svm._threads import Share, borrowed_threads
 # Dense points of any kind, or a CSR matrix.
 AnyPoints: TypeAlias = Any
 Selection: TypeAlias = Indices | slice
+# Some rows of a kernel matrix, with a dense or sparse matrix (m, rows) of weights for them.
+Panel: TypeAlias = tuple[slice, Any]
 
 _DOUBLE, _SINGLE = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 # A tile stays in the processor's cache from the product to its last use.
@@ -30,6 +33,7 @@ _DENSE_ENOUGH = 0.05
 # Expanding |x - y|^2 loses digits in proportion to the squared norms, in length scales.
 _LARGEST_EXPANDED = 1e5
 _LARGEST_SINGLE = 200.0
+_LINEAR = InnerProduct()
 
 
 class KernelMatrix(ABC):
@@ -37,6 +41,7 @@ class KernelMatrix(ABC):
 
     left: AnyPoints
     right: AnyPoints
+    _least_width: ClassVar[int] = _TILE_ROWS
 
     @abstractmethod
     def block(self, rows: Selection, columns: Selection) -> NDArray[Any]:
@@ -68,6 +73,18 @@ class KernelMatrix(ABC):
         """Return the matrix among these points, when the two sets are one."""
         return self.block(points, points)
 
+    def whole(self) -> Array:
+        """Return all entries, when the two sets are one. Only about half are computed."""
+        n = self.n_columns
+        if n <= 2 * self._least_width:
+            return self.block(slice(None), slice(None))
+        gram = np.empty((n, n))
+        for top in range(0, n, self._least_width):
+            rows = slice(top, top + self._least_width)
+            gram[rows, top:] = tile = self.block(rows, slice(top, n))
+            gram[rows.stop :, rows] = tile[:, self._least_width :].T
+        return gram
+
     def single(self) -> "KernelMatrix | None":
         """Return the matrix in single precision, if that is both faster and safe."""
         return None
@@ -84,10 +101,30 @@ class KernelMatrix(ABC):
                 )
                 yield part, columns, self.block(rows[part], columns)
 
-    def weighted_sum(self, rows: Indices, weights: Array) -> Array:
-        """Return weights' @ K[rows], shape (m, n_columns), for weights (len(rows), m)."""
-        total = np.zeros((weights.shape[1], self.n_columns))
-        self.accumulate(total, rows, weights, slice(0, self.n_columns))
+    def weighted_sum(self, panels: Sequence[Panel]) -> Array:
+        """Return the sum over the panels of weights @ K[rows], shape (m, n_columns)."""
+        m, height = panels[0][1].shape
+        total, width = (
+            np.zeros((m, self.n_columns)),
+            max(self._least_width, _TILE_ENTRIES // height),
+        )
+
+        def add(span: slice) -> None:
+            for start in range(span.start, span.stop, width):
+                columns = slice(start, min(start + width, span.stop))
+                for rows, weights in panels:
+                    tile, is_dense = self.block(rows, columns), isinstance(weights, np.ndarray)
+                    total[:, columns] += (
+                        combine_rows(tile, weights.T) if is_dense else weights @ tile
+                    )
+
+        # Without AVX-512, numpy's exp of doubles is scalar, and takes most of a prediction.
+        n_threads = self.left.shape[0] * self.n_columns // _ENTRIES_PER_THREAD
+        if n_threads > 1 and isinstance(self, _DenseRBF):
+            with borrowed_threads(n_threads) as share:
+                share(add, self.n_columns)
+        else:
+            add(slice(0, self.n_columns))
         return total
 
     def accumulate(self, total: Array, rows: Indices, weights: Array, span: slice) -> None:
@@ -144,13 +181,6 @@ class _DenseRBF(KernelMatrix):
         share(fill, len(points))
         return gram
 
-    def weighted_sum(self, rows: Indices, weights: Array) -> Array:
-        # Without AVX-512, numpy's exp of doubles is scalar, and takes most of a prediction.
-        total = np.zeros((weights.shape[1], self.n_columns))
-        with borrowed_threads(len(rows) * self.n_columns // _ENTRIES_PER_THREAD) as share:
-            share(lambda span: self.accumulate(total, rows, weights, span), self.n_columns)
-        return total
-
     @property
     def threaded(self) -> bool:
         return self.is_gram
@@ -174,9 +204,9 @@ class _DenseRBF(KernelMatrix):
     def dtype(self) -> np.dtype[Any]:
         return self.left.dtype
 
-    @property
+    @cached_property
     def rounding(self) -> float:
-        typical_norm = -float(self.left[:, -2].mean())
+        typical_norm = -float(self.left[:, -2].sum()) / len(self.left)
         return (_SINGLE if self.dtype == np.float32 else _DOUBLE) * (1 + typical_norm)
 
     def single(self) -> KernelMatrix | None:
@@ -204,10 +234,16 @@ class _DenseLinear(KernelMatrix):
 class _Sparse(KernelMatrix):
     """A function of the inner products of sparse rows. For RBF they are in length scales."""
 
+    # Each product of sparse matrices starts with a pass over all the features.
+    _least_width = 1024
+
     def __init__(self, kernel: Kernel, left: AnyPoints, right: AnyPoints) -> None:
         self.kernel, self.left, self.right = kernel, left, right
-        self._by_feature = right.T.tocsr()
         self._half_norms = [0.5 * np.ravel(P.multiply(P).sum(axis=1)) for P in (left, right)]
+
+    @cached_property
+    def _by_feature(self) -> Any:
+        return self.right.T.tocsr()
 
     def block(self, rows: Selection, columns: Selection) -> Array:
         return self._finish(self.left[rows] @ self.right[columns].T, rows, columns)
@@ -245,7 +281,7 @@ class _Sparse(KernelMatrix):
 
 
 def is_linear(kernel: Kernel) -> bool:
-    return kernel == InnerProduct()
+    return kernel == _LINEAR
 
 
 def dense(points: AnyPoints) -> NDArray[Any]:
@@ -269,7 +305,7 @@ def origin_for(kernel: Kernel, points: AnyPoints) -> Array | None:
     if not (type(kernel) is RBF or is_linear(kernel)):
         return None
     if not sparse.issparse(points):
-        return points[0] + (points - points[0]).mean(axis=0)
+        return points[0] + (points - points[0]).sum(axis=0) / len(points)
     n, d = points.shape
     filled = np.bincount(points.indices, minlength=d) > n / 2
     return np.ravel(points.mean(axis=0)) * filled
@@ -284,37 +320,53 @@ def shifted(points: AnyPoints, origin: Array | None) -> AnyPoints:
     return sparse.csr_array(points) - ones @ sparse.csr_array(origin[None])
 
 
-def kernel_matrix(
-    kernel: Kernel, left: AnyPoints, right: AnyPoints, origin: Array | None
-) -> KernelMatrix:
-    """Return k(left - origin, right - origin) in the form that is fastest for this kernel."""
-    sides = [left] if right is left else [left, right]
-    stays_sparse = type(kernel) in (RBF, InnerProduct, Sigmoid) and any(
-        sparse.issparse(P) and P.nnz < _DENSE_ENOUGH * P.shape[0] * P.shape[1] for P in sides
-    )
-    sides = [shifted(sparse.csr_array(P) if stays_sparse else dense(P), origin) for P in sides]
-    if isinstance(kernel, RBF) and type(kernel) is RBF:
-        scales = np.broadcast_to(np.exp(-kernel.theta), left.shape[1])
-        if stays_sparse:
-            sides = [sparse.csr_array(P.multiply(scales[None])) for P in sides]
-        elif matrix := _expanded_rbf(sides[0] * scales, sides[-1] * scales, right is left):
-            return matrix
-    if stays_sparse:
-        return _Sparse(kernel, sides[0], sides[-1])
-    if is_linear(kernel):
-        return _DenseLinear(sides[0], sides[-1])
-    return _General(kernel, sides[0], sides[-1])
+@dataclass(frozen=True, eq=False)
+class Centers:
+    """The left points of kernel matrices, which are prepared once for any number of right ones."""
+
+    kernel: Kernel
+    points: AnyPoints
+    origin: Array | None
+
+    def against(self, X: AnyPoints) -> KernelMatrix:
+        """Return k(points - origin, X - origin) in the form that is fastest for this kernel."""
+        kernel, is_gram = self.kernel, X is self.points
+        sides = [X] if is_gram else [self.points, X]
+        if type(kernel) in (RBF, InnerProduct, Sigmoid) and any(map(_is_mostly_zero, sides)):
+            sides = [shifted(sparse.csr_array(P), self.origin) for P in sides]
+            if type(kernel) is RBF:
+                scales = np.broadcast_to(self._scales, (1, X.shape[1]))
+                sides = [sparse.csr_array(P.multiply(scales)) for P in sides]
+            return _Sparse(kernel, sides[0], sides[-1])
+        if type(kernel) is RBF:
+            left, largest = self._expanded
+            right, farthest = (left.copy(), largest) if is_gram else self._expand(X)
+            if largest <= _LARGEST_EXPANDED and farthest <= _LARGEST_EXPANDED:
+                right[:, -1], right[:, -2] = right[:, -2], 1.0
+                return _DenseRBF(left, right, max(largest, farthest), is_gram)
+        sides = [shifted(dense(P), self.origin) for P in sides]
+        if is_linear(kernel):
+            return _DenseLinear(sides[0], sides[-1])
+        return _General(kernel, sides[0], sides[-1])
+
+    @cached_property
+    def _scales(self) -> Array:
+        return np.exp(-self.kernel.theta)
+
+    @cached_property
+    def _expanded(self) -> tuple[Array, float]:
+        return self._expand(self.points)
+
+    @np.errstate(over="ignore")
+    def _expand(self, X: AnyPoints) -> tuple[Array, float]:
+        """Return rows [z, -|z|^2 / 2, 1] for z in length scales, and the largest |z|^2."""
+        wide = np.empty((X.shape[0], X.shape[1] + 2))
+        scaled = np.subtract(dense(X), 0 if self.origin is None else self.origin, out=wide[:, :-2])
+        scaled *= self._scales
+        norms = np.vecdot(scaled, scaled)
+        wide[:, -2], wide[:, -1] = -0.5 * norms, 1.0
+        return wide, float(norms.max(initial=0))
 
 
-@np.errstate(over="ignore")
-def _expanded_rbf(left: Array, right: Array, is_gram: bool) -> _DenseRBF | None:
-    left_norms, right_norms = (np.einsum("ij,ij->i", P, P) for P in (left, right))
-    largest = float(max(left_norms.max(initial=0), right_norms.max(initial=0)))
-    if not largest <= _LARGEST_EXPANDED:
-        return None
-    return _DenseRBF(
-        np.ascontiguousarray(np.column_stack([left, -0.5 * left_norms, np.ones(len(left))])),
-        np.ascontiguousarray(np.column_stack([right, np.ones(len(right)), -0.5 * right_norms])),
-        largest,
-        is_gram,
-    )
+def _is_mostly_zero(points: AnyPoints) -> bool:
+    return hasattr(points, "nnz") and points.nnz < _DENSE_ENOUGH * points.shape[0] * points.shape[1]

@@ -1,55 +1,89 @@
 """Many classes from two-class machines: which to train, and how their outputs decide."""
 
 import math
-from collections.abc import Callable
-from itertools import combinations
-from typing import TypeAlias
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from occamkit._types import Array, Indices, Mask
+from occamkit._types import Array, Indices
 from occamkit.svm._expansion import Expansion
-from occamkit.svm._machines import Machine
+from occamkit.svm._machines import Machines, Solution, Splits, joined
 from occamkit.svm._matrix import KernelMatrix
+from occamkit.svm._pairs import pair_numbers, pairs_of
+from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows
 
 PAIRWISE = ("ovo", "dag")
 
-# From the kernel matrix, the positive rows and the weights.
-TwoClassFit: TypeAlias = Callable[[KernelMatrix, Mask, Array], Machine]
+# From the kernel matrix, the machines' rows and those rows' weights.
+TwoClassFit: TypeAlias = Callable[[KernelMatrix, Splits, Array], Solution]
 # The support vectors' rows, the fitted functions, and the machines behind them.
-Fit: TypeAlias = tuple[Indices, Expansion, list[Machine]]
+Fit: TypeAlias = tuple[Indices, Expansion, Machines]
 
 _CODE_BITS_PER_DOUBLING = 10
 _CODE_DRAWS = 50
 
 
-def fit_pairs(rows: TrainingRows, n_classes: int, fit: TwoClassFit) -> Fit:
+def fit_pairs(rows: TrainingRows, n_classes: int, fit: TwoClassFit, budget: Budget) -> Fit:
     """Train a machine for each pair of classes i < j, positive for i."""
-    coef, machines = np.zeros((n_classes - 1, len(rows))), []
-    for i, j in combinations(range(n_classes), 2):
-        members = np.flatnonzero((rows.y == i) | (rows.y == j))
-        pair = rows.take(members)
-        machines.append(fit(pair.matrix(), pair.y == i, pair.weights))
-        coef[np.where(pair.y == i, j - 1, i), members] = machines[-1].coef[0]
-    return assemble(rows, coef, machines, pairwise=True)
+    first, second = pairs_of(n_classes)
+    by_class, sizes = np.argsort(rows.y, kind="stable"), np.bincount(rows.y)
+    coef, intercept = np.zeros((n_classes - 1, len(rows))), np.empty(len(first))
+    batches, parts = list(_batches(sizes, budget)), []
+    for batch in batches:
+        sides = np.column_stack([first[batch], second[batch]]).ravel()
+        taken = np.bincount(sides, minlength=n_classes) > 0
+        members, counts = by_class[np.repeat(taken, sizes)], sizes[sides]
+        edges = np.append(0, np.cumsum(counts))
+        class_ends = np.cumsum(sizes * taken)
+        points = np.arange(edges[-1]) + np.repeat(class_ends[sides] - edges[1:], counts)
+        own = rows.take(members)
+        solution = fit(own.matrix(), Splits(points, edges), own.weights[points])
+        # libsvm's packing: a row has a coefficient against each class but its own.
+        against = np.column_stack([second[batch] - 1, first[batch]]).ravel()
+        coef[np.repeat(against, counts), members[points]] = solution.coef
+        intercept[batch] = solution.intercept
+        parts.append(solution.machines)
+    order = np.argsort(np.concatenate(batches))
+    machines = Machines(*(values[order] for values in joined(parts)))
+    return assemble(rows, Solution(coef, intercept, machines), pairwise=True)
 
 
-def fit_splits(rows: TrainingRows, code: Array, fit: TwoClassFit) -> Fit:
+def _batches(sizes: Indices, budget: Budget) -> Iterator[Indices]:
+    """Yield the pairs to solve together: the small ones, if their classes' kernel matrix fits."""
+    first, second = pairs_of(len(sizes))
+    small = sizes[first] + sizes[second] <= budget.small
+    n_rows = sizes[np.union1d(first[small], second[small])].sum()
+    if not 0 < 8 * n_rows**2 <= budget.cache_bytes:
+        small[:] = False
+    else:
+        yield np.flatnonzero(small)
+    yield from np.flatnonzero(~small)[:, None]
+
+
+def fit_splits(rows: TrainingRows, code: Array, fit: TwoClassFit, budget: Budget) -> Fit:
     """Train a machine on all rows for each column of `code`, (n_classes, m) of 1 and -1."""
-    matrix = rows.matrix()
-    machines = [fit(matrix, column[rows.y] > 0, rows.weights) for column in code.T]
-    return assemble(rows, np.concatenate([machine.coef for machine in machines]), machines)
+    matrix, n, m = rows.matrix(), len(rows), code.shape[1]
+    coef, parts, size = np.empty((m, n)), [], m if n <= budget.small else 1
+    for start in range(0, m, size):
+        negative = code.T[start : start + size, rows.y] < 0
+        order, edges = np.argsort(negative, kind="stable"), np.arange(2 * size + 1) // 2 * n
+        edges[1::2] += n - negative.sum(axis=1)
+        parts.append(fit(matrix, Splits(order.ravel(), edges), rows.weights[order.ravel()]))
+        coef[np.arange(start, start + size)[:, None], order] = parts[-1].coef.reshape(size, n)
+    intercept = np.concatenate([part.intercept for part in parts])
+    return assemble(rows, Solution(coef, intercept, joined([part.machines for part in parts])))
 
 
-def assemble(
-    rows: TrainingRows, coef: Array, machines: list[Machine], *, pairwise: bool = False
-) -> Fit:
+def assemble(rows: TrainingRows, solution: Solution, *, pairwise: bool = False) -> Fit:
     """Keep the rows that have a coefficient, grouped by class."""
+    coef, intercept, machines = solution
     support = np.flatnonzero(coef.any(axis=0))
     support = support[np.argsort(rows.y[support], kind="stable")]
     sizes = np.bincount(rows.y[support], minlength=len(coef) + 1) if pairwise else None
-    intercept = np.concatenate([machine.intercept for machine in machines])
     return support, rows.expansion(support, coef[:, support], intercept, sizes), machines
 
 
@@ -81,15 +115,13 @@ def decode(margins: Array, code: Array) -> Array:
 
 def votes(margins: Array, n_classes: int) -> Array:
     """Return how many of its pairs each class wins, (n, n_classes)."""
-    wins = margins > 0
-    return _by_class(wins, ~wins, n_classes)
+    # Class c is second in c pairs, and wins those unless their first class does.
+    return (_sides(n_classes) @ (margins.T > 0)).T + np.arange(n_classes)
 
 
 def rounds_survived(margins: Array, n_classes: int) -> Array:
     """Return how long each class lasts, (n, n_classes), when the first and last left compete."""
-    pair_number = np.zeros((n_classes, n_classes), dtype=np.intp)
-    pair_number[np.triu_indices(n_classes, 1)] = np.arange(margins.shape[1])
-    rows = np.arange(len(margins))
+    pair_number, rows = pair_numbers(n_classes), np.arange(len(margins))
     first, last = np.zeros_like(rows), np.full_like(rows, n_classes - 1)
     survived = np.full((len(rows), n_classes), n_classes - 1.0)
     for duel in range(n_classes - 1):
@@ -101,15 +133,13 @@ def rounds_survived(margins: Array, n_classes: int) -> Array:
 
 def tie_breaker(margins: Array, n_classes: int) -> Array:
     """Return each class's total margin, squeezed within 1/3 so that it cannot outweigh a vote."""
-    total = _by_class(margins, -margins, n_classes)
+    total = (_sides(n_classes) @ margins.T).T
     return total / (3 * (np.abs(total) + 1))
 
 
-def _by_class(for_first: Array | Mask, for_second: Array | Mask, n_classes: int) -> Array:
-    """Add up what each pair (n, n_pairs) gives its two classes."""
-    first, second = np.triu_indices(n_classes, 1)
-    totals = [
-        for_first[:, first == label].sum(axis=1) + for_second[:, second == label].sum(axis=1)
-        for label in range(n_classes)
-    ]
-    return np.column_stack(totals).astype(np.float64)
+@lru_cache(maxsize=4)
+def _sides(n_classes: int) -> Any:
+    """Return a sparse matrix (n_classes, n_pairs): 1 at a pair's first class, -1 at its second."""
+    first, second = pairs_of(n_classes)
+    places = np.append(first, second), np.tile(np.arange(len(first)), 2)
+    return sparse.csr_array((np.repeat([1.0, -1.0], len(first)), places))

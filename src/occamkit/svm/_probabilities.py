@@ -1,12 +1,12 @@
 """Class probabilities from margins, calibrated without changing any decision."""
 
 import numpy as np
-from scipy.special import logsumexp
 
 from occamkit._caller import warn
 from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.errors import DataWarning
+from occamkit.svm._pairs import pair_numbers, pairs_of
 
 # The predicted class leads by at least this much, which survives renormalising.
 _LEAD = 1e-14
@@ -32,7 +32,7 @@ def fit_pair_temperature(
     margins: Array, labels: Indices, weights: Array, n_classes: int
 ) -> TemperatureScaling:
     """Return one temperature for all pairs, from each row's margins in the pairs of its class."""
-    first, second = np.triu_indices(n_classes, 1)
+    first, second = pairs_of(n_classes)
     rows, pairs = np.nonzero((labels[:, None] == first) | (labels[:, None] == second))
     scores = np.column_stack([np.zeros(len(rows)), margins[rows, pairs]])
     return fit_temperature(scores, (labels[rows] == first[pairs]).astype(np.intp), weights[rows])
@@ -43,13 +43,12 @@ def couple(log_odds: Array, n_classes: int) -> Array:
 
     It rests on the identity 1 / p_i = 1 + sum over the other classes of p_j / p_i.
     """
-    first, second = np.triu_indices(n_classes, 1)
-    own = np.zeros((len(log_odds), 1))
-    against = (
-        np.hstack([own, -log_odds[:, first == label], log_odds[:, second == label]])
-        for label in range(n_classes)
-    )
-    return -np.column_stack([logsumexp(odds, axis=1) for odds in against])
+    classes = np.arange(n_classes)
+    against = log_odds.T[pair_numbers(n_classes)]
+    against *= np.sign(classes[:, None] - classes)[:, :, None]
+    largest = against.max(axis=1)
+    against -= largest[:, None]
+    return -(largest + np.log(np.exp(against, out=against).sum(axis=1))).T
 
 
 def with_winners(probs: Array, winners: Indices) -> Array:

@@ -23,7 +23,7 @@ from occamkit.svm._base import (
     row_weights,
 )
 from occamkit.svm._expansion import Expansion
-from occamkit.svm._machines import Machine, regress
+from occamkit.svm._machines import Machines, joined, regress
 from occamkit.svm._residuals import fit_student_t
 from occamkit.svm._solver import Budget
 from occamkit.svm._training import TrainingRows
@@ -43,21 +43,21 @@ class SupportVectorRegressor(Regressor, SupportVectorMachine, ABC):
         kept = np.flatnonzero(weights)
         rows = self._training_rows(X, y, weights, kept, weights)
 
-        support, expansion, machine = self._fit_rows(rows, budget)
+        support, expansion, machine, epsilon = self._fit_rows(rows, budget)
         noise, fold_machines = (
             self._calibrate(rows, budget, rng) if self._calibrates else (None, [])
         )
-        self._store(X, kept[support], expansion, [machine])
+        self._store(X, kept[support], expansion, machine)
         self.n_support_ = np.array([len(support)], dtype=np.int32)
-        self.n_iter_, self.dual_objective_ = machine.steps, machine.objective
-        self.epsilon_ = machine.epsilon
+        self.n_iter_, self.dual_objective_ = int(machine.steps[0]), float(machine.objective[0])
+        self.epsilon_ = epsilon
         self.noise_scale_: float | None = noise[0] if noise else None
         self.noise_df_: float | None = noise[1] if noise else None
-        self._warn([machine, *fold_machines])
-        if machine.epsilon and np.ptp(rows.y) and not len(support):
+        self._warn(joined([machine, *fold_machines]))
+        if epsilon and not len(support) and np.ptp(rows.y):
             message = (
-                f"A tube of epsilon={machine.epsilon:.3g} holds every target, so the model is a "
-                "constant. Lower epsilon, or standardise y."
+                f"Every target is within epsilon={epsilon:.3g} of one value, so the model predicts "
+                "a constant. Lower epsilon, or standardise y."
             )
             warn(message, DataWarning)
         return self
@@ -78,25 +78,27 @@ class SupportVectorRegressor(Regressor, SupportVectorMachine, ABC):
     def _tube(self) -> dict[str, float]:
         """Return the checked argument that sets the tube's width."""
 
-    def _fit_rows(self, rows: TrainingRows, budget: Budget) -> tuple[Indices, Expansion, Machine]:
-        machine = regress(rows.matrix(), rows.y, self.C * rows.weights, budget, **self._tube())
-        support = np.flatnonzero(machine.coef[0])
-        return (
-            support,
-            rows.expansion(support, machine.coef[:, support], machine.intercept),
-            machine,
+    def _fit_rows(
+        self, rows: TrainingRows, budget: Budget
+    ) -> tuple[Indices, Expansion, Machines, float]:
+        (coef, intercept, machine), epsilon = regress(
+            rows.matrix(), rows.y, self.C * rows.weights, budget, **self._tube()
         )
+        support = np.flatnonzero(coef[0])
+        return support, rows.expansion(support, coef[:, support], intercept), machine, epsilon
 
     def _calibrate(
         self, rows: TrainingRows, budget: Budget, rng: np.random.Generator
-    ) -> tuple[tuple[float, float], list[Machine]]:
+    ) -> tuple[tuple[float, float], list[Machines]]:
         errors, machines = np.empty(len(rows)), []
         for held in rows.held_out(np.zeros(len(rows), dtype=np.intp), rng):
-            _, expansion, machine = self._fit_rows(rows.take(~held), budget)
+            _, expansion, machine, _ = self._fit_rows(rows.take(~held), budget)
             errors[held] = rows.y[held] - expansion(rows.points[held])[:, 0]
             machines.append(machine)
         if not machines:
-            raise InputError("probability=True holds rows out, and there is 1 sample. Add rows.")
+            raise InputError(
+                "probability=True needs cross-validation, but X has 1 sample. Add rows."
+            )
         return fit_student_t(errors, rows.weights), machines
 
 

@@ -16,11 +16,13 @@ def fit_student_t(errors: Array, weights: Array) -> tuple[float, float]:
     if not unit:
         return 0.0, _DEGREES_OF_FREEDOM[-1]
     errors = errors / unit
-    squares, fits = errors**2, []
-    for df in _DEGREES_OF_FREEDOM:
-        variance = np.average(squares, weights=weights)
-        for _ in range(_EM_STEPS):
-            variance = np.average(squares * (df + 1) / (df + squares / variance), weights=weights)
-        scale = float(np.sqrt(variance))
-        fits.append((weights @ StudentT(0.0, scale, df).logpdf(errors), unit * scale, df))
-    return max(fits)[1:]
+    squares, shares, df = errors**2, weights / weights.sum(), np.array(_DEGREES_OF_FREEDOM)[:, None]
+    variance = np.full(df.shape, shares @ squares)
+    for _ in range(_EM_STEPS):
+        variance = (df + 1) * (squares / (df + squares / variance) @ shares[:, None])
+    scores = [
+        shares @ StudentT(0.0, scale, each).logpdf(errors)
+        for scale, each in zip(np.sqrt(variance[:, 0]), _DEGREES_OF_FREEDOM, strict=True)
+    ]
+    best = int(np.argmax(scores))
+    return unit * float(np.sqrt(variance[best, 0])), _DEGREES_OF_FREEDOM[best]

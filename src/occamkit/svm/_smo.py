@@ -17,6 +17,13 @@ _POSITION = 2**13 - 1
 _MAGNITUDE = 2**63 - 1
 # Relative to the kernel's size. It stands in for the curvature between equal points.
 _FLATTEST = 1e-12
+# SMO aims a little below the tolerance, which must still hold once the residual is recomputed.
+SAFETY = 0.9
+# A small problem is then polished to this share of the tolerance, while its spare steps last. The
+# result hardly depends on the rows' order, or on whether they are weighted or repeated.
+POLISHED = 1e-9
+# Setting up a round of polishing costs as much as this many steps.
+_STEPS_PER_ROUND = 300
 
 _loop = compiled(nogil=True, error_model="numpy")
 
@@ -133,6 +140,114 @@ def _pair_steps(
         for k in range(len(residual)):
             residual[k] -= step * (np.float64(rising[k]) - np.float64(falling[k]))
     return max_steps
+
+
+@_loop
+def solve_machines(
+    gram: Array,
+    rounding: float,
+    variables: tuple[Indices, Array, Array, Array],
+    edges: Indices,
+    state: tuple[Array, Array, Indices, Indices, Array],
+    tols: Array,
+    max_steps: Indices,
+    work: tuple[Array, Array, Indices, Indices],
+) -> None:
+    """Solve small problems that share the kernel matrix `gram`, one after another, in place.
+
+    variables : the row of `gram`, the target and the two bounds of each variable.
+    edges : (n_machines, n_groups + 1) where each machine's groups of variables start and end.
+    state : `coef` and `residual`; then, for each machine, its steps, its spare steps, and a row
+        of its gap, rounding noise, objective and largest kernel value.
+    work : room for q * q and (7, q) floats and for q and n_groups + 1 integers, at the largest q.
+    """
+    points, targets, lower, upper = variables
+    coef, residual, steps, spare, report = state
+    square, vectors, chosen, own_edges = work
+    for m in range(len(edges)):
+        first, last, largest = edges[m, 0], edges[m, -1], 0.0
+        for v in range(first, last):
+            largest = max(largest, abs(gram[points[v], points[v]]))
+        while True:
+            # Not SMO's own residual, in which every step has left its rounding.
+            size = objective = gap = 0.0
+            for v in range(first, last):
+                residual[v] = targets[v]
+            for v in range(first, last):
+                weight, row = coef[v], gram[points[v]]
+                if weight != 0:
+                    size += weight * weight
+                    for u in range(first, last):
+                        residual[u] -= weight * row[points[u]]
+            for v in range(first, last):
+                objective += 0.5 * coef[v] * (targets[v] + residual[v])
+            noise = rounding * largest * np.sqrt(size)
+            for group in range(edges.shape[1] - 1):
+                up, down = _steepest(residual, coef, lower, upper, edges[m, group : group + 2])
+                gap = max(gap, up - down)
+            goal, allowed = max(tols[m], noise), max_steps[m] - steps[m]
+            polishing = gap <= goal
+            aim = max(POLISHED * goal, noise) if polishing else SAFETY * goal
+            allowed = min(allowed, spare[m]) if polishing else allowed
+            report[m, 0], report[m, 1], report[m, 2], report[m, 3] = gap, noise, objective, largest
+            if not (gap > aim and allowed > 0 and np.isfinite(objective + largest)):
+                break
+
+            q = 0
+            for group in range(edges.shape[1] - 1):
+                up, down = _steepest(residual, coef, lower, upper, edges[m, group : group + 2])
+                for v in range(edges[m, group], edges[m, group + 1]):
+                    # Polishing leaves out what rests on a bound and belongs to no violating pair.
+                    rises = coef[v] < upper[v] and residual[v] >= down
+                    if not polishing or rises or (coef[v] > lower[v] and residual[v] <= up):
+                        chosen[q], q = v, q + 1
+                own_edges[group + 1] = q
+            own = square[: q * q].reshape(q, q)
+            for i in range(q):
+                v = chosen[i]
+                vectors[0, i], vectors[1, i] = gram[points[v], points[v]], residual[v]
+                vectors[2, i], vectors[3, i], vectors[4, i] = coef[v], lower[v], upper[v]
+                vectors[5, i] = 0.0 if coef[v] < upper[v] else -np.inf
+                vectors[6, i] = 0.0 if coef[v] > lower[v] else -np.inf
+                row, copy = gram[points[v]], own[i]
+                for j in range(q):
+                    copy[j] = row[points[chosen[j]]]
+            box = vectors[3, :q], vectors[4, :q], vectors[5, :q], vectors[6, :q]
+            flattest = _FLATTEST * (largest if largest else 1.0)
+            diagonal, slope, moved = vectors[0, :q], vectors[1, :q], vectors[2, :q]
+            taken = _pair_steps(own, diagonal, flattest, slope, moved, box, own_edges, aim, allowed)
+            if not taken:
+                break
+            for i in range(q):
+                coef[chosen[i]] = moved[i]
+            steps[m] += taken
+            if polishing:
+                spare[m] -= max(taken, _STEPS_PER_ROUND)
+
+
+@_loop
+def _steepest(
+    residual: Array, coef: Array, lower: Array, upper: Array, span: Indices
+) -> tuple[float, float]:
+    """Return the highest residual that may rise, and the lowest that may fall."""
+    up, down = -np.inf, np.inf
+    for v in range(span[0], span[1]):
+        if coef[v] < upper[v] and residual[v] > up:
+            up = residual[v]
+        if coef[v] > lower[v] and residual[v] < down:
+            down = residual[v]
+    return up, down
+
+
+@_loop
+def share_out(limits: Array, edges: Indices, totals: Array, shares: Array) -> None:
+    """Divide each group's total into `shares`, raising one variable after another to its limit."""
+    for group in range(len(totals)):
+        # What rounding leaves over or short must not pass for a free variable.
+        left, slack = totals[group], 1e-12 * totals[group]
+        for v in range(edges[group], edges[group + 1]):
+            shares[v] = limits[v] if left >= limits[v] - slack else left if left > slack else 0.0
+            left -= limits[v]
 
 
 def improve_class_pairs(

@@ -1,29 +1,26 @@
-"""The decomposition method: SMO on a working set, then one update of the whole gradient."""
+"""Two ways to maximise a dual: many small problems at once, or a large one by working sets."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._types import Array, Indices
+from occamkit._types import Array, Indices, Mask
 from occamkit.errors import NumericalError
 from occamkit.svm._cache import RowCache
-from occamkit.svm._duals import Dual
-from occamkit.svm._matrix import KernelMatrix, combine_rows
+from occamkit.svm._duals import BoxDual, Dual
+from occamkit.svm._matrix import KernelMatrix
 from occamkit.svm._threads import Share, alone, borrowed_threads
 
 # A working set is this many violators, plus the free variables of the last one.
 _VIOLATORS = 512
 _LARGEST_SET, _SMALLEST_SET = 2048, 16
-# Up to this many variables, all of them are the working set.
-_WHOLE = 600
+# Up to this many variables, a problem's whole kernel matrix is computed.
+_SMALL = 600
 # Fewer columns than this are not worth waking a thread for.
 _COLUMNS_PER_THREAD = 2000
-_SPARE_STEPS, _FAR_BEYOND = 2000, 1e-9
-# SMO aims a little below the tolerance, which must still hold once the residual is recomputed.
-_SAFETY = 0.9
 # The other variables' optimum moves anyway, so a working set only shrinks the gap by this much.
 _REDUCTION = 0.05
 _STEPS_PER_VARIABLE = 100
@@ -39,63 +36,129 @@ class Budget:
     max_steps: int | None
     cache_bytes: float
 
+    @property
+    def set_size(self) -> int:
+        """The largest working set, whose own matrix takes at most half of the memory allowed."""
+        return max(int(min(math.sqrt(self.cache_bytes / 16), _LARGEST_SET)), _SMALLEST_SET)
+
+    @property
+    def small(self) -> int:
+        """The most variables that a problem of `BatchSolver` may have."""
+        return min(_SMALL, self.set_size)
+
+    def steps_for(self, sizes: Any) -> tuple[Any, Any]:
+        """Return the cap on steps, and the steps for polishing, for so many variables."""
+        cap = np.maximum(3_000_000, 500 * sizes)
+        return np.full_like(cap, self.max_steps) if self.max_steps else cap, 2000 + 5 * sizes
+
+
+class Progress(NamedTuple):
+    """How far each machine has come.
+
+    gap : the largest violation of the KKT conditions.
+    noise : the likely rounding error of a residual, whose terms err independently.
+    converged : the gap is within the tolerance, or no step can narrow it.
+    """
+
+    gap: Array
+    noise: Array
+    objective: Array
+    largest_entry: Array
+    steps: Indices
+    converged: Mask
+
+
+def solver_for(
+    matrix: KernelMatrix, dual: BoxDual, start: Array, budget: Budget
+) -> "BatchSolver | Solver":
+    """Return a solver from this feasible start. Its `run` may be repeated with a smaller `tol`."""
+    is_small = dual.n_machines > 1 or len(dual.points) <= budget.small
+    return (BatchSolver if is_small else Solver)(matrix, dual, start, budget)
+
+
+class BatchSolver:
+    """Maximises all the machines of a `BoxDual` in one compiled loop, on the whole matrix."""
+
+    def __init__(self, matrix: KernelMatrix, dual: BoxDual, start: Array, budget: Budget) -> None:
+        self.dual, self.coef, self.residual = dual, start.copy(), np.empty_like(start)
+        self._gram, self._rounding = matrix.whole(), matrix.rounding
+        starts = dual.edges[:-1].reshape(dual.n_machines, -1)
+        ends = dual.edges[starts.shape[1] :: starts.shape[1]]
+        self._edges, self._sizes = np.hstack([starts, ends[:, None]]), ends - starts[:, 0]
+        self._max_steps, self._spare = budget.steps_for(self._sizes)
+        self._steps = np.zeros_like(ends)
+
+    def run(self, tol: Array) -> Progress:
+        """Bring each machine's gap down to its `tol`."""
+        from occamkit.svm._smo import solve_machines
+
+        dual, q, report = self.dual, self._sizes.max(), np.empty((len(tol), 4))
+        solve_machines(
+            self._gram,
+            self._rounding,
+            (dual.points, dual.targets[0], dual.lower, dual.upper),
+            self._edges,
+            (self.coef[0], self.residual[0], self._steps, self._spare, report),
+            tol,
+            self._max_steps,
+            (np.empty(q * q), np.empty((7, q)), np.empty(q, np.intp), 0 * self._edges[0]),
+        )
+        _refuse_overflow(report)
+        gap, noise, objective, largest_entry = report.T
+        converged = (gap <= np.maximum(tol, noise)) | (self._steps < self._max_steps)
+        return Progress(gap, noise, objective, largest_entry, self._steps.copy(), converged)
+
 
 class Solver:
-    """Maximises a `Dual` from a feasible start. `run` may be called again with a smaller tolerance.
+    """Maximises one `Dual` by SMO on a working set, then one update of the whole gradient.
 
-    coef, residual : (m, n_variables). gap : the largest violation of the KKT conditions.
+    coef, residual : (m, n_variables).
     constant : added to the kernel, which gives a machine a penalised intercept.
     """
 
     def __init__(
         self, matrix: KernelMatrix, dual: Dual, start: Array, budget: Budget, constant: float = 0.0
     ) -> None:
-        self._constant = constant
-        self.dual, self.coef, self.steps, self.gap = dual, start.copy(), 0, math.inf
-        n_variables = len(dual.points)
-        self.max_steps = budget.max_steps or max(3_000_000, 500 * n_variables)
+        self.dual, self.coef, self._constant = dual, start.copy(), constant
+        self._steps, self._gap, self._largest_entry = 0, math.inf, 0.0
+        self._max_steps, self._spare = map(int, budget.steps_for(len(dual.points)))
         self._exact, self._cache_bytes = matrix, budget.cache_bytes
-        # The working set's own matrix takes at most half of the memory allowed.
-        affordable = int(min(math.sqrt(budget.cache_bytes / 16), _LARGEST_SET))
-        self._set_size = max(affordable, _SMALLEST_SET)
-        self._is_whole = n_variables <= min(_WHOLE, self._set_size)
+        self._set_size, self._is_small = budget.set_size, len(dual.points) <= budget.small
         self._recent: Indices = np.empty(0, dtype=np.intp)
-        self.largest_entry = 0.0
         self._share: Share = alone
-        self._use((None if self._is_whole else matrix.single()) or matrix)
+        self._use((None if self._is_small else matrix.single()) or matrix)
 
-    @property
-    def objective(self) -> float:
-        return 0.5 * float(np.sum(self.coef * (self.dual.targets + self.residual)))
+    def run(self, tol: Array) -> Progress:
+        """Bring the gap down to `tol`, an array of one number."""
+        from occamkit.svm._smo import POLISHED
 
-    @property
-    def noise(self) -> float:
-        """The likely rounding error of a residual, whose terms err independently."""
-        size = math.sqrt(np.square(self.coef).sum())
-        return self._cache.matrix.rounding * self.largest_entry * size
-
-    def run(self, tol: float) -> bool:
-        """Bring the gap down to `tol`, and say whether that took no more than the steps allowed."""
         n_threads = self._exact.n_columns // _COLUMNS_PER_THREAD if self._exact.threaded else 1
         with borrowed_threads(n_threads) as self._share:
-            return self._descend(tol)
+            if self._is_small:
+                self._descend(POLISHED * tol[0], min(self._spare, self._max_steps))
+            converged = self._descend(tol[0], self._max_steps)
+        objective = 0.5 * np.sum(self.coef * (self.dual.targets + self.residual))
+        report = self._gap, self._noise, objective, self._largest_entry, self._steps, converged
+        return Progress(*(np.array([value]) for value in report))
 
-    def _descend(self, tol: float) -> bool:
+    @property
+    def _noise(self) -> float:
+        size = math.sqrt(np.square(self.coef).sum())
+        return self._cache.matrix.rounding * self._largest_entry * size
+
+    def _descend(self, tol: float, max_steps: int) -> bool:
         while True:
-            if self._cache.matrix is not self._exact and self.noise > _SINGLE_SHARE * tol:
+            if self._cache.matrix is not self._exact and self._noise > _SINGLE_SHARE * tol:
                 self._use(self._exact)
-            if not np.isfinite(self.residual).all():
-                raise NumericalError(
-                    "The kernel's values overflow. Standardise the inputs, or lower C or gamma."
-                )
-            self.gap = self.dual.gap(self.coef, self.residual)
-            goal = max(tol, self.noise)
-            if self.gap <= goal:
+            _refuse_overflow(self.residual)
+            self._gap = self.dual.gap(self.coef, self.residual)
+            goal = max(tol, self._noise)
+            if self._gap <= goal:
                 return True
-            if self.steps >= self.max_steps:
+            if self._steps >= max_steps:
                 return False
-            steps = self._improve_whole(goal) if self._is_whole else self._improve_part(goal)
-            self.steps += steps
+            steps = self._improve(goal, max_steps - self._steps)
+            self._steps += steps
             if not steps:
                 # What is left of the gap is rounding.
                 return True
@@ -103,28 +166,17 @@ class Solver:
     def _use(self, matrix: KernelMatrix) -> None:
         """Start afresh from the current coefficients, with the matrix in this precision."""
         spare = self._cache_bytes - matrix.dtype.itemsize * self._set_size**2
-        self._cache = RowCache(matrix, 0 if self._is_whole else max(spare, 0))
+        self._cache = RowCache(matrix, max(spare, 0))
         self.residual = self.dual.targets.copy()
         self._apply(np.arange(len(self.dual.points)), self.coef)
 
-    def _improve_whole(self, goal: float) -> int:
-        everything = np.arange(len(self.dual.points))
-        gram, allowed = self._gram(self.dual.points), self.max_steps - self.steps
-        state = (everything, gram, self.coef, self.residual)
-        # Steps cost little beside the matrix, so first aim far beyond the tolerance. The result
-        # then hardly depends on the rows' order, or on whether they are weighted or repeated.
-        spare = min(allowed, _SPARE_STEPS + 5 * len(everything))
-        steps = self.dual.improve(*state, _FAR_BEYOND * goal, spare)
-        steps += self.dual.improve(*state, _SAFETY * goal, allowed - steps)
-        # Not SMO's own residual, in which every step has left its rounding.
-        self.residual = self.dual.targets - combine_rows(gram, self.coef.T)
-        return steps
+    def _improve(self, goal: float, allowed: int) -> int:
+        from occamkit.svm._smo import SAFETY
 
-    def _improve_part(self, goal: float) -> int:
         chosen = self._working_set()
         gram = self._gram(self.dual.points[chosen])
-        tol = max(_SAFETY * goal, _REDUCTION * self.gap)
-        allowed = min(self.max_steps - self.steps, _STEPS_PER_VARIABLE * len(chosen))
+        tol = max(SAFETY * goal, _REDUCTION * self._gap)
+        allowed = min(allowed, _STEPS_PER_VARIABLE * len(chosen))
         coef, residual = self.coef.take(chosen, axis=1), self.residual.take(chosen, axis=1)
         steps = self.dual.improve(chosen, gram, coef, residual, tol, allowed)
         change = coef - self.coef[:, chosen]
@@ -136,9 +188,8 @@ class Solver:
         gram = self._cache.matrix.square(points, self._share)
         if self._constant:
             gram += self._constant
-        self.largest_entry = max(self.largest_entry, float(np.abs(gram.diagonal()).max()))
-        if not math.isfinite(self.largest_entry):
-            raise NumericalError("The kernel's values overflow. Standardise the inputs.")
+        _refuse_overflow(gram.diagonal())
+        self._largest_entry = max(self._largest_entry, float(np.abs(gram.diagonal()).max()))
         return gram
 
     def _working_set(self) -> Indices:
@@ -162,3 +213,10 @@ class Solver:
         total = self._cache.weighted_sum(moved, by_point[moved], keep[moved], self._share)
         total += self._constant * change.sum(axis=1, keepdims=True)
         self.residual -= total.take(self.dual.points, axis=1)
+
+
+def _refuse_overflow(values: NDArray[Any]) -> None:
+    if not np.isfinite(values).all():
+        raise NumericalError(
+            "The kernel's values overflow. Standardise the inputs, or lower C or gamma."
+        )

@@ -13,7 +13,7 @@ from occamkit._estimator._repeats import comparable_rows, replicate_groups
 from occamkit._types import Array, Indices, Mask
 from occamkit.kernels import Kernel
 from occamkit.svm._expansion import Expansion, stored_points
-from occamkit.svm._matrix import AnyPoints, KernelMatrix, kernel_matrix
+from occamkit.svm._matrix import AnyPoints, Centers, KernelMatrix
 
 _FOLDS = 5
 
@@ -35,7 +35,7 @@ class TrainingRows:
         return replace(self, points=self.points[rows], y=self.y[rows], weights=self.weights[rows])
 
     def matrix(self) -> KernelMatrix:
-        return kernel_matrix(self.kernel, self.points, self.points, self.origin)
+        return Centers(self.kernel, self.points, self.origin).against(self.points)
 
     def expansion(
         self, support: Indices, coef: Array, intercept: Array, pair_sizes: Indices | None = None
