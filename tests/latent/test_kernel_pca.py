@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import _memory, errors, kernels
-from occamkit.latent import _preimages
+from occamkit.latent.kernel_pca import _preimages
 from occamkit.latent.kernel_pca._kernel_pca import KernelPCA
 
 R = np.random.default_rng(0).normal(size=(100, 3))
@@ -191,8 +191,8 @@ def test_too_many_rows_are_refused_and_the_remedy_works(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"kernel": "gauss"}, "kernel must be one of"),
-        ({"kernel": kernels.RBF(), "gamma": 1}, "gamma applies"),
+        ({"kernel": "gauss"}, "kernel must be a kernel"),
+        ({"kernel": kernels.RBF(), "gamma": 1}, "gamma=1 applies"),
         ({"n_components": 0.5}, "whole number"),
         ({"n_components": 5, "n_landmarks": 3}, "Raise n_landmarks"),
         ({"kernel": "precomputed", "fit_inverse_transform": True}, "precomputed"),

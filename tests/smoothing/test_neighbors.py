@@ -7,6 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from occamkit.errors import DataWarning, InputError
 from occamkit.kernels import RBF, InnerProduct
 from occamkit.smoothing import NeighborsClassifier, NeighborsDensity
+from occamkit.smoothing._rows import number_rows
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(60, 12)), RNG.normal(size=(9, 12))
@@ -67,3 +68,19 @@ def test_density_is_finite_on_repeated_rows():
 def test_too_many_neighbours_are_refused():
     with pytest.raises(InputError, match="Lower it"):
         NeighborsClassifier(61).fit(X, LABELS)
+
+
+def test_neighbours_among_many_rows_are_those_of_a_full_sort():
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(1013, 10)), rng.normal(size=(40, 10))
+    new[:3] = X[-3:]
+    model = NeighborsClassifier(5, normalize=False).fit(X, X[:, 0] > 0)
+    expected = np.square(new[:, None] - X).sum(axis=2).argsort(axis=1)[:, :5]
+    assert (model.kneighbors(new, return_distance=False) == expected).all()
+
+
+def test_rows_are_numbered_in_lexicographic_order():
+    values = np.random.default_rng(0).choice([-1e300, -2.5, -0.0, 0.0, 1e-300, 3.0], (300, 3))
+    distinct = sorted(set(map(tuple, values.tolist())))
+    expected = [distinct.index(tuple(row)) for row in values.tolist()]
+    assert number_rows(np.asfortranarray(values)).tolist() == expected

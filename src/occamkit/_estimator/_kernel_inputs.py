@@ -22,11 +22,13 @@ k(x, x) for new points, so there `diagonal` raises an `InputError` that says so.
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import clone
 
 from occamkit import _checks
 from occamkit._linalg import column_mean_and_spread
@@ -41,9 +43,12 @@ from occamkit.kernels import (
     Precomputed,
     Sigmoid,
 )
+from occamkit.kernels._named import Cosine, PairwiseMetric
 from occamkit.kernels._points import PointKind, Points, as_points, takes_objects
+from occamkit.kernels._supplied import pair_by_pair
 
-KERNEL_NAMES = ("rbf", "linear", "poly", "sigmoid", "precomputed")
+_NAMES = ("rbf", "linear", "poly", "sigmoid", "precomputed")
+_METRICS = ("laplacian", "chi2", "additive_chi2")
 # Relative to the largest entry: a matrix computed in float32 passes.
 _ASYMMETRY = 1e-5
 
@@ -65,14 +70,9 @@ def as_kernel(
     """
     if isinstance(kernel, Kernel):
         return kernel
-    if callable(kernel) and not isinstance(kernel, type):
+    if _is_function(kernel):
         return FunctionKernel(kernel)
-    if not (isinstance(kernel, str) and kernel in KERNEL_NAMES):
-        error = InputError if isinstance(kernel, str) else InputTypeError
-        raise error(
-            "kernel must be a kernel from occamkit.kernels, such as RBF(), a function or one of "
-            f"{', '.join(map(repr, KERNEL_NAMES))}, not {kernel!r:.60}."
-        )
+    _check_name(kernel, _NAMES)
     if kernel == "precomputed":
         return Precomputed()
     if kernel == "linear":
@@ -85,6 +85,59 @@ def as_kernel(
     if kernel == "rbf":
         return RBF(math.sqrt(0.5 / value)) if value else Constant()
     return Sigmoid(value, coef0) if value else InnerProduct(0.0, math.tanh(coef0))
+
+
+def as_pairwise_kernel(
+    kernel: Any,
+    X: Any,
+    *,
+    gamma: float | str | None,
+    degree: float,
+    coef0: float,
+    kernel_params: dict[str, Any] | None = None,
+    sample_weight: Array | None = None,
+) -> Kernel:
+    """`as_kernel`, with the meanings of scikit-learn's `KernelRidge` and `KernelPCA`.
+
+    They know more names, and gamma=None is 1 / d. A function takes two single points and
+    `kernel_params`, unless it is one of scikit-learn's kernel objects, which take two arrays.
+    """
+    if isinstance(kernel, Kernel):
+        if gamma is not None:
+            raise InputError(
+                f"gamma={gamma!r} applies only to a kernel given by name, such as kernel='rbf'. "
+                f"Leave gamma out, and set the parameters of {type(kernel).__name__} itself."
+            )
+        return kernel
+    if _is_function(kernel):
+        from sklearn.gaussian_process import kernels as peers
+
+        if isinstance(kernel, peers.Kernel):
+            # A copy, since `set_params` changes such a kernel in place.
+            return FunctionKernel(partial(clone(kernel), **kernel_params or {}))
+        return pair_by_pair(partial(kernel, **kernel_params or {}))
+    _check_name(kernel, (*_NAMES, "polynomial", "cosine", *_METRICS))
+    if kernel == "cosine":
+        return Cosine()
+    if gamma is None:
+        gamma = 1.0 if kernel == "chi2" else "auto"
+    if kernel in _METRICS:
+        return PairwiseMetric(kernel, resolve_gamma(gamma, X, sample_weight))
+    name = "poly" if kernel == "polynomial" else kernel
+    return as_kernel(name, X, gamma=gamma, degree=degree, coef0=coef0, sample_weight=sample_weight)
+
+
+def _is_function(kernel: Any) -> bool:
+    return callable(kernel) and not isinstance(kernel, type)
+
+
+def _check_name(kernel: Any, names: tuple[str, ...]) -> None:
+    if not (isinstance(kernel, str) and kernel in names):
+        error = InputError if isinstance(kernel, str) else InputTypeError
+        raise error(
+            "kernel must be a kernel from occamkit.kernels, such as RBF(), a function or one of "
+            f"{', '.join(map(repr, names))}, not {kernel!r:.60}."
+        )
 
 
 def resolve_gamma(gamma: float | str | None, X: Any, sample_weight: Array | None = None) -> float:
@@ -105,14 +158,23 @@ def resolve_gamma(gamma: float | str | None, X: Any, sample_weight: Array | None
         variance = np.average(np.ravel(X.multiply(X).mean(axis=1)), weights=sample_weight) - mean**2
     else:
         shifted = X - X[0, 0]
-        shifted -= np.average(shifted.mean(axis=1), weights=sample_weight)
-        variance = np.average(np.square(shifted).mean(axis=1), weights=sample_weight)
+        weights = np.ones(len(X)) if sample_weight is None else sample_weight
+        shares = weights / (weights.sum() * n_columns)
+        shifted -= shares @ shifted.sum(axis=1)
+        variance = shares @ np.einsum("ij,ij->i", shifted, shifted)
     return float(1 / (n_columns * variance)) if variance > 0 else 1.0
 
 
 def has_columns(kernel: Kernel, X: Points) -> bool:
     """Say whether the points are ordinary rows of numbers."""
     return X.ndim == 2 and kernel.point_kind != "precomputed"
+
+
+def depends_on_data(kernel: Kernel, X: Points) -> bool:
+    """Say whether `for_data` would change the kernel, without the cost of measuring X."""
+    # Any mean and spread will do that the kernel does not hold already.
+    probe = np.full(X.shape[1] if has_columns(kernel, X) else 0, math.pi)
+    return kernel.for_data(probe, probe, standardize=True) != kernel
 
 
 def mean_and_spread(kernel: Kernel, X: Points) -> tuple[Array, Array]:
@@ -191,7 +253,7 @@ def _check_points(
 
 
 def _check_gram(matrix: Array) -> None:
-    remedy = "With a precomputed kernel, fit takes k(training, training)."
+    remedy = "With kernel='precomputed', fit takes the kernel between all pairs of training rows."
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"X has shape {matrix.shape}, which is not a square matrix. {remedy}")
     tolerance = _ASYMMETRY * max(matrix.max(), -matrix.min())

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import as_input_errors, unmasked
+from occamkit._checks import as_float_array, as_input_errors, unmasked
+from occamkit._linalg import mirrored
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, InputTypeError
 from occamkit.kernels._base import Kernel, RawPullback, no_gradients
@@ -87,10 +88,21 @@ class FunctionKernel(Kernel):
         return np.concatenate([[], *(self.forward(block, block)[0].diagonal() for block in blocks)])
 
 
-def pair_by_pair(function: Callable[..., float], options: dict[str, Any] | None) -> Kernel:
+def pair_by_pair(function: Callable[[Any, Any], float]) -> Kernel:
     """Return the kernel of a function that takes two single points."""
-    return FunctionKernel(partial(_each_pair, partial(function, **options or {})))
+    return FunctionKernel(partial(_each_pair, function))
 
 
-def _each_pair(function: Callable[[Any, Any], float], X: Points, Y: Points) -> list[list[float]]:
-    return [[function(x, y) for y in Y] for x in X]
+def _each_pair(function: Callable[[Any, Any], float], X: Points, Y: Points) -> Array:
+    gram = np.empty((len(X), len(Y)))
+    for i, x in enumerate(X):
+        first = i if Y is X else 0
+        values = [function(x, y) for y in Y[first:]]
+        if np.size(values[0]) != 1:
+            raise InputError(
+                f"The kernel function returned shape {np.shape(values[0])} for two single points, "
+                "but must return one number. If it takes two arrays of points and returns their "
+                "matrix, pass it as occamkit.kernels.FunctionKernel(function)."
+            )
+        gram[i, first:] = as_float_array(values).ravel()
+    return mirrored(gram.T) if Y is X else gram

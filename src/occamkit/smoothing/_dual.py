@@ -5,19 +5,21 @@ penalty, which is the same as projecting the direction of S's diagonal out of C.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from occamkit._caller import warn
-from occamkit._estimator._kernel_inputs import Points
+from occamkit._estimator._kernel_blocks import kernel_blocks, lower_gram
+from occamkit._estimator._kernel_inputs import Points, as_pairwise_kernel, depends_on_data
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import DataWarning, NumericalError
-from occamkit.kernels import Kernel
-from occamkit.smoothing._rows import Rows, kernel_blocks
+from occamkit.kernels import RBF, Kernel
+from occamkit.smoothing._rows import Rows
 
 # The penalties tried, as multiples of the largest eigenvalue.
 _PENALTIES = np.geomspace(1e2, 1e-10, 49)
@@ -36,6 +38,16 @@ class Solution:
     unexplained: Array | None
 
 
+def starting_kernel(
+    model: Any, kernel: Any, X: Points, weights: Array | None, params: dict[str, Any] | None = None
+) -> Kernel:
+    """Return the Kernel for `kernel` and the model's `gamma`, `degree` and `coef0`."""
+    if kernel is None:
+        kernel = RBF() if model.gamma is None else "rbf"
+    options = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
+    return as_pairwise_kernel(kernel, X, **options, kernel_params=params, sample_weight=weights)
+
+
 def expansion(kernel: Kernel, X: Points, points: Points, coefficients: Array) -> Array:
     """Return k(X, points) @ coefficients, a block of rows at a time."""
     parts = [matmul(gram, coefficients) for _, gram in kernel_blocks(kernel, X, points)]
@@ -48,7 +60,7 @@ def solve(
     """Return the dual coefficients. Only one n x n matrix is held, unless C is indefinite."""
     _check_size(len(rows), 1)
     root = np.sqrt(rows.weights)
-    mean = np.average(rows.targets, axis=0, weights=rows.weights) * intercept
+    mean = rows.weights @ rows.targets * (intercept / rows.weights.sum())
     right = root[:, None] * np.column_stack([rows.targets - mean, np.ones(len(rows))])
     solved, inverse_diagonal = _solve_system(kernel, rows, alpha, right, leverages)
     scaled, for_ones, shift = solved[:, :-1], solved[:, -1], np.zeros_like(mean)
@@ -83,8 +95,8 @@ def _solve_system(
     sound = np.abs(values) > len(values) * np.finfo(float).eps * np.abs(values).max()
     if not sound.all():
         warn(
-            "The kernel matrix plus alpha is singular to working precision, so this is a "
-            "least-squares solution. Raise alpha, or standardise the inputs.",
+            "The kernel matrix is singular even after adding alpha to its diagonal, so a "
+            "least-squares solution is used. Raise alpha, or standardise the inputs.",
             DataWarning,
         )
     reciprocals = np.divide(1, values, out=np.zeros_like(values), where=sound)
@@ -93,14 +105,16 @@ def _solve_system(
 
 
 def _weighted_gram(kernel: Kernel, rows: Rows, alpha: float = 0.0) -> Array:
-    root = np.sqrt(rows.weights)
-    matrix = np.empty((len(rows), len(rows)))
-    for block, gram in kernel_blocks(kernel, rows.points, rows.points):
-        matrix[block] = gram * root * root[block, None]
+    """Return the lower triangle of C."""
+    matrix = lower_gram(kernel, rows.points)
+    if (rows.weights != 1).any():
+        root = np.sqrt(rows.weights)
+        matrix *= root
+        matrix *= root[:, None]
     if not np.isfinite(matrix.trace()):
         raise NumericalError("The kernel's values overflow. Standardise the inputs.")
     np.einsum("ii->i", matrix)[:] += alpha
-    return matrix.T
+    return matrix
 
 
 def _check_size(n: int, n_matrices: int) -> None:
@@ -131,8 +145,10 @@ def leave_one_out_errors(
     unit = root / np.linalg.norm(root) * intercept
     matrix = _weighted_gram(kernel, rows)
     size = float(np.abs(matrix.diagonal()).sum()) or 1.0
-    matrix -= np.outer(matmul(matrix, unit), unit)
-    matrix -= np.outer(unit, matmul(matrix.T, unit))
+    # (I - u u') C (I - u u') = C - u v' - v u', for v = C u - (u' C u / 2) u.
+    image = blas.dsymv(1.0, matrix, unit, lower=True)
+    image -= np.sum(image * unit) / 2 * unit
+    matrix = blas.dsyr2(-1.0, unit, image, a=matrix, lower=True, overwrite_a=True)
     values, vectors = linalg.eigh(matrix, overwrite_a=True, driver="evd", check_finite=False)
     vectors -= np.outer(unit, matmul(vectors.T, unit))
 
@@ -154,14 +170,21 @@ def leave_one_out_errors(
 
 
 def tune(
-    kernel: Kernel, rows: Rows, alphas: Array | None, *, intercept: bool, open_widths: Array
+    kernel: Kernel, rows: Rows, alphas: Array | None, *, intercept: bool, max_rows: int | None
 ) -> tuple[Kernel, Array]:
     """Return the kernel and the penalty for each target (t,) with the least leave-one-out error.
 
-    `open_widths` marks, like theta, the length scales that may all change by one factor.
+    Open length scales are set from the rows' spread, and then all change by one factor.
     """
+    open_widths = np.zeros(1)
+    if depends_on_data(kernel, rows.points):
+        mean, spread = rows.mean_and_spread(kernel)
+        kernel, wider = (kernel.for_data(mean, k * spread, standardize=True) for k in (1, 2))
+        # Exactly the open length scales follow the data's spread.
+        open_widths = (wider.theta != kernel.theta).astype(np.float64)
     if alphas is not None and not open_widths.any():
         return kernel, alphas
+    rows = rows.subset(max_rows)
     best_error, best_octave, best_alphas = np.inf, 0.0, alphas
 
     def widened(octave: float) -> Kernel:

@@ -20,7 +20,6 @@ from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.smoothing import _dual
 from occamkit.smoothing._base import KernelEstimator
-from occamkit.smoothing._dual_kernels import placed_on, starting_kernel
 from occamkit.smoothing._rows import Rows, indicators
 
 # A direction that explains less of the indicators' variance than this explains only rounding.
@@ -79,16 +78,12 @@ class KernelFisher(
         X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
         self._check_arguments(len(classes))
         weights = _checks.check_sample_weight(sample_weight, len(X))
-        kernel = starting_kernel(self.kernel, X, self.gamma, self.degree, self.coef0, weights)
+        given = kernel_inputs.as_kernel(self.kernel, X) if callable(self.kernel) else self.kernel
+        kernel = _dual.starting_kernel(self, given, X, weights)
         rows = Rows.merge(X, indicators(codes, len(classes)), weights, kernel)
-        kernel, open_widths = placed_on(kernel, rows)
-        given = None if self.alpha is None else np.full(len(classes), float(self.alpha))
+        alphas = None if self.alpha is None else np.full(len(classes), float(self.alpha))
         kernel, (alpha, *_) = _dual.tune(
-            kernel,
-            rows.subset(self.max_tuning_rows),
-            given,
-            intercept=True,
-            open_widths=open_widths,
+            kernel, rows, alphas, intercept=True, max_rows=self.max_tuning_rows
         )
 
         solution = _dual.solve(kernel, rows, alpha, intercept=True, leverages=True)

@@ -14,7 +14,7 @@ import numpy as np
 from occamkit._estimator._kernel_inputs import weighted_mean_and_spread
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
-from occamkit.smoothing._rows import Rows, blocks
+from occamkit.smoothing._rows import Rows, blocks, central_point
 from occamkit.smoothing._windows import GaussianWindows, relative_weights
 
 Task = Literal["regression", "classification", "density"]
@@ -31,7 +31,7 @@ class LeaveOneOut:
 
     def __init__(self, rows: Rows, task: Task) -> None:
         self._rows, self._task = rows, task
-        self._center = np.median(rows.points, axis=0)
+        self._center = central_point(rows.points)
         self._targets = rows.targets
         if task == "regression":
             mean, spread = weighted_mean_and_spread(rows.targets, rows.weights)

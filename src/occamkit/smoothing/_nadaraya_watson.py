@@ -9,13 +9,14 @@ from scipy import sparse
 
 from occamkit._checks import check_non_negative, forget_fit
 from occamkit._estimator._fitting import weighted_fit
+from occamkit._estimator._kernel_blocks import kernel_blocks
 from occamkit._estimator._kernel_inputs import check_new_points, check_regression_points
 from occamkit._memory import check_memory
 from occamkit._scoring import Regressor
 from occamkit._types import Array, Indices
 from occamkit.distributions import Mixture, Normal
 from occamkit.smoothing._leave_one_out import LeaveOneOut
-from occamkit.smoothing._rows import Rows, kernel_blocks
+from occamkit.smoothing._rows import Rows
 from occamkit.smoothing._target_bandwidth import search_target_bandwidth
 from occamkit.smoothing._weighted_average import WeightedAverage
 

@@ -14,7 +14,7 @@ from occamkit._estimator._fitting import weighted_fit
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
-from occamkit.smoothing._rows import Rows, indicators
+from occamkit.smoothing._rows import Rows, central_point, indicators
 from occamkit.smoothing._weighted_average import (
     WeightedAverage,
     check_search_arguments,
@@ -66,8 +66,8 @@ class ParzenDensity(DensityMixin, BaseEstimator):
     def score_samples(self, X: ArrayLike) -> Array:
         """Return the log density at each row, shape (n,)."""
         X = _checks.check_new_inputs(self, X)
-        shares, center = self.weights_ / self.weights_.sum(), np.median(self.points_, axis=0)
-        windows = GaussianWindows.of(self.points_, shares, self.bandwidth_, center)
+        shares, points = self.weights_ / self.weights_.sum(), self.points_
+        windows = GaussianWindows.of(points, shares, self.bandwidth_, central_point(points))
         logs = [top + np.log(weights.sum(axis=1)) for _, weights, top in windows.weights_at(X)]
         return np.concatenate(logs) - np.log(math.sqrt(2 * math.pi) * self.bandwidth_).sum()
 

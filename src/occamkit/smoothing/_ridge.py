@@ -1,6 +1,5 @@
 """Kernel ridge regression."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +12,8 @@ from occamkit._estimator._fitting import weighted_fit
 from occamkit._scoring import Regressor
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.kernels import Kernel
-from occamkit.kernels._supplied import pair_by_pair
 from occamkit.smoothing import _dual
 from occamkit.smoothing._base import KernelEstimator
-from occamkit.smoothing._dual_kernels import placed_on, starting_kernel
 from occamkit.smoothing._rows import Rows
 
 
@@ -82,30 +78,22 @@ class KernelRidge(MultiOutputMixin, Regressor, KernelEstimator):
         if intercept is None:
             intercept = self.alpha is None or self.kernel is None
 
-        kernel = self.kernel
-        if callable(kernel) and not isinstance(kernel, Kernel | type):
-            kernel = pair_by_pair(kernel, self.kernel_params)
-        else:
-            kernel = starting_kernel(kernel, X, self.gamma, self.degree, self.coef0, weights)
-        distinct = Rows.merge(X, targets, weights, kernel)
-        kernel, open_widths = placed_on(kernel, distinct)
-        kernel, alphas = _dual.tune(
-            kernel,
-            distinct.subset(self.max_tuning_rows),
-            _check_alphas(self.alpha, targets.shape[1]),
-            intercept=intercept,
-            open_widths=open_widths,
-        )
+        kernel = _dual.starting_kernel(self, self.kernel, X, weights, self.kernel_params)
+        alphas = _check_alphas(self.alpha, targets.shape[1])
+        if alphas is None or kernel_inputs.depends_on_data(kernel, X):
+            distinct = Rows.merge(X, targets, weights, kernel)
+            kernel, alphas = _dual.tune(
+                kernel, distinct, alphas, intercept=intercept, max_rows=self.max_tuning_rows
+            )
 
-        used = weights > 0
-        rows = Rows(X[used], targets[used], weights[used], weights[used])
+        used = np.flatnonzero(weights)
+        points, weights = X if len(used) == len(X) else X[used], weights[used]
         coefficients, intercepts = np.zeros(targets.shape), np.zeros(targets.shape[1])
-        for alpha in np.unique(alphas):
-            columns = alphas == alpha
-            part = replace(rows, targets=rows.targets[:, columns])
-            solution = _dual.solve(kernel, part, alpha, intercept=intercept)
-            coefficients[np.ix_(used, columns)] = solution.coefficients
-            intercepts[columns] = solution.intercept
+        for alpha in set(alphas):
+            cells = used[:, None], np.flatnonzero(alphas == alpha)
+            rows = Rows(points, targets[cells], weights, weights)
+            solution = _dual.solve(kernel, rows, alpha, intercept=intercept)
+            coefficients[cells], intercepts[cells[1]] = solution.coefficients, solution.intercept
         self.kernel_, self.X_fit_, self.dual_coef_ = kernel, X.copy(), coefficients.reshape(y.shape)
         self.alpha_ = alphas if np.ptp(alphas) else float(alphas[0])
         self.intercept_ = intercepts if y.ndim == 2 else float(intercepts[0])
@@ -120,6 +108,8 @@ class KernelRidge(MultiOutputMixin, Regressor, KernelEstimator):
 def _check_targets(y: Any, n_rows: int) -> Array:
     if y is None:
         raise InputError("KernelRidge requires y to be passed, but the target y is None.")
+    if getattr(y, "ndim", None) == 1:
+        return _checks.check_target(None, y, n_rows, np.float64)
     y = _checks.as_checked_array(y, "y", ensure_2d=False)
     if len(y) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(y)}. Give one target a row.")

@@ -43,7 +43,8 @@ class Rows:
         given = check_sample_weight(sample_weight, len(points))
         weights = np.ones(len(points)) if given is None else given
         used = np.flatnonzero(weights)
-        points, targets, weights = points[used], targets[used], weights[used]
+        if len(used) < len(points):
+            points, targets, weights = points[used], targets[used], weights[used]
         values = identifying_values(points, kernel)
         places = number_rows(values)
         pairs = number_rows(np.column_stack([places, targets]))
@@ -51,7 +52,8 @@ class Rows:
         weights = np.bincount(pairs, weights).astype(np.float64)
 
         agree = np.mean(np.bincount(places[first]) == 1) >= COPIED_SHARE
-        left_out = weights if agree and has_measurements(values) else np.minimum(weights, 1)
+        are_copies = agree and weights.max() > 1 and has_measurements(values)
+        left_out = weights if are_copies else np.minimum(weights, 1)
         return cls(points[first], targets[first], weights, left_out)
 
     def __len__(self) -> int:
@@ -86,7 +88,18 @@ def number_rows(values: Array) -> Indices:
     distinct, ranks = np.unique(values[:, 0], return_inverse=True)
     if len(distinct) == len(values) or values.shape[1] == 1:
         return ranks
-    return np.unique(values, axis=0, return_inverse=True)[1].ravel()
+    # Rows sort far faster as bytes than as records. Big-endian floats then order as numbers do,
+    # once a negative one has all its bits flipped and any other its sign bit.
+    bits = np.add(values, 0.0, order="C").view(np.int64)
+    bits ^= (bits >> 63) | np.iinfo(np.int64).min
+    keys = bits.astype(">i8").view(f"V{8 * values.shape[1]}").ravel()
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def central_point(points: Array) -> Array:
+    """Return the median of a few rows: an origin that is cheap, and that outliers cannot move."""
+    some = np.sort(points[:: 1 + len(points) // 9], axis=0)
+    return some[len(some) // 2]
 
 
 def indicators(codes: Indices, n_classes: int) -> Array:
@@ -98,11 +111,3 @@ def blocks(n_rows: int, width: int, least: int = 16) -> Iterator[slice]:
     """Cut rows of `width` values each into blocks, so that no n x n matrix is ever held."""
     size = max(least, _BLOCK_DOUBLES // width)
     return (slice(start, start + size) for start in range(0, n_rows, size))
-
-
-def kernel_blocks(kernel: Kernel, X: Points, points: Points) -> Iterator[tuple[slice, Array]]:
-    """Yield rows of X and their kernel values against `points`."""
-    # Each call prepares all the points again, which a tall block repays.
-    least = int(np.clip(2**22 // len(points), 16, 512))
-    for block in blocks(len(X), len(points), least):
-        yield block, kernel.forward(X[block], points)[0]

@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from occamkit._checks import as_float_array
+from occamkit._estimator._kernel_blocks import kernel_blocks
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
 from occamkit.kernels import Kernel
-from occamkit.smoothing._rows import blocks, kernel_blocks
+from occamkit.kernels._distance import Measured
+from occamkit.smoothing._rows import blocks, central_point
 
 # Beyond this many bandwidths from the centre, expanding |x - z|^2 would cost eight digits.
 _EXPANDABLE = 1e4
@@ -26,44 +28,46 @@ _LEAST_LOG_WEIGHT = -300.0
 
 @dataclass(frozen=True)
 class GaussianWindows:
-    """Points z in units of the bandwidths, with the weights w exp(-|x - z|^2 / 2) at x."""
+    """Points z in units of the bandwidths, with the weights w exp(-|x - z|^2 / 2) at x.
+
+    constants : log(w) - |z|^2 / 2, or None if some |z| is too large to expand the square.
+    """
 
     center: Array
     bandwidth: Array
     scaled: Array
     log_weights: Array
-    expansion: Array | None
+    constants: Array | None
 
     @classmethod
     def of(cls, points: Array, weights: Array, bandwidth: Array, center: Array) -> Self:
-        scaled, log_weights = _in_bandwidths(points, center, bandwidth), np.log(weights)
-        expansion = None
-        if np.abs(scaled).max() < _EXPANDABLE:
-            constants = log_weights - np.square(scaled).sum(axis=1) / 2
-            expansion = np.asfortranarray(np.column_stack([scaled, constants]))
-        return cls(center, bandwidth, scaled, log_weights, expansion)
+        scaled, norms, largest = _in_bandwidths(points, center, bandwidth)
+        log_weights = np.log(weights)
+        expands = largest < _EXPANDABLE**2 or np.abs(scaled).max() < _EXPANDABLE
+        constants = log_weights - norms / 2 if expands else None
+        return cls(center, bandwidth, scaled, log_weights, constants)
 
     def in_range(self) -> bool:
         """Say whether `log_weights_at` the points themselves are safe to exponentiate unshifted."""
-        if self.expansion is None:
+        if self.constants is None:
             return False
         # |x . z - |z|^2 / 2| is at most 1.5 times the largest squared length.
-        reach = 1.5 * np.square(self.scaled).sum(axis=1).max() + np.abs(self.log_weights).max()
+        reach = 3 * (self.log_weights - self.constants).max() + np.abs(self.log_weights).max()
         return bool(reach < -_LEAST_LOG_WEIGHT)
 
     def log_weights_at(self, scaled: Array) -> tuple[Array, Array]:
         """Return the log weights at m scaled points, as a matrix (m, n) plus a number a row."""
-        if self.expansion is None:
+        if self.constants is None:
             squared = cdist(scaled, self.scaled, "sqeuclidean")
             return self.log_weights - squared / 2, np.zeros(len(scaled))
         # Keeping |x|^2 apart lets a point far from the data still tell which row is nearest.
-        extended = np.ones((len(scaled), self.expansion.shape[1]))
-        extended[:, :-1] = scaled
-        return matmul(self.expansion, extended.T).T, -np.square(scaled).sum(axis=1) / 2
+        logs = matmul(self.scaled, scaled.T).T
+        logs += self.constants
+        return logs, -np.einsum("ij,ij->i", scaled, scaled) / 2
 
     def weights_at(self, X: Array) -> Iterator[tuple[slice, Array, Array]]:
         """Yield rows of X, their weights relative to the largest, and the log of that largest."""
-        scaled = _in_bandwidths(X, self.center, self.bandwidth)
+        scaled = _in_bandwidths(X, self.center, self.bandwidth).points
         for block in blocks(len(X), len(self.scaled)):
             logs, offsets = self.log_weights_at(scaled[block])
             weights, largest = relative_weights(logs)
@@ -79,9 +83,9 @@ def relative_weights(logs: Array) -> tuple[Array, Array]:
     return np.exp(logs, out=logs), largest
 
 
-def _in_bandwidths(X: Array, center: Array, bandwidth: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return np.clip((X - center) / bandwidth, -_FARTHEST, _FARTHEST)
+@np.errstate(over="ignore")
+def _in_bandwidths(X: Array, center: Array, bandwidth: Array) -> Measured:
+    return Measured.in_units(X, center, bandwidth, _FARTHEST)
 
 
 def shares(
@@ -93,7 +97,7 @@ def shares(
     """
     if kernel is None:
         assert bandwidth is not None
-        windows = GaussianWindows.of(points, weights, bandwidth, np.median(points, axis=0))
+        windows = GaussianWindows.of(points, weights, bandwidth, central_point(points))
         for block, values, _ in windows.weights_at(X):
             yield block, np.divide(values, values.sum(axis=1, keepdims=True), out=values)
         return

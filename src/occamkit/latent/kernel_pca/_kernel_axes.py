@@ -1,12 +1,13 @@
 """Principal axes in a kernel's feature space, as combinations of the features of some points."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas
 
 from occamkit._caller import warn
+from occamkit._estimator._kernel_blocks import kernel_blocks, lower_gram
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul, reciprocal
 from occamkit._memory import check_memory
@@ -17,9 +18,6 @@ from occamkit.latent._leading_eigenpairs import Product, dense_eigenpairs, stabl
 
 Lanczos = Callable[[Product, int, int], tuple[Array, Array]]
 
-# A tile of the kernel matrix stays in cache between its product and its `exp`.
-_TILE = 256
-_BLOCK_DOUBLES = 2**18
 # Eigenvalues below this share of the largest count as zero.
 _NEGLIGIBLE = 1e-12
 # Rounding, even in float32, takes none further below zero than this share.
@@ -51,7 +49,7 @@ def exact_axes(kernel: Kernel, X: Points, count: int, lanczos: Lanczos | None) -
         f"Kernel PCA of {n:,} rows",
         "Set n_landmarks, such as 1000, for the Nystrom approximation; or use PCA.",
     )
-    gram = _lower_gram(kernel, X)
+    gram = lower_gram(kernel, X)
     means = _finite(blas.dsymv(1 / n, gram, np.ones(n), lower=True))
     size = max(np.abs(gram.diagonal()).max(), np.abs(means).max())
 
@@ -80,13 +78,13 @@ def nystrom_axes(kernel: Kernel, X: Points, landmarks: Points, count: int) -> Ke
         f"Kernel PCA of {n:,} rows with {m:,} landmarks",
         "Lower n_landmarks or n_components.",
     )
-    gram = _lower_gram(kernel, landmarks)
+    gram = lower_gram(kernel, landmarks)
     shift = _finite(blas.dsymv(1 / m, gram, np.ones(m), lower=True))
     size = max(np.abs(gram.diagonal()).max(), np.abs(shift).max())
     values, vectors = dense_eigenpairs(gram, m)
     whitener = vectors * reciprocal(np.sqrt(_non_negative(values, 0.0)))
     scatter, gap = np.zeros((m, m), order="F"), np.zeros(m)
-    for block in kernel_blocks(kernel, X, landmarks):
+    for _, block in kernel_blocks(kernel, X, landmarks):
         # The landmarks' mean is near the rows', so the scatter about it does not cancel.
         block = block - shift
         gap += block.sum(axis=0) / n
@@ -104,25 +102,7 @@ def nystrom_axes(kernel: Kernel, X: Points, landmarks: Points, count: int) -> Ke
 def project(kernel: Kernel, X: Points, points: Points, means: Array, coef: Array) -> Array:
     """Return the scores (n, k) of X."""
     blocks = kernel_blocks(kernel, X, points)
-    return _finite(np.vstack([matmul(block - means, coef) for block in blocks]))
-
-
-def kernel_blocks(kernel: Kernel, X: Points, points: Points) -> Iterator[Array]:
-    """Yield k(X, points), some rows at a time."""
-    size = max(_BLOCK_DOUBLES // len(points), _TILE)
-    for start in range(0, len(X), size):
-        yield kernel.forward(X[start : start + size], points)[0]
-
-
-def _lower_gram(kernel: Kernel, X: Points) -> Array:
-    n = len(X)
-    gram = np.zeros((n, n), order="F")
-    for left in range(0, n, _TILE):
-        columns = slice(left, left + _TILE)
-        for top in range(left, n, 2 * _TILE):
-            rows = slice(top, top + 2 * _TILE)
-            gram[rows, columns] = kernel.forward(X[rows], X[columns])[0]
-    return gram
+    return _finite(np.vstack([matmul(block - means, coef) for _, block in blocks]))
 
 
 def _finite(values: Array) -> Array:

@@ -11,6 +11,7 @@ from occamkit import _checks
 from occamkit._checks import forget_fit
 from occamkit._estimator import _kernel_inputs as inputs
 from occamkit._estimator._fitting import threads_by_size
+from occamkit._estimator._kernel_blocks import kernel_blocks
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul
 from occamkit._memory import check_memory
@@ -22,7 +23,7 @@ from occamkit.latent._leading_eigenpairs import lanczos_eigenpairs, lanczos_pays
 from occamkit.latent._projection import Projection
 from occamkit.latent._scores import check_scores
 from occamkit.latent.kernel_pca import _kernel_arguments as arguments
-from occamkit.latent.kernel_pca._kernel_axes import exact_axes, kernel_blocks, nystrom_axes, project
+from occamkit.latent.kernel_pca._kernel_axes import exact_axes, nystrom_axes, project
 from occamkit.latent.kernel_pca._preimages import nearest_preimages
 
 _SOLVERS = ("auto", "dense", "arpack", "randomized")
@@ -141,7 +142,7 @@ class KernelPCA(KernelParametersMixin, Projection):
         scores, kernel = check_scores(self, X), self.kernel_
         if hasattr(self, "dual_coef_"):
             blocks = kernel_blocks(self.inverse_kernel_, scores, self.X_transformed_fit_)
-            return np.vstack([matmul(block, self.dual_coef_) for block in blocks])
+            return np.vstack([matmul(block, self.dual_coef_) for _, block in blocks])
         _require_columns(kernel, self.X_fit_)
         return nearest_preimages(kernel, self.X_fit_, self.mean_coef_, self.axis_coef_, scores)
 
@@ -156,8 +157,6 @@ class KernelPCA(KernelParametersMixin, Projection):
         _checks.check_non_negative(alpha=self.alpha, tol=self.tol)
         _checks.check_choice("eigen_solver", self.eigen_solver, _SOLVERS)
         self._check_options("fit_inverse_transform", "remove_zero_eig", "copy_X")
-        if self.gamma is not None and isinstance(self.kernel, Kernel):
-            raise InputError("gamma applies to kernels given by name. Set this kernel's own width.")
         if self.n_landmarks and (self.n_components or 0) > self.n_landmarks:
             raise InputError(
                 f"n_components={self.n_components} needs at least as many landmarks, but "
@@ -165,8 +164,14 @@ class KernelPCA(KernelParametersMixin, Projection):
             )
 
     def _given_kernel(self, X: Points, gamma: float | None) -> Kernel:
-        options = self.kernel_params
-        return arguments.given_kernel(self.kernel, X, gamma, self.degree, self.coef0, options)
+        return inputs.as_pairwise_kernel(
+            self.kernel,
+            X,
+            gamma=self.gamma if isinstance(self.kernel, Kernel) else gamma,
+            degree=self.degree,
+            coef0=self.coef0,
+            kernel_params=self.kernel_params,
+        )
 
     def _choose_landmarks(self, n: int, rng: np.random.Generator) -> Indices:
         if self.n_landmarks is None or self.n_landmarks >= n:
