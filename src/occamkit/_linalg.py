@@ -17,8 +17,8 @@ from occamkit.errors import NumericalError
 _JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
 # Outside this range a sum of squares may vanish or overflow.
 SQUARABLE = (1e-140, 1e140)
-# A Gram matrix loses eps / (smallest relative eigenvalue), so this keeps about thirteen digits.
-_LEAST_EIGENVALUE = 1e-3
+# Up to this many rows and columns, a direct SVD is quick.
+_SMALL_SVD = 40
 
 
 def _as_fortran(matrix: Array) -> tuple[Array, bool]:
@@ -52,23 +52,27 @@ def column_norms(matrix: Array) -> Array:
     return norms
 
 
-def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
-    """Return U (n, r), falling s (r,) and V (d, r) with matrix = U diag(s) V^T, r = min(n, d)."""
+def thin_svd(matrix: Array, digits: int = 13) -> tuple[Array, Array, Array]:
+    """Return U (n, r), falling s (r,) and V (d, r) with matrix = U diag(s) V^T, r = min(n, d).
+
+    The smaller Gram matrix is decomposed instead, which is faster, if that keeps so many `digits`.
+    """
     n, d = matrix.shape
     if not matrix.size:
         return np.zeros((n, 0)), np.zeros(0), np.zeros((d, 0))
-    if n >= d:
-        left, values, right = svd(matrix, full_matrices=False, check_finite=False)
-        return left, values, right.T
-    # Rows that are far from dependent can be decomposed through their small Gram matrix.
-    gram = row_gram(matrix)
-    if SQUARABLE[0] < gram.diagonal().max() < SQUARABLE[1]:
-        squares, left, info = lapack.dsyevd(gram, lower=True, overwrite_a=True)
-        if not info and squares[0] > _LEAST_EIGENVALUE * squares[-1]:
-            left, values = left[:, ::-1].copy(), np.sqrt(squares[::-1])
-            return left, values, matmul(matrix.T, left / values)
-    # LAPACK is faster on a tall matrix than on its transpose.
-    return thin_svd(matrix.T)[::-1]
+    if n < d:
+        # LAPACK is faster on a tall matrix than on its transpose.
+        return thin_svd(matrix.T, digits)[::-1]
+    if n > _SMALL_SVD:
+        gram = row_gram(matrix.T)
+        if SQUARABLE[0] < gram.diagonal().max() < SQUARABLE[1]:
+            squares, right, info = lapack.dsyevd(gram, lower=True, overwrite_a=True)
+            # A Gram matrix loses eps / (its smallest eigenvalue over its largest).
+            if not info and squares[0] > 10.0 ** (digits - 16) * squares[-1]:
+                right, values = right[:, ::-1].copy(), np.sqrt(squares[::-1])
+                return matmul(matrix, right / values), values, right
+    left, values, right = svd(matrix, full_matrices=False, check_finite=False)
+    return left, values, right.T
 
 
 def squared_distances(rows: Array, along: Array, basis: Array) -> Array:

@@ -233,3 +233,14 @@ def test_bayesian_log_likelihood_is_that_of_the_mode():
 def test_bad_labels_on_dask(y, message):
     with pytest.raises(InputError, match=message):
         LogisticRegression().fit(FORMS["dask"](classes()[0]), y)
+
+
+@pytest.mark.parametrize(("likeness", "solver"), [(0, "lbfgs"), (30, "newton-cholesky")])
+def test_newton_takes_over_where_quasi_newton_steps_lag(likeness, solver):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 50)) * np.geomspace(1, 1 / (1 + likeness), 50)
+    y = X[:, ::9] @ (1 / X[:, ::9].std(axis=0)) + 3 * rng.logistic(size=600) > 0
+    X = X @ np.linalg.qr(rng.normal(size=(50, 50)))[0] * (1 + likeness)
+    model = LogisticRegression().fit(X, y)
+    assert model.solver_ == solver
+    assert_allclose(model.coef_, exact(X, y).coef_, atol=1e-6)

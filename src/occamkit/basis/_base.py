@@ -14,7 +14,7 @@ from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
 
 # Blocks of this many features bound the temporaries, so the design is the only large array.
-_BLOCK_DOUBLES = 2**16
+_BLOCK_DOUBLES = 2**14
 # One more feature than this could not be indexed, and its count might not fit in a float.
 _MAX_FEATURES = 2**63
 

@@ -38,7 +38,7 @@ def monomials(X: Array, steps: list[Indices]) -> list[Array]:
     Repeated multiplication would round once a factor, and an ill-conditioned fit magnifies that.
     """
     if len(steps) < 2:
-        return [X, *(X[:, parents] * X[:, inputs] for parents, inputs in steps)]
+        return [X, *(X.take(parents, 1) * X.take(inputs, 1) for parents, inputs in steps)]
     # Exponents are kept apart, so that only the final result can overflow or underflow.
     mantissas, exponents = np.frexp(X)
     high, low, power = mantissas, np.zeros_like(X), exponents

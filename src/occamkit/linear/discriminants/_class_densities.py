@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import qr
 
 from occamkit._linalg import matmul, reciprocal
 from occamkit._memory import check_memory
@@ -91,8 +92,10 @@ class ClassGaussians:
         z = self._standardized(X)
         z = z if self.basis is None else matmul(z, self.basis)
         distances = np.empty((len(X), len(self.means)), order="F")
+        buffer = np.empty_like(z)
         for i, mean in enumerate(self.means):
-            deviations = z - mean if self.axes is None else matmul(z - mean, self.axes[i])
+            np.subtract(z, mean, out=buffer)
+            deviations = buffer if self.axes is None else matmul(buffer, self.axes[i])
             distances[:, i] = np.square(deviations, out=deviations) @ (1 / self.variances[i])
         return self.log_normalizers() - 0.5 * distances
 
@@ -154,8 +157,12 @@ def fit_gaussians(
     observed, variances = np.empty((2, len(roots), r))
     amounts = np.empty(len(roots))
     for i, (root, weight) in enumerate(zip(roots, weights, strict=True)):
-        # Rows of zeros make the decomposition return all r axes.
-        values, axes[i] = principal_axes(np.vstack([root, np.zeros((max(r - len(root), 0), r))]))
+        values, found = principal_axes(root)
+        axes[i, :, : len(values)] = found
+        if len(values) < r:
+            # The class does not vary along the remaining axes.
+            axes[i, :, len(values) :] = qr(found, check_finite=False)[0][:, len(values) :]
+            values = np.append(values, np.zeros(r - len(values)))
         observed[i] = values**2 / (weight or 1.0)
         variances[i], amounts[i] = shrink(
             observed[i], shrinkage if weight else 1.0, weight - n_means, n_columns, diagonal=False

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import qr
 
 from occamkit._linalg import matmul, reciprocal, thin_svd
 from occamkit._types import Array
@@ -14,6 +13,7 @@ from occamkit.linear.discriminants._class_moments import ClassMoments, ColumnMom
 NEGLIGIBLE_SPREAD = 1e-7
 # Cancelling a term of this size leaves an error near 1e-13.
 _HARMLESS_OFFSET = 1e3
+_DIGITS = 11
 
 
 def within_class_scale(columns: ColumnMoments) -> Array:
@@ -42,25 +42,38 @@ class ClassGeometry:
 
     @classmethod
     def from_moments(cls, summary: ClassMoments) -> "ClassGeometry":
-        columns = summary.by_column()
-        center, offsets = columns.center_and_offsets()
-        scale = within_class_scale(columns)
-        factor = reciprocal(scale)
-        offsets *= factor
-        seen = columns.weights > 0
-        between = Moments.from_data(offsets[seen], None, columns.weights[seen]).root
+        center, scale, offsets, stacked = stacked_roots(summary)
+        factor, d = reciprocal(scale), len(scale)
+        left, spreads, axes = thin_svd(stacked[:, :d], _DIGITS)
         ends = np.cumsum([len(moments.root) for moments in summary.moments])
-        stacked = np.concatenate([*(moments.root for moments in summary.moments), between])
-        stacked[: ends[-1]] *= factor
-        left, spreads, axes = thin_svd(stacked)
         rotated = left * spreads
-        spreads /= np.sqrt(columns.weights.sum())
+        spreads /= np.sqrt(summary.weights.sum())
         # Columns that are collinear but for the rounding of their offsets count as collinear.
         rounding = np.finfo(float).eps * matmul(np.abs(axes.T), np.abs(center * factor))
         real = spreads > 1e-9 + rounding + 1e-14 * spreads.max()
         basis = np.asfortranarray(axes if real.all() else axes[:, real])
         roots = np.split(rotated[:, real], ends)[:-1]
         return cls(center, scale, basis, spreads[real], matmul(offsets, basis), roots)
+
+
+def stacked_roots(summary: ClassMoments) -> tuple[Array, Array, Array, Array]:
+    """Return the center and scale (d,), the class means (k, d) in those units, and a root.
+
+    The root (r, d + k) is that of the scatter of the scaled inputs beside the classes' indicators.
+    Its rows are each class's own root in turn, and then those of the scatter between the classes.
+    """
+    columns = summary.by_column()
+    center, offsets = columns.center_and_offsets()
+    scale = within_class_scale(columns)
+    (k, d), factor, seen = offsets.shape, reciprocal(scale), columns.weights > 0
+    offsets *= factor
+    between = Moments.from_data(offsets[seen], np.eye(k)[seen], columns.weights[seen]).root
+    ends = np.cumsum([len(moments.root) for moments in summary.moments])
+    stacked = np.zeros((ends[-1] + len(between), d + k))
+    for moments, end in zip(summary.moments, ends, strict=True):
+        np.multiply(moments.root, factor, out=stacked[end - len(moments.root) : end, :d])
+    stacked[ends[-1] :] = between
+    return center, scale, offsets, stacked
 
 
 def centered_product(X: Array, center: Array, weights: Array) -> Array:
@@ -72,6 +85,4 @@ def centered_product(X: Array, center: Array, weights: Array) -> Array:
 
 def principal_axes(root: Array) -> tuple[Array, Array]:
     """Return the singular values of a matrix, and its right singular vectors as columns."""
-    if len(root) > root.shape[1] > 0:
-        root = qr(root, mode="raw", check_finite=False)[1]
-    return thin_svd(root)[1:]
+    return thin_svd(root, _DIGITS)[1:]

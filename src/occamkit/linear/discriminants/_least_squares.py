@@ -6,10 +6,15 @@ from numpy.typing import ArrayLike
 from occamkit._estimator._overflow import refuses_overflow
 from occamkit._linalg import matmul, reciprocal
 from occamkit._types import Array
-from occamkit.linear.discriminants._class_geometry import ClassGeometry, centered_product
+from occamkit.linear.discriminants._class_geometry import (
+    ClassGeometry,
+    centered_product,
+    stacked_roots,
+)
 from occamkit.linear.discriminants._class_moments import ClassMoments
 from occamkit.linear.discriminants._score_classifier import ScoreClassifier
 from occamkit.linear.discriminants._summary_classifier import Summarizer, SummaryClassifier
+from occamkit.linear.regression._ridge_solution import solve_ridge
 
 
 class LeastSquaresClassifier(ScoreClassifier, SummaryClassifier):
@@ -30,17 +35,21 @@ class LeastSquaresClassifier(ScoreClassifier, SummaryClassifier):
         return ClassMoments.from_data
 
     def _fit_summary(self, summary: ClassMoments) -> None:
-        geometry = ClassGeometry.from_moments(summary)
-        shares = summary.weights / summary.weights.sum()
-        # The coordinates are uncorrelated, so each weight is a covariance over a variance.
-        mean = shares @ geometry.means
-        weights = shares[:, None] * (geometry.means - mean) / geometry.spreads**2
-        scores = shares - weights @ mean
+        center, scale, offsets, root = stacked_roots(summary)
+        shares, d = summary.weights / summary.weights.sum(), len(scale)
+        if (solved := solve_ridge(root[:, :d], root[:, d:], 0.0)) is not None:
+            weights = solved[0]
+        else:
+            geometry = ClassGeometry.from_moments(summary)
+            # The coordinates are uncorrelated, so each weight is a covariance over a variance.
+            covariances = shares[:, None] * (geometry.means - shares @ geometry.means)
+            weights = matmul(covariances / geometry.spreads**2, geometry.basis.T)
+        scores = shares - weights @ (shares @ offsets)
         if len(shares) == 2:
             weights, scores = np.diff(weights, axis=0), np.diff(scores)
-        self.coef_ = matmul(weights, geometry.basis.T) * reciprocal(geometry.scale)
-        self.intercept_ = scores - self.coef_ @ geometry.center
-        self.center_, self.center_scores_ = geometry.center, scores
+        self.coef_ = weights * reciprocal(scale)
+        self.intercept_ = scores - self.coef_ @ center
+        self.center_, self.center_scores_ = center, scores
 
     @refuses_overflow
     def decision_function(self, X: ArrayLike) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from occamkit._linalg import matmul
 from occamkit._types import Array
@@ -39,25 +40,28 @@ class QuasiNewton:
         point, expansion = state
         gradient = expansion.gradient
         if self._last is not None:
-            moved, fall = point - self._last[0], self._last[1] - gradient
-            if (bend := _dot(moved, fall)) > 0:
+            moved, fall = (point - self._last[0]).ravel(), (self._last[1] - gradient).ravel()
+            if (bend := blas.ddot(moved, fall)) > 0:
                 self._secants.append((moved, fall, bend))
         elif self.estimate is not None:
             self._nearby = self.estimate(expansion)
         self._last = point, gradient
 
-        step, shares = gradient.copy(), []
+        def guess(vector: Array) -> Array:
+            return self._first_guess(expansion, vector.reshape(point.shape)).ravel()
+
+        step, shares = gradient.flatten(), []
         for moved, fall, bend in reversed(self._secants):
-            shares.append(_dot(moved, step) / bend)
-            step -= shares[-1] * fall
-        step = self._first_guess(expansion, step)
+            shares.append(blas.ddot(moved, step) / bend)
+            step = blas.daxpy(fall, step, a=-shares[-1])
+        step = guess(step)
         if self._secants:
             # The guess is rescaled to agree with the latest secant.
             _, fall, bend = self._secants[-1]
-            step *= bend / _dot(fall, self._first_guess(expansion, fall))
+            step *= bend / blas.ddot(fall, guess(fall))
         for moved, fall, bend in self._secants:
-            step += (shares.pop() - _dot(fall, step) / bend) * moved
-        return step, _dot(step, gradient)
+            step = blas.daxpy(moved, step, a=shares.pop() - blas.ddot(fall, step) / bend)
+        return step.reshape(point.shape), blas.ddot(step, gradient.ravel())
 
     def _first_guess(self, expansion: Any, vector: Array) -> Array:
         if self._nearby is not None:
@@ -65,7 +69,3 @@ class QuasiNewton:
         # Standardised columns would share this diagonal if all rows had the same curvature.
         diagonal = max(expansion.total_curvature, 1e-100) + self.problem.precision
         return matmul(self._decoupling, vector) / diagonal
-
-
-def _dot(a: Array, b: Array) -> float:
-    return float(np.einsum("ij,ij->", a, b))

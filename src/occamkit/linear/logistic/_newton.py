@@ -33,6 +33,16 @@ def check_hessian_fits(rows: Rows, remedy: str) -> None:
     )
 
 
+def is_tall(rows: Rows) -> bool:
+    """Return whether a small sample of the rows is enough for a rough fit."""
+    return rows.n_samples >= 4 * _sample_size(rows)
+
+
+def _sample_size(rows: Rows) -> int:
+    m, p = rows.encoding.shape
+    return max(_MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT * m * p)
+
+
 def penalized_mode(
     rows: Rows,
     problem: Any,
@@ -47,9 +57,8 @@ def penalized_mode(
     With very many rows in memory, quasi-Newton steps on all of them begin from the mode of a
     sample, and use a sampled or `nearby` Hessian. Exact steps take over if they lag.
     """
-    n_sampled = max(_MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT * start.size)
-    is_tall = rows.n_samples >= 4 * n_sampled and max_iter > 0
-    if not (is_tall and isinstance(rows, LabelledRows)):
+    n_sampled = _sample_size(rows)
+    if not (is_tall(rows) and max_iter > 0 and isinstance(rows, LabelledRows)):
         return find_mode(problem, start, max_iter=max_iter, tol=tol)
     # Weights that already use the inputs are a warm start, and better than a sample's.
     if not start[:, :-1].any():

@@ -32,7 +32,7 @@ from occamkit.linear.logistic._labelled_rows import (
     check_new_rows,
     without_weightless,
 )
-from occamkit.linear.logistic._mode import choose_solver, maximize
+from occamkit.linear.logistic._mode import maximize
 from occamkit.linear.logistic._sgd import Stream
 
 # The last three are scikit-learn's other names for solvers of this same problem, and mean "auto".
@@ -117,12 +117,11 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
         rows = prepare_rows(self, X, y, sample_weight)
         if (strength := self._strength()) is not None:
             warn_unless_counts(rows.class_totals)
-        solver = choose_solver(self.solver, rows, penalized=strength is not None)
-        optimum = maximize(
+        optimum, solver = maximize(
             rows,
             strength,
             self._start(rows),
-            solver=solver,
+            solver=self.solver,
             max_iter=self.max_iter,
             tol=self.tol,
             rng=check_random_state(self.random_state),

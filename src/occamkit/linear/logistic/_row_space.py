@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from occamkit._linalg import matmul
+from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.inference._linear_evidence import graded_svd
 from occamkit.linear._scaling import input_scale
@@ -42,6 +43,8 @@ class RowSpace:
     def of(cls, rows: Rows, *, normalize: bool) -> "RowSpace":
         assert isinstance(rows, LabelledRows)
         encoding, design, n = rows.encoding, rows.design, rows.n_samples
+        job = f"Restating {n:,} rows of {len(encoding.center):,} columns"
+        check_memory(5 * design.X.size, job, "Use LogisticRegression(solver='lbfgs').")
         scale = input_scale(encoding.spread, normalize)
         stretch = encoding.spread / np.where(scale > 0, scale, 1.0)
         inputs = design.X - design.center

@@ -36,7 +36,7 @@ def solve_least_squares(moments: Moments, usable: Indices) -> LeastSquaresSoluti
     rounding = _EPS * (max(_ROUNDINGS, d) * moments.spread() + 4 * np.abs(moments.mean))
     rounding = np.sqrt(moments.weight) * rounding[usable]
     if 0 < len(inputs) < len(usable):
-        left, values, right = thin_svd(inputs)
+        left, values, right = thin_svd(inputs, digits=11)
         if values[-1] > max(_LEAST_SINGULAR_VALUE * values[0], rounding.sum()):
             # The rows are clearly independent, so the shortest solution fits them all.
             root = np.zeros((d, len(values)), order="F")

@@ -94,7 +94,7 @@ class Ridge(MultiOutputMixin, MomentsRegressor):
             )
         scale = input_scale(moments.spread()[:d], self.alpha is None)
         quick = None
-        if self.alpha is not None and np.size(self.alpha) == 1:
+        if self.alpha is not None and np.size(self.alpha) == 1 and np.all(self.alpha):
             alpha = float(np.ravel(self.alpha)[0])
             quick = solve_ridge(moments.root[:, :d], moments.root[:, d:], alpha)
         if quick is None:

@@ -17,17 +17,20 @@ def solve_ridge(inputs: Array, outputs: Array, alpha: float) -> tuple[Array, flo
 
     The second form serves when X (r, d) has fewer rows than columns.
     """
-    if not (alpha and inputs.size):
+    if not inputs.size:
         return None
     is_wide = len(inputs) < inputs.shape[1]
     gram = row_gram(inputs if is_wide else inputs.T)
     np.einsum("ii->i", gram)[:] += alpha
-    # Cholesky's accuracy is that of the matrix scaled to a unit diagonal.
-    unit = gram.diagonal() ** -0.5
+    if not gram.diagonal().all():
+        return None
+    # Cholesky's accuracy does not depend on the columns' units. Rows have none, and a short one
+    # may be mere rounding error.
+    unit = (np.full(len(gram), gram.diagonal().max()) if is_wide else gram.diagonal()) ** -0.5
     gram *= unit
     gram *= unit[:, None]
     sizes = np.abs(gram)
-    norm = (sizes.sum(axis=0) + sizes.sum(axis=1)).max() - 1
+    norm = (sizes.sum(axis=0) + sizes.sum(axis=1) - sizes.diagonal()).max()
     factor, info = lapack.dpotrf(gram, lower=True, overwrite_a=True)
     if info or not lapack.dpocon(factor, norm, uplo="L")[0] > _LEAST_RCOND:
         return None
