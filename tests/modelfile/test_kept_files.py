@@ -196,6 +196,7 @@ NAMES = [
     "several-table",
     "unfinished-kinds",
     "campaign-amounts",
+    "clipped-amounts",
 ]
 
 
@@ -211,6 +212,9 @@ def build(name):
         return TablePolicy(0.9).fit(INPUTS["log"], **roles)
     if name == "shaped-amounts":
         return ok.TableModel(models="ard").fit(INPUTS["amounts"], "y")
+    if name == "clipped-amounts":
+        y = np.maximum(LONG - 0.7 + 0.5 * np.sin(977 * LONG), 0)
+        return ok.TableModel(models="ard").fit(INPUTS["amounts"] | {"y": y}, "y")
     if name == "measured-amounts":
         columns = INPUTS["amounts"] | {"sd": 0.1 + LONG, "n": np.arange(120) % 3}
         model = ok.TableModel(models=["linear", "gp"])

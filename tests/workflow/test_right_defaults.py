@@ -168,3 +168,14 @@ def test_one_slipped_decimal_in_the_target_spoils_no_other_row(factor):
         table = pl.DataFrame(X).with_columns(y=y)
         errors = ok.TableModel().fit(table[:40], "y").predict(table[40:]) - truth[40:]
         assert np.sqrt(np.mean(errors**2)) < 0.12
+
+
+@pytest.mark.parametrize("bounds", [None, (0, None)])
+def test_a_target_that_is_mostly_zero_keeps_its_mean_and_its_share_of_zeros(bounds):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 300)
+    y = (rng.random(300) < 0.25) * rng.gamma(2, np.exp(x / 2))
+    model = ok.TableModel(models=["linear", "ard"]).fit({"x": x, "y": y}, "y", bounds=bounds)
+    dist = model.predict_dist({"x": x})
+    assert_allclose(dist.mean().mean(), y.mean(), rtol=0.08)
+    assert_allclose(dist.cdf(0.0).mean(), np.mean(y == 0), atol=0.04)

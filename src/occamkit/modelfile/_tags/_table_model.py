@@ -54,6 +54,7 @@ TAGS = {
     "table_number_stack": "occamkit.workflow.ensemble._numbers:NumberStack",
     "table_extrapolation": "occamkit.workflow.ensemble._extrapolation:Extrapolation",
     "table_new_level": "occamkit.workflow.ensemble._extrapolation:NewLevel",
+    "table_tobit": "occamkit.workflow.ensemble._tobit:Tobit",
     "table_gross_errors": "occamkit.smoothing._gross_errors:GrossErrors",
     "table_users_model": "occamkit.workflow.candidates._user:UsersModel",
     "table_gp": "occamkit.gp.table._model:TableGP",

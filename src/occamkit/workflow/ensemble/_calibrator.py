@@ -23,6 +23,7 @@ from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._bounds import Bounds, smaller_tail
 from occamkit.workflow.ensemble._extrapolation import STRAY_SHARE, Extrapolation, NewLevel
 from occamkit.workflow.ensemble._stack import HeldOutRows
+from occamkit.workflow.ensemble._tobit import Tobit
 
 _ORDINARY_TAIL, _FEWEST_FREEDOMS = 12.0, 2.0
 _HEADROOM, _MOST_EXTENSIONS, _LOG_REACH = 5, 30, 1000
@@ -35,6 +36,8 @@ _ROWS_FOR_GROSS_ERRORS, _HEAVY_TAIL = 60, 6.0
 _LARGEST_RATIO = 5.0
 # As a share of the rows.
 _MORE_MISSES = 0.01
+# The rows off the bounds that are needed to fit a `Tobit`.
+_ROWS_INSIDE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,7 @@ class Calibrator:
     noise : widens some rows and narrows others.
     least_width : in the target's units, for a target whose values tie.
     is_prewarped : the means and stds are of warp(y) already, as in a file of format 1 or 2.
+    tobit : takes the place of `df` and `gross_errors` where many rows sit on a bound.
     """
 
     warp: Warp | None = None
@@ -58,6 +62,7 @@ class Calibrator:
     extrapolations: tuple[Extrapolation, ...] = ()
     new_levels: tuple[NewLevel, ...] = ()
     is_prewarped: bool = False
+    tobit: Tobit | None = None
 
     @classmethod
     def fit(
@@ -80,11 +85,25 @@ class Calibrator:
             scale, df = fit_scale(misses, stds, known, rows.weights * n_free / rows.weights.sum())
             found = cls(scale=max(scale, 1.0) if n_free < _ROWS_TO_NARROW else scale, df=df)
         if ends is not None:
-            return found._within(ends, moments, rows) if np.isfinite(ends).any() else found
-        if exact:
-            return found
-        bounds = Bounds.find(rows.seen, found(moments, rows.design), positive=bool(found.warp))
-        return replace(found, bounds=bounds)
+            found = found._within(ends, moments, rows) if np.isfinite(ends).any() else found
+        elif not exact:
+            bounds = Bounds.find(rows.seen, found(moments, rows.design), positive=bool(found.warp))
+            found = replace(found, bounds=bounds)
+        return found if exact or known is not None else found._or_tobit(moments, rows)
+
+    def _or_tobit(self, moments: Array, rows: HeldOutRows) -> Self:
+        """Keep the means of a target that piles up on a bound, if the rows then score better."""
+        if self.bounds is None or self.warp:
+            return self
+        low, high = self.bounds.inner
+        n_inside = np.count_nonzero((low <= rows.y) & (rows.y <= high))
+        if not _ROWS_INSIDE <= n_inside < len(rows.y) - 1:
+            return self
+        scales = self._own_widths(moments, rows.design)
+        other = replace(
+            self, tobit=Tobit.fit(moments[0], scales, rows.y, rows.weights, self.bounds)
+        )
+        return max(self, other, key=lambda x: rows.weights @ x(moments, rows.design).logpdf(rows.y))
 
     def _within(self, ends: tuple[float, float], moments: Array, rows: HeldOutRows) -> Self:
         """Cut the distribution off at the ends, unless intervals then miss the rows close by."""
@@ -146,6 +165,8 @@ class Calibrator:
 
     def with_light_tails(self) -> Self:
         """Return the calibrator with the same 90% interval, and no excuse for a gross error."""
+        if self.tobit:
+            return self
         df = max(self.df, _ORDINARY_TAIL)
         widening = special.stdtrit(self.df, 0.95) / special.stdtrit(df, 0.95)
         # Gross errors that are common are part of the process.
@@ -160,13 +181,18 @@ class Calibrator:
         spreads = np.sqrt(np.log1p((moments[1:3] / levels) ** 2))
         return np.vstack([np.log(means), spreads, np.log(levels)])
 
+    def _own_widths(self, moments: Array, design: Design, *, with_noise: bool = True) -> Array:
+        """Return the errors' scales, for rows with no unknown cell."""
+        means, stds, _, levels = moments
+        widths = self.scale * stds * (self._noise(design, levels) if with_noise else 1.0)
+        return np.maximum(widths, self._floor(means))
+
     def _widths(
         self, moments: Array, design: Design, *, with_noise: bool = True
     ) -> tuple[Array, Array, Array | float]:
         """Return the means, the errors' scales, and their degrees of freedom."""
-        means, stds, unknown, levels = moments
-        widths = self.scale * stds * (self._noise(design, levels) if with_noise else 1.0)
-        widths = np.maximum(widths, self._floor(means))
+        means, unknown = moments[::2]
+        widths = self._own_widths(moments, design, with_noise=with_noise)
         df: Array | float = self.df
         if unknown.any():
             # What an unknown cell adds has its own size and light tails, whatever the errors have.
@@ -182,6 +208,9 @@ class Calibrator:
         return means, widths, df
 
     def _base(self, moments: Array, design: Design) -> Predictive:
+        if self.tobit and self.bounds:
+            widths = self.tobit.widths(self._own_widths(moments, design)).clip(self.least_width)
+            return self.tobit.around(moments[0], np.hypot(widths, moments[2]), self.bounds)
         means, widths, df = self._widths(moments, design)
         if self.warp and not self.is_prewarped:
             widths = np.minimum(widths, np.sqrt(np.log1p(_LARGEST_RATIO**2)))
