@@ -47,7 +47,7 @@ def test_each_target_keeps_its_own_files(run):
     first = contents()
     second = run(f"{FIT} --target z")
     assert written(second) == ["t.z.occam", "t.z.html"]
-    assert "t.occam is not an earlier model of 'z', so it was kept" in second.err
+    assert "t.occam exists and is not an earlier model of 'z', so it was kept" in second.err
     assert first.items() <= contents().items()
     again = run(f"{FIT} --target y --ignore z")
     assert written(again) == ["t.occam", "t.html"]

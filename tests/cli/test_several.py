@@ -41,7 +41,7 @@ def test_evaluate_scores_those_that_are_there(run, fitted):
     result = run("evaluate runs.occam new.csv --json")
     assert list(json.loads(result.out)) == ["yield", "ok"]
     assert "a=b is missing in 40 of 40 rows" in result.err
-    assert run("evaluate runs.occam runs.csv").out.count("Checked on 40 rows") == 3
+    assert run("evaluate runs.occam runs.csv").out.count("Tested on 40 rows") == 3
 
 
 def test_suggest_takes_a_target(run, fitted):
@@ -82,8 +82,11 @@ def test_weights_errors_and_bounds_may_each_be_for_one_target(run):
     line = "fit t.csv --target a,b --models gp --json --weights b=n --errors a=sd --bounds"
     each = json.loads(run(f"{line} -2: --bounds b=0:1").out)["targets"]
     assert [(one["rows"], len(one["inputs"])) for one in each.values()] == [(20, 1), (60, 1)]
-    assert "a is never below -2, so the predictions keep to that." in each["a"]["notes"]
-    assert "b is never below 0 or above 1, so the predictions keep to that." in each["b"]["notes"]
+    assert "a is never below -2, so the predictions stay in that range." in each["a"]["notes"]
+    assert (
+        "b is never below 0 or above 1, so the predictions stay in that range."
+        in each["b"]["notes"]
+    )
     assert not run("evaluate t.occam t.csv").err
     assert "as in 0:100" in run(f"{line} 0-1").err
     assert "'a' has '-1.04" in run(f"{line} 0:1").err

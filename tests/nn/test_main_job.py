@@ -151,7 +151,7 @@ def test_a_table_that_nobody_vouched_for_opens_no_file(as_file, model, lab, open
 def test_names_of_absent_files_are_only_identifiers(tmp_path):
     model = ok.TableModel(models="linear").fit(ok.open_with_images(TABLE, folder=tmp_path), "y")
     assert sum(note.startswith("photo") for note in model.notes_) == 1
-    with pytest.raises(InputError, match=r"No input has images.*were not found"):
+    with pytest.raises(InputError, match=r"no input holds images.*were not found"):
         ok.TableModel(backbone="any/name").fit(ok.open_with_images(TABLE, folder=tmp_path), "y")
 
 

@@ -165,7 +165,7 @@ def test_five_rows_of_noise(models, keeps_rows):
     [
         (np.linspace(0, 1, 60), "Yes"),
         (np.tile([0.001, 0.999], 30), "With care: the 50%, 80% and 95% intervals were too narrow."),
-        (np.full(60, 0.5), "With care: the 50% and 80% intervals were wider than they need be."),
+        (np.full(60, 0.5), "With care: the 50% and 80% intervals were wider than necessary."),
     ],
 )
 def test_the_verdict_on_error_bars(regressor, pit, verdict):
@@ -193,7 +193,7 @@ def test_a_hundred_classes_and_two_thousand_inputs(classifier):
 
     assert page.rows("predictions")[-2:] == [["c98", "3", "33%", "c99"], ["c99", "0", "–", "–"]]
     assert set(classes) <= set(page.all("predictions", "figure//text"))
-    assert "too sure of itself" in page.text("calibration")
+    assert "overconfident" in page.text("calibration")
     assert len(page.rows("inputs")) == 2000
 
 
@@ -260,7 +260,7 @@ def test_a_model_saved_without_insights(regressor):
             0.1,
             "the prediction goes up and down, by 6 kg in all, and peaks at 3 h.",
         ),
-        ([0, 1, 2, 3, 4], 2.0, "no change that stands out from the band."),
+        ([0, 1, 2, 3, 4], 2.0, "no change beyond the uncertainty band."),
     ],
 )
 def test_a_curve_in_words(change, error, sentence):

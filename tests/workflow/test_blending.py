@@ -167,7 +167,9 @@ def test_few_groups_count_as_few_errors():
         new = table(200, 1, rng)
         coverages.append(metrics.coverage(fitted.predict_dist(new), new["y"]))
     assert np.mean(coverages) > 0.92
-    assert any(note.startswith("Warning: the check rests on only 5") for note in fitted.notes_)
+    assert any(
+        note.startswith("Warning: cross-validation held out only 5") for note in fitted.notes_
+    )
 
 
 def test_ties_win_no_score_by_a_spike():
@@ -207,12 +209,12 @@ def test_a_row_is_warned_of_when_a_long_tail_sways_its_moments(level):
     assert tail_warnings(dist, level, ["a", None, "c"]) == [
         "a",
         None,
-        "c; a long tail sways predicted and std: go by lower, upper and the median, 20",
+        "c; a long tail inflates predicted and std: rely on lower, upper and the median, 20",
     ]
     # A rare, wide part leaves the mean in place. The std is 10, and the interval under 5 wide.
     dist = Mixture([Normal([7.0], 1.0), Normal([7.0], 100.0)], [0.99, 0.01])
     assert tail_warnings(dist, level) == [
-        "a long tail sways std: go by lower, upper and the median, 7"
+        "a long tail inflates std: rely on lower, upper and the median, 7"
     ]
 
 

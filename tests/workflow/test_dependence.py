@@ -53,7 +53,7 @@ def test_both_errors_are_stated_and_hold_on_fresh_rows(grouped):
     page = render_report(grouped)
     for one in checks(grouped).values():
         assert amount(one["rmse"]) in page
-    assert grouped.summary().count("typically off") == 2
+    assert grouped.summary().count("typical error") == 2
 
 
 def test_the_named_check_is_the_evaluation():

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import signal, special
 
 import occamkit as ok
 from occamkit.errors import NumericalError
@@ -209,7 +209,7 @@ def test_separation_is_told_from_a_strong_effect(case):
     y[site == "c"] = "no" if case == "one level" else y[site == "c"]
     y[x > 1] = "third" if case == "one class of three" else y[x > 1]
     notes = fit({"x": x, "site": site, "y": y}, "y", "logistic-flat").notes_
-    assert any("part the classes" in note for note in notes) == case.startswith("one")
+    assert any("separate the classes" in note for note in notes) == case.startswith("one")
 
 
 def test_what_a_flat_prior_cannot_estimate_is_said():
@@ -218,7 +218,7 @@ def test_what_a_flat_prior_cannot_estimate_is_said():
     ((_, rows),) = equation_tables(model.equation_)
     assert [interval == "none" for _, _, interval in rows] == [False, True, True, False]
     parted = fit({"a": a, "b": b, "y": a > 0}, "y", "logistic-flat")
-    assert any(note.startswith("Warning: some inputs part") for note in parted.notes_)
+    assert any(note.startswith("Warning: some inputs separate") for note in parted.notes_)
     with pytest.raises(NumericalError, match='Use models="linear"'):
         fit({"a": a[:6], "b": b[:6], "y": noise[:6]}, "y", "linear-flat")
 
@@ -342,3 +342,15 @@ def test_intervals_allow_for_groups(models):
     # Ours are the more cautious, and Student's t has about 29 degrees of freedom.
     assert 1 < (slope["upper"] - slope["lower"]) / (2 * 1.96 * clustered) < 1.4
     assert equation_notes(model.equation_)[-1].endswith("allow for the groups.")
+
+
+def test_intervals_allow_for_errors_that_go_together_in_time():
+    n, rho = 400, 0.9
+    x, noise = signal.lfilter([1], [1, -rho], np.random.default_rng(0).normal(size=(2, n)))
+    table = {"t": np.arange(n) / 7, "x": x, "y": x + noise}
+    model = ok.TableModel(models="linear-flat").fit(table, "y", time="t")
+    term = next(t for t in model.equation_["outputs"][0]["terms"] if t["label"] == "x")
+    # The slope's standard error, for two independent AR(1) series of equal variance.
+    error = np.sqrt((1 + rho**2) / (1 - rho**2) / n)
+    assert 0.6 < (term["upper"] - term["lower"]) / (2 * 1.96 * error) < 1.8
+    assert "close in time" in equation_notes(model.equation_)[-1]

@@ -102,7 +102,7 @@ def test_a_count_is_out_of_the_new_rows_own_size(kind):
     model, row = fitted(kind), {"x": [0.5, 0.5, 0.5], "noise": [0.0] * 3}
     sized, bare = model.predict_table(row | {"size": [10, 1000, None]}), model.predict_table(row)
     assert_allclose(sized["predicted"], np.array([10, 1000, 1]) * bare["predicted"][0])
-    assert sized["warning"].to_list() == [None, None, "size is missing, and was taken for 1"]
+    assert sized["warning"].to_list() == [None, None, "size is missing, so 1 was used"]
     assert not np.any(sized.select("median", "lower", "upper").to_numpy() % 1)
     assert (0 < bare["lower"][0] < bare["upper"][0] < 1) == (kind == "proportion")
     masses = np.exp(model.predict_dist(row | {"size": [10] * 3}).logpdf(np.arange(400)[:, None]))
@@ -248,7 +248,7 @@ COUNTS = [3, 0, 1, 12, 4, 2, 9, 6]
         ([f">{k + 1}" for k in COUNTS], {}, "'>4' at row 1.*every row"),
         (VALUES, {"event": "e", "more": {"e": [0] * 8}}, "'e' has '0' at row 1.*every row"),
         (VALUES, {"event": "e", "more": {"e": [1, 2] * 4}}, "'2' at row 2.*1 where the event"),
-        (VALUES, {"event": "censored", "more": {"censored": [0, 1] * 4}}, "Its name says so"),
+        (VALUES, {"event": "censored", "more": {"censored": [0, 1] * 4}}, "Its name suggests"),
         ([*VALUES, 20, 20, 20], {"event": "e", "more": {"e": [0] * 8 + [1] * 3}}, "longest time"),
         ([*map(str, VALUES), *["ND"] * 12], {}, "'ND' at row 9.*detection_limit"),
     ],
@@ -304,7 +304,7 @@ def test_the_check_does_not_charge_a_stack_for_being_one():
 
 def test_a_row_without_exposure_is_not_said_to_have_a_count_of_0():
     notes = quick([*COUNTS, 0], more={"t": [1, 2] * 4 + [0]}, exposure="t").notes_
-    assert "1 row has no usable count of y, and took no part." in notes
+    assert "1 row has no usable count of y, and was left out." in notes
 
 
 def test_read_table_says_how_a_censored_file_reaches_a_model(tmp_path):

@@ -37,7 +37,7 @@ def ends(scores, name):
         (rule(SCREENING, 0.4), "“No” below 8%, refer between 8% and 60%, decide “Yes” above 60%."),
         (rule(SCREENING, 0.4, "No"), "of “No”: decide “Yes” below 40%, refer between 40% and 92%"),
         (rule(SCREENING), "decide “No” below 16.7%, decide “Yes” above 16.7%."),
-        (rule(SCREENING, 0.9), "16.7%. Referral never pays at a cost of 0.9. It would at less"),
+        (rule(SCREENING, 0.9), "16.7%. Referral never pays at a cost of 0.9. Rows would be"),
         (rule(SCREENING, 2), "less than 0.833."),
         (rule(None, 0.5), "never pays"),
         (rule(None, 0.0), "always refer"),
@@ -45,7 +45,10 @@ def ends(scores, name):
         (rule(ACTIONS), "decide “test” between 5.88% and 63.6%, decide “treat” above"),
         (rule(LossMatrix([[1, 0], [5, 0]], TWO)), "always decide “Yes”"),
         (Rule(THREE, None, 0.2), "likeliest class, but refer unless its probability is above 80%."),
-        (Rule(THREE, None, 0.7), "never pays at a cost of 0.7. It would at less than 0.667."),
+        (
+            Rule(THREE, None, 0.7),
+            "never pays at a cost of 0.7. Rows would be referred if it cost less than 0.667.",
+        ),
         (Rule(THREE, UNEVEN, 0.5), "least expected cost, but refer unless that is below 0.5."),
     ],
 )
@@ -103,7 +106,7 @@ def test_an_action_speaks_for_the_class_that_it_suits_best():
     kept = (p < 0.0588) | (p > 0.636)
     assert_allclose(scores["sensitivity"], metrics.recall_score(y[kept], p[kept] > 0.5))
     assert scores["referral_rate"] == 0
-    assert f"suits no class ({np.sum(~kept)})" in " ".join(score_sentences(scores))
+    assert f"stands for no class ({np.sum(~kept)})" in " ".join(score_sentences(scores))
 
 
 def test_several_classes_are_each_scored_against_the_rest():

@@ -17,7 +17,9 @@ def description():
 
 def test_the_text_puts_warnings_first_and_names_the_inputs(description):
     text = summary_text(description)
-    places = [text.index(part) for part in ("Warning", "Checked on", "Only <b>x could", "A remark")]
+    places = [
+        text.index(part) for part in ("Warning", "Cross-validated", "Only <b>x could", "A remark")
+    ]
     assert places == sorted(places)
     assert "Inputs" not in summary_text(description | {"importance": []})
 

@@ -218,7 +218,7 @@ def test_missing_and_useless_columns_are_handled_and_reported():
     fitted = linear_model(table)
     assert_allclose(fitted.predict({"x": [1.0, None]}), [2, 5], atol=0.02)
     assert fitted.notes_[:4] == (
-        "1 row has no y, and took no part.",
+        "1 row has no y, and was left out.",
         "id was left out: nearly every row has its own value, as identifiers do.",
         "same was left out: it is the same in every row.",
         "blank was left out: it is empty.",

@@ -20,25 +20,39 @@ _TALLEST_INCHES = 100
 @reads_tables
 def compare(
     table: TablePath,
-    target: Annotated[str, typer.Option(metavar="COL", help="The number that was measured.")],
-    by: Annotated[str, typer.Option(metavar="COL", help="Which treatment each row got.")],
+    target: Annotated[
+        str, typer.Option(metavar="COL", help="The column of measured values to compare.")
+    ],
+    by: Annotated[
+        str, typer.Option(metavar="COL", help="The column that says which treatment each row got.")
+    ],
     reference: Annotated[
         str | None,
         typer.Option(
             metavar="LEVEL",
-            help="The treatment to compare with. By default a control, or the first.",
+            help=(
+                "The treatment to compare with. By default, one named like a control, or else "
+                "the first."
+            ),
         ),
     ] = None,
     groups: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="COLS", help="Pairs, blocks or clusters, outermost first: block,plot."
+            metavar="COLS",
+            help=(
+                "Columns that identify pairs, blocks or clusters, outermost first, as in "
+                "block,plot."
+            ),
         ),
     ] = None,
     ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Columns not to adjust for: a,b.")
+        list[str] | None,
+        typer.Option(metavar="COLS", help="Columns not to adjust for, separated by commas."),
     ] = None,
-    level: Annotated[float, typer.Option(metavar="P", help="The level of the intervals.")] = 0.95,
+    level: Annotated[
+        float, typer.Option(metavar="P", help="The confidence level of the intervals.")
+    ] = 0.95,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save a figure: PNG, SVG or PDF.")
     ] = None,
@@ -46,7 +60,7 @@ def compare(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Say whether one treatment is better than another, and by how much."""
+    """Estimate the differences between treatments, with intervals."""
     from occamkit.tables import open_table
     from occamkit.workflow import compare_treatments
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _CREDIT = (
-    "The Palmer penguins: 344 birds measured by Kristen Gorman and Palmer Station LTER,\n"
-    "published by Horst, Hill and Gorman (CC0). Every 30th is kept back as a new bird."
+    "The Palmer penguins: 344 birds measured by Kristen Gorman and Palmer Station "
+    "LTER,\npublished by Horst, Hill and Gorman (CC0). Every 30th is held out, to be predicted."
 )
 
 
@@ -27,7 +27,7 @@ def demo(
         Path, typer.Option(metavar="FOLDER", help="Where to put the tables, models and reports.")
     ] = Path("occamkit-demo"),
 ) -> None:
-    """Predict the body mass and the species of penguins."""
+    """Run an example: predict the body mass and species of penguins."""
     from occamkit.tables import append_columns, open_table, write_table
     from occamkit.workflow import TableModel
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def describe(model: ModelPath, as_json: Json = False) -> None:
-    """Say what a model needs, how good it is and what it is made of."""
+    """Print a model's scores, its inputs and its candidate models."""
     from occamkit.workflow import TableModel
 
     fitted = load_model(model)

@@ -33,7 +33,9 @@ def evaluate(
     positive: Positive = None,
     groups: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLS", help="Rows that agree in these are not independent."),
+        typer.Option(
+            metavar="COLS", help="Columns that identify related rows. The intervals allow for them."
+        ),
     ] = None,
     as_json: Json = False,
     *,
@@ -98,14 +100,14 @@ def _print_scores(
 
     about = fitted.target_.column.name, fitted.target_.column.unit, fitted.target_.has_errors
     log_score = (
-        f"Log score {scores['log_score']:.3f}, against {scores['baseline_log_score']:.3f} "
-        "from guessing. Higher is better."
+        f"Log score {scores['log_score']:.3f}, against {scores['baseline_log_score']:.3f} for a "
+        "baseline that ignores the inputs. Higher is better."
     )
     kinds = scores.get("checks", [])
     rows = f"{count(scores['rows'], 'row')} of {path}"
     rows += f", each with {kinds[0]['serves']}" if len(kinds) == 1 else ""
     _print_list(
-        f"Checked on {rows} (only new rows are a fair test):",
+        f"Tested on {rows} (only new rows are a fair test):",
         [*evaluation_sentences(scores, *about), log_score],
     )
     for kind in kinds if len(kinds) > 1 else ():
@@ -129,7 +131,7 @@ def _evaluate_policy(policy: "TablePolicy", raw: "RawTable", path: Path, *, as_j
     if as_json:
         print_json(value)
     else:
-        _print_list(f"Checked on {path}:", value_sentences(value))
+        _print_list(f"Tested on {path}:", value_sentences(value))
 
 
 def _print_list(title: str, sentences: list[str]) -> None:

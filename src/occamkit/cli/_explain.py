@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def explain(
     model: ModelPath, table: TableOrFolder, out: OutTable = None, *, reading: "ReadOptions"
 ) -> None:
-    """Add to a table what each input contributes to each row's prediction."""
+    """Show how much each input contributes to each row's prediction."""
     from occamkit.tables import append_columns, batches_with_images, write_batches
 
     fitted = load_table_model(model)

@@ -31,91 +31,152 @@ def fit(
     target: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="COL", help="The column to predict. Repeat it for several. A folder needs none."
+            metavar="COL",
+            help=(
+                "The column to predict. Repeat it for several targets. A folder of images needs "
+                "none."
+            ),
         ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="By default TABLE, ending in .occam.")
+        Path | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Where to save the model. By default, the table's name with .occam.",
+        ),
     ] = None,
     report: Annotated[
-        Path | None, typer.Option(metavar="HTML", help="By default MODEL, ending in .html.")
+        Path | None,
+        typer.Option(
+            metavar="HTML",
+            help="Where to write the report. By default, the model's name with .html.",
+        ),
     ] = None,
     task: Annotated[
         list[str] | None,
         target_option(
             "KIND",
-            "regression, classification, count, proportion or ordinal. By default, as the target "
-            "looks.",
+            "regression, classification, count, proportion or ordinal. By default, it is "
+            "inferred from the target's values.",
         ),
     ] = None,
     event: Annotated[
-        list[str] | None, target_option("COL", "1 where the event was seen, 0 if still running.")
+        list[str] | None,
+        target_option(
+            "COL",
+            "For lifetimes: the column that is 1 where the event was seen, and 0 where the unit "
+            "was still running.",
+        ),
     ] = None,
     detection_limit: Annotated[
-        list[str] | None, target_option("X", "The limit that cells such as ND lie below.")
+        list[str] | None,
+        target_option("X", "The detection limit. A target cell such as ND means a value below it."),
     ] = None,
     exposure: Annotated[
-        list[str] | None, target_option("COL", "The time or amount in which each count arose.")
+        list[str] | None,
+        target_option(
+            "COL", "For counts: the column of the time or amount in which each count arose."
+        ),
     ] = None,
     trials: Annotated[
-        list[str] | None, target_option("COL", "Out of how many the target counts successes.")
+        list[str] | None,
+        target_option("COL", "For counts of successes: the column with the number of trials."),
     ] = None,
     order: Annotated[
         list[str] | None, target_option("A,B,C", "The target's grades, from lowest to highest.")
     ] = None,
     weights: Annotated[
-        list[str] | None, target_option("COL", "Count each row as many times as this says.")
+        list[str] | None,
+        target_option("COL", "The column that says how many observations each row stands for."),
     ] = None,
     errors: Annotated[
-        list[str] | None, target_option("COL", "Each measurement's known standard deviation.")
+        list[str] | None,
+        target_option("COL", "The column with each measurement's known standard deviation."),
     ] = None,
     bounds: Annotated[
-        list[str] | None, target_option("LOW:HIGH", "The target's limits, such as 0:100 or 0:")
+        list[str] | None,
+        target_option(
+            "LOW:HIGH",
+            "The target's least and greatest possible values, such as 0:100. Either may be left "
+            "out.",
+        ),
     ] = None,
     failed: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="WORD", help="A target's cell holds this if the run failed. Repeatable."
+            metavar="WORD",
+            help="The word that stands in the target's cell if a run failed. Repeatable.",
         ),
     ] = None,
     ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Columns that are not inputs: a,b.")
+        list[str] | None,
+        typer.Option(metavar="COLS", help="Columns not to use as inputs, separated by commas."),
     ] = None,
     keep: Keep = None,
     groups: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLS", help="Rows that agree in these are one subject or batch."),
+        typer.Option(
+            metavar="COLS",
+            help=(
+                "Columns that identify related rows, such as a subject or batch. The model is also "
+                "tested on new groups."
+            ),
+        ),
     ] = None,
     time: Annotated[
         str | None,
-        typer.Option(metavar="COL", help="Forecast and check rows that are later in this."),
+        typer.Option(
+            metavar="COL",
+            help=(
+                "The column of dates or times to forecast along. The model is also tested on later "
+                "rows."
+            ),
+        ),
     ] = None,
     models: Annotated[
         list[str] | None,
         typer.Option(
             metavar="A,B",
-            help="Try only these, such as linear,gp. Alone, linear or logistic gives an equation.",
+            help=(
+                "Try only these candidate models, such as linear,gp. Alone, linear or logistic "
+                "gives an equation."
+            ),
         ),
     ] = None,
     backbone: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="The pretrained network for images: on Hugging Face, or a folder."
+            metavar="NAME",
+            help="The pretrained network for images: its name on Hugging Face, or a folder.",
         ),
     ] = None,
     effort: Annotated[
-        str, typer.Option(metavar="quick|normal|thorough", help="How much work to spend.")
+        str,
+        typer.Option(
+            metavar="quick|normal|thorough",
+            help="Trades speed against accuracy, mainly on large tables.",
+        ),
     ] = "normal",
     costs: Costs = None,
     refer_cost: ReferCost = None,
     positive: Positive = None,
     compare: Annotated[
-        bool, typer.Option(help="Beside an equation, fit the full model to show what it gives up.")
+        bool,
+        typer.Option(help="For an equation, also fit the full model and compare their accuracy."),
     ] = True,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides the held-out rows.")] = 0,
+    seed: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=0, help="The random seed, which decides the folds of cross-validation."
+        ),
+    ] = 0,
     jobs: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Processes to use. By default, as the job needs."),
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="The number of processes. By default, it depends on the size of the job.",
+        ),
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")
@@ -124,7 +185,7 @@ def fit(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Learn to predict a column; write a model and a report."""
+    """Fit a model that predicts a column, and write it with a report."""
     from occamkit.tables import open_with_images
     from occamkit.tables._images import CLASS_COLUMN
 

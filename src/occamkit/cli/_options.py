@@ -21,16 +21,19 @@ TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parq
 TableOrFolder = Annotated[
     Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet or xlsx; or a folder of images.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of words.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Keep = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="COLS", help="Columns that are inputs, though they look like identifiers."
+        metavar="COLS", help="Columns to use as inputs even though they look like identifiers."
     ),
 ]
 OutTable = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx. By default, print CSV."),
+    typer.Option(
+        metavar="FILE",
+        help="The file to write: CSV, TSV, Parquet or xlsx. By default, CSV is printed.",
+    ),
 ]
 Factors = Annotated[
     list[str] | None,
@@ -56,7 +59,11 @@ _READING_OPTIONS = {
     "date_order": (str | None, "dmy|mdy|ymd", "The order of day, month and year."),
     "missing": (list[str] | None, "TEXT", "Another spelling of a missing cell. Repeatable."),
     "header_line": (int | None, "N", "The line that holds the column names."),
-    "cells": (str | None, "A5:F40", "Where the table lies, with its names."),
+    "cells": (
+        str | None,
+        "A5:F40",
+        "The range of cells that holds the table, including its header.",
+    ),
 }
 
 

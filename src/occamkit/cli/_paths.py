@@ -38,8 +38,8 @@ def tell_if_kept(usual: Path, chosen: Path, what: str, option: str) -> None:
     """Say why a file did not get its usual name."""
     if chosen != usual:
         tell(
-            f"Note: {usual} is not an earlier {what}, so it was kept and this one is {chosen}. "
-            f"To choose the name, use {option}."
+            f"Note: {usual} exists and is not an earlier {what}, so it was kept and the new file "
+            f"is {chosen}. To choose the name, use {option}."
         )
 
 

@@ -34,7 +34,8 @@ def predict(
     table: TableOrFolder,
     out: OutTable = None,
     level: Annotated[
-        float, typer.Option(metavar="P", help="How often an interval should hold the truth.")
+        float,
+        typer.Option(metavar="P", help="The probability that a prediction interval should cover."),
     ] = 0.95,
     above: Annotated[
         list[str] | None, target_option("X", "Add the probability of a value or grade above this.")
@@ -45,7 +46,11 @@ def predict(
     costs: Costs = None,
     refer_cost: ReferCost = None,
     priors: Annotated[
-        list[str] | None, target_option("A=p,B=q", "The classes' shares among these rows.")
+        list[str] | None,
+        target_option(
+            "A=p,B=q",
+            "The classes' frequencies where the model is used, if they differ from training.",
+        ),
     ] = None,
     *,
     reading: "ReadOptions",

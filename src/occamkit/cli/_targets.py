@@ -20,10 +20,17 @@ def target_option(metavar: str, text: str) -> Any:
 
 Costs = Annotated[
     list[str] | None,
-    target_option("TABLE", "A row for each true class, a column for each decision."),
+    target_option(
+        "TABLE", "A table of costs, with a row for each true class and a column for each decision."
+    ),
 ]
-ReferCost = Annotated[list[str] | None, target_option("X", "The cost of leaving a row undecided.")]
-Positive = Annotated[list[str] | None, target_option("CLASS", "Of two classes, the one to detect.")]
+ReferCost = Annotated[
+    list[str] | None,
+    target_option("X", "The cost of referring a row to a person, instead of deciding it."),
+]
+Positive = Annotated[
+    list[str] | None, target_option("CLASS", "Of two classes, the one that counts as positive.")
+]
 
 
 def read_rule(
@@ -68,7 +75,7 @@ def by_target(
         except OccamError:
             raise
         except ValueError:
-            remedy = f"Before = must stand one of {listed(targets)}, and after it a number."
+            remedy = f"Write TARGET=NUMBER, where TARGET is one of {listed(targets)}."
             raise InputError(
                 f"--{option} cannot take {text!r}. {remedy if '=' in text else 'Give a number.'}"
             ) from None
@@ -83,5 +90,6 @@ def read_bounds(text: str) -> tuple[float, float]:
         if colon and (ends := (float(low or "-inf"), float(high or "inf")))[0] < ends[1]:
             return ends
     raise InputError(
-        f"--bounds must be a low and a higher number, as in 0:100 or 0: for no top, not {text!r}."
+        "--bounds must be a low and a higher number, as in 0:100 or 0: for no upper bound, not "
+        f"{text!r}."
     )

@@ -22,7 +22,7 @@ from occamkit.workflow.text import importance_sentence, in_words
 # A curve turns if it comes back by this share of its whole range, and by more than its band.
 _TURN = 0.15
 _DAYS_FOR_DATES = 30
-_FLAT = "no change that stands out from the band."
+_FLAT = "no change beyond the uncertainty band."
 
 
 def findings(insights: Insights, about: Mapping[str, Any], plots: ModelPlots) -> dict[str, Any]:
@@ -65,7 +65,9 @@ def effect_sentence(
 
     def gap(first: int, second: int) -> str:
         size = abs(change[first] - change[second])
-        return count(round(100 * size), "point") if classes else amount(float(f"{size:.2g}"), unit)
+        if classes:
+            return count(round(100 * size), "percentage point")
+        return amount(float(f"{size:.2g}"), unit)
 
     def at(index: int) -> str:
         if effect.kind == "category":
@@ -184,9 +186,9 @@ def _odd_verdict(insights: Insights, n_rows: int) -> str:
         return f"None of {among} is more surprising than chance explains."
     places = [row.place for row in insights.odd_rows[:3]]
     if not places:  # An equation's file keeps their number alone.
-        return f"Too surprising for chance: {insights.n_odd_rows:,} of {among}."
+        return f"More surprising than chance explains: {insights.n_odd_rows:,} of {among}."
     if insights.n_odd_rows == 1:
-        return f"One of {among} is too surprising for chance: {places[0]}."
+        return f"One of {among} is more surprising than chance explains: {places[0]}."
     lead = ", above all" if insights.n_odd_rows > len(places) else ":"
     odd = f"{insights.n_odd_rows:,} of {among}"
-    return f"{odd} are too surprising for chance{lead} {in_words(places)}."
+    return f"{odd} are more surprising than chance explains{lead} {in_words(places)}."

@@ -21,26 +21,31 @@ def quality_verdict(about: Mapping[str, Any]) -> str:
     """about : `TableModel.describe()`."""
     if checks := about.get("checks"):
         each = (
-            f"For {one['serves']} it is {_facts(one['evaluation'], about['unit'])}."
-            for one in checks
+            f"For {one['serves']}, {_facts(one['evaluation'], about['unit'])}." for one in checks
         )
         return " ".join(each)
     facts = _facts(about["evaluation"], about["unit"])
-    return f"{'It is' if about['beats_guessing'] else 'No better than guessing: it is'} {facts}."
+    return f"I{facts[1:]}." if about["beats_guessing"] else f"No better than guessing: {facts}."
 
 
 def _facts(scores: Mapping[str, Any], unit: str | None) -> str:
     if "concordance" in scores:
         facts = (
-            f"right about which of two rows has the greater value {percent(scores['concordance'])} "
-            "of the time, where guessing gets 50%"
+            f"it puts {percent(scores['concordance'])} of pairs of rows in the right order "
+            "(concordance), against 50% by chance"
         )
     elif "rmse" in scores:
         ours, theirs = amount(scores["rmse"], unit), amount(scores["baseline_rmse"], unit)
-        facts = f"typically off by {ours}, where guessing the average is off by {theirs}"
+        facts = (
+            f"its typical error (RMSE) is {ours}, against {theirs} for always predicting the "
+            "average"
+        )
     else:
         ours, theirs = percent(scores["accuracy"]), percent(scores["baseline_accuracy"])
-        facts = f"right {ours} of the time, where guessing the commonest class gets {theirs}"
+        facts = (
+            f"it is right {ours} of the time, against {theirs} for always predicting the most "
+            "common class"
+        )
     return facts
 
 
@@ -49,14 +54,16 @@ def intervals_verdict(coverage: Sequence[tuple[float, float]], rows: int, censor
     faults: dict[str, list[str]] = {}
     for level, achieved in coverage:
         if _is_real_gap(achieved - level, level * (1 - level), rows):
-            fault = "too narrow" if achieved < level else "wider than they need be"
+            fault = "too narrow" if achieved < level else "wider than necessary"
             faults.setdefault(fault, []).append(percent(level))
     if faults:
         clauses = (f"the {in_words(levels)} intervals were {f}" for f, levels in faults.items())
         return f"With care: {', and '.join(clauses)}."
     if rows - censored < _FEW_ROWS:
         return "Too few rows have a measured value to tell." if censored else _TOO_FEW
-    return "Yes, on average: the intervals held the observed value about as often as they state."
+    return (
+        "Yes, on average: the intervals contained the observed value about as often as they state."
+    )
 
 
 def probabilities_verdict(observed: Indices, probs: Array) -> str:
@@ -68,7 +75,7 @@ def probabilities_verdict(observed: Indices, probs: Array) -> str:
         f"and was right {percent(right)} of the time"
     )
     if _is_real_gap(right - stated, (sureness * (1 - sureness)).mean(), rows):
-        fault = "too sure of itself" if right < stated else "too cautious"
+        fault = "overconfident" if right < stated else "underconfident"
         return f"With care: the model is {fault}. It {facts}."
     return _TOO_FEW if rows < _FEW_ROWS else f"Yes, on the whole: the model {facts}."
 

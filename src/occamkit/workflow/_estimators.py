@@ -82,18 +82,38 @@ class _TableEstimator(BaseEstimator):
 
 
 class TableRegressor(Regressor, _TableEstimator):
-    """A `TableModel` of a number, for pipelines, searches and `sklearn.inspection`.
+    """`TableModel` for a numeric target, with scikit-learn's `fit(X, y)`.
 
     X is any dataframe or array, and may hold text, categories, dates and missing cells.
-    The parameters are those of `TableModel`, without `task`.
+
+    Parameters
+    ----------
+    models : name, estimator, or a list of them, optional
+        The candidates to try and combine. By default, those that suit the table.
+    effort : "quick", "normal" or "thorough"
+        Trades speed against accuracy, mainly on large tables.
+    random_state : int or numpy generator, optional
+        Decides the folds and any sampling.
+    n_jobs : int, optional
+        The number of processes; -1 for one per core. By default it depends on the job's size.
 
     Attributes
     ----------
     model_ : TableModel
         The fitted model, with its held-out scores, notes and insights.
+
+    Examples
+    --------
+    >>> from occamkit import TableRegressor
+    >>> X = {"dose": [0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0]}
+    >>> y = [5.4, 9.5, 15.3, 19.6, 25.2, 30.4, 34.5, 40.1]
+    >>> model = TableRegressor(models="linear").fit(X, y)
+    >>> model.predict({"dose": [2.2]}).round().tolist()
+    [22.0]
     """
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit, stack and cross-validate. Only the ratios of `sample_weight` matter."""
         inputs, name = self._training_inputs(X), getattr(y, "name", None)
         y = _checks.check_target(self, y, n_rows_of(inputs), np.float64)
         self.model_ = self._fit_model("regression", inputs, y, name, sample_weight)
@@ -111,10 +131,20 @@ class TableRegressor(Regressor, _TableEstimator):
 
 
 class TableClassifier(ProbabilityClassifier, _TableEstimator):
-    """A `TableModel` of a class, for pipelines, searches and `sklearn.inspection`.
+    """`TableModel` for class labels, with scikit-learn's `fit(X, y)`.
 
     X is any dataframe or array, and may hold text, categories, dates and missing cells.
-    The parameters are those of `TableModel`, without `task`.
+
+    Parameters
+    ----------
+    models : name, estimator, or a list of them, optional
+        The candidates to try and combine. By default, those that suit the table.
+    effort : "quick", "normal" or "thorough"
+        Trades speed against accuracy, mainly on large tables.
+    random_state : int or numpy generator, optional
+        Decides the folds and any sampling.
+    n_jobs : int, optional
+        The number of processes; -1 for one per core. By default it depends on the job's size.
 
     Attributes
     ----------
@@ -122,9 +152,19 @@ class TableClassifier(ProbabilityClassifier, _TableEstimator):
         The sorted labels, in their own type.
     model_ : TableModel
         The fitted model, with its held-out scores, notes and insights.
+
+    Examples
+    --------
+    >>> from occamkit import TableClassifier
+    >>> X = {"heat": [20, 25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 75]}
+    >>> y = ["ok"] * 5 + ["cracked", "ok"] + ["cracked"] * 5
+    >>> model = TableClassifier(models="logistic").fit(X, y)
+    >>> model.predict({"heat": [22, 72]}).tolist()
+    ['ok', 'cracked']
     """
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit, stack and cross-validate. Only the ratios of `sample_weight` matter."""
         inputs, name = self._training_inputs(X), getattr(y, "name", None)
         classes, codes = _checks.check_labels(self, y, n_rows_of(inputs))
         if len(classes) == 1:

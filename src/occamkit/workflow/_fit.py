@@ -25,8 +25,8 @@ from occamkit.workflow.targets._target import Lessons
 
 # The members that explain the model: the heaviest, until they have this much of the weight.
 _EXPLAINING_SHARE = 0.7
-_SAMPLED = "To bound time and memory, {name} learned from {rows:,} rows drawn at random."
-_NO_DRIFT = "No drift with {name} could be found, so these scores should hold for later rows too."
+_SAMPLED = "To limit time and memory, {name} was fitted to {rows:,} rows drawn at random."
+_NO_DRIFT = "No drift with {name} was detected, so these scores should hold for later rows too."
 # A forecast gets no warning up to this share of the table's span.
 _HORIZON = 1 / 3
 

@@ -67,8 +67,8 @@ class _Job(NamedTuple):
         if self.full is None:
             return self.plan.in_words()
         return (
-            f"{' '.join(self.plan.sentences())} Then, to show what that gives up (--no-compare "
-            f"skips this), {self.full.in_words()}"
+            f"{' '.join(self.plan.sentences())} The full model is then fitted for comparison "
+            f"(--no-compare skips this): {self.full.in_words()}"
         )
 
 
@@ -84,7 +84,10 @@ def _is_measured(model: "TableModel", raw: RawTable) -> bool:
 
 
 class TableModel(BaseEstimator):
-    """Fits several models to a table, stacks them by held-out score, and checks the stack.
+    """Predicts a column of a table from its other columns, with calibrated uncertainty.
+
+    It fits several candidate models, combines them with the weights that predict held-out rows
+    best, and cross-validates the result. Text, dates and missing cells need no preparation.
 
     With several targets, `predict`, `predict_dist`, `predict_proba` and `evaluate` return a dict
     by name. Any argument about a target, such as `task`, `positive` or `above`, may then be a dict
@@ -93,18 +96,20 @@ class TableModel(BaseEstimator):
     Parameters
     ----------
     task : "regression", "classification", "count", "proportion" or "ordinal", optional
-        By default it follows from the target column, and from the arguments of `fit`.
+        The kind of target. By default it is inferred from the column and the arguments of `fit`.
     models : name, estimator, or a list of them, optional
-        The candidates to try. By default, those that suit the table. Any scikit-learn estimator
-        is calibrated, stacked and checked like ours. "linear" or "logistic" alone gives an
-        equation.
+        The candidates to try, such as ["linear", "gp"]. By default, those that suit the table.
+        A scikit-learn estimator is calibrated, stacked and cross-validated like the others.
+        "linear" or "logistic" alone gives an equation.
     backbone : name on Hugging Face, or folder, optional
-        The pretrained network that sees a column of images. By default "facebook/dinov2-small".
+        The pretrained network for a column of images. By default "facebook/dinov2-small".
     effort : "quick", "normal" or "thorough"
+        Trades speed against accuracy, mainly on large tables.
     random_state : int or numpy generator, optional
+        Decides the folds and any sampling. The same table and seed give the same model.
     n_jobs : int, optional
-        How many processes fit the candidates; -1 for one a core. By default the size of the job
-        decides, or joblib's `parallel_config`, which can name a Dask cluster.
+        The number of processes that fit the candidates; -1 for one per core. By default it depends
+        on the size of the job, or on joblib's `parallel_config`, which can name a Dask cluster.
 
     Attributes
     ----------
@@ -113,20 +118,37 @@ class TableModel(BaseEstimator):
     by_target_ : dict of TableModel
         Each target's own model, if there are several; else None.
     task_ : str
+        The kind of target.
     classes_, class_prior_ : array
-        The classes and their shares in training; for classification only.
+        The classes and their frequencies in training; for classes and grades only.
     evaluation_ : dict
-        Held-out scores, with the keys that `evaluate` returns. `describe()["checks"]` has those
-        for new groups and later dates beside those for rows among the ones seen.
+        Cross-validated scores, with the keys that `evaluate` returns. For a table with groups or
+        dates, `describe()["checks"]` also has the scores for new groups and later dates.
     candidates_ : tuple of CandidateResult
+        Each candidate's name, weight and held-out log score.
     held_out_ : HeldOut
-        None in an equation that was loaded from a file.
+        The held-out predictions. None in an equation that was loaded from a file.
     insights_ : Insights
-        Which inputs matter, what they do, and which rows look wrong.
+        The inputs' importances and effects, and the rows that look wrong.
     plan_ : tuple of str
         What was fitted, and how often.
     notes_ : tuple of str
-        What was assumed, left out or worth a look.
+        What was assumed or left out, and any warnings about the table.
+
+    Examples
+    --------
+    >>> from occamkit import TableModel
+    >>> plants = {
+    ...     "water": [1, 2, 3, 4, 5, 6, 1, 2, 3, 4, 5, 6],
+    ...     "soil": ["clay"] * 6 + ["sand"] * 6,
+    ...     "height": [17.5, 18.4, 21.6, 22.5, 25.3, 26.7, 11.6, 14.7, 15.5, 18.4, 19.3, 22.5],
+    ... }
+    >>> model = TableModel(models="linear").fit(plants, target="height")
+    >>> new = model.predict_table({"water": [3.5], "soil": ["clay"]})
+    >>> new.columns
+    ['predicted', 'std', 'lower', 'upper', 'warning']
+    >>> round(new["predicted"][0])
+    22
     """
 
     by_target_: "dict[str, TableModel] | None" = None
@@ -179,34 +201,38 @@ class TableModel(BaseEstimator):
         progress: Progress | None = None,
         announce: Callable[[str], None] | None = None,
     ) -> Self:
-        """Learn to predict the column `target` of any dataframe from its other columns.
+        """Learn to predict the column `target` from the table's other columns.
 
-        target : one name or several. None is an input to another, and a row may lack some.
-        groups : each gets an effect of its own, and new ones a check of their own. A single column
-            is not an ordinary input; several define the groups together, and remain inputs.
-            By default, a column that looks like repeated specimens.
-        time : dates or numbers, by which later rows are forecast and checked. By default, a date.
-        ignore : columns that are not inputs.
-        keep : columns that are inputs, although they look like identifiers.
-        event : a column that is 1 where the event was seen, and 0 where the unit was still running.
-            Target cells such as <0.5 and >8064 are censored without it.
-        detection_limit : the limit that cells such as ND, and smaller numbers, lie below.
-        exposure : the column of the time or amount in which each count arose.
-        trials : the column that says out of how many the target counts successes.
+        table : a dataframe of any library, or a dict of columns.
+        target : the name of the column, or a list of names. No target is an input to another.
+        groups : columns that identify related rows, such as a subject. Each group gets a random
+            effect, and the model is also tested on new groups. A single column is not used as an
+            ordinary input; several define the groups together, and remain inputs. By default, a
+            column that looks like repeated specimens.
+        time : the column of dates or numbers to forecast along. The model is also tested on later
+            rows. By default, a column of dates.
+        ignore : columns not to use as inputs.
+        keep : columns to use as inputs even though they look like identifiers.
+        event : for lifetimes, a column that is 1 where the event was seen, and 0 where the unit
+            was still running. Target cells such as <0.5 and >8064 are censored without it.
+        detection_limit : target cells such as ND, and smaller numbers, mean a value below this.
+        exposure : for counts, the column of the time or amount in which each count arose.
+        trials : for counts of successes, the column with the number of trials.
         order : the target's grades, from lowest to highest.
-        weights : the column that says how many rows each one stands for.
+        weights : the column that says how many observations each row stands for.
         errors : the column of each measurement's known standard deviation. Target cells such as
             18.6 ± 0.3 need none. A new row without an error gets the true value's distribution.
-        bounds : the least and the greatest possible value, such as (0, 100) or (0, None).
-        failed : the word, or words, that a target's cell holds if the run failed. Predictions then
-            add `p_failed`. Among measurements, "failed" needs no mention.
-        costs, refer_cost : a rule to keep, as in `predict_table`.
-        positive : of two classes, the one to detect. By default the dearer to miss, or the second.
+        bounds : the target's least and greatest possible values, such as (0, 100) or (0, None).
+        failed : the word, or words, that stand in the target's cell if a run failed. Predictions
+            then add `p_failed`. In a column of numbers, "failed" is recognised by default.
+        costs, refer_cost : a decision rule to save in the model; see `predict_table`.
+        positive : of two classes, the one that counts as positive. By default the one that costs
+            more to miss, or else the second.
         sample_weight : how much each row counts in the fits and the stack; only the ratios matter.
-            The check counts every row once, and leaves out those of weight 0.
-        compare : beside an equation, fit the full model too, to show what the equation gives up.
-        progress : called with the fits done, the fits in all, and a label.
-        announce : called with the plan, in words, before the fits start.
+            Cross-validation counts every row once, and leaves out those of weight 0.
+        compare : for an equation, also fit the full model and compare their accuracy.
+        progress : called with the number of fits done, the number in all, and a label.
+        announce : called with a description of the planned work, before the fits start.
         """
         # This loads every family of models, which a prediction must not wait for.
         from occamkit.workflow.candidates._candidate import EFFORTS
@@ -372,9 +398,11 @@ class TableModel(BaseEstimator):
 
     @each_target()
     def predict_dist(self, table: Any) -> Predictive:
-        """Return each row's distribution of the target. Columns are found by name.
+        """Return each row's predictive distribution, with methods such as `interval` and `cdf`.
 
-        It warns if a row lies outside the training data; `predict_table` says which, and why.
+        It warns if an input is outside its training range; `predict_table` says in which rows.
+
+        table : the new rows. Inputs are found by name, and other columns are ignored.
         """
         cells, design = self._read(table)
         if outside := self.encoder_.outside(cells):
@@ -383,13 +411,13 @@ class TableModel(BaseEstimator):
 
     @each_target()
     def predict(self, table: Any) -> NDArray[Any]:
-        """Return each row's mean, or its most probable class."""
+        """Return the predicted mean, or the most probable class, for each row of `table`."""
         dist = self._predict(self._read(table)[1])
         return self.target_.point(dist)
 
     @each_target(among=_has_classes)
     def predict_proba(self, table: Any) -> Array:
-        """Return each row's probability of each of `classes_`."""
+        """Return the probabilities (rows, classes), in the order of `classes_`."""
         dist = self._predict(self._read(table)[1])
         if not isinstance(dist, Categorical):
             raise InputError("This model predicts a number, not a class. Use predict_dist.")
@@ -415,12 +443,14 @@ class TableModel(BaseEstimator):
         A count or a censored number also gets `median`, and a grade that and its interval.
         With several targets, all but `warning` begin with a target's name, as in `yield_lower`.
 
+        table : the new rows. Inputs are found by name, and other columns are ignored.
+        level : the probability that the interval from `lower` to `upper` should cover.
         above, below : add the probability of a value strictly above, or below, this number
             or grade.
         costs : a `LossMatrix`, a mapping {true class: {decision: cost}}, or a table of costs.
         refer_cost : decide "refer" where nothing else is expected to cost less.
             Each of these two replaces its part of a saved rule; infinity turns referral off.
-        priors : each class's share where the model is used, if that differs from training.
+        priors : each class's frequency where the model is used, if that differs from training.
         """
         if not 0 < level < 1:
             raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
@@ -449,7 +479,8 @@ class TableModel(BaseEstimator):
         baseline and the effects add up to `predicted`; for classes and grades, to its
         `probability`. With several targets, each column begins with a target's name.
 
-        progress : called with the rows done, the rows in all, and the target.
+        table : the rows to explain.
+        progress : called with the number of rows done, the number in all, and the target.
         """
         design = self._read(table)[1]
         return self.explainer_.table(design, progress)
@@ -467,10 +498,13 @@ class TableModel(BaseEstimator):
     ) -> dict[str, Any]:
         """Score the model and the baseline on the rows of a table that have a target.
 
-        If the table has the column of `weights` or of `errors`, the scores allow for it.
+        The keys are `rows` and `log_score`, with `rmse`, `crps` and `coverage` for a number, or
+        `accuracy` and `brier` for classes. Those of the baseline begin with `baseline_`.
 
-        costs, refer_cost, positive : each replaces that given to `fit`.
-        groups : columns in which rows that go together agree. The scores' intervals allow for it.
+        table : rows that the model was not fitted on. If they have the column that `fit` was given
+            as `weights` or `errors`, the scores allow for it.
+        costs, refer_cost, positive : each replaces the one given to `fit`.
+        groups : columns that identify related rows. The scores' intervals allow for them.
         """
         _checks.check_fitted(self)
         raw = self.encoder_.measured(as_raw_table(table))
@@ -483,7 +517,10 @@ class TableModel(BaseEstimator):
         rows = np.flatnonzero(~np.isnan(y) & (True if counts is None else counts > 0))
         counts = None if counts is None else counts[rows]
         if not len(rows):
-            raise InputError(f"No row of {raw.source} has a {self.target_.column.name} to check.")
+            raise InputError(
+                f"No row of {raw.source} has a {self.target_.column.name} to compare the "
+                "predictions with."
+            )
         units = read_groups(raw, groups, rows)
         design, y = self.encoder_.encode({k: v[rows] for k, v in cells.items()}), y[rows]
         design = self.target_.describe_rows(design, raw, rows)
@@ -524,7 +561,7 @@ class TableModel(BaseEstimator):
         return suggesting.suggest(self, **goal, **rows, random_state=random_state)
 
     def describe(self) -> dict[str, Any]:
-        """Return what the model is and how good it is, as plain values."""
+        """Return the inputs, scores, candidates and notes as a dict that JSON can hold."""
         _checks.check_fitted(self)
         if self.by_target_ is None:
             return describe_model(self)
@@ -537,7 +574,7 @@ class TableModel(BaseEstimator):
         }
 
     def summary(self) -> str:
-        """Return a short account of the model in plain words."""
+        """Return the text that `occamkit fit` prints: scores, important inputs and notes."""
         return summary_text(self.describe())
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:

@@ -129,8 +129,8 @@ def find_kept(raw: RawTable, keep: Names, excluded: Collection[str]) -> list[str
     kept = find_columns(raw, keep)
     if both := [name for name in kept if name in excluded]:
         raise InputError(
-            f"{both[0]!r} cannot be kept as an input, since another option makes it none. "
-            "Name it in only one."
+            f"{both[0]!r} cannot be kept as an input, since another option excludes it. Name it "
+            "in only one of them."
         )
     return kept
 
@@ -187,7 +187,10 @@ def read_training_data(
             f"{target_name!r} is the target, so it cannot be in groups, time or ignore."
         )
     if group_names and time_names:
-        raise InputError("Give groups or time, not both: each is a way to hold rows out.")
+        raise InputError(
+            "Give groups or time, not both: each decides how rows are held out in "
+            "cross-validation. The other is still detected automatically."
+        )
 
     # One column names the group, as a specimen's number does. Several describe it, so they stay.
     described = [target_name, *find_columns(raw, options.columns())]
@@ -213,7 +216,10 @@ def read_training_data(
         weights, weigher = read_weights(raw, count_column, y), repr(count_column.name)
     rows = np.flatnonzero(~np.isnan(y) & (True if weights is None else weights > 0))
     if len(rows) < MIN_ROWS:
-        raise InputError(f"{weigher} leaves {len(rows)} rows, and a check needs {MIN_ROWS}.")
+        raise InputError(
+            f"{weigher} leaves {len(rows)} rows with a weight above 0, and cross-validation needs "
+            f"at least {MIN_ROWS}. Give weight to more rows."
+        )
     if not np.ptp(y[rows]):
         raise InputError(
             f"{weigher} leaves one {'class' if target.n_classes else 'value'} of "
@@ -318,11 +324,13 @@ def _counted(data: TrainingData, column: Column) -> TrainingData:
     counts, data = data.weights, replace(data, count_column=column)
     if data.n_rows < MIN_ROWS:
         raise InputError(
-            f"{column.name!r} adds up to {counts.sum():.3g}, but a weight is the number of rows "
-            "that one stands for. If these are shares, multiply them by the size of the sample."
+            f"{column.name!r} adds up to {counts.sum():.3g}, but a weight is the number of "
+            "observations that its row stands for. If these are shares, multiply them by the "
+            "size of the sample."
         )
     text = (
-        f"Each row counts {column.name} times, so {len(counts):,} rows stand for {data.n_rows:,}."
+        f"{column.name} gives the number of observations in each row, so {len(counts):,} rows "
+        f"stand for {data.n_rows:,}."
     )
     data = replace(data, notes=(Note("weights", text), *data.notes))
     if (settings := frequency_settings(data.design.coded, data.y)) is None:
@@ -350,8 +358,8 @@ def _counted(data: TrainingData, column: Column) -> TrainingData:
 def _hint_at_groups(column: Column, cells: pl.Series) -> Note:
     name = column.name
     text = (
-        f"{name} has {cells.drop_nulls().n_unique():,} values in {len(cells):,} rows. "
-        f"If you will predict for a new {name}, the scores may be too good: use"
+        f"{name} has {cells.drop_nulls().n_unique():,} values in {len(cells):,} rows. If you will "
+        f"predict for a new {name}, the scores may be too good. To test on new ones, use"
     )
     return Note("groups", text, "warning", option=("groups", name), columns=(name,))
 
@@ -360,9 +368,16 @@ def _notes_on_target(target: Target, n_rows: float, n_missing: int) -> list[Note
     notes = []
     if n_missing:
         rows = "1 row has" if n_missing == 1 else f"{n_missing:,} rows have"
-        notes.append(Note("no-target", f"{rows} no {target.needed}, and took no part."))
+        notes.append(
+            Note(
+                "no-target",
+                f"{rows} no {target.needed}, and {'was' if n_missing == 1 else 'were'} left out.",
+            )
+        )
     if n_rows < _FEW_ROWS:
-        notes.append(Note("few-rows", f"With only {n_rows:.0f} rows, the check itself is rough."))
+        notes.append(
+            Note("few-rows", f"With only {n_rows:.0f} rows, the scores themselves are uncertain.")
+        )
     return notes
 
 

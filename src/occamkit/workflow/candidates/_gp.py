@@ -41,9 +41,14 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
 
     matern = partial(Recipe, SMOOTH, usual)
     yield (plain := gp("gp", "", matern(3.5), loose, strong))
-    yield gp("gp-sum", " with a trend and detail", Recipe((_TREND, _DETAIL), usual, 3.0), loose)
+    yield gp(
+        "gp-sum",
+        " with a smooth trend and local detail",
+        Recipe((_TREND, _DETAIL), usual, 3.0),
+        loose,
+    )
     steps = Recipe(EVERY_SCALE, usual, varying_noise=not (classes or wide))
-    yield gp("gp-steps", " with a trend, detail and steps", steps, True, mild)
+    yield gp("gp-steps", " with a smooth trend, local detail and steps", steps, True, mild)
     if not classes:
         robust = Recipe(tuple(replace(term, evened=True) for term in EVERY_SCALE), StudentNoise())
         # If many targets tie, it would take all the others for outliers.
@@ -53,7 +58,7 @@ def candidates(problem: Problem) -> Iterator[Candidate]:
     briefly = partial(Recipe, relevance_sd=1.2, steps=8)
     yield gp("gp-tree", " with a tree-like kernel", briefly((_TREE,)), classes and n <= _TREE_ROWS)
     pairs = briefly(EFFECTS_AND_PAIRS)
-    yield gp("gp-pairs", " with steps, effects and their pairs", pairs, classes and small)
+    yield gp("gp-pairs", " with steps, main effects and interactions", pairs, classes and small)
     yield gp("gp-shared", " with one length scale", matern(0.0), False)
     if n_numbers > 1:
         suits = small and n_numbers >= _NUMBERS_TO_ROTATE

@@ -43,9 +43,11 @@ def candidates(problem: Problem, family: Family) -> Iterator[Candidate]:
 
     recipe, gp = partial(LatentRecipe, family=family), partial(_gp.candidate, problem)
     yield gp("gp", "", recipe(_gp.SMOOTH), n <= MANY_ROWS)
-    yield gp("gp-steps", " with a trend, detail and steps", recipe(_gp.EVERY_SCALE), True)
+    yield gp(
+        "gp-steps", " with a smooth trend, local detail and steps", recipe(_gp.EVERY_SCALE), True
+    )
     pairs = recipe(_gp.EFFECTS_AND_PAIRS, relevance_sd=1.2, steps=8)
-    yield gp("gp-pairs", " with steps, effects and their pairs", pairs, n <= MANY_ROWS)
+    yield gp("gp-pairs", " with steps, main effects and interactions", pairs, n <= MANY_ROWS)
 
     table = {"levels": problem.levels, "seed": problem.seed, "effort": work}
     yield Candidate(

@@ -25,7 +25,9 @@ def users_candidate(estimator: Any, problem: Problem) -> Candidate:
     if classifies != bool(problem.n_classes):
         target = "holds classes" if problem.n_classes else "is a number"
         gives = "scores classes" if classifies else "gives no scores for classes"
-        raise InputError(f"The target {target}, but {name} {gives}. Give another model, or task.")
+        raise InputError(
+            f"The target {target}, but {name} {gives}. Choose another model, or set task."
+        )
     fit = partial(UsersModel.fit, estimator, classes=classifies)
     return Candidate(name, f"Your own {name}", fit, view="plain", seconds_a_row=1e-4)
 

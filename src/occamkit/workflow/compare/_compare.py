@@ -42,16 +42,29 @@ def compare_treatments(
 ) -> TreatmentComparison:
     """Estimate how much each treatment's mean differs from a reference's, with an interval.
 
+    It fits a linear mixed model, so the intervals allow for pairs, blocks and clusters.
+
     table : a dataframe of any library, or a dict of columns. Columns that are not named below are
-        covariates, unless they look like identifiers or groups.
-    target : the number that was measured.
+        adjusted for as covariates, unless they look like identifiers or groups.
+    target : the column of measured values.
     by : the column that says which treatment each row got.
-    groups : columns whose rows belong together, such as pairs or blocks, outermost first.
+    groups : columns that identify pairs, blocks or clusters, outermost first.
         `["block", "plot"]` is a random effect for each block, and one for each plot within it.
     reference : the value of `by` to compare with. By default one named like a control, or else the
         first in order.
-    ignore : columns to leave out, such as any that the treatment could have changed.
-    level : the share of such intervals that hold the truth.
+    ignore : columns not to adjust for, such as any that the treatment could have changed.
+    level : the confidence level of the intervals.
+
+    >>> from occamkit import compare_treatments
+    >>> trial = {
+    ...     "patient": [1, 2, 3, 4, 5] * 2,
+    ...     "drug": ["placebo"] * 5 + ["active"] * 5,
+    ...     "sleep": [6.1, 7.4, 5.2, 6.8, 7.9, 7.0, 8.6, 5.9, 8.2, 8.7],
+    ... }
+    >>> found = compare_treatments(trial, "sleep", by="drug", groups="patient")
+    >>> gain = found.differences[0]
+    >>> print(f"{gain.level}: {gain.estimate:.2f} ({gain.lower:.2f} to {gain.upper:.2f})")
+    active: 1.00 (0.64 to 1.36)
     """
     if not (isinstance(level, Real) and 0 < level < 1):
         raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
@@ -114,9 +127,9 @@ def _check_scatter(trial: Trial, y: Array) -> None:
     if not has_scatter(trial.design, y, [one.codes for one in trial.groups]):
         causes = [trial.by, *trial.covariates, *(one.name for one in trial.groups)]
         raise InputError(
-            f"{quoted(trial.target.name)} has no scatter to make an interval from: it follows "
-            f"exactly from {listed(dict.fromkeys(causes))}. Give each measurement once, as it was "
-            f"made, and name in {spell_option('ignore')} any column computed from it."
+            f"{quoted(trial.target.name)} has no scatter from which to estimate an interval: it "
+            f"follows exactly from {listed(dict.fromkeys(causes))}. Give each measurement once, "
+            f"as it was made, and name in {spell_option('ignore')} any column computed from it."
         )
 
 
@@ -132,8 +145,9 @@ def _check_replication(trial: Trial, fit: TreatmentModel, standard_errors: Array
             )
         raise InputError(
             f"There are too few groups of {quoted(name)} to tell the effect of {quoted(trial.by)} "
-            "from the differences between them, so no interval can be given. Each treatment needs "
-            "to be repeated in several groups, beyond those that covariates set apart."
+            "from the differences between them, so no interval can be given. Repeat each "
+            "treatment in more groups, or adjust for fewer covariates that are constant within a "
+            "group."
         )
 
 
@@ -142,15 +156,22 @@ def _notes_on_fit(trial: Trial, fit: TreatmentModel) -> Iterator[Note]:
     for name, codes in trial.groups:
         size = codes.max() + 1
         if size == len(codes) > outer:
-            yield Note("single-rows", f"Each group of {name} has one row, so it changed nothing.")
+            yield Note(
+                "single-rows",
+                f"Each group of {name} has one row, so grouping by it changed nothing.",
+            )
         outer = size
     if len(trial.levels) > MOST_SEPARATE_VARIANCES:
         text = (
-            f"With more than {MOST_SEPARATE_VARIANCES} treatments, all are taken to scatter alike. "
-            "If some scatter more, their intervals are too narrow: compare them on their own."
+            f"With more than {MOST_SEPARATE_VARIANCES} treatments, all are assumed to have the "
+            "same variance. If some vary more, their intervals are too narrow: compare them on "
+            "their own."
         )
         yield Note("pooled", text)
     counts = np.bincount(trial.treatments)
     if single := [level for level, rows in zip(trial.levels, counts, strict=True) if rows == 1]:
-        text = f"With one row each, the scatter of {listed(single)} was taken from the others."
+        text = (
+            f"With one row each, the variance of {listed(single)} was estimated from the other "
+            "treatments."
+        )
         yield Note("unreplicated", text, quotes_data=True)

@@ -63,8 +63,8 @@ def adjust(by: str, treatments: Indices, covariates: Sequence[Covariate]) -> Adj
         rest = _beyond(new, np.column_stack([treated, within]))
         if rest.shape[1] < new.shape[1] and len(sizes) + kept.shape[1] + new.shape[1] <= len(marks):
             text = (
-                f"{name} was left out, since it changes with {by} and the rows cannot tell their "
-                f"effects apart. Any effect of {name} is part of the differences."
+                f"{name} was left out, since it is confounded with {by}: their effects cannot be "
+                f"separated. The differences include any effect of {name}."
             )
             notes.append(Note("confounded", text, "warning", columns=(name,)))
             continue
@@ -72,8 +72,8 @@ def adjust(by: str, treatments: Indices, covariates: Sequence[Covariate]) -> Adj
         names.append(name)
         if block.shape[1] == 1 and _follows(treated, block[:, 0]):
             text = (
-                f"{name} differs by {by} far beyond chance, and the differences are at equal "
-                f"{name}. If {by} can change it, that hides part of the effect: use"
+                f"{name} differs by {by} far beyond chance, and the differences are adjusted for "
+                f"it. If {by} can change {name}, that hides part of the effect. In that case, use"
             )
             notes.append(Note("unlike", text, "warning", option=("ignore", name), columns=(name,)))
     return Adjustment(np.column_stack([marks, kept]), tuple(names), notes)

@@ -32,8 +32,8 @@ def read_outcome(raw: RawTable, name: str) -> tuple[Column, Array]:
         )
     if n_values == 2:
         raise InputError(
-            f"The target {quoted(name)} has only two values, and an interval for a mean would be "
-            f"wrong for yes and no. {_INSTEAD} and {spell_option('models', 'logistic')}, which "
+            f"The target {quoted(name)} has only two values, and these intervals are not valid "
+            f"for a yes-or-no outcome. {_INSTEAD} and {spell_option('models', 'logistic')}, which "
             "gives odds ratios."
         )
     if column.kind != "number":

@@ -59,7 +59,7 @@ class TreatmentComparison:
 
     differences : of each other treatment from the reference.
     means : of each treatment, the reference first.
-    level : the share of such intervals that hold the truth.
+    level : the confidence level of the intervals.
     groups : the random effects, outermost first.
     noise_variance : of a row about its group; None if each treatment has its own.
     varying_effect : whether the model lets the treatments' effects vary between groups.

@@ -158,7 +158,7 @@ def _find_groups(
             blocks.append((column, cells))
         elif len(wider) > len(groups):
             text = (
-                f"Rows with the same {name} were taken for a group, such as a pair or a block. "
+                f"Rows with the same {name} were treated as a group, such as a pair or a block. "
                 "If they have nothing in common, use"
             )
             groups = wider
@@ -183,6 +183,6 @@ def _usable(columns: Columns) -> tuple[Columns, list[Note]]:
 
 
 def _on_lost_rows(n_lost: int, lacking: str, option: tuple[str, ...] = ()) -> list[Note]:
-    text = f"{count(n_lost, 'row')} without {lacking} took no part."
-    text += " To do without that column instead, use" * bool(option)
+    text = f"{count(n_lost, 'row')} without {lacking} {'was' if n_lost == 1 else 'were'} left out."
+    text += " To leave out that column instead, use" * bool(option)
     return [Note("incomplete", text, option=option, columns=option[1:])] * bool(n_lost)

@@ -18,7 +18,7 @@ _MOST_SENTENCES, _WIDTH = 6, 88
 def comparison_text(found: "TreatmentComparison") -> str:
     sections = {
         "The intervals:": _assumptions(found),
-        "Worth a look:": [*found.warnings, *(n for n in found.notes if n not in found.warnings)],
+        "Notes:": [*found.warnings, *(n for n in found.notes if n not in found.warnings)],
     }
     parts = [
         "\n".join(textwrap.fill(one, _WIDTH, break_on_hyphens=False) for one in _verdicts(found)),
@@ -79,7 +79,7 @@ def _table(found: "TreatmentComparison") -> str:
 
 def _assumptions(found: "TreatmentComparison") -> list[str]:
     sentences = [
-        f"They take the {count(len(found.observed), 'row')} as independent. If some belong "
+        f"They treat the {count(len(found.observed), 'row')} as independent. If some belong "
         f"together, as pairs, blocks or repeats do, name that column in {spell_option('groups')}."
     ]
     if found.groups:
@@ -91,7 +91,7 @@ def _assumptions(found: "TreatmentComparison") -> list[str]:
             "average, and repeats within a group count for less."
         )
     if found.noise_variance is None:
-        sentences.append(f"They let each {found.by} have its own scatter.")
+        sentences.append(f"They let each {found.by} have its own variance.")
     if found.covariates:
         sentences.append(
             f"They are adjusted for {in_words(found.covariates)}. Name in "
@@ -103,7 +103,8 @@ def _assumptions(found: "TreatmentComparison") -> list[str]:
         joint = math.ceil(round((1 - miss) * 10**decimals, 6)) / 10**decimals
         sentences.append(
             f"Each is a {_share(found.level)} interval on its own. To be as sure of "
-            f"{'both' if n == 2 else f'all {n:,}'} at once, set the level to {joint:.10g}."
+            f"{'both' if n == 2 else f'all {n:,}'} at once (Bonferroni), set the level to "
+            f"{joint:.10g}."
         )
     return sentences
 

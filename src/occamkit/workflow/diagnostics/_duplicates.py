@@ -38,8 +38,8 @@ def notes_on_duplicates(
     rows = "1 row is an exact copy" if n_copies == 1 else f"{n_copies:,} rows are exact copies"
     note = (
         f"{rows} of an earlier row, {target_name} included: {place(row)} repeats "
-        f"{place(int(first[which[row]]))}. Copies are kept, but are no new evidence: remove any "
-        "that were entered twice."
+        f"{place(int(first[which[row]]))}. The copies were kept, but add no information. Remove "
+        "any that were entered twice."
     )
     if n_replicates:
         note += (

@@ -62,23 +62,26 @@ def find_far_values(
         value, low, high = (
             as_text(column, x) for x in (values[row], np.nanmin(rest), np.nanmax(rest))
         )
-        others = f" ({far.sum():,} cells are so far out)" * bool(far.sum() > 1)
+        others = f" ({far.sum():,} cells are this extreme)" * bool(far.sum() > 1)
         text = f"{name} is {value} at {place(row)}{others}, but otherwise {low} to {high}. "
         distinct, counts = np.unique(values[far], return_counts=True)
         slips = sorted({*found.slips, *np.flatnonzero(far).tolist()})
         few = counts.max() == 1 and len(slips) <= max(_MOST_LEFT_OUT * len(far), 2)
         if y is None and is_code.any():
             raise TableError(
-                f"{text}That looks like a code for no value: read the table with "
+                f"{text}That looks like a code for a missing value: read the table with "
                 f"{spell_option('missing', value)}, or correct those cells."
             )
         if y is None or (not n_classes and _stands_out(y[far], y[~far])):
-            code, fate = "far-value", "If that is a slip, correct it, or read the table with"
+            code, fate = "far-value", "If that is a mistake, correct it, or read the table with"
         elif few and len(np.unique(np.delete(y, slips))) >= (n_classes or 2):
-            code, fate = "far-row", "Such a row took no part: correct it, or read the table with"
+            code, fate = (
+                "far-row",
+                "Any row with such a value was left out. Correct it, or read the table with",
+            )
             found.slips[:] = slips
         else:
-            code, fate = "far-code", "It was taken for missing, as if read with"
+            code, fate = "far-code", "It was treated as missing, as if the table were read with"
             found.cells[name] = blank_out(cells, pl.Series(far))
             found.codes[name] = tuple(distinct[counts > 1].tolist())
         note = Note(code, text + fate, quotes_data=True, option=("missing", value), columns=(name,))

@@ -18,7 +18,10 @@ def notes_on_labels(features: Iterable[Feature]) -> Iterator[Note]:
             continue
         name = feature.column.name
         if len(feature.column.levels) > MAX_LEVELS:
-            text = f"{name} has over {MAX_LEVELS} levels, so the rarer ones count as new levels."
+            text = (
+                f"{name} has over {MAX_LEVELS} levels, so the rarer ones are treated as new "
+                "levels, with no effect of their own."
+            )
             yield Note("many-levels", text, columns=(name,))
         elif singles := _single_labels(feature):
             more = f" and {len(singles) - _MOST_SHOWN} more" * (len(singles) > _MOST_SHOWN)

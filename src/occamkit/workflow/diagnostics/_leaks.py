@@ -42,8 +42,8 @@ def notes_on_leaks(
     return [
         Note(
             "leak",
-            f"{how}. Will {'these' if len(names) > 1 else 'that'} be known before {name} is? "
-            "If not, the scores are too good: use",
+            f"{how}. Will {'these' if len(names) > 1 else 'that'} be known before {name} is? If "
+            "not, this is a leak, and the scores are too good. In that case, use",
             "warning",
             option=("ignore", *names),
             columns=tuple(names) if len(names) == 1 else (),
@@ -66,13 +66,13 @@ class _Judge:
         if feature.n_missing and known.any() and not known.all():
             gaps = 1.0 * ~known
             if self._decides(self.y, gaps) if self.classes else self._bins(gaps, self.y):
-                return "whether {x} is missing all but gives {y} away"
+                return "whether {x} is missing almost determines {y}"
         if feature.column.kind in ("date", "image") or len(y) < max(_LEAST_ROWS, len(x) / 4):
             return None
         x = x[known]
         if self.classes:
             if self._decides(x, y) or (not is_label and self._cuts(y, x) is not None):
-                return "{x} alone all but gives the class of {y}"
+                return "{x} alone almost determines the class of {y}"
             return None
         if not is_label:
             own, ranks = _ranks(x), self.ranks if known.all() else _ranks(y)

@@ -296,7 +296,9 @@ class Encoder:
                 reasons.setdefault(row, []).append(absent if missing[i, row] else messages[i])
             for each in reasons.values():
                 if len(each) > _MOST_REASONS + 1:
-                    each[_MOST_REASONS:] = [f"and so for {len(each) - _MOST_REASONS:,} more inputs"]
+                    each[_MOST_REASONS:] = [
+                        f"likewise for {len(each) - _MOST_REASONS:,} more inputs"
+                    ]
             for row, message in self.implausible(values, doubtful).items():
                 reasons.setdefault(row, []).append(message)
             texts += ["; ".join(reasons.get(row, ())) or None for row in range(missing.shape[1])]

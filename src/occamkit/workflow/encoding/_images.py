@@ -138,7 +138,7 @@ class ImageFeature:
         return values > 1, f"{self.column.name} is unlike any training image"
 
     def reading(self) -> str:
-        return f"as {self.embedder.backbone.name} sees them"
+        return f"as features from {self.embedder.backbone.name}"
 
     def _project(self, vectors: NDArray[Any]) -> Array:
         centred = (vectors - self.mean) / self.unit
@@ -178,7 +178,14 @@ class ImageReader:
         inputs = {name: one for name, one in found.items() if isinstance(one, ImageInput)}
         notes = [one for one in found.values() if isinstance(one, Note)]
         if not inputs and (self.backbone is not None or raw.is_folder):
-            raise InputError(" ".join(["No input has images for a backbone.", *map(str, notes)]))
+            raise InputError(
+                " ".join(
+                    [
+                        "There is nothing for a backbone to read: no input holds images.",
+                        *map(str, notes),
+                    ]
+                )
+            )
         return inputs, notes
 
     def _learn(self, raw: RawTable, name: str) -> ImageInput | Note:
@@ -188,7 +195,7 @@ class ImageReader:
                 "only a table that is named to a command, or given to open_with_images, opens files"
             )
         elif not any(_is_file(raw.image_folder / cell.strip()) for cell in first):
-            why = "the files were not found. Paths start from the table's folder"
+            why = "the files were not found. Paths are relative to the table's folder"
         else:
             check_networks(f"Unless it is ignored, the column of images {quoted(name)}")
             from occamkit.nn.images._embedder import Embedder
@@ -228,7 +235,7 @@ def _paths(raw: RawTable, name: str) -> list[Path | None]:
         elif _is_file(path := raw.image_folder / cell.strip()):
             paths.append(path)
         else:
-            problem = "which is no image file. Paths start from the table's folder."
+            problem = "which is not an image file. Paths are relative to the table's folder."
             raise raw.cell_error(name, row, problem)
     return paths
 

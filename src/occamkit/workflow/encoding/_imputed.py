@@ -34,8 +34,8 @@ def without_imputed(raw: RawTable, keep: Collection[str]) -> tuple[RawTable, lis
     for std, name in found.items():
         cells[name] = blank_out(cells[name], plain_numbers(cells.pop(std)).is_not_null())
     text = (
-        f"Cells of {listed(found.values())} were filled by impute, so they were taken for missing, "
-        "and their standard deviations left out. If they were measured, use"
+        f"Cells of {listed(found.values())} were filled by impute, so they were treated as "
+        "missing, and their standard deviations left out. If they were measured, use"
     )
     note = Note("imputed", text, option=("keep", *list(found)[:8]))
     return replace(raw, cells=pl.DataFrame(cells)), [note]

@@ -92,9 +92,15 @@ class Bounds:
     def note(self, target: str, *, stated: bool = False) -> Note:
         sides = (("below", self.low), ("above", self.high))
         ends = " or ".join(f"{side} {end:g}" for side, end in sides if np.isfinite(end))
-        text = f"{target} is never {ends}, so the predictions keep to that."
+        text = f"{target} is never {ends}, so the predictions stay in that range."
         return Note(
-            "bounds", text if stated else f"{text} If it can be, distrust those near the end."
+            "bounds",
+            text
+            if stated
+            else (
+                f"{text} This was inferred from the training rows. If it is wrong, give the true "
+                "bounds when you fit."
+            ),
         )
 
     def on_ends(self, base: Predictive, warp: Warp | None) -> list[tuple[Predictive, Array]]:

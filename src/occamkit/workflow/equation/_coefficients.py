@@ -31,7 +31,7 @@ from occamkit.workflow.targets._number import NumberTarget
 _ROUNDING = 1e-3
 _SEPARATED = Note(
     "separated",
-    "some inputs part the classes perfectly, so with a flat prior their odds ratios have no "
+    "some inputs separate the classes perfectly, so with a flat prior their odds ratios have no "
     "finite value, and the sizes shown mean nothing. Use",
     "warning",
     option=("models", "logistic"),
@@ -100,6 +100,7 @@ def read_equation(model: Any, data: TrainingData, positive: str | None) -> dict[
         "target": data.target.column.name,
         "prior": "flat" if is_flat else "evidence",
         "groups": None if data.groups is None else int(data.groups.max()) + 1,
+        "is_in_time": data.times is not None,
         "reveals_rows": reveals_rows(data, span),
         "is_bounded": isinstance(data.target, NumberTarget) and data.target.bounds is not None,
         "reference_class": classes[0],

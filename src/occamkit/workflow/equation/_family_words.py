@@ -32,7 +32,10 @@ def family_lines(family: Facts, target: str, z: str) -> list[str]:
 def family_notes(family: Facts, target: str) -> list[str]:
     name, dispersion = family["name"], family.get("dispersion", 0)
     if "cuts" in family:
-        shape = "Each odds ratio is taken to hold at every cut between grades (proportional odds)."
+        shape = (
+            "Each odds ratio is assumed to be the same at every boundary between grades "
+            "(proportional odds)."
+        )
     elif name == "Weibull":
         shape = f"{target} is Weibull, with a shape of {amount(1 / family['scale'])}."
     elif "scale" in family:
@@ -45,8 +48,9 @@ def family_notes(family: Facts, target: str) -> list[str]:
         shape = f"{target} is {name}, with an overdispersion of {amount(dispersion)}."
     return [
         shape if "cuts" in family else f"At given inputs, {shape}",
-        "predict also allows for the doubt in the coefficients, and takes the spread from unseen "
-        "rows. Its values therefore differ from the equation's, most where the rows say least.",
+        "predict also allows for the uncertainty of the coefficients, and estimates the spread "
+        "from held-out rows. Its values therefore differ from the equation's, most of all where "
+        "there are few data.",
     ]
 
 

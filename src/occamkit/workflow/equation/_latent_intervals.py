@@ -11,7 +11,13 @@ from occamkit.inference.families import Censored
 from occamkit.linear.columns._span import Span
 from occamkit.workflow._training_data import TrainingData
 from occamkit.workflow.ensemble._latent import outcomes_of
-from occamkit.workflow.equation._uncertainty import MOST_BLOCKS, WEAK_PRIOR, Intervals, row_weights
+from occamkit.workflow.equation._uncertainty import (
+    MOST_BLOCKS,
+    WEAK_PRIOR,
+    Intervals,
+    dependent_units,
+    row_weights,
+)
 
 # So many groups get an intercept each, in the fit that bounds a variance from below.
 _MOST_INTERCEPTS = 100
@@ -57,7 +63,7 @@ def latent_intervals(
         (means, variances), df = latent_coefficients(model, directions), math.inf
 
     # Unless weights count copies, a heavy row is still one row, and so a group of its own.
-    units = data.groups
+    units = dependent_units(data)
     if units is None and data.counts is None and np.ptp(weights):
         units = np.arange(len(X))
     if units is not None:

@@ -23,6 +23,7 @@ from occamkit.workflow.equation._terms import Term
 # The weak prior's standard deviation for an encoded column, in log odds or spreads of the target.
 WEAK_PRIOR = 4.0
 MOST_BLOCKS = 30
+_PERIODS = 10
 _RIDGE = 1e-10
 
 
@@ -151,13 +152,21 @@ def intervals(
 
     means = peak.weights @ steps.T + level * constant.T
     variances = noise * np.sum((steps @ peak.spread()) ** 2, axis=2)
-    if data.groups is not None:
-        shifts = peak.shifts(data.groups % MOST_BLOCKS) @ steps.T
+    if (units := dependent_units(data)) is not None:
+        shifts = peak.shifts(units % MOST_BLOCKS) @ steps.T
         df = min(df, len(shifts) - 1)
         variances = np.maximum(variances, (len(shifts) - 1) * np.mean(shifts**2, axis=0))
     variances += unit * unfixed
     reaches = stats.t.ppf(0.975, df) * np.sqrt(variances)
     return Intervals(means - reaches, means + reaches)
+
+
+def dependent_units(data: TrainingData) -> Indices | None:
+    """Number the rows whose errors may go together: a group, or one of a few periods of time."""
+    if data.times is None:
+        return data.groups
+    n_times = int(data.times.max()) + 1
+    return data.times * min(_PERIODS, n_times) // n_times
 
 
 def is_separated(flat: Any, data: TrainingData) -> bool:

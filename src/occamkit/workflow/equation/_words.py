@@ -72,15 +72,25 @@ def equation_notes(equation: Facts) -> list[str]:
     if codes := listing("missing_codes", "="):
         notes.append(f"These count as missing: {codes}.")
     if averages := [term["label"] for term in terms if not term["estimated"]]:
-        notes.append(f"These are averages of other terms, not findings: {'; '.join(averages)}.")
+        notes.append(
+            "These terms are averages of other terms, not estimates of their own: "
+            f"{'; '.join(averages)}."
+        )
     if equation.get("is_bounded"):
         notes.append("Near a bound, predictions differ from the equation, which can cross it.")
     if any(term["lower"] is None for term in terms):
-        notes.append("A term without an interval cannot be told apart from others in these rows.")
+        notes.append(
+            "A term without an interval is collinear with other terms, so these rows cannot "
+            "estimate it."
+        )
     if family := equation.get("family"):
         notes += family_notes(family, equation["target"])
     if "estimate" in terms[0]:
-        fitted = "by least squares" if equation["prior"] == "flat" else "under the evidence's prior"
+        fitted = (
+            "by least squares"
+            if equation["prior"] == "flat"
+            else "with a prior that shrinks its coefficients"
+        )
         notes.append(
             f"The equation is fitted {fitted}, to predict for a new group. The estimates are a "
             "mixed model's, as in occamkit compare, and their intervals allow for the groups."
@@ -92,10 +102,14 @@ def equation_notes(equation: Facts) -> list[str]:
     prior = (
         "The prior is flat, so these are the classical estimates."
         if equation["prior"] == "flat"
-        else f"A prior, set by the evidence, draws the coefficients towards 0, {intervals}. "
-        f"For the classical estimates, use --models {flat}."
+        else (
+            f"A prior, tuned to the data, shrinks the coefficients towards 0, {intervals}. For "
+            f"the classical estimates, use --models {flat}."
+        )
     )
-    rows = "allow for the groups" if equation.get("groups") else "take the rows as independent"
+    rows = "allow for the groups" if equation.get("groups") else "treat the rows as independent"
+    if equation.get("is_in_time"):
+        rows = "allow for correlation between rows that are close in time"
     return [*notes, f"{prior} The intervals {rows}."]
 
 
@@ -152,7 +166,7 @@ def comparison_sentences(description: Facts) -> list[str]:
         return ["It was not compared with the full model."]
     ours, full, unit = description["evaluation"], comparison["evaluation"], description["unit"]
     loss, lower, upper = (comparison[f"log_score_loss{end}"] for end in ("", "_lower", "_upper"))
-    verdict = "The equation gives up nothing that can be told from chance."
+    verdict = "The equation predicts as well as the full model, within chance."
     if lower > 0:
         verdict = "The full model is clearly better."
     elif upper < 0:
@@ -162,13 +176,13 @@ def comparison_sentences(description: Facts) -> list[str]:
         facts = f"puts {theirs} of the pairs in the right order, and the equation {own}"
     elif "rmse" in ours:
         theirs, own = amount(full["rmse"], unit), amount(ours["rmse"], unit)
-        facts = f"is typically off by {theirs}, and the equation by {own}"
+        facts = f"has a typical error (RMSE) of {theirs}, and the equation {own}"
     else:
         theirs, own = percent(full["accuracy"]), percent(ours["accuracy"])
         facts = f"is right {theirs} of the time, and the equation {own}"
     way, (least, most) = ("higher", (-upper, -lower)) if loss < 0 else ("lower", (lower, upper))
     sentences = [
-        f"{verdict} On the same unseen rows, the full model {facts}.",
+        f"{verdict} On the same held-out rows, the full model {facts}.",
         f"The equation's log score is {way} by {score(abs(loss), 3)} (95% interval "
         f"{score(least, 3)} to {score(most, 3)}): {score(ours['log_score'], 3)} against "
         f"{score(full['log_score'], 3)}.",

@@ -70,8 +70,8 @@ def plan_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator) -
         ranks, kind, units = data.groups, "groups", data.groups[folds.held_out]
     if (n_units := len(np.unique(ranks[folds.held_out]))) < _FEW_UNITS:
         text = (
-            f"the check rests on only {n_units} {kind}, however many rows they have. "
-            "Its scores are rough, and the intervals may not hold for new ones."
+            f"cross-validation held out only {n_units} {kind}. However many rows those have, the "
+            "scores are uncertain, and the intervals may not hold for new ones."
         )
         folds = replace(folds, notes=(Note("few-units", text, "warning"),))
     return replace(folds, units=units)
@@ -92,7 +92,10 @@ def _random_folds(data: TrainingData, enough_rows: int, rng: np.random.Generator
         turn = rng.permutation(groups.max() + 1)[groups]
     n_units = int(turn.max()) + 1
     if n_units < 3:
-        raise InputError(f"There are only {n_units} groups, and a check needs at least 3.")
+        raise InputError(
+            f"There are only {n_units} groups, and cross-validation needs at least 3. Add groups, "
+            "or fit without naming them."
+        )
 
     n_folds = min(max(_FOLDS * (1 + (n <= _FEW_ROWS)), n // _LARGEST_FOLD), n_units)
     fold = turn % n_folds
@@ -122,7 +125,10 @@ def _forward_folds(times: Indices, enough_rows: int) -> Folds:
     cuts = np.unique(ordered[[starts[0] - max(2 * n_scored // _FOLDS, 1), *starts]])
     cuts = cuts[cuts > ordered[1]]
     if len(cuts) < 2:
-        raise InputError("The time column has too few different values to check forward in time.")
+        raise InputError(
+            "The time column has too few different values to test on later rows. Add times, or "
+            "fit without naming it."
+        )
     tests = [
         np.flatnonzero((times >= start) & (times < end))
         for start, end in itertools.pairwise([*cuts, math.inf])

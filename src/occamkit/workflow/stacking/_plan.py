@@ -139,8 +139,8 @@ class Plan:
         beyond = " and for ".join(one.dependence.boundary.rows for one in self.further)
         return (
             f"{count(len(tried), 'model')} on {count(counts.sum(), 'row')}: {names}.",
-            f"Each is fitted {times}, to check it on {n_checked:,.0f} rows.",
-            *[f"The best may then be checked for {beyond} too."] * bool(beyond),
+            f"Each is fitted {times}, to cross-validate it on {n_checked:,.0f} rows.",
+            *[f"The best may then be tested for {beyond} too."] * bool(beyond),
         )
 
     def in_words(self) -> str:
@@ -148,7 +148,10 @@ class Plan:
         seconds, n_bytes = self._seconds() / workers, workers * (_PROCESS_BYTES + self.table_bytes)
         time = f"roughly {5 * round(seconds / 5)} seconds" if seconds >= 5 else "a few seconds"
         time = time if seconds < 90 else f"roughly {seconds / 60:.0f} minutes"
-        return f"{' '.join(self.sentences())} That takes {time} and about {n_bytes / 1e9:.1f} GB."
+        return (
+            f"{' '.join(self.sentences())} That takes {time} and about {n_bytes / 1e9:.1f} GB of "
+            "memory."
+        )
 
     def _seconds(self) -> float:
         n = self.folds.n_rows

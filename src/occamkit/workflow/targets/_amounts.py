@@ -33,6 +33,9 @@ def read_amounts(raw: RawTable, column: Column, needed: Mask, noun: str) -> Arra
 def read_weights(raw: RawTable, column: Column, y: Array) -> Array:
     """Return how many rows each one stands for. A row without a target need not say."""
     counts = read_amounts(raw, column, ~np.isnan(y), "a weight")
-    problem = "but a weight is the number of rows that one stands for. Correct it."
+    problem = (
+        "but a weight is the number of observations that its row stands for, and this is too "
+        "large. Correct it."
+    )
     refuse_cells(raw, column.name, counts > _MOST_COPIES, problem)
     return counts

@@ -90,8 +90,8 @@ class CensoredTarget(LatentTarget, NumberTarget):
         counts = {"below a limit": np.sum(sides < 0), "above a limit": np.sum(sides > 0)}
         known = " and ".join(f"{words} in {n:,}" for words, n in counts.items() if n)
         text = (
-            f"Of {len(sides):,} rows, {name} is only known to be {known}. They count as such, and "
-            "predictions are of the true value."
+            f"Of {len(sides):,} rows, {name} is only known to be {known}. Those rows were treated "
+            "as censored. Predictions are of the true value."
         )
         notes = [Note("censored", text if known else f"No value of {name} is censored.")]
         if self.least is not None and np.any(replace(self, least=None).values(raw) == 0):
@@ -111,8 +111,8 @@ class CensoredTarget(LatentTarget, NumberTarget):
         stack, notes = super().finish(stack, lessons)
         shape = SHAPES[stack.family.log, stack.family.noise]
         text = (
-            f"At given inputs, {self.column.name} was taken to be {shape}. "
-            "Predictions beyond the limits rest on that shape."
+            f"At given inputs, {self.column.name} was modelled as {shape}. Predictions beyond the "
+            "censoring limits depend on that assumption."
         )
         return stack, [*notes, Note("shape", text)]
 

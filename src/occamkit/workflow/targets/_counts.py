@@ -57,23 +57,28 @@ class CountTarget(LatentTarget, NumberTarget):
             return replace(design, context=self._sizes(raw)[rows])
         if not self._has_sizes(raw):
             without = "one unit of it" if self.task == "count" else "the underlying proportion"
-            raw.note(f"There is no column {quoted(self.sizes.name)}, so these are for {without}.")
+            raw.note(
+                f"There is no column {quoted(self.sizes.name)}, so the predictions are for "
+                f"{without}."
+            )
             return design
         return replace(design, context=np.nan_to_num(self._sizes(raw), nan=1.0))
 
     def row_warnings(self, raw: RawTable) -> dict[int, str]:
         if self.sizes is None or not self._has_sizes(raw):
             return {}
-        text = f"{self.sizes.name} is missing, and was taken for 1"
+        text = f"{self.sizes.name} is missing, so 1 was used"
         return dict.fromkeys(np.flatnonzero(np.isnan(self._sizes(raw))).tolist(), text)
 
     def notes(self, raw: RawTable) -> list[Note]:
         if self.sizes is None:
             return []
         name, sizes = self.column.name, self.sizes.name
-        text = f"{name} is out of each row's own {sizes}, which is not an input."
+        text = (
+            f"{name} is modelled relative to each row's {sizes}, which is therefore not an input."
+        )
         if n_void := int(np.sum(~np.isnan(super().values(raw)) & ~(self._sizes(raw) > 0))):
-            text += f" Where {sizes} is 0 or empty ({n_void:,} of the rows), {name} says nothing."
+            text += f" Where {sizes} is 0 or empty ({n_void:,} of the rows), the row was left out."
         return [Note("sizes", text)]
 
     def scores(self, dist: Any, y: Array, means: Array | None, *, rough: bool) -> dict[str, float]:

@@ -36,7 +36,7 @@ def refuse_reversed_events(raw: RawTable, name: str, y: Array, sides: Array) -> 
     if len(seen) >= _TIES_AT_THE_END and np.all(seen == y.max()):
         reason, remedy = "It is set only at the longest time", "Swap its values."
     elif re.fullmatch(rf"(?i)((is|right|still)[\W_]?)?({_RUNNING})\??", name):
-        reason, remedy = "Its name says so", "Swap its values if it does, and rename it."
+        reason, remedy = "Its name suggests that", "Swap its values if it does, and rename it."
     else:
         return
     raise TableError(

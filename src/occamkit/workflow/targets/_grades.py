@@ -51,7 +51,9 @@ class GradeTarget(LatentTarget, ClassTarget):
         return [(Grades.of(outcomes[:, 0], weights, self.n_classes), 0.0)]
 
     def notes(self, raw: RawTable) -> list[Note]:
-        text = f"The grades of {self.column.name} run {' < '.join(self.column.levels)}."
+        text = (
+            f"The grades of {self.column.name} are in the order {' < '.join(self.column.levels)}."
+        )
         return [Note("order", text)]
 
     def labelled(self, dist: Categorical) -> Ordinal:

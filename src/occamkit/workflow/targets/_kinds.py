@@ -63,8 +63,8 @@ def read_kind(raw: RawTable, name: str, options: TargetOptions) -> tuple[Target,
         return read_target(raw, name, task)
     if (n := int(np.sum(~np.isnan(target.values(raw))))) < MIN_ROWS:
         raise InputError(
-            f"Only {n} rows of {raw.source} say anything of {name!r}, "
-            f"and a model that can be checked needs at least {MIN_ROWS}."
+            f"Only {n} rows of {raw.source} have a usable {name!r}, and cross-validation needs at "
+            f"least {MIN_ROWS}. Add rows."
         )
     return target, target.notes(raw)
 
@@ -75,8 +75,8 @@ def _read_grades(raw: RawTable, name: str, options: TargetOptions) -> GradeTarge
     target = GradeTarget.of(raw, unordered, options.order)
     if target.n_classes > _MOST_GRADES:
         raise InputError(
-            f"{name!r} has {target.n_classes} grades, and at most {_MOST_GRADES} can be told "
-            f"apart. Merge some, or use {spell_option('task', 'regression')}."
+            f"{name!r} has {target.n_classes} grades, and at most {_MOST_GRADES} are supported. "
+            f"Merge some, or use {spell_option('task', 'regression')}."
         )
     return target
 
@@ -144,7 +144,9 @@ def _read_censored(raw: RawTable, name: str, options: TargetOptions) -> Censored
             "A model needs some rows that are not censored.",
         )
     if len(rows) and not np.ptp(y[rows]):
-        raise raw.cell_error(name, rows[0], "and that number is in every row. A model needs more.")
+        raise raw.cell_error(
+            name, rows[0], "and that number is in every row. A model needs a target that varies."
+        )
     if event and len(rows):
         refuse_reversed_events(raw, event.name, y[rows], sides[rows])
     is_negative, is_bounded = (y < 0) | ((y == 0) & (sides < 0)), options.bounds is not None

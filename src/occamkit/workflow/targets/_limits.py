@@ -70,9 +70,9 @@ def notes_on_event_flags(
         named = _EVENT_NAME.search(name) or _STATUS_NAME.search(name)
         if bool(named) + is_time + bool(stopped) >= 2 or re.match(r"(?i)(event|cens\w*)$", name):
             text = (
-                f"{name} looks like an event flag. If some units were still running at their "
-                f"{target}, this model underrates how long they last. With 1 where the event was "
-                "seen and 0 where it was not, use"
+                f"{name} looks like an event flag. If some units were still running when {target} "
+                f"was recorded, this model underestimates how long they last. If {name} is 1 "
+                "where the event was seen and 0 where it was not, use"
             )
             return [Note("event-flag", text, "warning", option=("event", name))]
     return []

@@ -47,21 +47,25 @@ class MeasuredTarget(NumberTarget):
     def notes(self, raw: RawTable) -> list[Note]:
         name, own = self.column.name, self.errors and self.errors.name
         text = (
-            f"The numbers {f'in {own}' if own else 'after ±'} were taken for known standard "
-            f"deviations of {name}. The check is against measurements, and includes their errors. "
-            "A prediction's interval is for the true value"
+            f"The numbers {f'in {own}' if own else 'after ±'} were treated as known standard "
+            f"deviations of {name}. The scores compare predictions with measurements, so they "
+            "include those errors. A prediction's interval is for the true value"
         )
         rest = f", or for a measurement if its row has {own}." if own else "."
         notes = [Note("errors", text + rest)]
         if not own and (n := np.sum(~np.isnan(self.values(raw))) - _parts(raw, name)[1].count()):
-            text = f"In {n:,} of the rows {name} shows no error, and got the others' average."
+            text = (
+                f"In {n:,} of the rows {name} shows no error, so the average of the other errors "
+                "was used."
+            )
             notes.append(Note("errors-assumed", text))
         y = self.values(raw)
         errors = self._errors(raw, rows := np.flatnonzero(~np.isnan(y)))
         if errors is not None and np.median(errors) > _OVERSTATED * y[rows].std():
             text = (
-                f"the errors of {name} are far larger than all its scatter, so they are likely not "
-                "standard deviations in its own unit, and the model learns too little."
+                f"the errors of {name} are far larger than the spread of its values. They are "
+                "probably not standard deviations in its unit, and they make the model learn too "
+                "little. Check them."
             )
             notes.append(Note("errors-overstated", text, "warning"))
         return notes

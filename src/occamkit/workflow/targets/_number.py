@@ -142,7 +142,9 @@ def _long_tails(
     # Where most outcomes sit on an end, as a count's zeros do, any mean is far from them.
     misleads &= (lower < medians) & (medians < upper)
     return {
-        int(rows[i]): f"a long tail sways {'predicted and std' if lopsided[i] else 'std'}: "
-        f"go by lower, upper and the median, {amount(medians[i])}"
+        int(rows[i]): (
+            f"a long tail inflates {'predicted and std' if lopsided[i] else 'std'}: rely on "
+            f"lower, upper and the median, {amount(medians[i])}"
+        )
         for i in np.flatnonzero(misleads)
     }

@@ -23,7 +23,9 @@ def rule_sentences(rule: Mapping[str, Any]) -> list[str]:
     pays = refer_cost is not None and refer_cost < limit and not math.isclose(refer_cost, limit)
     sentences = [_by_bands(rule) if rule["bands"] else _by_expected_cost(rule, refers=pays)]
     if refer_cost is not None and not pays:
-        would = f" It would at less than {amount(limit)}." if limit > 0 else ""
+        would = (
+            f" Rows would be referred if it cost less than {amount(limit)}." if limit > 0 else ""
+        )
         sentences.append(f"Referral never pays at a cost of {refer_cost:g}.{would}")
     return [*sentences, _prices(rule)]
 
@@ -31,7 +33,7 @@ def rule_sentences(rule: Mapping[str, Any]) -> list[str]:
 def score_sentences(scores: Mapping[str, Any]) -> list[str]:
     """Say how well the decisions did, given a classifier's `evaluation_` or `evaluate`."""
     if "by_class" in scores:
-        sentences = ["Each class is taken as positive in turn. In brackets are 95% intervals."]
+        sentences = ["Each class is scored against the rest, with 95% intervals in brackets."]
         sentences += [f"“{c['positive_class']}”: {_all_of(c)}." for c in scores["by_class"]]
     elif "positive_class" in scores:
         positive = f"With “{scores['positive_class']}” as positive, and 95% intervals in brackets"
@@ -39,7 +41,7 @@ def score_sentences(scores: Mapping[str, Any]) -> list[str]:
     else:
         return []
     if "mean_cost" in scores:
-        cost = f"The mean cost is {estimate_text(scores, 'mean_cost')} a row"
+        cost = f"The mean cost is {estimate_text(scores, 'mean_cost')} per row"
         share = f", and {estimate_text(scores, 'referral_rate')} of rows are referred"
         sentences.append(f"{cost}{share if scores['referral_rate_upper'] else ''}.")
     return sentences + undecided_sentences(scores)
@@ -52,7 +54,11 @@ def undecided_sentences(scores: Mapping[str, Any]) -> list[str]:
     if not n_open:
         return []
     n_referred = round(scores["referral_rate"] * scores["rows"])
-    how = "referred" if n_referred == n_open else "referred or given a decision that suits no class"
+    how = (
+        "referred"
+        if n_referred == n_open
+        else "referred or given a decision that stands for no class"
+    )
     sentences = [
         f"Rows that were {how} ({n_open:,}) count in the AUC and the mean cost, but not in "
         "sensitivity, specificity or the predictive values."

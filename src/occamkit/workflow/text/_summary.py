@@ -24,30 +24,33 @@ def evaluation_sentences(
     """Say how good predictions were, given a model's `evaluation_` or the result of `evaluate`."""
     if "concordance" in scores:
         sentences = [
-            f"Of the pairs of rows whose order in {target} is known, it put "
-            f"{percent(scores['concordance'])} in the right order (concordance). "
-            "Guessing gets 50%.",
+            f"The concordance for {target} is {percent(scores['concordance'])}: it put that share "
+            "of the comparable pairs of rows in the right order. Chance gives 50%.",
             _coverage_sentence(scores, "true value"),
         ]
     elif "rmse" in scores:
         ours, theirs = amount(scores["rmse"], unit), amount(scores["baseline_rmse"], unit)
         sentences = [
-            f"Predictions of {target} are typically off by {ours}. "
-            f"Always guessing the average is off by {theirs}.",
+            f"The typical error (RMSE) in {target} is {ours}. Always predicting the average gives "
+            f"{theirs}.",
             _coverage_sentence(scores, "measurement" if has_errors else "true value"),
         ]
     else:
         ours, theirs = (percent(math.exp(scores[k])) for k in ("log_score", "baseline_log_score"))
         sentences = [
-            f"The predicted {target} was right {percent(scores['accuracy'])} of the time. Always "
-            f"guessing the commonest class is right {percent(scores['baseline_accuracy'])} of "
-            "the time.",
-            f"The true class typically got a probability of {ours}; guessing gives {theirs}.",
+            f"The predicted {target} was right {percent(scores['accuracy'])} of the time "
+            "(accuracy). Always predicting the most common class gives "
+            f"{percent(scores['baseline_accuracy'])}.",
+            f"The true class got a probability of {ours} (geometric mean). The classes' "
+            f"frequencies alone give {theirs}.",
         ]
     if scores["rows"] < _ROWS_FOR_A_VERDICT:
         sentences.append("That is too few rows to judge the model by.")
     elif not beats_guessing(scores):
-        sentences.append("Allowing for chance, its log score is no better than guessing.")
+        sentences.append(
+            "It is no better than guessing: allowing for chance, its log score does not beat "
+            "that of a baseline that ignores the inputs."
+        )
     return sentences
 
 
@@ -82,13 +85,11 @@ def check_sections(description: Mapping[str, Any]) -> Sections:
     sections: Sections = []
     for one in sorted(checks, key=lambda one: one["check"] != description["check"]):
         scores = one["evaluation"]
-        opening = f"For {one['serves']}, checked" if "serves" in one else "Checked"
+        opening = f"For {one['serves']}, cross-validated" if "serves" in one else "Cross-validated"
         sentences = evaluation_sentences(scores, *about)
         if sections:
-            sentences.append(f"For such rows, predict uses {_shares(one['weights'])}.")
-        sections.append(
-            (f"{opening} on {scores['rows']:,} unseen rows ({one['check']}):", sentences)
-        )
+            sentences.append(f"Predictions for such rows use {_shares(one['weights'])}.")
+        sections.append((f"{opening} on {scores['rows']:,} rows ({one['check']}):", sentences))
     return sections
 
 
@@ -107,26 +108,27 @@ def summary_parts(description: Mapping[str, Any]) -> tuple[str, Sections]:
         notes.append("The saved model is an equation, and holds no training rows.")
     elif equation:
         notes.append(
-            "In effect, the saved model contains training rows: they are too few for the inputs, "
-            "or one stands out, so its covariances give them away. Share it as you would the data."
+            "In effect, the saved model contains training rows: they could be recovered from its "
+            "covariances, because there are few rows for each input or one row is extreme. Share "
+            "it only as you would share the data."
         )
     else:
         notes.append(
-            "The saved model contains training rows, whole or in part: share it as you would "
-            "the data."
+            "The saved model contains training rows, whole or in part. Share it only as you "
+            "would share the data."
         )
     importance = description.get("importance") if n_inputs > 1 else None
     terms = [(term_meaning(equation)[:-1] + ":", term_sentences(equation))] if equation else []
 
     opening = (
-        f"A model of {description['target']} from {count(n_inputs, 'input')} "
-        f"and {description['rows']:,} rows: {shares}."
+        f"A model of {description['target']} from {count(n_inputs, 'input')} and "
+        f"{description['rows']:,} rows. The candidate models and their weights: {shares}."
     )
     sections = [
         ("Read this first:", warnings),
         *check_sections(description),
         ("The rule:", rule_sentences(rule) if rule else []),
-        ("The rule on those unseen rows:", score_sentences(scores) if rule else []),
+        ("The rule on the held-out rows:", score_sentences(scores) if rule else []),
         *terms,
         ("Against the full model:", comparison_sentences(description) if equation else []),
         ("Inputs:", [importance_sentence(importance)] if importance else []),
@@ -183,11 +185,20 @@ def section_text(title: str, sentences: Sequence[str], width: int = _WIDTH) -> s
 def _coverage_sentence(scores: Mapping[str, Any], held: str) -> str:
     coverage, due = scores["coverage"], scores.get("expected_coverage", 0.95)
     verdict = _coverage_verdict(coverage, due, max(scores["rows"] - scores.get("censored", 0), 1))
-    sentence = f"The 95% intervals held the {held} {percent(coverage)} of the time{verdict}."
+    sentence = (
+        f"The 95% prediction intervals contained the {held} {percent(coverage)} of the "
+        f"time{verdict}."
+    )
     if scores.get("censored"):
-        return f"{sentence} A censored row counts by its chance of lying inside."
+        return (
+            f"{sentence} For a censored row, this counts the probability that its true value is "
+            "inside."
+        )
     if due >= 0.955:
-        return f"{sentence} Their ends are whole numbers, so {percent(due)} is due."
+        return (
+            f"{sentence} Because their ends are whole numbers, they are expected to contain "
+            f"{percent(due)}."
+        )
     return sentence
 
 
@@ -196,5 +207,5 @@ def _coverage_verdict(coverage: float, due: float, rows: float) -> str:
     if coverage < due - chance:
         return ", so they are too narrow"
     if coverage > due + chance:
-        return ", so they are wider than they need be"
-    return ", as they should" if rows >= 30 else ", but so few rows prove little"
+        return ", so they are wider than necessary"
+    return ", as they should" if rows >= 30 else ", but these are too few rows to judge by"
