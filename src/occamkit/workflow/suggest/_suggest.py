@@ -14,6 +14,7 @@ from occamkit._numerals import count as counted
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError
 from occamkit.tables import RawTable, append_columns, as_raw_table
+from occamkit.tables._text import listed
 from occamkit.workflow._hashing import fingerprints
 from occamkit.workflow.space import space_of
 from occamkit.workflow.stacking._scores import beats_guessing
@@ -21,7 +22,6 @@ from occamkit.workflow.suggest._acquisition import Acquisition, acquisition_for
 from occamkit.workflow.suggest._goals import Goal, Request, read_request
 from occamkit.workflow.suggest._inputs import Inputs
 from occamkit.workflow.suggest._search import Search, choose_among
-from occamkit.workflow.text import in_words
 
 if TYPE_CHECKING:
     from occamkit.workflow._model import TableModel
@@ -141,7 +141,7 @@ def choose(
     unlearned = [goal.name for goal in request.goals if not beats_guessing(goal.model.evaluation_)]
     if unlearned and not request.explore:
         notes.append(
-            f"So far the model predicts {in_words(unlearned)} no better than guessing, so treat "
+            f"So far the model predicts {listed(unlearned)} no better than guessing, so treat "
             "these runs as exploration."
         )
     dates = [f.name for f in space.factors if f.column.kind == "date" and not f.stated]
