@@ -44,3 +44,19 @@ def test_there_are_no_more_clusters_than_distinct_rows_and_a_cap_warns():
     assert_allclose(KMeans(5).fit([[1], [1], [4]]).cluster_centers_, [[1], [4]])
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         KMeans(max_iter=1).fit(X)
+
+
+@pytest.mark.parametrize(("n", "d", "k"), [(30, 4, 4), (40, 300, 4), (1500, 6, 8), (400, 2, 40)])
+def test_the_default_is_on_average_as_tight_as_scikit_learns(n, d, k):
+    points = np.random.default_rng(0).normal(size=(n, d))
+    ours = [KMeans(k, standardize=False, random_state=s).fit(points) for s in range(5)]
+    peers = [cluster.KMeans(k, random_state=s).fit(points) for s in range(5)]
+    assert sum(m.inertia_ for m in ours) <= 1.001 * sum(m.inertia_ for m in peers)
+    assert ours[0].inertia_ == pytest.approx(np.sum(ours[0].transform(points).min(axis=1) ** 2))
+
+
+def test_a_small_cluster_in_a_long_table_is_found():
+    rows, labels = make_blobs([3000, 3000, 5], centers=[[0, 0], [200, 0], [0, 150]], random_state=0)
+    for seed in range(5):
+        model = KMeans(3, standardize=False, random_state=seed).fit(rows)
+        assert adjusted_rand_score(model.labels_, labels) == 1

@@ -182,7 +182,7 @@ def test_pca_constant(options):
         ({"n_components": 6}, "at most 5 components"),
         ({"n_components": 1.0}, "strictly between"),
         ({"n_components": True}, "whole number"),
-        ({"n_components": "mle"}, "no fewer rows"),
+        ({"n_components": "mle"}, "at least as many rows"),
         ({"svd_solver": "eig"}, "svd_solver must be"),
     ],
 )

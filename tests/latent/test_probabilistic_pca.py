@@ -2,11 +2,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
 from occamkit.errors import InputError
+from occamkit.latent import BayesianPCA
 from occamkit.latent.probabilistic._probabilistic_pca import ProbabilisticPCA
 
 
@@ -93,7 +94,7 @@ def test_density_imputation_and_posterior_match_gaussian_conditioning(missing):
         assert_allclose(z[i], z_gain @ deviation)
         assert_allclose(z_cov[i], np.eye(2) - z_gain @ W[seen], atol=1e-10)
     assert_allclose(model.log_likelihood_, scores.sum())
-    assert_array_equal(model.transform(X), z)
+    assert_allclose(model.transform(X), z, atol=1e-13)
     assert_allclose(model.inverse_transform(z)[np.isnan(X)], filled[np.isnan(X)])
 
 
@@ -170,3 +171,14 @@ def test_intervals_hold_when_twin_columns_go_missing_together():
     gappy[:600, 3:] = np.nan
     filled, std = ProbabilisticPCA(4).fit(gappy).impute(gappy, return_std=True)
     assert 0.92 < np.mean((np.abs(filled - X) < 1.96 * std)[:600, 3:]) < 0.98
+
+
+def test_a_long_table_fits_as_it_does_row_by_row(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = 50 + rng.normal(size=(400, 2)) @ rng.normal(size=(2, 5)) + 0.3 * rng.normal(size=(400, 5))
+    plain, bayesian = ProbabilisticPCA().fit(X), BayesianPCA().fit(X)
+    assert_allclose(plain.log_likelihood_, plain.score_samples(X).sum())
+    assert_allclose(plain.transform(X), plain.latent_posterior(X)[0], atol=1e-9)
+    monkeypatch.setattr("occamkit.latent.probabilistic._cells._MOST_CONDENSED_COLUMNS", 0)
+    assert_allclose(plain.loadings_, ProbabilisticPCA().fit(X).loadings_)
+    assert_allclose(bayesian.lower_bound_path_, BayesianPCA().fit(X).lower_bound_path_)

@@ -1,10 +1,24 @@
-"""Validation of the latent coordinates that `inverse_transform` takes."""
+"""Latent coordinates: those of rows on given axes, and those that `inverse_transform` takes."""
 
 from typing import Any
 
+import numpy as np
+
 from occamkit._checks import as_checked_array, check_finite, check_fitted
+from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError
+
+_BLOCK_DOUBLES = 2**17
+
+
+def project(X: Array, mean: Array, axes: Array, spread: Array | float) -> Array:
+    """Return (X - mean) @ axes, shape (n, q). `spread` is the usual size of each result."""
+    # Centring afterwards saves a copy of X, but loses the digits of data with a large offset.
+    if (np.abs(mean) @ np.abs(axes) <= 100 * spread).all():
+        return matmul(X, axes) - mean @ axes
+    size = max(_BLOCK_DOUBLES // X.shape[1], 1)
+    return np.vstack([matmul(X[i : i + size] - mean, axes) for i in range(0, len(X), size)])
 
 
 def check_scores(estimator: Any, X: Any) -> Array:

@@ -36,30 +36,30 @@ class GPLVM(
 
     Parameters
     ----------
-    n_components : int
-        The dimension of the latent points.
-    kernel : Kernel, optional
-        The start, by default RBF with one length scale. It maps latent points of mean square 1 to
-        the data divided by `scale_`, and gains an amplitude if it has none.
-    max_iter : int
-        The cap on L-BFGS steps.
-    tol : float
-        Stop when ten steps gain less than this many nats for each cell of the data.
+    n_components : the dimension of the latent points.
+    kernel : the starting kernel, by default RBF with one length scale. It maps latent points of
+        mean square 1 to the data divided by `scale_`, and gains an amplitude if it has none.
+    max_iter : the most L-BFGS steps. Reaching it gives a warning.
+    tol : stop when ten steps raise the log likelihood by less than this for each cell of X.
 
     Attributes
     ----------
-    embedding_ : (n_samples, n_components) array
-        The training rows' latent points.
-    mean_ : (n_features,) array
-    scale_ : float
-        The root mean variance of the columns that vary.
-    kernel_ : Kernel
-    noise_variance_ : float
-        In the data's units.
-    log_likelihood_ : float
-        log p(X | embedding_). The points are optimised, not integrated out, so this is not an
-        evidence and cannot choose `n_components`.
-    n_iter_ : int
+    embedding_ : (n, n_components) the training rows' latent points.
+    mean_, scale_ : each column's mean, and the root mean variance of the columns that vary.
+    kernel_, noise_variance_ : the fitted kernel, and the noise variance in the units of X.
+    log_likelihood_ : log p(X | embedding_). The points are optimised, not integrated out, so this
+        is not an evidence and cannot choose `n_components`.
+    n_iter_ : the steps taken.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.latent import GPLVM
+    >>> angle = np.linspace(0, 3, 15)
+    >>> arc = np.column_stack([np.cos(angle), np.sin(angle)])
+    >>> steps = np.diff(GPLVM(1).fit_transform(arc)[:, 0])
+    >>> bool((steps > 0).all() or (steps < 0).all())  # the arc is unrolled in order
+    True
     """
 
     def __init__(

@@ -12,7 +12,7 @@ from scipy import sparse
 from occamkit import _checks
 from occamkit._checks import forget_fit, is_dask
 from occamkit._estimator._fitting import threads_by_size
-from occamkit._linalg import matmul, reciprocal
+from occamkit._linalg import reciprocal
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError, NumericalError
@@ -20,7 +20,7 @@ from occamkit.inference import Moments
 from occamkit.inference.chunks import ChunkedRows
 from occamkit.latent._leading_eigenpairs import lanczos_pays
 from occamkit.latent._projection import Projection
-from occamkit.latent._scores import check_scores
+from occamkit.latent._scores import check_scores, project
 from occamkit.latent.pca import _principal_axes as principal
 from occamkit.latent.pca._component_count import count_by_evidence, count_for_share
 
@@ -32,18 +32,38 @@ _BLOCK_DOUBLES = 2**20
 
 
 class PCA(Projection):
-    """The orthogonal directions of greatest variance, with scikit-learn's arguments.
+    """Principal component analysis: the orthogonal directions in which the rows vary most.
 
-    n_components : a count; a share of the variance, between 0 and 1; "mle" for the count with
-        the most evidence; or None for all.
+    Parameters
+    ----------
+    n_components : how many to keep. Give a count; a share of the variance, between 0 and 1;
+        "mle" for the count with the greatest evidence; or None for all.
     whiten : scale the scores to variance 1. A direction without variance scores 0.
-    svd_solver : "full" is an SVD; "covariance_eigh" decomposes the smaller of the d x d and
-        n x n products; "arpack" and "randomized" are a Lanczos iteration, run to `tol`. "auto"
-        chooses, and any of them gives way to the SVD where it would lose digits.
-    copy, iterated_power, n_oversamples, power_iteration_normalizer : have no effect, since X is
-        never changed and no route is approximate.
+    svd_solver : "full" is an SVD; "covariance_eigh" decomposes the smaller of X^T X and X X^T;
+        "arpack" and "randomized" are a Lanczos iteration. "auto" chooses by the shape of X.
+        Each falls back on the SVD where it would lose accuracy.
+    tol : the relative accuracy of the Lanczos iteration. 0 means machine precision.
+    random_state : seeds the Lanczos iteration.
+    copy, iterated_power, n_oversamples, power_iteration_normalizer : accepted as in scikit-learn,
+        but without effect, since X is never changed and no solver is approximate.
 
-    Each row of `components_` has its largest entry positive. Variances divide by n - 1.
+    Attributes
+    ----------
+    components_ : (k, d) the directions, each with its largest entry positive.
+    explained_variance_, explained_variance_ratio_ : (k,) the variance along each, with divisor
+        n - 1, and its share of the total.
+    mean_, singular_values_, noise_variance_, n_components_, n_samples_ : as in scikit-learn.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.latent import PCA
+    >>> X = np.array([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]])
+    >>> model = PCA(1).fit(X)
+    >>> model.components_.round(2).tolist()
+    [[0.6, 0.8]]
+    >>> model.transform([[9.0, 12.0]]).round(2).tolist()
+    [[10.0]]
     """
 
     moments_: Moments
@@ -84,8 +104,8 @@ class PCA(Projection):
         self._check_count(min(n, d), f"{n} rows of {d} columns")
         if self.n_components == "mle" and n < d:
             raise InputError(
-                f"n_components='mle' needs no fewer rows than columns, but X has {n} and {d}. "
-                "Give a number, or use BayesianPCA."
+                f"n_components='mle' needs at least as many rows as columns, but X has {n} rows "
+                f"and {d} columns. Give a number, or use BayesianPCA."
             )
         truncates = self._truncates(min(n, d))
         if chunked or d <= _ALWAYS_SUMMARIZED or (n >= d and not truncates):
@@ -106,8 +126,9 @@ class PCA(Projection):
         first = not hasattr(self, "components_")
         if not (first or hasattr(self, "moments_")):
             raise InputError(
-                f"fit kept no summary of its {self.n_features_in_:,} columns, so no rows can be "
-                "added. Start a new PCA, and use partial_fit from the first batch."
+                f"partial_fit cannot add rows after fit on {self.n_features_in_:,} columns, since "
+                "fit kept no summary of so wide a table. Start a new PCA, and use partial_fit "
+                "from the first batch."
             )
         rows = self._rows(X, reset=first)
         self._check_count(self.n_features_in_, f"{self.n_features_in_} columns")
@@ -119,10 +140,11 @@ class PCA(Projection):
         _checks.check_fitted(self)
         weights = self.components_.T * (reciprocal(self._spreads()) if self.whiten else 1.0)
         rows = self._rows(X, reset=False)
+        spreads = 1.0 if self.whiten else self._spreads()
         if isinstance(rows, ChunkedRows):
-            return _lazy_scores(rows, self.mean_, weights)
+            return _lazy_scores(rows, self.mean_, weights, spreads)
         _checks.check_finite(rows, "X")
-        return _scores(rows, self.mean_, weights)
+        return _scores(rows, self.mean_, weights, spreads)
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Return the rows (n, d) of the principal subspace that have these scores."""
@@ -274,18 +296,17 @@ def _summarize(rows: Any) -> Moments:
     return reduce(add, map(Moments.from_data, _dense_blocks(rows, at_least=4 * d)))
 
 
-def _scores(rows: Any, mean: Array, weights: Array) -> Array:
+def _scores(rows: Any, mean: Array, weights: Array, spreads: Array | float) -> Array:
     if sparse.issparse(rows):
         return rows @ weights - mean @ weights
-    # Centring first keeps the digits of data with a large offset.
-    return np.vstack([matmul(block - mean, weights) for block in _dense_blocks(rows)])
+    return project(rows, mean, weights, spreads)
 
 
-def _lazy_scores(rows: ChunkedRows, mean: Array, weights: Array) -> Any:
+def _lazy_scores(rows: ChunkedRows, mean: Array, weights: Array, spreads: Array | float) -> Any:
     import dask
     import dask.array
 
-    score, arguments = dask.delayed(_scores), (dask.delayed(mean), dask.delayed(weights))
+    score, arguments = dask.delayed(_scores), [*map(dask.delayed, (mean, weights, spreads))]
     blocks = [
         dask.array.from_delayed(score(chunk[0], *arguments), (size, weights.shape[1]), np.float64)
         for chunk, size in zip(rows.chunks, rows.sizes, strict=True)

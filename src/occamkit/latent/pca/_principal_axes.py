@@ -55,7 +55,7 @@ def relative_spectrum(factor: Array, *, accurate: bool) -> Array:
         if accurate:
             values = _without_rounding(svdvals(factor, check_finite=False), factor.shape) ** 2
         else:
-            values = np.maximum(eigvalsh(_smaller_gram(factor), check_finite=False)[::-1], 0.0)
+            values = np.maximum(eigvalsh(smaller_gram(factor), check_finite=False)[::-1], 0.0)
         spectrum[: len(values)] = values
     return spectrum
 
@@ -64,9 +64,9 @@ def dense_axes(factor: Array, count: int, *, may_square: bool = True) -> Axes:
     """Return `count` axes from the smaller of F^T F and F F^T, or by SVD if that loses digits."""
     _check_dense_memory(factor.shape)
     unit = _unit(factor)
-    factor = factor / unit
+    factor = factor if unit == 1 else factor / unit
     if may_square and 0 < count <= len(factor):
-        values, vectors = dense_eigenpairs(_smaller_gram(factor), count)
+        values, vectors = dense_eigenpairs(smaller_gram(factor), count)
         if values[-1] > _MIN_SQUARED_SHARE * values[0]:
             lengths = np.sqrt(values)
             if len(factor) < factor.shape[1]:
@@ -75,7 +75,7 @@ def dense_axes(factor: Array, count: int, *, may_square: bool = True) -> Axes:
     # Rows of zeros make the SVD complete the basis.
     if (lacking := max(count, 1) - len(factor)) > 0:
         factor = np.vstack([factor, np.zeros((lacking, factor.shape[1]))])
-    vectors, lengths, _ = svd(factor.T, full_matrices=False, overwrite_a=True, check_finite=False)
+    vectors, lengths, _ = svd(factor.T, full_matrices=False, check_finite=False)
     lengths = _without_rounding(lengths, factor.shape)
     return _signed(vectors[:, :count], lengths[:count], np.sum(lengths[count:] ** 2), unit)
 
@@ -118,11 +118,11 @@ def sparse_axes(X: Any, count: int, rng: np.random.Generator, tol: float) -> tup
 
 
 def _unit(values: Array) -> float:
-    """Return a power of two near the largest entry; dividing by it is exact."""
+    """Return 1 if squares are safe, or else a power of two, which divides exactly."""
     largest = max(values.max(initial=0.0), -values.min(initial=0.0))
     if not np.isfinite(largest):
         raise NumericalError("The data is too large for double precision. Rescale it.")
-    return float(np.ldexp(1.0, np.frexp(largest)[1] - 1))
+    return 1.0 if 1e-30 < largest < 1e30 else float(np.ldexp(1.0, np.frexp(largest)[1] - 1))
 
 
 def _check_dense_memory(shape: tuple[int, ...]) -> None:
@@ -133,7 +133,7 @@ def _check_dense_memory(shape: tuple[int, ...]) -> None:
     )
 
 
-def _smaller_gram(factor: Array) -> Array:
+def smaller_gram(factor: Array) -> Array:
     """Return the lower triangle of F F^T for a wide factor, and of F^T F otherwise."""
     wide = len(factor) < factor.shape[1]
     if factor.flags.f_contiguous:
@@ -150,7 +150,7 @@ def _residual(factor: Array, vectors: Array, lengths: Array, unit: float = 1.0) 
     if len(lengths) == min(factor.shape):
         return 0.0
     blocks = [factor[start : start + 256] for start in range(0, len(factor), 256)]
-    total = sum(np.sum((block / unit) ** 2) for block in blocks)
+    total = (blas.dnrm2(factor.ravel(order="K")) / unit) ** 2
     if (residual := total - np.sum(lengths**2)) > _MIN_SQUARED_SHARE * total:
         return float(residual)
     errors = (block - matmul(matmul(block, vectors), vectors.T) for block in blocks)

@@ -18,9 +18,9 @@ from occamkit._checks import (
 )
 from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning, InputError, NumericalError
-from occamkit.latent._scores import check_scores
-from occamkit.latent._small_systems import product
-from occamkit.latent.probabilistic._cells import Cells, check_gappy_inputs
+from occamkit.latent._scores import check_scores, project
+from occamkit.latent._small_systems import product, solve_each
+from occamkit.latent.probabilistic._cells import Cells, check_incomplete_inputs, is_complete
 from occamkit.latent.probabilistic._mixture_em import normalize
 from occamkit.latent.probabilistic._subspace import (
     NOISE_FLOOR,
@@ -80,7 +80,7 @@ class SubspaceDensity(BaseEstimator):
 
     def _check_new(self, X: ArrayLike) -> Array:
         check_fitted(self)
-        return check_gappy_inputs(self, X, reset=False)
+        return check_incomplete_inputs(self, X, reset=False)
 
     def _infer_blocks(self, X: Array) -> Iterator[tuple[slice, list[Posterior], Array]]:
         """Yield rows of X, their posterior in each subspace, and log p(x, subspace), (rows, k)."""
@@ -95,8 +95,8 @@ class SubspaceDensity(BaseEstimator):
             log_joint = np.column_stack([p.log_density for p in posteriors]) + np.log(weights)
             if (lost := np.flatnonzero(~np.isfinite(log_joint.max(axis=1)))).size:
                 raise NumericalError(
-                    f"Row {start + lost[0]} of X is too far from the model for double precision. "
-                    "Check its values and units."
+                    f"Row {start + lost[0]} of X is too far from the training rows for its density "
+                    "to be computed. Check its values and units."
                 )
             yield rows, posteriors, log_joint
 
@@ -158,14 +158,6 @@ class SubspaceTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sub
         """Return the mean of `score_samples`."""
         return float(self.score_samples(X).mean())
 
-    def transform(self, X: ArrayLike) -> Array:
-        """Return the posterior mean (n, q) of z; in a mixture, within the likeliest cluster."""
-        blocks = [
-            np.stack([z.mean for z in posteriors])[joint.argmax(axis=1), np.arange(len(joint))]
-            for _, posteriors, joint in self._infer_blocks(self._check_new(X))
-        ]
-        return np.vstack(blocks)
-
 
 class SingleSubspace(SubspaceTransformer):
     """One Gaussian N(mean, W W' + noise I)."""
@@ -183,6 +175,15 @@ class SingleSubspace(SubspaceTransformer):
 
     def _parts(self) -> tuple[Sequence[Subspace], Array]:
         return [Subspace(self.mean_, self.loadings_, self.noise_variance_)], np.ones(1)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the posterior mean (n, q) of z, given each row's observed cells."""
+        X = self._check_new(X)
+        if not is_complete(X):
+            return np.vstack([z.mean for _, (z,), _ in self._infer_blocks(X)])
+        W = self.loadings_ / self.noise_variance_
+        precision = self.loadings_.T @ W + np.eye(W.shape[1])
+        return project(X, self.mean_, solve_each(precision[None], W)[0], 1.0)
 
     def latent_posterior(self, X: ArrayLike) -> tuple[Array, Array]:
         """Return the mean (n, q) and covariance (n, q, q) of z given each row's observed cells."""

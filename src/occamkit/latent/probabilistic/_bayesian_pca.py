@@ -10,7 +10,7 @@ from occamkit._checks import warn_iteration_cap
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._types import Array, Seed
 from occamkit.latent.probabilistic._base import SingleSubspace, usable_dimension, warn_if_noiseless
-from occamkit.latent.probabilistic._cells import check_gappy_inputs, standardize
+from occamkit.latent.probabilistic._cells import check_incomplete_inputs, standardize
 from occamkit.latent.probabilistic._em import maximize_bound
 from occamkit.latent.probabilistic._m_steps import loading_precisions
 from occamkit.latent.probabilistic._subspace import Subspace
@@ -40,6 +40,15 @@ class BayesianPCA(SingleSubspace):
     parameter_cov_ : (d, q + 1, q + 1) the posterior covariance of (row j of W, mean j), which
         widens `impute`'s standard deviations. One matrix serves all columns of complete data.
     lower_bound_ : the bound on the log evidence. lower_bound_path_ : after each iteration.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.latent import BayesianPCA
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 1)) * [1, 2, 3] + 0.1 * rng.normal(size=(200, 3))
+    >>> BayesianPCA().fit(X).n_components_
+    1
     """
 
     def __init__(
@@ -58,8 +67,10 @@ class BayesianPCA(SingleSubspace):
     @threads_by_size
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         self._check_settings()
-        cells, center, scale = standardize(check_gappy_inputs(self, X, reset=True))
-        n, d = cells.values.shape
+        cells, center, scale = standardize(
+            check_incomplete_inputs(self, X, reset=True), condense=True
+        )
+        n, d = cells.n_rows, len(center)
         limit = usable_dimension(d if self.n_components is None else self.n_components, d)
         # n - 1 components pass through every row, and leave nothing to estimate the noise from.
         limit = min(limit, n - 2)
@@ -76,7 +87,7 @@ class BayesianPCA(SingleSubspace):
         self._store(model)
         self.parameter_cov_ = model.uncertainty
         self.weight_precision_ = loading_precisions(model)
-        self.lower_bound_path_ = fit.path - cells.row_counts().sum() * np.log(scale)
+        self.lower_bound_path_ = fit.path - cells.n_observed * np.log(scale)
         self.lower_bound_ = float(self.lower_bound_path_[-1])
         self.n_iter_ = len(fit.path)
         return self

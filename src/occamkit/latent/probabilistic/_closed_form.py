@@ -7,7 +7,11 @@ from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.latent._leading_eigenpairs import dense_eigenpairs, lanczos_eigenpairs, lanczos_pays
 from occamkit.latent._small_systems import product
+from occamkit.latent.pca._principal_axes import smaller_gram
 from occamkit.latent.probabilistic._subspace import NOISE_FLOOR, Subspace
+
+# Axes with less of the greatest variance than this are not orthogonal enough as they come.
+_LEAST_SHARE = 1e-4
 
 
 def closed_form(rows: Array, q: int, least_signal: float = 0.0) -> Subspace:
@@ -38,10 +42,14 @@ def _leading_axes(centered: Array, q: int) -> Array:
     if lanczos_pays(side, found):
         # The result does not depend on the start, and a fixed one makes its rounding repeatable.
         rng = np.random.default_rng(0)
-        vectors = lanczos_eigenpairs(lambda v: matmul(tall.T, matmul(tall, v)), side, found, rng)[1]
+        values, vectors = lanczos_eigenpairs(
+            lambda v: matmul(tall.T, matmul(tall, v)), side, found, rng
+        )
     else:
-        vectors = dense_eigenpairs(matmul(tall.T, tall), found)[1]
+        values, vectors = dense_eigenpairs(smaller_gram(centered), found)
     if d <= n:
         return vectors
+    if found == q and (values[-1] > _LEAST_SHARE * values[0]):
+        return product(tall, vectors / np.sqrt(values))
     spanning = np.column_stack([product(tall, vectors), np.eye(d, q - found)])
     return qr(spanning, mode="economic")[0]

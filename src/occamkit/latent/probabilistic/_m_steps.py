@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from operator import add
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, solve
 
 from occamkit._types import Array
 from occamkit.latent._leading_eigenpairs import stable_signs
@@ -101,7 +100,7 @@ def variational_step(
 
     # Moving z by `shift` moves the mean by W shift, which the mean's prior resists.
     pull = sums.total[-1, -1] * np.eye(len(precisions)) + prior.mean_precision * _scatter(coef, cov)
-    shift = solve(pull[:-1, :-1], sums.total[:-1, -1] - pull[:-1, -1], assume_a="pos")
+    shift = np.linalg.solve(pull[:-1, :-1], sums.total[:-1, -1] - pull[:-1, -1])
     root = _latent_root(sums.total, shift)
     return _change_latent_space(coef, cov, max(noise, NOISE_FLOOR), shift, root)
 
@@ -136,7 +135,7 @@ def _scatter(coef: Array, cov: Array | None) -> Array:
 def _latent_root(total: Array, shift: Array) -> Array:
     """Return the Cholesky factor of the average of E[(z - shift) (z - shift)']."""
     move = np.column_stack([np.eye(len(shift)), -shift])
-    return cholesky(product(product(move, total), move.T) / total[-1, -1], lower=True)
+    return np.linalg.cholesky(move @ total @ move.T / total[-1, -1])
 
 
 def _change_latent_space(
@@ -145,7 +144,7 @@ def _change_latent_space(
     """Substitute z = shift + root R z', where the rotation R makes E[W'W] diagonal and falling."""
     q = len(shift)
     scatter = _scatter(coef, cov)[:q, :q]
-    linear = product(root, eigh(product(product(root.T, scatter), root))[1][:, ::-1])
+    linear = root @ np.linalg.eigh(root.T @ scatter @ root)[1][:, ::-1]
     change = np.eye(q + 1)
     change[:q, :q] = linear * stable_signs(product(coef[:, :q], linear))
     change[:q, q] = shift

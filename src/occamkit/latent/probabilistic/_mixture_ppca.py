@@ -12,7 +12,7 @@ from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
 from occamkit.latent.probabilistic._base import SubspaceTransformer, usable_dimension
-from occamkit.latent.probabilistic._cells import check_gappy_inputs, standardize
+from occamkit.latent.probabilistic._cells import check_incomplete_inputs, standardize
 from occamkit.latent.probabilistic._mixture_em import fit_mixture, normalize
 from occamkit.latent.probabilistic._subspace import Subspace
 
@@ -29,12 +29,23 @@ class MixturePPCA(SubspaceTransformer):
     n_clusters : the number k of clusters.
     n_init : the number of k-means starts. The fit with the highest bound is kept.
     max_iter, tol : a fit stops when an iteration gains at most `tol` nats a row.
+    random_state : seeds the starts and `sample`.
 
     Attributes
     ----------
     weights_ : (k,), largest first. means_ : (k, d). loadings_ : (k, d, q). noise_variance_ : (k,).
     parameter_cov_ : (k, d, q + 1, q + 1), for each cluster as in `BayesianPCA`.
     lower_bound_ : the variational objective. lower_bound_path_ : after each iteration.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.latent import MixturePPCA
+    >>> X = np.random.default_rng(0).normal(size=(60, 3))
+    >>> X[40:] += 10
+    >>> model = MixturePPCA(1, n_clusters=2, random_state=0).fit(X)
+    >>> model.predict([[0.0, 0.0, 0.0], [10.0, np.nan, 10.0]]).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -58,7 +69,7 @@ class MixturePPCA(SubspaceTransformer):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rng = self._check_settings()
         check_count(n_clusters=self.n_clusters, n_init=self.n_init)
-        cells, center, scale = standardize(check_gappy_inputs(self, X, reset=True))
+        cells, center, scale = standardize(check_incomplete_inputs(self, X, reset=True))
         (n, d), k = cells.values.shape, self.n_clusters
         q = usable_dimension(self.n_components, d)
         if k > n:
@@ -81,7 +92,7 @@ class MixturePPCA(SubspaceTransformer):
         self.noise_variance_ = np.array([part.noise for part in parts])
         self.parameter_cov_ = np.array([part.uncertainty for part in parts])
         self.n_components_ = int(self.n_components)
-        self.lower_bound_path_ = fit.path - cells.row_counts().sum() * np.log(scale)
+        self.lower_bound_path_ = fit.path - cells.n_observed * np.log(scale)
         self.lower_bound_ = float(self.lower_bound_path_[-1])
         self.n_iter_ = len(fit.path)
         return self
@@ -100,3 +111,11 @@ class MixturePPCA(SubspaceTransformer):
 
     def fit_predict(self, X: ArrayLike, y: object = None) -> Indices:
         return self.fit(X).predict(X)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the posterior mean (n, q) of z, within each row's likeliest cluster."""
+        blocks = [
+            np.stack([z.mean for z in posteriors])[joint.argmax(axis=1), np.arange(len(joint))]
+            for _, posteriors, joint in self._infer_blocks(self._check_new(X))
+        ]
+        return np.vstack(blocks)

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax
 
 from occamkit._caller import warn
 from occamkit._checks import check_classification_data, warn_iteration_cap
@@ -34,6 +33,16 @@ class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
     ----------
     classes_, class_prior_ : (k,) the labels, and their shares of the training rows.
     means_ : (k, d). loadings_ : (k, d, q). noise_variance_ : (k,). n_iter_ : (k,).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.latent import PPCAClassifier
+    >>> X = np.random.default_rng(0).normal(size=(60, 3))
+    >>> X[40:] += 10
+    >>> model = PPCAClassifier(1).fit(X, ["low"] * 40 + ["high"] * 20)
+    >>> model.predict([[10.0, np.nan, 10.0]]).tolist()
+    ['high']
     """
 
     def __init__(
@@ -55,7 +64,8 @@ class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
         X, classes, codes = check_classification_data(self, X, y, finite=False)
         refuse_infinity(X)
         q = usable_dimension(self.n_components, X.shape[1])
-        if (np.fmax.reduce(X) == np.fmin.reduce(X)).all():
+        # Two rows usually settle it.
+        if not (np.abs(X[0] - X[-1]) > 0).any() and (np.fmax.reduce(X) == np.fmin.reduce(X)).all():
             message = "No column of X varies, so the probabilities are the classes' shares."
             warn(message, DataWarning)
             fits = [(Subspace(np.fmax.reduce(X), np.empty((X.shape[1], 0)), 1.0), 0)] * len(classes)
@@ -75,9 +85,9 @@ class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
         return self
 
     def _fit_class(self, X: Array, q: int, name: str) -> tuple[Subspace, int]:
-        cells, center, scale = standardize(X, name)
+        cells, center, scale = standardize(X, name, condense=True)
         # m - 1 components pass through all m rows, and leave no noise.
-        fit = maximize_likelihood(cells, min(q, len(cells.values) - 2), self.max_iter, self.tol)
+        fit = maximize_likelihood(cells, min(q, cells.n_rows - 2), self.max_iter, self.tol)
         if not fit.converged:
             warn_iteration_cap(f"EM for {name}", self.max_iter)
         warn_if_noiseless(fit.model, name)
@@ -89,4 +99,6 @@ class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return the log probability (n, k) of each class, given each row's observed cells."""
-        return log_softmax(self._log_joint(X), axis=1)
+        log_joint = self._log_joint(X)
+        log_joint -= log_joint.max(axis=1, keepdims=True)
+        return log_joint - np.log(np.exp(log_joint).sum(axis=1, keepdims=True))

@@ -9,19 +9,22 @@ from occamkit._checks import check_choice, warn_iteration_cap
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._types import Seed
 from occamkit.latent.probabilistic._base import SingleSubspace, usable_dimension, warn_if_noiseless
-from occamkit.latent.probabilistic._cells import check_gappy_inputs, standardize
+from occamkit.latent.probabilistic._cells import check_incomplete_inputs, standardize
 from occamkit.latent.probabilistic._dimension import cross_validate_dimension
 from occamkit.latent.probabilistic._em import maximize_likelihood
 
 
 class ProbabilisticPCA(SingleSubspace):
-    """The Gaussian x = mean + W z + noise, with z ~ N(0, I). NaN marks a missing cell.
+    """PCA as a probability model, which gives densities and accepts missing values (NaN).
+
+    A row is x = mean + W z + noise, with z ~ N(0, I), and the fit is by maximum likelihood.
 
     Parameters
     ----------
     n_components : the dimension q of z, or "cv" to choose it by 5-fold held-out likelihood.
     solver : "auto" is the closed form, or EM if cells are missing. "em" is EM from a random start.
     max_iter, tol : EM stops when an iteration gains at most `tol` nats a row.
+    random_state : seeds `sample`, the folds of "cv" and the start of "em".
 
     Attributes
     ----------
@@ -31,6 +34,15 @@ class ProbabilisticPCA(SingleSubspace):
     explained_variance_, explained_variance_ratio_ : (q,) the model's variance along each.
     log_likelihood_ : of the observed training cells. log_likelihood_path_ : after each iteration.
     cv_dimensions_, cv_scores_ : each q tried and its mean held-out log density; empty without "cv".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.latent import ProbabilisticPCA
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 1)) * [1, 2, 3] + 0.1 * rng.normal(size=(200, 3))
+    >>> ProbabilisticPCA(1).fit(X).impute([[1.0, 2.0, np.nan]]).round(1).tolist()
+    [[1.0, 2.0, 3.0]]
     """
 
     def __init__(
@@ -52,7 +64,8 @@ class ProbabilisticPCA(SingleSubspace):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rng = self._check_settings()
         check_choice("solver", self.solver, ("auto", "em"))
-        cells, center, scale = standardize(check_gappy_inputs(self, X, reset=True))
+        X = check_incomplete_inputs(self, X, reset=True)
+        cells, center, scale = standardize(X, condense=not isinstance(self.n_components, str))
         scores: dict[int, float] = {}
         folds_converged = True
         if isinstance(self.n_components, str):
@@ -68,11 +81,11 @@ class ProbabilisticPCA(SingleSubspace):
             warn_iteration_cap("ProbabilisticPCA's EM", self.max_iter)
         warn_if_noiseless(fit.model)
 
-        log_jacobian = cells.row_counts().sum() * np.log(scale)
+        log_jacobian = cells.n_observed * np.log(scale)
         self._store(fit.model.in_units(center, scale).padded(n_components))
         self.log_likelihood_path_ = fit.path - log_jacobian
         self.log_likelihood_ = float(self.log_likelihood_path_[-1])
         self.n_iter_ = len(fit.path)
         self.cv_dimensions_ = np.array(list(scores), dtype=np.intp)
-        self.cv_scores_ = np.array(list(scores.values())) - log_jacobian / len(cells.values)
+        self.cv_scores_ = np.array(list(scores.values())) - log_jacobian / cells.n_rows
         return self

@@ -36,10 +36,12 @@ class Subspace:
     def padded(self, q: int) -> "Subspace":
         """Return the same distribution with q latent dimensions, the added ones unused."""
         extra = q - self.loadings.shape[1]
+        if not extra:
+            return self
         spread = self.uncertainty
         if spread is not None:
             for axis in (1, 2):
-                spread = np.insert(spread, [-1] * extra, 0.0, axis=axis) if extra else spread
+                spread = np.insert(spread, [-1] * extra, 0.0, axis=axis)
         return Subspace(self.mean, np.pad(self.loadings, ((0, 0), (0, extra))), self.noise, spread)
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
