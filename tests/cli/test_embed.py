@@ -75,7 +75,10 @@ def test_every_method_finds_the_plane_despite_missing_cells(method):
     embedding = embed_table(frame(X), method=method)
 
     assert embedding.to_frame().row(7) == (None, None)
-    assert any("no coordinates, in 1 row (first at row 8)" in note for note in embedding.notes)
+    assert any(
+        "1 row, whose coordinates are left empty (first at row 8)" in note
+        for note in embedding.notes
+    )
     design = np.column_stack([np.delete(embedding.coordinates, 7, axis=0), np.ones(39)])
     unexplained = np.linalg.lstsq(design, np.delete(latent, 7, axis=0))[1] / 39
     assert unexplained[0] < 0.2

@@ -11,7 +11,7 @@ import occamkit as ok
 from occamkit.workflow import impute_table
 
 
-def test_gaps_get_the_gaussian_conditional_in_any_units():
+def test_missing_values_get_the_gaussian_conditional_in_any_units():
     rng = np.random.default_rng(0)
     a = rng.normal(size=400)
     b = 0.8 * a + 0.6 * rng.normal(size=400)
@@ -43,7 +43,12 @@ def test_other_cells_stay_as_typed_and_labels_inform(run, separator, mark):
     filled = ok.read_table("filled.csv")
     assert_allclose(filled["y"][:2], [0, 10], atol=0.4)
     assert filled["same"][3] == 7.5
-    for words in ("id was left alone", "y: 2 gaps filled", "its 1 gap stayed", "only one value"):
+    for words in (
+        "id was left alone",
+        "y: 2 missing values filled",
+        "its 1 missing value",
+        "only one value",
+    ):
         assert words in result.err
 
 
@@ -149,3 +154,13 @@ def test_twin_columns_that_go_missing_together_do_not_narrow_the_intervals():
         np.mean(np.abs(result["a"].to_numpy() - X[lost, 3]) < 1.96 * result["a_std"].to_numpy())
         > 0.85
     )
+
+
+def test_rows_beyond_the_fitted_sample_are_filled_as_well(monkeypatch):
+    monkeypatch.setattr("occamkit.latent.density._imputation._MOST_ROWS", 25)
+    rng = np.random.default_rng(0)
+    a, noise = rng.normal(size=(2, 400))
+    b, lost = a + 0.1 * noise, np.arange(400) % 4 == 0
+    result = impute_table({"a": a, "b": np.where(lost, np.nan, b)}).table.filter(lost)
+    assert np.std(result["b"].to_numpy() - b[lost]) < 0.13
+    assert 0.07 < result["b_std"].mean() < 0.25

@@ -93,38 +93,39 @@ def test_a_slip_in_training_does_not_silence_the_warning():
     assert "a and b" in warned(read(inputs), {"a": [1.0], "b": [-1.0], "other": [0.0]})[0]
 
 
-@pytest.mark.parametrize("n_gaps", [1, 2, 5])
-def test_conditionals_match_the_partitioned_covariance(n_gaps):
+@pytest.mark.parametrize("n_missing", [1, 2, 5])
+def test_conditionals_match_the_partitioned_covariance(n_missing):
     rng = np.random.default_rng(0)
     axes, variances = np.linalg.qr(rng.normal(size=(7, 3)))[0], np.array([5.0, 2.0, 1.0])
     mean, x = rng.normal(size=(2, 7))
     cov = axes * (variances - 0.3) @ axes.T + 0.3 * np.eye(7)
-    gap, known = slice(n_gaps), slice(n_gaps, None)
+    gap, known = slice(n_missing), slice(n_missing, None)
     x[gap] = np.nan
-    seen = Mixture(np.ones(1), [Gaussian.from_axes(mean, axes, variances, 0.3)]).explain(x[None])
+    seen = Mixture(np.ones(1), [Gaussian.from_axes(mean, axes, variances, 0.3)]).condition(x[None])
 
     slopes = cov[gap, known] @ np.linalg.inv(cov[known, known])
     draws = seen.draws(16)[0, gap]
     assert_allclose(draws.mean(axis=1), mean[gap] + slopes @ (x - mean)[known])
     assert_allclose(np.cov(draws, ddof=0), cov[gap, gap] - slopes @ cov[known, gap])
+    assert_allclose(seen.variances()[0, gap], draws.var(axis=1))
     density = stats.multivariate_normal(mean[known], cov[known, known]).logpdf(x[known])
-    assert_allclose(seen.log_density(), density + (7 - n_gaps) * np.log(2 * np.pi) / 2)
+    assert_allclose(seen.log_density(), density + (7 - n_missing) * np.log(2 * np.pi) / 2)
 
 
-@pytest.mark.parametrize(("n_gaps", "width"), [(0, 3), (3, 3), (100, 4)])
-def test_a_gap_is_filled_and_guessed_from_the_other_inputs(n_gaps, width):
+@pytest.mark.parametrize(("n_missing", "width"), [(0, 3), (3, 3), (100, 4)])
+def test_a_missing_value_is_imputed_from_the_other_inputs(n_missing, width):
     inputs = pair(300, np.random.default_rng(0))
-    inputs["b"][:n_gaps] = np.nan
+    inputs["b"][:n_missing] = np.nan
     data = read(inputs)
     mean, spread = np.nanmean(inputs["b"]), np.nanstd(inputs["b"])
     design = encoded(data, {"a": [0.0, 1.0], "b": [0.0, None], "other": [0.0, 0.0]})
-    rows, guesses = design.imputation_draws
+    rows, draws = design.imputation_draws
     assert (rows.tolist(), design.plain.shape[1]) == ([1], width)
     assert_allclose(mean + spread * design.plain[1, 1], 1, atol=0.06)
-    assert_allclose(spread * guesses.plain[:, 1].std(), 0.2, rtol=0.2)
+    assert_allclose(spread * draws.plain[:, 1].std(), 0.2, rtol=0.2)
 
 
-def test_held_out_rows_get_the_guesses_that_new_rows_get():
+def test_held_out_rows_get_the_draws_that_new_rows_get():
     inputs = pl.DataFrame(metals(100, np.random.default_rng(0)))
     inputs[5, "metal"] = inputs[8, "density"] = None
     data, rows = read(inputs), np.array([8, 2, 5])
@@ -149,7 +150,7 @@ def test_a_missing_category_follows_the_numbers():
     assert_array_equal(data.encoder.indicators(), [False, True, True, True, False])
 
 
-def test_gaps_widen_the_interval_and_a_saved_model_agrees(tmp_path):
+def test_missing_values_widen_the_interval_and_a_saved_model_agrees(tmp_path):
     rng = np.random.default_rng(0)
     table = pl.DataFrame(pair(1200, rng)).with_columns(
         y=10 * pl.col("b") + 0.5 * rng.normal(size=1200)

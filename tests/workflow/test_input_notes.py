@@ -229,4 +229,4 @@ def test_a_kept_column_is_an_amount_everywhere(n_sizes):
 def test_numbered_batches_are_labels_to_embed_and_impute_too():
     table = ordinary().with_columns(batch=np.arange(200) % 3)
     assert embed_table(table).features[3:] == ("batch = 0", "batch = 1", "batch = 2")
-    assert "batch (category) informed the numbers." in impute_table(table).notes
+    assert "batch (category) was used to estimate the numbers." in impute_table(table).notes

@@ -42,7 +42,7 @@ def embed(
         list[str] | None, typer.Option(metavar="COLS", help="Columns that are not inputs: a,b.")
     ] = None,
     keep: Keep = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides any random start.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds any random start.")] = 0,
     *,
     reading: "ReadOptions",
 ) -> None:

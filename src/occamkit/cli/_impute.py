@@ -19,7 +19,7 @@ def impute(
         list[str] | None, typer.Option(metavar="COLS", help="Columns to neither use nor fill: a,b.")
     ] = None,
     keep: Keep = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides the hidden cells.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the random draws.")] = 0,
     *,
     reading: "ReadOptions",
 ) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from occamkit._types import Array, Indices
-from occamkit.inference._k_means import lloyd
+from occamkit.inference._k_means import k_means, lloyd
 
-_EM_STEPS, _K_MEANS_STEPS = 8, 3
+_EM_STEPS, _K_MEANS_STEPS, _WIDE_K_MEANS_STEPS = 8, 3, 10
 # A cluster of fewer rows would amount to a copy of them.
 _LEAST_ROWS = 4
 # Each cluster has seen a few imaginary rows with this share of the whole table's covariance.
@@ -18,6 +18,7 @@ _PRIOR_SHARE = 0.1
 _SHRINKAGES = (1.0, 0.6, 0.3, 0.1, 0.02, 0.0)
 _RANKS = (0, 1, 2, 4, 8, 16, 32)
 _MOST_DENSE_COLUMNS = 200
+_NEGLIGIBLE_SHARE = 1e-3
 
 
 class Gaussian(NamedTuple):
@@ -40,11 +41,11 @@ class Gaussian(NamedTuple):
         variances, axes = np.linalg.eigh(cov)
         return cls.from_axes(mean, axes, variances, variances[0])
 
-    def pull(self, offsets: Array) -> Array:
+    def solve(self, offsets: Array) -> Array:
         """Return S^-1 r for each row r."""
         return (offsets - offsets @ self.factor @ self.factor.T) / self.noise
 
-    def given(self, X: Array, patterns: "MissingPatterns") -> tuple[Array, Array]:
+    def condition(self, X: Array, patterns: "MissingPatterns") -> tuple[Array, Array]:
         """Return the offsets from the mean, with missing values at their expectation, and the
         log determinant of their covariance in each row."""
         offsets, log_det = X - self.mean, np.zeros(len(X))
@@ -62,7 +63,15 @@ class Gaussian(NamedTuple):
             log_det[rows] = m * np.log(self.noise) - np.linalg.slogdet(system)[1]
         return offsets, log_det
 
-    def scatter(self, columns: Indices, normals: Array) -> Array:
+    def variances(self, columns: Indices) -> Array:
+        """Return the variances (r, m) of the missing values, given the rest of their rows."""
+        F = self.factor[columns]
+        m, q = F.shape[1:]
+        if m <= q:
+            return self.noise * np.einsum("rii->ri", np.linalg.inv(np.eye(m) - F @ F.mT))
+        return self.noise * (1 + np.vecdot(F @ np.linalg.inv(np.eye(q) - F.mT @ F), F))
+
+    def draw_offsets(self, columns: Indices, normals: Array) -> Array:
         """Turn standard normals (m, s) into centred draws (r, m, s) of the missing values."""
         F = self.factor[columns]
         m, q = F.shape[1:]
@@ -80,21 +89,23 @@ class Mixture(NamedTuple):
     weights: Array
     parts: list[Gaussian]
 
-    def explain(self, X: Array) -> "Explanation":
+    def condition(self, X: Array) -> "Conditionals":
         patterns = list(_missing_patterns(X))
-        given = [part.given(X, patterns) for part in self.parts]
+        given = [part.condition(X, patterns) for part in self.parts]
         log_peaks = np.log(self.weights) - np.array([part.log_det for part in self.parts]) / 2
         distances = [
-            np.einsum("nd,nd->n", offsets, part.pull(offsets))
+            np.einsum("nd,nd->n", offsets, part.solve(offsets))
             for part, (offsets, _) in zip(self.parts, given, strict=True)
         ]
         log_filled = log_peaks[:, None] - np.array(distances) / 2
         log_known = log_filled + np.array([log_det for _, log_det in given]) / 2
-        return Explanation(self, patterns, [offsets for offsets, _ in given], log_filled, log_known)
+        return Conditionals(
+            self, patterns, [offsets for offsets, _ in given], log_filled, log_known
+        )
 
 
-class Explanation(NamedTuple):
-    """Rows as each cluster sees them.
+class Conditionals(NamedTuple):
+    """Rows, conditioned on their known cells within each cluster.
 
     log_filled, log_known : (k, n) log densities, weights included, of the rows as the cluster
         fills them, and of their known cells alone.
@@ -123,22 +134,35 @@ class Explanation(NamedTuple):
             self.mixture.parts, self.offsets, self.log_filled, strict=True
         ):
             precision = (1 - np.sum(part.factor**2, axis=1)) / part.noise
-            best = np.maximum(best, level[:, None] + part.pull(offsets) ** 2 / precision / 2)
+            best = np.maximum(best, level[:, None] + part.solve(offsets) ** 2 / precision / 2)
         return best - self.log_filled.max(axis=0)[:, None]
 
-    def shares(self) -> Array:
+    def responsibilities(self) -> Array:
         shares = np.exp(self.log_known - self.log_known.max(axis=0))
         return shares / shares.sum(axis=0)
 
     def expected(self) -> Array:
         """Return the rows, with each missing value at its conditional expectation."""
-        each = zip(self.shares(), self.mixture.parts, self.offsets, strict=True)
+        each = zip(self.responsibilities(), self.mixture.parts, self.offsets, strict=True)
         return np.sum([share[:, None] * (part.mean + r) for share, part, r in each], axis=0)
+
+    def variances(self) -> Array:
+        """Return each cell's conditional variance (n, d), which is 0 where it is known."""
+        expected, total = self.expected(), np.zeros(self.offsets[0].shape)
+        for share, part, offsets in zip(
+            self.responsibilities(), self.mixture.parts, self.offsets, strict=True
+        ):
+            own = (part.mean + offsets - expected) ** 2
+            for rows, columns in self.patterns:
+                if (some := share[rows] > _NEGLIGIBLE_SHARE).any():
+                    own[rows[some, None], columns[some]] += part.variances(columns[some])
+            total += share[:, None] * own
+        return total
 
     def draws(self, count: int) -> Array:
         """Return `count` versions of each row, (n, d, count). Equal rows get equal versions."""
         draws = np.repeat(self.expected()[..., None], count, axis=2)
-        edges = self.shares().cumsum(axis=0)[:-1]
+        edges = self.responsibilities().cumsum(axis=0)[:-1]
         cluster = np.sum(edges[..., None] < (np.arange(count) + 0.5) / count, axis=0)
         for rows, columns in self.patterns:
             normals = _balanced_normals(columns.shape[1], count)
@@ -147,7 +171,7 @@ class Explanation(NamedTuple):
                 chosen = cluster[rows] == k
                 some = np.flatnonzero(chosen.any(axis=1))
                 centre = part.mean[columns[some]] + self.offsets[k][rows[some, None], columns[some]]
-                own = centre[..., None] + part.scatter(columns[some], normals)
+                own = centre[..., None] + part.draw_offsets(columns[some], normals)
                 picked[some] = np.where(chosen[some, None], own, picked[some])
             draws[rows[:, None], columns] = picked
         return draws
@@ -198,16 +222,31 @@ def fit_singles(X: Array, blur: Array, *, dense: bool) -> list[Callable[[], Mixt
             return Mixture(np.ones(1), [part])
 
         return [partial(shrunk, s) for s in _SHRINKAGES]
-    squares, vectors = np.linalg.eigh(centred @ centred.T)
+    squares, vectors = np.linalg.eigh(centred @ centred.T if n <= d else centred.T @ centred)
     top = min(_RANKS[-1], n // 4, d // 2)
     squares, vectors = np.maximum(squares[::-1], 1e-9), vectors[:, ::-1][:, :top]
-    axes = centred.T @ vectors / np.sqrt(squares[:top])
+    axes = centred.T @ vectors / np.sqrt(squares[:top]) if n <= d else vectors
 
     def of_rank(q: int) -> Mixture:
         noise = squares[q:].sum() / (max(n - q - 1, 1) * (d - q)) + blur.mean()
         return Mixture(np.ones(1), [Gaussian.from_axes(mean, axes[:, :q], squares[:q] / n, noise)])
 
     return [partial(of_rank, min(q, top)) for q in _RANKS]
+
+
+def fit_low_rank_clusters(
+    X: Array, blur: Array, k: int, rng: np.random.Generator
+) -> list[Callable[[], Mixture]]:
+    """Return makers of mixtures for wide rows: a Gaussian for each k-means cluster, by rank."""
+    labels = k_means(X, k, None, _WIDE_K_MEANS_STEPS, rng).labels
+    sizes = np.bincount(labels)
+    kept = np.flatnonzero(sizes >= _LEAST_ROWS)
+    makers = [fit_singles(X[labels == c], blur, dense=False) for c in kept]
+
+    def joined(alike: tuple[Callable[[], Mixture], ...]) -> Mixture:
+        return Mixture(sizes[kept] / sizes[kept].sum(), [make().parts[0] for make in alike])
+
+    return [partial(joined, alike) for alike in zip(*makers, strict=True)]
 
 
 def fit_clusters(X: Array, blur: Array, k: int, rng: np.random.Generator) -> Mixture:

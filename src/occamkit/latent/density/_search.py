@@ -26,7 +26,7 @@ _LEAST_EXCESS = 4.0
 Fit = Callable[[Array], Mixture]
 
 
-class Search:
+class DensitySearch:
     """Fits densities to standardised rows X, with NaN where missing, and scores them in folds.
 
     fit, score : the best density so far, and its mean held-out log density.
@@ -34,17 +34,10 @@ class Search:
 
     def __init__(self, X: Array, blur: Array, groups: Indices | None) -> None:
         self.X, self.blur, self.rng = X, blur, np.random.default_rng(0)
-        self.dense = is_dense(len(X) * (_FOLDS - 1) // _FOLDS, X.shape[1])
-        self.folds = _folds(X, groups, self.rng)
+        self.dense = _is_dense_in_folds(X)
+        self.folds = deal_folds(X, groups, self.rng)
         self.choosing = self._first_folds(_ROWS_TO_CHOOSE)
-        self.filled = np.nan_to_num(X)
-        complete = ~np.isnan(X).any(axis=1)
-        enough = is_dense(complete.sum() // 2, X.shape[1])
-        # Stochastic EM: missing values are drawn, not averaged, so that they keep their spread.
-        start = X[complete] if enough else self.filled
-        for _ in range(0 if complete.all() else _FILL_ROUNDS if self.dense and not enough else 1):
-            self._refill(self._single(-1 if self.dense else -3, start))
-            start = self.filled
+        self.filled = first_draws(X, blur, self.rng)
         fits = [fit_singles(self.filled[~out], blur, dense=self.dense) for out in self.choosing]
         scores = [self._score([make() for make in alike]) for alike in zip(*fits, strict=True)]
         self.fit: Fit = partial(self._single, int(np.argmax(scores)))
@@ -62,7 +55,7 @@ class Search:
             if score > self.score + _LEAST_GAIN:
                 self.fit, self.score, misses = fit, score, 0
         if np.isnan(self.X).any():
-            self._refill(self.fit(self.filled))
+            self.filled = redrawn(self.fit(self.filled), self.X, self.rng)
         return self.fit(self.filled), self._limit()
 
     def _first_folds(self, n_rows: int) -> list[Mask]:
@@ -71,14 +64,11 @@ class Search:
     def _single(self, index: int, X: Array) -> Mixture:
         return fit_singles(X, self.blur, dense=self.dense)[index]()
 
-    def _refill(self, mixture: Mixture) -> None:
-        draws = mixture.explain(self.X).draws(_FILL_DRAWS)
-        picks = draws[np.arange(len(draws)), :, self.rng.integers(_FILL_DRAWS, size=len(draws))]
-        self.filled = np.where(np.isnan(self.X), picks, self.X)
-
     def _score(self, mixtures: list[Mixture]) -> float:
         pairs = zip(mixtures, self.choosing, strict=True)
-        scores = np.sort(np.concatenate([m.explain(self.X[out]).log_density() for m, out in pairs]))
+        scores = np.sort(
+            np.concatenate([m.condition(self.X[out]).log_density() for m, out in pairs])
+        )
         # One slip in the table must not decide.
         return float(np.maximum(scores, scores[math.ceil(0.01 * (len(scores) - 1))]).mean())
 
@@ -86,7 +76,7 @@ class Search:
         if len(self.X) < _ROWS_TO_WARN:
             return np.inf
         folds = self._first_folds(_ROWS_FOR_LIMIT)
-        seen = (self.fit(self.filled[~out]).explain(self.X[out]) for out in folds)
+        seen = (self.fit(self.filled[~out]).condition(self.X[out]) for out in folds)
         losses = np.concatenate([rows.negative_log_density() for rows in seen])
         middle, high = np.quantile(losses, [0.5, 0.9])
         # Few rows do not reach the tail, so it is extrapolated, with room for the error in that.
@@ -100,7 +90,31 @@ class Search:
         return float(max(middle + reach, np.quantile(usual, 1 - _FALSE_ALARMS, method="higher")))
 
 
-def _folds(X: Array, groups: Indices | None, rng: np.random.Generator) -> list[Mask]:
+def _is_dense_in_folds(X: Array) -> bool:
+    return is_dense(len(X) * (_FOLDS - 1) // _FOLDS, X.shape[1])
+
+
+def first_draws(X: Array, blur: Array, rng: np.random.Generator) -> Array:
+    """Return X with its missing values drawn from one Gaussian, as a start for any other model."""
+    dense, filled, complete = _is_dense_in_folds(X), np.nan_to_num(X), ~np.isnan(X).any(axis=1)
+    enough = is_dense(complete.sum() // 2, X.shape[1])
+    # Stochastic EM: missing values are drawn, not averaged, so that they keep their spread.
+    start = X[complete] if enough else filled
+    for _ in range(0 if complete.all() else _FILL_ROUNDS if dense and not enough else 1):
+        start = filled = redrawn(
+            fit_singles(start, blur, dense=dense)[-1 if dense else -3](), X, rng
+        )
+    return filled
+
+
+def redrawn(mixture: Mixture, X: Array, rng: np.random.Generator) -> Array:
+    """Return X with one imputation draw in place of each missing value."""
+    draws = mixture.condition(X).draws(_FILL_DRAWS)
+    picks = draws[np.arange(len(draws)), :, rng.integers(_FILL_DRAWS, size=len(draws))]
+    return np.where(np.isnan(X), picks, X)
+
+
+def deal_folds(X: Array, groups: Indices | None, rng: np.random.Generator) -> list[Mask]:
     """Hold out whole groups, or else rows with their repeats, unless a fold would take over."""
     known = np.nan_to_num(X)
     if groups is None and has_measurements(known):

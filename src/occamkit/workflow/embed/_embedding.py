@@ -39,7 +39,7 @@ _ON_MISSING = {
     "the centre."
     for name in ("ppca", "bayesian-pca")
 }
-_FILLED_FIRST = "Bayesian PCA estimated the missing cells first. The output keeps its gaps."
+_FILLED_FIRST = "Bayesian PCA estimated the missing cells first. They stay empty in the output."
 _LEAST_ROWS, _FILLING_DIMENSIONS = 3, 10
 # A coordinate whose spread is this share of the widest one's holds only rounding.
 _FLAT = 1e-6
@@ -96,8 +96,16 @@ def embed_table(
     """Standardise a dataframe's columns, and give each row `dimensions` coordinates.
 
     method : pca, ppca, bayesian-pca, kernel-pca or gplvm.
-    color : a column that is kept for the plot, and is not an input.
+    dimensions : how many coordinates each row gets.
+    color : a column that colours the plot, and is not an input.
+    ignore : other columns that are not inputs.
     keep : columns that are inputs, although they look like identifiers.
+    random_state : seeds any random start.
+
+    >>> from occamkit.workflow import embed_table
+    >>> table = {"length": [1.2, 3.1, 2.4, 5.3], "mass": [2.4, 6.2, 4.8, 10.6]}
+    >>> embed_table(table, dimensions=1).summary()
+    'PCA placed 4 rows in 1 dimension, keeping 100% of the variance.'
     """
     method = _method_named(method)
     if (
@@ -124,8 +132,8 @@ def embed_table(
     _check_size(method, dimensions, *X.shape)
     if not placed.all():
         text = (
-            f"No input is known, and so no coordinates, in {count(len(placed) - len(X), 'row')} "
-            f"(first at {raw.place(int(placed.argmin()))})."
+            f"Every input is missing in {count(len(placed) - len(X), 'row')}, whose coordinates "
+            f"are left empty (first at {raw.place(int(placed.argmin()))})."
         )
         notes.append(Note("no-inputs", text))
     has_missing = bool(np.isnan(X).any())
@@ -220,7 +228,7 @@ def _linear_scores(
     model = kind(dimensions, random_state=seed).fit(X)
     axes = model.components_.T
     scores = (model.impute(X) - model.mean_) @ axes if method == "pca" else model.transform(X)
-    # The model's own shares: those of a filled table would count each guess as a perfect fit.
+    # The model's own shares: a filled table's would count each imputed value as a perfect fit.
     shares = model.explained_variance_ratio_
     pruned = (0, dimensions - len(shares))
     return np.pad(scores, ((0, 0), pruned)), np.pad(axes, ((0, 0), pruned)), np.pad(shares, pruned)

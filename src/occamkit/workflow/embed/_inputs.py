@@ -53,7 +53,7 @@ def standardised_inputs(
     inputs, notes = read_inputs(raw, [name for name in raw.cells.columns if name not in uses], keep)
     read = {column.name: (column, cells) for column, cells in inputs}
     uses |= {name: ColumnUse(name, "Left out", c.null_count()) for name, (_, c) in read.items()}
-    # Without their gaps, so that being missing does not become an input of its own.
+    # Without their missing cells, so that being missing does not become an input of its own.
     known = [(column, cells.drop_nulls()) for column, cells in read.values()]
     try:
         encoder, on_encoding = Encoder.learn(known, keep)
@@ -84,9 +84,9 @@ def standardised_inputs(
         text = "A category can split the plot into clumps. To leave it out, use"
         notes.append(Note("clumps", text, option=("ignore",)))
     used = [read[feature.column.name] for feature in features]
-    if gaps := [f"{quoted(c.name)} ({v.null_count():,})" for c, v in used if v.null_count()]:
-        more = f" and {len(gaps) - 12:,} more" if len(gaps) > 12 else ""
-        notes.append(Note("missing", f"Cells are missing in {', '.join(gaps[:12])}{more}."))
+    if counts := [f"{quoted(c.name)} ({v.null_count():,})" for c, v in used if v.null_count()]:
+        more = f" and {len(counts) - 12:,} more" if len(counts) > 12 else ""
+        notes.append(Note("missing", f"Cells are missing in {', '.join(counts[:12])}{more}."))
     notes += find_far_values(used, raw.place).notes
     return np.column_stack(blocks), tuple(names), notes
 

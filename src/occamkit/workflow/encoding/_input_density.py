@@ -8,7 +8,7 @@ import numpy as np
 
 from occamkit._types import Array, Indices, Mask
 from occamkit.latent.density._mixture import Gaussian, Mixture, is_dense
-from occamkit.latent.density._search import Search
+from occamkit.latent.density._search import DensitySearch
 from occamkit.workflow.encoding._features import (
     N_STAND_INS,
     CategoryFeature,
@@ -61,16 +61,16 @@ class InputDensity:
         clusters: bool = True,
     ) -> "InputDensity | None":
         """Learn from shuffled rows of a table in which `n_incomplete` rows have missing values."""
-        d, n = len(_owners(features)), len(values[0])
+        d, n = len(_source_columns(features)), len(values[0])
         if not d:
             return None
         if not is_dense(n // 2, d):
             n = min(n, _MOST_WIDE_ROWS, max(_MOST_WIDE_CELLS // d, 100))
             values, groups = [v[:n] for v in values], None if groups is None else groups[:n]
 
-        def search(*, logs: bool) -> Search:
+        def search(*, logs: bool) -> DensitySearch:
             X = _coordinates(features, values, logs=logs)
-            return Search(X, _blur(features, X), groups)
+            return DensitySearch(X, _blur(features, X), groups)
 
         # Sums hold on the plain scale and products on the log scale, so the rows choose.
         best, logs = search(logs=False), False
@@ -84,7 +84,7 @@ class InputDensity:
                 best, logs = logged, True
         mixture, limit = best.finish(_MOST_CLUSTER_FILLS // max(n_incomplete, 1) if clusters else 1)
         means, factors, noises, log_dets = map(np.array, zip(*mixture.parts, strict=True))
-        if len(set(_owners(features))) == 1:
+        if len(set(_source_columns(features))) == 1:
             limit = np.inf
         n_draws = N_STAND_INS // 2 if n_incomplete > _MANY_INCOMPLETE else N_STAND_INS
         return cls(logs, mixture.weights, means, factors, noises, log_dets, limit, n_draws)
@@ -96,7 +96,9 @@ class InputDensity:
 
     def fills(self, features: Sequence[Feature], values: Sequence[Array]) -> Iterator[Array]:
         """Yield, for each feature's unknown cells, their expected numbers or levels' chances."""
-        expected = self._mixture.explain(_coordinates(features, values, logs=self.logs)).expected()
+        expected = self._mixture.condition(
+            _coordinates(features, values, logs=self.logs)
+        ).expected()
         for feature, own, span in zip(features, values, _spans(features), strict=True):
             yield feature.from_coordinates(expected[np.isnan(own), span], logs=self.logs)
 
@@ -104,7 +106,7 @@ class InputDensity:
         self, features: Sequence[Feature], values: Sequence[Array]
     ) -> Iterator[Array]:
         """Yield each feature's values with every row `n_draws` times, and unknown cells drawn."""
-        seen = self._mixture.explain(_coordinates(features, values, logs=self.logs))
+        seen = self._mixture.condition(_coordinates(features, values, logs=self.logs))
         expected, draws, count = seen.expected(), seen.draws(self.n_draws), self.n_draws
         for i, (feature, span) in enumerate(zip(features, _spans(features), strict=True)):
             filled, rows = np.repeat(values[i][:, None], count, axis=1), np.isnan(values[i])
@@ -126,7 +128,7 @@ class InputDensity:
     def draw(self, features: Sequence[Feature], count: int) -> Iterator[Array]:
         """Yield each feature's coordinates in `count` new rows."""
         unknown = np.full((1, self.means.shape[1]), np.nan)
-        rows = self._mixture.explain(unknown).draws(count)[0].T
+        rows = self._mixture.condition(unknown).draws(count)[0].T
         return (rows[:, span] for span in _spans(features))
 
     def implausible_rows(
@@ -137,10 +139,12 @@ class InputDensity:
         outside : (n, features), the cells beyond the training range, which are warned of anyway.
         """
         X = _coordinates(features, values, logs=self.logs)
-        rows = np.flatnonzero(self._mixture.explain(X).negative_log_density() > self.limit)
+        rows = np.flatnonzero(self._mixture.condition(X).negative_log_density() > self.limit)
         contributions = np.zeros((len(features), len(rows)))
         np.add.at(
-            contributions, _owners(features), self._mixture.explain(X[rows]).contributions().T
+            contributions,
+            _source_columns(features),
+            self._mixture.condition(X[rows]).contributions().T,
         )
         worst = np.argsort(-contributions.T, axis=1)[:, :_MOST_NAMED]
         shares = np.take_along_axis(contributions.T, worst, axis=1)
@@ -158,7 +162,7 @@ def _message(names: list[str]) -> str:
     return f"an implausible combination of {', '.join(first)} and {last}"
 
 
-def _owners(features: Sequence[Feature]) -> Indices:
+def _source_columns(features: Sequence[Feature]) -> Indices:
     return np.repeat(np.arange(len(features)), [f.n_coordinates for f in features])
 
 
@@ -178,5 +182,7 @@ def _blur(features: Sequence[Feature], X: Array) -> Array:
     steps = np.sort(np.where(steps > 0, steps, np.nan), axis=0)
     middle = np.maximum(np.sum(steps > 0, axis=0) - 1, 0) // 2
     step = np.nan_to_num(steps[middle, np.arange(X.shape[1])], nan=1.0)
-    is_level = np.array([isinstance(f, CategoryFeature) for f in features])[_owners(features)]
+    is_level = np.array([isinstance(f, CategoryFeature) for f in features])[
+        _source_columns(features)
+    ]
     return step**2 * np.where(is_level, _INDICATOR_BLUR, 1 / 12) + _NUMBER_BLUR

@@ -1,4 +1,4 @@
-"""A table with the gaps in its numbers filled, and the standard deviation of each."""
+"""A table with its missing numbers filled, and the standard deviation of each."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from occamkit._checks import check_random_state
 from occamkit._numerals import count, percent
 from occamkit._types import Array, Indices, Progress, Seed
 from occamkit.errors import InputError
-from occamkit.latent.density._filling import fill_gaps
+from occamkit.latent.density._imputation import impute
 from occamkit.tables import (
     Column,
     RawTable,
@@ -36,7 +36,11 @@ _MAX_LEVELS = 10
 
 @dataclass(frozen=True, eq=False)
 class Imputation:
-    """The filled table, with a column `<name>_std` for each that had gaps, and what was done."""
+    """The result of `impute_table`.
+
+    table : the filled table, with a column `<name>_std` for each column that was filled.
+    notes : sentences that say what was done with each column, and how well the model did.
+    """
 
     table: pl.DataFrame
     notes: tuple[str, ...]
@@ -52,15 +56,26 @@ def impute_table(
 ) -> Imputation:
     """Fill the missing numbers of any dataframe from its other cells, which stay as they are.
 
+    ignore : columns to neither use nor fill.
     keep : columns to use and fill, although they look like identifiers.
+    random_state : seeds the imputation draws, and the choice of known cells to test them on.
+    progress : a function that is called with the steps done, their total, and a description.
+
+    >>> from occamkit.workflow import impute_table
+    >>> result = impute_table({"mass": [1.0, 2.0, 3.0, None, 4.0, 5.0]})
+    >>> result.table.columns, round(result.table["mass"][3], 1)
+    (['mass', 'mass_std'], 3.0)
     """
     raw, rng = as_raw_table(table), check_random_state(random_state)
     if raw.cells.height < _MIN_ROWS:
-        raise InputError(f"{raw.source} has under {_MIN_ROWS} rows: too few to learn from.")
+        raise InputError(
+            f"{raw.source} has {count(raw.cells.height, 'row')}, too few to impute from. "
+            f"At least {_MIN_ROWS} are needed."
+        )
     ignored = set(find_columns(raw, ignore))
     kept = find_kept(raw, keep, ignored)
     inputs: list[Array] = []
-    gapped: dict[int, NumberFeature] = {}
+    incomplete: dict[int, NumberFeature] = {}
     fills: dict[str, tuple[Column, Array, Array]] = {}
     numbers: list[tuple[Column, pl.Series]] = []
     # By name, so that the order of the columns does not decide which cells are hidden.
@@ -68,35 +83,40 @@ def impute_table(
     for column, cells in read:
         name = column.name
         feature = None if is_identifier(column, cells, kept) else learn_feature(column, cells)
-        gaps = count(cells.null_count(), "gap")
+        missing = count(cells.null_count(), "missing value")
         if column.kind == "number" and cells.null_count() and _is_constant(feature):
             assert isinstance(feature, NumberFeature)
-            # A tick box has one value too, and there a gap means the opposite.
+            # A tick box has one value too, and there a blank means the opposite.
             if cells.count() <= cells.null_count():
-                text = f"{name} was left alone: it has one value, too rare to fill {gaps}."
+                text = (
+                    f"{name} was left alone: its known cells are all equal, and its {missing} "
+                    "may mean something else, as in a tick box."
+                )
                 notes.append(Note("rare-constant", text, columns=(name,)))
                 continue
             stds = np.where(cells.is_null().to_numpy(), 0.0, np.nan)
             fills[name] = column, np.full(len(cells), feature.median), stds
-            text = f"{name} has only one value, which filled its {gaps} unchecked."
+            text = f"{name} has only one value, which was copied into its {missing}."
             notes.append(Note("filled-constant", text, columns=(name,)))
         elif feature is None or _is_constant(feature):
             notes.append(note_on_unused(column, cells, "left alone"))
         elif column.kind == "number" and isinstance(feature, NumberFeature):
             numbers.append((column, cells))
             if cells.null_count():
-                gapped[len(inputs)] = feature
-                notes.append(Note("filled", f"{name}: {gaps} filled.", columns=(name,)))
+                incomplete[len(inputs)] = feature
+                notes.append(Note("filled", f"{name}: {missing} filled.", columns=(name,)))
             inputs += _encode(feature, cells)
         else:
-            left = f"; its {gaps} stayed, as only numbers are filled" * bool(cells.null_count())
-            text = f"{name} ({column.kind}) informed the numbers{left}."
+            left = f" Only numbers are filled, so it keeps its {missing}." * bool(
+                cells.null_count()
+            )
+            text = f"{name} ({column.kind}) was used to estimate the numbers.{left}"
             notes.append(Note("unfilled" if left else "informed", text, columns=(name,)))
             inputs += _encode(feature, cells)
 
     notes += find_far_values(numbers, raw.place).notes
-    if gapped:
-        estimates, verdict = _fill_numbers(inputs, gapped, rng, progress or (lambda *_: None))
+    if incomplete:
+        estimates, verdict = _fill_numbers(inputs, incomplete, rng, progress or (lambda *_: None))
         fills |= estimates
         notes.append(verdict)
     elif not fills:
@@ -116,7 +136,7 @@ def _is_constant(feature: NumberFeature | CategoryFeature | None) -> bool:
 
 
 def _encode(feature: NumberFeature | CategoryFeature, cells: pl.Series) -> list[Array]:
-    """Return standardised columns, with NaN in the gaps."""
+    """Return standardised columns, with NaN for a missing value."""
     if isinstance(feature, NumberFeature):
         return [(feature.values(cells) - feature.scale[0]) / feature.scale[1]]
     # All levels together would be redundant, which the models would take for a lack of noise.
@@ -127,7 +147,7 @@ def _encode(feature: NumberFeature | CategoryFeature, cells: pl.Series) -> list[
 
 def _fill_numbers(
     inputs: list[Array],
-    gapped: dict[int, NumberFeature],
+    incomplete: dict[int, NumberFeature],
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[dict[str, tuple[Column, Array, Array]], Note]:
@@ -137,14 +157,14 @@ def _fill_numbers(
             "be used. Leave some out with --ignore, or use occamkit.latent.ProbabilisticPCA."
         )
     Z = np.column_stack(inputs)
-    wanted = np.isin(np.arange(len(inputs)), list(gapped))
-    filled, stds, best, plain = fill_gaps(Z, wanted, rng, progress)
+    wanted = np.isin(np.arange(len(inputs)), list(incomplete))
+    filled, stds, models, n_hidden, relative_error = impute(Z, wanted, rng, progress)
     verdict = "no model did better"
-    if best is not plain:
-        verdict = f"its error was {percent(best.rmse / plain.rmse)} of that of the column's mean"
+    if relative_error < 1:
+        verdict = f"the error (RMSE) was {percent(relative_error)} of that of the column means"
     text = (
-        f"Filled by {best.model.description}. On {count(len(best.errors), 'known cell')} that "
-        f"were hidden, {verdict}. The standard deviations are scaled to those errors."
+        f"Filled by {models}. In a test on {count(n_hidden, 'known cell')}, {verdict}. "
+        "The standard deviations are calibrated on that test."
     )
     fills = {
         feature.column.name: (
@@ -152,7 +172,7 @@ def _fill_numbers(
             feature.scale[0] + feature.scale[1] * filled[:, j],
             np.where(np.isnan(Z[:, j]), feature.scale[1] * stds[:, j], np.nan),
         )
-        for j, feature in gapped.items()
+        for j, feature in incomplete.items()
     }
     return fills, Note("filled-by", text)
 
