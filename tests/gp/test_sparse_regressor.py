@@ -161,7 +161,7 @@ def test_a_dask_dataframe_gives_its_names_and_its_faults():
     frame, model = dd.from_pandas(table, 3), SparseGPRegressor(RBF(1.5), 0.01, optimize=False)
     assert rmse(model.fit(frame[["x"]], frame.y).predict(table[["x"]]), np.sin(X[:, 0])) < 0.1
     assert model.feature_names_in_.tolist() == ["x"]
-    for target, message in [(frame.text, "numbers"), (frame[["x", "y"]], "one number a row")]:
+    for target, message in [(frame.text, "numbers"), (frame[["x", "y"]], "one number per row")]:
         with pytest.raises(errors.InputError, match=message):
             model.fit(frame[["x"]], target)
 
@@ -273,7 +273,7 @@ def test_jobs_beyond_memory_name_the_remedy(monkeypatch):
     ("arguments", "message"),
     [
         ({"n_inducing": 0}, "n_inducing must be a whole number"),
-        ({"optimize": False}, "give a positive noise_variance"),
+        ({"optimize": False}, "needs a positive noise_variance"),
         ({"inducing_points": np.ones((4, 2))}, r"inducing_points has shape \(4, 2\)"),
         ({"inducing_points": [[1, 2, np.nan]]}, "inducing_points contains NaN"),
     ],

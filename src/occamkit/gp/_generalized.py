@@ -69,23 +69,34 @@ class _LatentGP(LatentModel, KernelParametersMixin, BaseEstimator):
 
 
 class GeneralizedGPRegressor(FamilyRegressor, _LatentGP):
-    """A Gaussian process for a censored number, a count or successes out of trials.
+    """Gaussian process regression for censored numbers, counts, or successes out of trials.
 
-    The evidence sets the kernel and the scale or dispersion.
+    The target depends on a smooth latent function f. The kernel, and the scale or dispersion of
+    the target about f, are tuned by maximising the evidence.
 
     Parameters
     ----------
-    family : how y depends on the latent function, as in `linear.GeneralizedLinearModel`.
-    kernel : by default Matern 5/2, with one length scale for each input. Its values are a start.
-    max_iter : the cap on L-BFGS steps.
-    tol : stop when three steps gain less than this many nats.
+    family : the distribution of y given f, as in `linear.GeneralizedLinearModel`: "normal",
+        "lognormal", "weibull" or "loglogistic" for numbers that may be censored, "poisson" or
+        "negative_binomial" for counts, and "binomial" or "beta_binomial" for successes.
+    kernel : a kernel from `occamkit.kernels`, whose values are where tuning starts. The default is
+        Matern 5/2, with one length scale for each input.
+    max_iter : the most L-BFGS steps.
+    tol : tuning stops when three steps together raise the log evidence by less than this.
 
     Attributes
     ----------
-    kernel_ : the fitted kernel, amplitude included. It takes raw inputs.
-    scale_ or dispersion_ : as in `linear.GeneralizedLinearModel`.
-    log_evidence_ : by expectation propagation, without the hyperprior.
-    n_iter_
+    kernel_ : the fitted kernel, with its amplitude. It takes raw inputs.
+    scale_, dispersion_ : whichever the family has, as in `linear.GeneralizedLinearModel`.
+    log_evidence_ : log p(y | X) by expectation propagation, without the hyperparameters' prior.
+    n_iter_ : the number of L-BFGS steps taken.
+
+    Examples
+    --------
+    >>> from occamkit.gp import GeneralizedGPRegressor
+    >>> dose, colonies = [[0], [1], [2], [3], [4], [5]], [2, 5, 11, 12, 6, 1]
+    >>> GeneralizedGPRegressor("poisson").fit(dose, colonies).predict([[2.5]]).round(-1)
+    array([10.])
     """
 
     def __init__(
@@ -103,18 +114,29 @@ class GeneralizedGPRegressor(FamilyRegressor, _LatentGP):
 
 
 class GPOrdinalClassifier(GradeClassifier, _LatentGP):
-    """A Gaussian process f for grades: P(y <= grade j) = sigmoid(thresholds_[j] - f).
+    """Gaussian process classification for ordered classes (grades), such as low, medium and high.
+
+    With a smooth latent function f, P(y <= grade j) = sigmoid(thresholds_[j] - f).
 
     Parameters
     ----------
-    order : the grades from lowest to highest. By default, the labels sorted.
+    order : the grades from lowest to highest. By default, the labels in sorted order.
     kernel, max_iter, tol : as in `GeneralizedGPRegressor`.
 
     Attributes
     ----------
-    classes_ : the grades, in their order.
-    thresholds_ : (k - 1,), of which the one nearest the median grade is 0.
-    kernel_, log_evidence_, n_iter_
+    classes_ : the k grades, from lowest to highest.
+    thresholds_ : (k - 1,) the values of f between grades. The one nearest the median grade is 0.
+    kernel_, log_evidence_, n_iter_ : as in `GeneralizedGPRegressor`.
+
+    Examples
+    --------
+    >>> from occamkit.gp import GPOrdinalClassifier
+    >>> load = [[1], [2], [3], [4], [5], [6], [7], [8], [9]]
+    >>> wear = ["low"] * 3 + ["medium"] * 3 + ["high"] * 3
+    >>> model = GPOrdinalClassifier(["low", "medium", "high"]).fit(load, wear)
+    >>> model.predict([[1.5], [8.5]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(

@@ -57,7 +57,7 @@ def draw_hyperparameters(
     if (acceptance := np.mean(chances[_WARM_UP * 2 // 3 :])) < _LEAST_ACCEPTANCE:
         warn(
             f"The sampler of hyperparameters accepted {acceptance:.0%} of its moves, so the "
-            "average understates their uncertainty. Use a simpler kernel.",
+            "intervals may be too narrow. Use a simpler kernel, or hyperparameter_draws=0.",
             errors.ConvergenceWarning,
         )
     return [prior.unpack(floored(dynamics.point(w))) for w in positions[_WARM_UP:]]

@@ -46,8 +46,8 @@ def choose_inducing(kernel: Kernel, X: Points, size: int, rng: np.random.Generat
         left[row] = 0
         if (left < -_ROUNDING * prior).any():
             raise InputError(
-                "The kernel is not positive semi-definite on these rows, so it is no covariance. "
-                "Use one that is, such as RBF or Matern."
+                "The kernel is not positive semi-definite on these rows, so it cannot be a "
+                "covariance. Use a kernel such as RBF or Matern."
             )
         left[left <= negligible] = 0
         chosen.append(row)

@@ -49,5 +49,8 @@ def _target_location(y: Array, *, center: bool) -> tuple[float, float]:
     (mean,), (spread,) = column_mean_and_spread(y[:, None])
     prior_mean, scale = (mean, spread) if center else (0.0, np.hypot(mean, spread))
     if scale and not 1e-100 < scale < 1e100:
-        raise InputError(f"y varies by {scale:.3g}, whose square is out of range. Rescale it.")
+        raise InputError(
+            f"y varies by about {scale:.3g}, so its variance is beyond the range of floating "
+            "point. Express y in other units."
+        )
     return float(prior_mean), float(scale)

@@ -26,56 +26,55 @@ from occamkit.kernels import Kernel
 
 
 class GPRegressor(SeveralOutputs, BaseGPRegressor):
-    """Gaussian process regression whose kernel and noise are set by the evidence.
+    """Gaussian process regression: a smooth function with error bars, for up to thousands of rows.
 
-    Every argument and attribute is in the units of the raw data.
+    The kernel's hyperparameters and the noise are tuned by maximising the evidence (the marginal
+    likelihood). Every argument and attribute is in the units of the raw data.
 
     Parameters
     ----------
-    kernel : Kernel or "precomputed", optional
-        By default Matern 5/2, with one length scale for each input. With a kernel for strings or
-        sets, X is a list of them.
-    noise_variance : float, optional
-        The start when optimising. Otherwise the value itself, by default 0.
-    normalize : bool
-        Use the target's mean as the prior mean, give the target's variance to any term of the
-        kernel that has no amplitude, and show `Linear` and `Polynomial` standardised inputs.
-    optimize : bool
-        Tune the kernel and the noise. Without this and `normalize`, the model is the textbook
-        zero-mean GP with exactly the kernel given.
-    n_starts : int, optional
-        How many starts to climb from; by default 3 up to 300 rows, and 1 beyond.
-    max_iter : int
-        The cap on L-BFGS steps from each start.
-    tol : float
-        Stop when three steps gain less than this many nats.
-    max_tuning_rows : int, optional
-        Tune on a random subset of this size. Predictions still use every row.
-    hyperparameter_draws : int
-        Average predictions over this many draws from the posterior of the kernel's
-        hyperparameters and the noise, rather than trust their most probable values alone.
-        Predictive distributions are then mixtures. The attributes stay the most probable values.
-    plug_in : bool
-        Treat the tuned hyperparameters as known, as the textbook does. Predictive distributions
-        are then normal, and too narrow on few rows. By default they are Student's t.
-    random_state : int or numpy generator, optional
-        Draws that subset and those hyperparameters; nothing else in `fit` is random.
+    kernel : a kernel from `occamkit.kernels`, or "precomputed". The default is Matern 5/2, with
+        one length scale for each input. With a kernel for strings or sets, X is a list of them.
+    noise_variance : the value from which tuning starts. With `optimize=False` it is the noise
+        variance itself, and None means 0.
+    normalize : whether to fit the prior to the data's scale. The prior mean is then the mean of
+        y, a term of the kernel that has no amplitude gets the variance of y, and the `Linear` and
+        `Polynomial` kernels see standardised inputs.
+    optimize : whether to tune the kernel and the noise. With this and `normalize` both False, the
+        model is the textbook zero-mean GP with exactly the kernel given.
+    n_starts : the number of starting points for tuning. By default 3 up to 300 rows, and then 1.
+    max_iter : the most L-BFGS steps from each starting point.
+    tol : tuning stops when three steps together raise the log evidence by less than this.
+    max_tuning_rows : tune on a random subset of this many rows. Predictions still use every row.
+    hyperparameter_draws : if above 0, predictions are averaged over this many draws from the
+        posterior of the hyperparameters, and are mixtures of normals. The attributes still hold
+        the most probable values.
+    plug_in : whether to treat the tuned hyperparameters as known, as the textbook does. Predictive
+        distributions are then normal, and too narrow on few rows. By default they are Student's t.
+    random_state : the seed for the subset and the draws. Nothing else in `fit` is random.
 
     Attributes
     ----------
-    kernel_ : Kernel
-        The fitted kernel, amplitude included. It takes raw inputs.
-    noise_variance_ : float
-    jitter_ : float
-        What had to be added to the noise for the factorisation to succeed; usually 0.
-    log_evidence_ : float
-        log p(y | X) at the fitted hyperparameters, without their prior.
-    n_iter_ : int
-    uncertainty_ : TuningUncertainty or None
-        What the intervals allow for the tuning.
-    estimators_ : tuple of GPRegressor
-        For y (n, k), each output's own model. `noise_variance_` and `jitter_` are then (k,), the
-        evidence is a sum, and each `kernel_` is in its model.
+    kernel_ : the fitted kernel, with its amplitude. It takes raw inputs.
+    noise_variance_ : the fitted variance of the noise.
+    jitter_ : the variance that had to be added to the noise to factorise the matrix; usually 0.
+    log_evidence_ : log p(y | X) at the fitted hyperparameters, without their prior.
+    n_iter_ : the number of L-BFGS steps that led to the fitted values.
+    uncertainty_ : how the intervals are widened to allow for tuning; None if they are not.
+    estimators_ : for y (n, k) with k > 1, the model of each output, with its own `kernel_`.
+        `noise_variance_` and `jitter_` then have shape (k,), and `log_evidence_` is a sum.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.gp import GPRegressor
+    >>> hours = np.arange(8.0)[:, None]
+    >>> growth = [0.1, 1.9, 3.1, 4.2, 4.4, 4.9, 4.8, 5.1]
+    >>> dist = GPRegressor().fit(hours, growth).predict_dist([[2.5]])
+    >>> dist.mean().round(1)
+    array([3.6])
+    >>> np.round(dist.interval(0.95), 1).ravel()
+    array([2.7, 4.5])
     """
 
     _stacked = ("noise_variance_", "jitter_")
@@ -111,7 +110,8 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
     def fit(self, X: Any, y: ArrayLike, *, noise_factors: ArrayLike | None = None) -> Self:
         """Tune the hyperparameters, then condition on X (n, d) and y (n,) or (n, k).
 
-        noise_factors : (n,) how many times `noise_variance` each row's noise is. New rows have 1.
+        noise_factors : (n,) the noise variance of each row, as a multiple of that of a new row.
+            For example, give 0.25 for a row that is the mean of four measurements.
         """
         given = self._check_parameters()
         _checks.forget_fit(self)
@@ -207,7 +207,7 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
             check_memory(
                 (draws + 1) * n_factors * n * n,
                 f"An average of {draws:,} Gaussian processes on {n:,} rows",
-                "Lower hyperparameter_draws. With this many rows, 0 loses little.",
+                "Lower hyperparameter_draws. With this many rows, averaging changes little.",
             )
 
     def _tuning_rows(self, X: Array, y: Array, rng: np.random.Generator) -> Indices:
@@ -229,5 +229,8 @@ def _check_noise_factors(factors: ArrayLike | None, n: int) -> float | Array:
         return 1.0
     values = _checks.as_float_array(factors).copy()
     if values.shape != (n,) or not np.all(np.isfinite(values) & (values > 0)):
-        raise InputError(f"noise_factors must hold a positive, finite number for each of {n} rows.")
+        raise InputError(
+            f"noise_factors must hold one positive, finite number for each of the {n} rows. "
+            "Give 1 for a row that has the usual noise variance."
+        )
     return values

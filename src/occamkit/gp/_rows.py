@@ -48,7 +48,7 @@ def random_rows(rows: Rows, size: int, rng: np.random.Generator) -> MemoryRows:
 
 def _with_numeric_targets(X: Array, y: np.ndarray, weights: None) -> tuple[Array, Array, None]:
     if y.size != len(y):
-        raise InputError(f"y has shape {y.shape} in one chunk, but needs one number a row.")
+        raise InputError(f"y has shape {y.shape} in one chunk, but needs one number per row.")
     try:
         return X, y.astype(np.float64).ravel(), weights
     except (TypeError, ValueError) as error:

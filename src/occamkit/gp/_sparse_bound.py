@@ -111,8 +111,8 @@ class Bound:
         root, info = lapack.dpotrf(precision, lower=True, overwrite_a=True)
         if info or not np.isfinite(root.diagonal()).all():
             raise NumericalError(
-                f"A noise variance of {noise_variance:.3g} is lost in rounding beside this "
-                "kernel's values. Raise noise_variance, or use GPRegressor."
+                f"A noise variance of {noise_variance:.3g} is too small to compute with, beside "
+                "this kernel's values. Raise noise_variance, or use GPRegressor."
             )
         weights = lapack.dpotrs(root, sums.projection / noise_variance, lower=True)[0]
         misfit = sums.squares - np.sum(weights * sums.projection) + sums.missed_variance

@@ -28,41 +28,44 @@ _DISTINCT_SHARE = 0.5
 
 
 class SparseGPRegressor(BaseGPRegressor):
-    """Gaussian process regression through m inducing points, in O(n m^2) time.
+    """Gaussian process regression for long tables, through m inducing points, in O(n m^2) time.
 
-    It maximises Titsias's collapsed lower bound on the evidence. The rows go through in chunks,
-    so memory beyond the data does not grow with n, and X and y may be Dask collections. Every
-    argument and attribute is in the units of the raw data.
+    The function is summarised by its values at the inducing points, and the fit maximises
+    Titsias's lower bound on the evidence. Rows are processed in chunks, so the memory needed beyond
+    the data does not grow with n, and X and y may be Dask collections. Every argument and attribute
+    is in the units of the raw data.
 
     Parameters
     ----------
-    kernel, noise_variance, normalize
-        As for `GPRegressor`. A fitted `kernel_` and `noise_variance_` make a warm start.
-    optimize : bool
-        Tune the kernel, the noise and the inducing points. Without it, `noise_variance` is needed.
-    n_inducing : int
-        The most inducing points to use. Fewer are kept when they already explain the rest.
-    inducing_points : array (m, d), optional
-        Start from these, in place of `n_inducing` chosen rows.
-    optimize_inducing : bool
-        Move the inducing points by gradient, where the kernel has one and the bound is loose.
-    max_iter : int
-        The cap on L-BFGS steps.
-    tol : float
-        Stop when three steps gain less than this many nats for each thousand tuning rows.
-    max_tuning_rows : int, optional
-        Tune on a random subset of this size, or with None on every row. The posterior and the
-        final noise variance always use every row.
-    random_state : int or numpy generator, optional
-        Draws that subset and the inducing points.
+    kernel, noise_variance, normalize : as in `GPRegressor`. To start from an earlier fit, pass
+        its `kernel_` and `noise_variance_`.
+    optimize : whether to tune the kernel, the noise and the inducing points. If False,
+        `noise_variance` must be given.
+    n_inducing : the most inducing points to use. Fewer are kept if more would add nothing.
+    inducing_points : (m, d) points to start from, in place of `n_inducing` rows of X.
+    optimize_inducing : whether to move the inducing points where that improves the bound.
+    max_iter : the most L-BFGS steps.
+    tol : tuning stops when three steps raise the bound by less than this for each 1,000 rows.
+    max_tuning_rows : tune on a random subset of this many rows, or with None on all rows. The
+        posterior and the final noise variance always use every row.
+    random_state : the seed for that subset and for the choice of inducing points.
 
     Attributes
     ----------
-    kernel_, noise_variance_, n_iter_
-        As for `GPRegressor`.
-    inducing_points_ : array (m, d)
-    log_evidence_ : float
-        The lower bound on log p(y | X), for all rows.
+    kernel_, noise_variance_, n_iter_ : as in `GPRegressor`.
+    uncertainty_ : as in `GPRegressor` when there are at most `n_inducing` rows; otherwise None.
+    inducing_points_ : (m, d) the inducing points in use.
+    log_evidence_ : the lower bound on log p(y | X), for all rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.gp import SparseGPRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(0, 6, (200, 1))
+    >>> y = np.sin(X[:, 0]) + 0.05 * rng.normal(size=200)
+    >>> SparseGPRegressor(n_inducing=12).fit(X, y).predict([[1.6], [4.7]]).round(1)
+    array([ 1., -1.])
     """
 
     def __init__(
@@ -174,7 +177,7 @@ class SparseGPRegressor(BaseGPRegressor):
         if points.shape[1:] != X.shape[1:]:
             raise InputError(
                 f"inducing_points has shape {points.shape}, but the rows of X have shape "
-                f"{X.shape[1:]}. Give one point a row, with the columns of X."
+                f"{X.shape[1:]}. Give each point as a row, with the columns of X."
             )
         return np.array(points, order="C")
 
@@ -183,6 +186,6 @@ class SparseGPRegressor(BaseGPRegressor):
         _checks.check_choice("optimize_inducing", self.optimize_inducing, (True, False))
         if not (self.optimize or self.noise_variance):
             raise InputError(
-                "The sparse bound divides by the noise. With optimize=False, give a positive "
-                "noise_variance."
+                "With optimize=False, SparseGPRegressor needs a positive noise_variance, because "
+                "its approximation is undefined without noise. Give one, or set optimize=True."
             )

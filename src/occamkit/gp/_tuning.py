@@ -204,12 +204,19 @@ class HyperparameterSearch:
         else:
             ranked = ranked[:n_starts]
         prior, n = self.prior, len(self._evidence.y)
+        # The evidence is more curved in the variances, so L-BFGS takes shorter steps in them.
+        units = np.where(np.append(prior.is_amplitude[:-1], True), 0.5, 1.0)
+
+        def log_posterior(point: Array) -> tuple[float, Array]:
+            value, gradient = self.log_posterior(prior.center + units * point)
+            return value, units * gradient
+
         maxima: list[tuple[Array, float, int, bool]] = []
         for _, start in ranked:
             found = climb(
-                lambda offset: self.log_posterior(prior.center + offset),
-                start - prior.center,
-                optimize.Bounds(prior.lower, prior.upper),
+                log_posterior,
+                (start - prior.center) / units,
+                optimize.Bounds(prior.lower / units, prior.upper / units),
                 n_rows=n,
                 max_iter=max_iter,
                 tol=tol,
@@ -219,8 +226,8 @@ class HyperparameterSearch:
             # Rounding must not choose between equal maxima, or units would.
             if not maxima or found[1] > maxima[-1][1] + 0.01:
                 maxima.append(found)
-        offset, value, n_iter, converged = maxima[-1]
-        return Tuned(*prior.unpack(prior.center + offset), value, n_iter, converged)
+        point, value, n_iter, converged = maxima[-1]
+        return Tuned(*prior.unpack(prior.center + units * point), value, n_iter, converged)
 
     def uncertainty(self, tuned: Tuned, *, centered: bool) -> TuningUncertainty:
         """Return what the intervals must allow for the tuning.
@@ -261,7 +268,7 @@ class HyperparameterSearch:
         if not signal > 0:
             raise InputError(
                 f"k(x, x) averages {signal:.3g} over the training points, but it is a variance "
-                "and must be positive. Choose another kernel."
+                "and must be positive. Choose another kernel, such as Matern()."
             )
         return signal
 

@@ -77,7 +77,7 @@ class ChunkedRows:
             others[1] = ([np.broadcast_to(sample_weight, n)], [n])
         for name, (pieces, lengths) in zip(("y", "sample_weight"), others, strict=True):
             if pieces and sum(lengths) != n:
-                raise InputError(f"X has {n} rows but {name} has {sum(lengths)}. Give one a row.")
+                raise InputError(f"X has {n} rows but {name} has {sum(lengths)}. They must match.")
         edges = np.cumsum([0, *sizes]).tolist()
         chunks = tuple(
             dask.delayed(_checked)(
@@ -239,7 +239,7 @@ def _checked(X: Any, y_parts: list[Any], weight_parts: list[Any], start: int) ->
         if weights is not None:
             weights = weights.astype(np.float64)
             if weights.ndim != 1:
-                raise InputError("sample_weight has columns, but needs one number a row.")
+                raise InputError("sample_weight has columns, but needs one number for each row.")
             check_finite(weights, "sample_weight")
             if weights.min() < 0:
                 raise InputError(f"sample_weight is negative at row {weights.argmin()}.")

@@ -42,51 +42,51 @@ _LARGEST_R_HAT = 1.2
 
 
 class GPClassifier(LogProbabilityClassifier, KernelParametersMixin, BaseEstimator):
-    """Gaussian process classification whose kernel is set by the evidence.
+    """Gaussian process classification: class probabilities that vary smoothly with the inputs.
 
-    Two classes have one latent function, their log odds. More have one each, with a common
-    kernel, under a softmax. Length scales are in the units of the raw data.
+    Two classes have one latent function, their log odds. With more, each class has its own, and a
+    softmax gives the probabilities. The kernel is tuned by maximising the evidence (the marginal
+    likelihood). Length scales are in the units of the raw data.
 
     Parameters
     ----------
-    kernel : Kernel, optional
-        By default Matern 5/2, with one length scale for each input. A function of two sets of
-        points, or "precomputed", also serves. A fitted `kernel_` is a warm start.
-    normalize : bool
-        Centre the prior on the classes' shares, give an amplitude to any term of the kernel that
-        has none, and show `Linear` and `Polynomial` standardised inputs.
-    optimize : bool
-        Tune the kernel. Without this and `normalize`, the model is the textbook zero-mean GP
-        with exactly the kernel given.
-    method : "laplace", "ep", "variational" or "sampling"
-        How the posterior is found. Sampling takes its kernel and evidence from "ep".
-    variance_scale : float, "auto" or "loo"
-        The factor on the latent variance in probabilities: 1 is the textbook rule, and 0 uses the
-        mean alone. "loo", for Laplace only, lowers it from 1 as far as leave-one-out prediction
-        demands. "auto" is "loo" for Laplace, unless the model is the textbook one, and else 1.
-        A precomputed matrix gives no variances, so it needs 0, which "auto" is for Laplace.
-    n_draws : int
-        How many draws sampling keeps.
-    max_iter : int
-        The cap on L-BFGS steps, and on the Newton steps or sweeps for one kernel.
-    tol : float
-        Stop tuning when three steps gain less than this many nats.
-    max_tuning_rows : int, "auto" or None
-        Tune on a random subset of this size. Predictions still use every row. "auto" is 1,500
-        for two classes, 721 for three and 482 for ten. None tunes on all rows.
-    random_state : int or numpy generator, optional
-        Draws that subset, and the samples.
+    kernel : a kernel from `occamkit.kernels`, a function of two sets of points, or "precomputed".
+        The default is Matern 5/2, with one length scale for each input. To start from an earlier
+        fit, pass its `kernel_`.
+    normalize : whether to fit the prior to the data. The prior mean is then the log odds of the
+        class frequencies, a term of the kernel that has no amplitude gets one, and the `Linear`
+        and `Polynomial` kernels see standardised inputs.
+    optimize : whether to tune the kernel. With this and `normalize` both False, the model is the
+        textbook zero-mean GP with exactly the kernel given.
+    method : how the posterior is approximated: "laplace", "ep" (expectation propagation),
+        "variational" or "sampling". Sampling takes its kernel and its evidence from "ep".
+    variance_scale : the factor on the latent variance when probabilities are computed. 1 is the
+        textbook rule, and 0 uses the latent mean alone. "loo", for Laplace's method only, lowers it
+        from 1 if that improves leave-one-out predictions. "auto" means "loo" for Laplace's method,
+        but 1 for the other methods and for the textbook model. A precomputed matrix gives no
+        variances, so it needs 0, which "auto" then means for Laplace's method.
+    n_draws : the number of posterior draws that "sampling" keeps.
+    max_iter : the most L-BFGS steps, and the most Newton steps or sweeps for each kernel tried.
+    tol : tuning stops when three steps together raise the log evidence by less than this.
+    max_tuning_rows : tune on a random subset of this many rows, or with None on all. "auto" is
+        1,500 for two classes, 721 for three and 482 for ten. Predictions always use every row.
+    random_state : the seed for that subset and for sampling.
 
     Attributes
     ----------
     classes_ : the sorted labels.
-    kernel_ : Kernel
-        The fitted kernel, amplitude included. It takes raw inputs.
-    log_evidence_ : float
-        The method's approximation to log p(y | X) for `kernel_`, without the hyperprior.
-    variance_scale_ : float
-        The factor in use.
-    n_iter_ : int
+    kernel_ : the fitted kernel, with its amplitude. It takes raw inputs.
+    log_evidence_ : the method's approximation to log p(y | X), without the hyperparameters' prior.
+    variance_scale_ : the factor on the latent variance that is in use.
+    n_iter_ : the number of L-BFGS steps taken.
+
+    Examples
+    --------
+    >>> from occamkit.gp import GPClassifier
+    >>> ph = [[3], [4], [4.5], [6], [6.5], [7], [7.5], [9], [9.5], [10]]
+    >>> result = ["fails"] * 3 + ["grows"] * 4 + ["fails"] * 3
+    >>> GPClassifier().fit(ph, result).predict([[3.5], [6.8], [9.8]]).tolist()
+    ['fails', 'grows', 'fails']
     """
 
     def __init__(
@@ -206,8 +206,9 @@ class GPClassifier(LogProbabilityClassifier, KernelParametersMixin, BaseEstimato
         draws = sample_posterior(gram, labels, fit, self.n_draws, rng)
         if not draws.r_hat <= _LARGEST_R_HAT:
             warn(
-                f"GPClassifier's chains disagree (R-hat {draws.r_hat:.3g}) after "
-                f"n_draws={self.n_draws}. Raise n_draws, or use method='ep'.",
+                f"GPClassifier's sampling has not converged after n_draws={self.n_draws}: its "
+                f"chains disagree (R-hat is {draws.r_hat:.3g}, and should be near 1). "
+                "Raise n_draws, or use method='ep'.",
                 errors.ConvergenceWarning,
             )
         return draws.coefficients
@@ -218,9 +219,9 @@ class GPClassifier(LogProbabilityClassifier, KernelParametersMixin, BaseEstimato
         if kernel.point_kind == "precomputed":
             if self.method == "sampling" or not (scale == 0 or (laplace and scale == "auto")):
                 raise InputError(
-                    "A precomputed matrix holds no k(x, x) for new points, so it gives no latent "
-                    "variances. Pass the kernel itself, or use method='laplace' and "
-                    "variance_scale=0."
+                    "A precomputed matrix does not hold k(x, x) for new points, so their latent "
+                    "variances cannot be computed. Pass the kernel itself, or use "
+                    "method='laplace' with variance_scale=0."
                 )
             return 0.0
         if not isinstance(scale, str):

@@ -60,6 +60,6 @@ class Gram:
         diagonal += _ROUNDING * diagonal.mean() + 1e-300
         if lapack.dpotrf(shifted, lower=True, clean=False, overwrite_a=True)[1]:
             raise NumericalError(
-                "The kernel is not positive semi-definite on these rows, so it is no covariance. "
-                "Use one that is, such as RBF or Matern."
+                "The kernel is not positive semi-definite on these rows, so it cannot be a "
+                "covariance. Use a kernel such as RBF or Matern."
             )

@@ -13,7 +13,7 @@ from occamkit.gp.forecast._trend import Trend
 
 @dataclass(frozen=True, eq=False)
 class States:
-    """The trend's states, then the weights of the seasons' waves, then those of the features.
+    """The trend's states, then the weights of the seasons' harmonics and of the features.
 
     step : the usual time between rows, which is the unit of the trend's memories and variances.
     """
@@ -25,7 +25,7 @@ class States:
     def loadings(self, times: Array, features: Array) -> Array:
         """Return what each state adds to each row's target, (n, d)."""
         trend = np.tile(self.trend.loadings, (len(times), 1))
-        return np.hstack([trend, *(one.waves(times) for one in self.seasons), features])
+        return np.hstack([trend, *(one.fourier_basis(times) for one in self.seasons), features])
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,10 +29,10 @@ class Season:
 
     @property
     def orders(self) -> Indices:
-        """The harmonic of each of `waves`."""
+        """The harmonic of each column of `fourier_basis`."""
         return np.tile(self.harmonics, 2)
 
-    def waves(self, times: Array) -> Array:
+    def fourier_basis(self, times: Array) -> Array:
         angles = 2 * np.pi * (times / self.period % 1)[:, None] * self.harmonics
         return np.hstack([np.cos(angles), np.sin(angles)])
 
@@ -79,11 +79,11 @@ def likely_seasons(times: Array, y: Array) -> list[Season]:
     frequencies = np.linspace(0, 0.5 / step, count + 1)[int(2 * _FINENESS) :]
     periods = {1.0}
     if len(frequencies):
-        waves = np.exp(2j * np.pi * frequencies[:, None] * (middles - middles[0]))
+        phasors = np.exp(2j * np.pi * frequencies[:, None] * (middles - middles[0]))
         line = np.polynomial.Polynomial.fit(times, y, 2)(times)
         # Changes show a short season beneath a wandering trend, and levels a long one in noise.
         for values in (changes - changes.mean(), (y - line)[1:]):
-            peak = frequencies[np.abs(waves @ values).argmax()]
+            peak = frequencies[np.abs(phasors @ values).argmax()]
             for period in np.arange(1, 4) / peak:
                 doubt = period / peak / span / _FINENESS
                 rounded = [x for x in (1.0, step * round(period / step)) if abs(x - period) < doubt]
