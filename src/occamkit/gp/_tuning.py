@@ -146,7 +146,7 @@ def climb(
             value, gradient = log_posterior(point)
         except NumericalError:
             return 1e10, np.zeros_like(point)
-        if any(_in_bowl(top - value, gradient @ (at - point)) for at, top in known):
+        if any(_in_bowl(top - value, float(gradient @ (at - point))) for at, top in known):
             gradient = np.zeros_like(point)  # L-BFGS takes that for convergence.
         return -value / n_rows, -gradient / n_rows
 
