@@ -26,7 +26,7 @@ format: .venv/.lint
 	$(BIN)/ruff format .
 
 docs: .venv/.docs
-	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+	$(BIN)/zensical build --clean --strict
 	$(BIN)/python -m scripts.check_site build/site
 
 gallery: .venv/.test

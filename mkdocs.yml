@@ -1,26 +1,17 @@
+# Zensical builds the manual from this file. Its TOML form has no null, which docstring_style needs.
 site_name: occamkit
 site_description: Predictions that say how sure they are.
 site_dir: build/site
 # With .html links and no web fonts, the site opens from disk with no network.
 use_directory_urls: false
-exclude_docs: |
-  _site/*.py
-  __pycache__/
 
 theme:
-  name: material
   font: false
   palette:
     primary: blue grey
     accent: deep orange
   features: [content.code.copy, navigation.footer, navigation.indexes, navigation.tabs]
 extra_css: [_site/style.css]
-
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 
 markdown_extensions:
   - def_list
@@ -39,7 +30,7 @@ plugins:
         python:
           paths: [src]
           options:
-            extensions: [dataclasses, docs/_site/docstrings.py]
+            extensions: [dataclasses, scripts/plain_docstrings.py]
             docstring_style: null
             filters: public
             heading_level: 2
@@ -60,6 +51,7 @@ nav:
   - Start:
       - Overview: index.md
       - Choosing a model: choosing.md
+      - Glossary: glossary.md
       - Gallery: gallery.md
       - Methods of the lectures: lectures.md
   - Tutorials:

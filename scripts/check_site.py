@@ -1,4 +1,4 @@
-"""Check that the built manual shows every public name, and needs no network."""
+"""Check that the built manual shows every page and public name, and needs no network."""
 
 import inspect
 import re
@@ -20,6 +20,13 @@ def faults(html: str) -> list[str]:
     return found
 
 
+def unlisted(docs: Path, config: Path) -> list[str]:
+    """Zensical builds a page that the navigation omits, and nothing then leads to it."""
+    listed = set(re.findall(r"[\w./-]+\.md", config.read_text(encoding="utf-8")))
+    pages = {page.relative_to(docs).as_posix() for page in docs.rglob("*.md")}
+    return [f"{config} does not list {page}." for page in sorted(pages - listed)]
+
+
 if __name__ == "__main__":
-    pages = Path(sys.argv[1]).rglob("*.html")
-    sys.exit("\n".join(faults("".join(page.read_text(encoding="utf-8") for page in pages))) or 0)
+    html = "".join(page.read_text(encoding="utf-8") for page in Path(sys.argv[1]).rglob("*.html"))
+    sys.exit("\n".join(faults(html) + unlisted(Path("docs"), Path("mkdocs.yml"))) or 0)

@@ -18,6 +18,9 @@ def _escape(line: str) -> str:
 
 def _paragraph(text: str) -> str:
     """Turn a heading bold, and each `name : meaning` into an item. Keep indented formulas."""
+    if example := re.search(r"^>>> ", text, re.MULTILINE):
+        before, code = text[: example.start()], text[example.start() :]
+        return f"{_paragraph(before)}\n\n```pycon\n{code}\n```"
     if text.startswith("    "):
         return text
     lines, in_section, in_entry = [], False, False
@@ -47,6 +50,7 @@ class PlainDocstrings(griffe.Extension):
 
     def on_class(self, *, cls: griffe.Class, **_: Any) -> None:
         """Drop bare attributes: the signature and the docstring name those that matter."""
+        cls.members.pop("__post_init__", None)  # The handler takes it for a public method.
         for name, member in list(cls.members.items()):
             if not member.is_alias and member.is_attribute and "property" not in member.labels:
                 del cls.members[name]
