@@ -65,6 +65,14 @@ def test_calibration_mends_a_network_that_is_too_timid(kind):
     assert probs.max(axis=1).mean() == pytest.approx(accuracy, abs=0.05)
 
 
+def test_a_few_sequences_are_all_trained_on_to_the_last_epoch():
+    # Holding out four of them would let chance choose the epoch.
+    X = sorted(set(strings(40, 0)))[:24]
+    model = SequenceClassifier(**SMALL | {"epochs": 25}).fit(X, has_motif(X))
+    assert model.best_epoch_ == 25
+    assert model.score(X, has_motif(X)) == 1
+
+
 @pytest.mark.parametrize("form", [{}, {"transitions": True}, FORMS[-1]], ids=str)
 def test_tagger_looks_ahead_and_ignores_its_batch(form, tmp_path):
     X, new = strings(200, 0), strings(12, 1)

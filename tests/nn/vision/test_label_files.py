@@ -25,6 +25,7 @@ from occamkit.nn.vision import (
     read_keypoints,
     read_masks,
 )
+from occamkit.nn.vision._pairs import check_pairs
 
 NAMES = np.array(["red", "green"])
 
@@ -106,7 +107,7 @@ def test_crowds_and_flat_boxes_are_left_out_and_others_clipped(tmp_path):
         ("a.xml", "<annotation><object>", r"labels in .*a\.xml"),
         ("a.xml", "<annotation><object/></annotation>", "lacks 'bndbox/xmin'"),
         ("a.txt", "\n0 3 4 10 8", "line 2 is not a class"),
-        ("a.txt", "0 nan 0.5 0.1 0.1", "no number"),
+        ("a.txt", "0 nan 0.5 0.1 0.1", "not a number"),
         ("b.json", coco({"bbox": [1, 2, 3]}), r"labels in .*b\.json"),
         ("b.json", coco({"bbox": [1, 2, 3, 4]}, width=40), "40 wide and 10 high, but"),
         ("b.json", coco({"bbox": [1, 2, 3, 4]}, name="../outside.png"), "has 0 of that name"),
@@ -333,3 +334,15 @@ def test_a_mask_without_colour_is_scored_in_the_colours_that_were_learned(tmp_pa
     model = nn.Segmenter(epochs=8, random_state=0).fit(files, files)
     expected = model.score(files[:1], read_masks(files)[:1])
     assert model.score(files[:1], files[:1]) == expected > 0.3
+
+
+def test_a_nifti_mask_is_turned_to_its_scan_only_if_they_cover_one_grid(tmp_path):
+    classes = np.random.default_rng(0).integers(2, size=(5, 6, 7)).astype(np.int16)
+    affine = np.array([[-2, 0, 0, 9], [0, -1, 0, 4], [0, 0, 3, -7], [0, 0, 0, 1.0]])
+    scan = nibabel.Nifti1Image(classes, affine)
+    nibabel.save(scan, tmp_path / "scan.nii")
+    nibabel.save(scan.as_reoriented([[1, -1], [2, 1], [0, -1]]), tmp_path / "turned.nii")
+    nibabel.save(nibabel.Nifti1Image(classes, np.eye(4)), tmp_path / "no_affine.nii")
+    for name in ("turned.nii", "no_affine.nii"):
+        _, (mask,) = check_pairs([tmp_path / "scan.nii"], [tmp_path / name])
+        assert_array_equal(mask, classes)

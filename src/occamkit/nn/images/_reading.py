@@ -85,8 +85,8 @@ class ImageFiles:
             headers = [h._replace(size=(h.n_frames, *h.size)[-3:]) for h in headers]
         elif several := [header.path for header in headers if header.n_frames > 1]:
             warn(
-                f"Only the first frame is read of {len(several)} file(s) with several, such as "
-                f"{several[0]}. Pass an array to use the others.",
+                f"Only the first frame is read of {len(several)} file(s) with several frames, "
+                f"such as {several[0]}. Pass an array to use the others.",
                 DataWarning,
             )
         if len(kinds := {len(header.size): header.path for header in headers}) > 1:
@@ -178,6 +178,25 @@ def read_nifti(path: PathLike) -> NDArray[Any]:
         return np.asarray(volume.dataobj)
 
 
+def oriented_like(voxels: NDArray[Any], path: PathLike, other: PathLike) -> NDArray[Any]:
+    """Return a NIfTI file's voxels in the order of another's, if both cover the same grid.
+
+    Otherwise they are left alone: many masks are saved in the scan's order with no true affine.
+    """
+    from nibabel import orientations
+
+    with _nifti(path) as own, _nifti(other) as reference:
+        affines, shape = (own.affine, reference.affine), own.shape
+    if len(shape) < 3 or not np.isfinite(affines).all() or not np.linalg.det(affines).all():
+        return voxels
+    turn = orientations.ornt_transform(*map(orientations.io_orientation, affines))
+    turned = affines[0] @ orientations.inv_ornt_aff(turn, shape)
+    # In voxels of the other file, since headers are rounded to float32.
+    if not np.allclose(np.linalg.solve(affines[1], turned), np.eye(4), rtol=0, atol=0.01):
+        return voxels
+    return orientations.apply_orientation(voxels, turn)
+
+
 @contextmanager
 def _nifti(path: PathLike) -> Iterator[Any]:
     import nibabel
@@ -200,11 +219,15 @@ def _naming(path: PathLike) -> Iterator[None]:
     except OccamError:
         raise
     except UnidentifiedImageError as error:
-        raise InputError(f"{path} is not an image of a known kind. Mend or remove it.") from error
+        raise InputError(
+            f"{path} is not an image in a known format. Replace or remove it."
+        ) from error
     # On damaged bytes, Pillow raises errors of many undocumented types.
     except Exception as error:
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read the image {path}: {reason}. Mend or remove it.") from error
+        raise InputError(
+            f"Cannot read the image {path}: {reason}. Replace or remove it."
+        ) from error
 
 
 def _read_header(path: PathLike) -> _Header:
@@ -235,8 +258,8 @@ def _common_dtype(headers: list[_Header]) -> np.dtype[Any]:
     if "float32" in examples and len(examples) > 1:
         wide = examples.pop("float32")
         raise InputError(
-            f"{wide} has 32-bit pixels, which have no set value for white, and "
-            f"{examples.popitem()[1]} has not. Convert the files to one type."
+            f"{wide} has 32-bit pixels, which have no set value for white, but "
+            f"{examples.popitem()[1]} has fewer bits. Convert the files to one type."
         )
     return np.result_type(*examples)
 

@@ -18,10 +18,27 @@ from occamkit.nn.sequences._reader import SequenceReader
 class SequenceClassifier(ProbabilityClassifier, SequenceReader, LabellingNetwork):
     """Classifies strings, lists of tokens or sequences of real vectors, of any lengths.
 
+    Parameters
+    ----------
     architecture : "recurrent" or "convolution".
-    cell : "lstm", "gru", "gru_reset_first" or "plain", for the first.
+    cell : the recurrent cell: "lstm", "gru", "gru_reset_first" or "plain".
+    hidden_size, n_layers : the width of each layer, and the number of layers.
+    dropout : the share of units dropped in training.
+    bidirectional : whether to read each sequence in both directions.
     unit : how strings are cut: "character", "subword", or "auto" for subwords if there are spaces.
-    vocabulary_size : the most subwords.
+    vocabulary_size : the largest number of subwords.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch and to calibrate.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    >>> from occamkit.nn import SequenceClassifier
+    >>> model = SequenceClassifier(epochs=1, validation_fraction=0, random_state=0)  # a brief run
+    >>> model = model.fit(["acgt", "aac", "ggt", "tg"], ["first", "first", "second", "second"])
+    >>> model.predict_proba(["acg"]).shape
+    (1, 2)
     """
 
     def __init__(
@@ -55,7 +72,10 @@ class SequenceClassifier(ProbabilityClassifier, SequenceReader, LabellingNetwork
             inputs = self._learn_inputs(X, self.unit, self.vocabulary_size)
             codes = self._learn_classes(y, len(inputs))
             lengths = np.array([len(row) for row in inputs])
-            held_out = self._train([inputs, codes], checkpoint, strata=codes, lengths=lengths)
+            none = np.empty(0, np.intp) if self._too_few_to_hold_out(len(codes)) else None
+            held_out = self._train(
+                [inputs, codes], checkpoint, strata=codes, lengths=lengths, held_out=none
+            )
             self._calibrate(inputs, codes, held_out, lengths)
         return self
 
