@@ -97,7 +97,7 @@ def test_a_column_of_outcomes_is_refused(name):
 @pytest.mark.parametrize(
     ("score", "dist", "y", "message"),
     [
-        (metrics.rmse, DIST, [1], "one outcome a row"),
+        (metrics.rmse, DIST, [1], "one outcome per row"),
         (metrics.pit, LOC, Y, "predict_dist"),
         (metrics.crps, DIST, [0, np.nan, 0, 0], "row 1"),
         (metrics.log_score, DIST[[]], [], "no rows"),

@@ -54,7 +54,7 @@ def test_costs_names_repeats_and_terminal_states(solve, column, option):
         ("1,2", "walk", 6.5),
         ("1.10", "", 0),
     ]
-    assert "no rows: '1.10'" in result.err
+    assert "(terminal states): '1.10'" in result.err
     assert "repeat an outcome (1 in all)" in result.err
 
 
@@ -77,7 +77,7 @@ def test_decimal_commas_and_parquet(solve):
         (ROBOT, "--discount 1", "state 'high' is unbounded"),
         (ROBOT, "--discount 95", "from 0 to 1"),
         (ROBOT, "", "Give --discount"),
-        (ROBOT, "--average --horizon 3", "no discount or horizon"),
+        (ROBOT, "--average --horizon 3", "cannot be combined"),
         (ROBOT, "--average --out model.csv", "would overwrite"),
     ],
 )

@@ -39,7 +39,8 @@ def test_mahalanobis_distance_and_root():
 
 
 @pytest.mark.parametrize(
-    ("rows", "message"), [([1.0], "from 2 up"), ([1.0, np.nan], r"X\[1\]"), (X[None], "shape")]
+    ("rows", "message"),
+    [([1.0], "at least 2 rows"), ([1.0, np.nan], r"X\[1\]"), (X[None], "shape")],
 )
 def test_bad_rows_are_refused(rows, message):
     with pytest.raises(InputError, match=message):

@@ -67,7 +67,7 @@ def test_shapes_and_row_selection():
     [
         (lambda: Normal([0, 1], [1, -1]), r"scale\[1\] is -1"),
         (lambda: Normal([0, np.nan], 1), "loc must be finite"),
-        (lambda: Normal([[0], [1]], [1, 1]), "one a row"),
+        (lambda: Normal([[0], [1]], [1, 1]), "one per row"),
         (lambda: Normal("a", 1), "real numbers"),
         (lambda: StudentT(0, 1, 0), "df must be positive"),
         (lambda: Normal(LOC, 1).cdf([1, 2]), "3 distributions"),

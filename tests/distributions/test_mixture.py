@@ -61,8 +61,8 @@ def test_a_component_without_weight_has_no_effect():
 @pytest.mark.parametrize(
     ("components", "weights", "message"),
     [
-        ([], [], "one length"),
-        ([PARTS[0], Normal(0, 1)], [0.5, 0.5], "one length"),
+        ([], [], "same number of rows"),
+        ([PARTS[0], Normal(0, 1)], [0.5, 0.5], "same number of rows"),
         (PARTS, [0.5, 0.5], "needs"),
         (PARTS, [1, 1, 1], "sum to 3"),
         (PARTS, [1, 1, -1], "zero or positive"),

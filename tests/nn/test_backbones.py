@@ -221,7 +221,10 @@ def test_a_download_is_announced_and_its_failure_is_one_line(tiny_backbone, monk
         lambda name, allow_patterns: asked.extend(allow_patterns) or tiny_backbone,
     )
     assert Backbone.load("someone/model").name == "someone/model"
-    assert capsys.readouterr().err == "Downloading someone/model from Hugging Face, once.\n"
+    assert (
+        capsys.readouterr().err
+        == "Downloading someone/model from Hugging Face. It is cached for later runs.\n"
+    )
     assert asked == ["config.json", "preprocessor_config.json", "model.safetensors"]
 
     def fail(*_, **__):

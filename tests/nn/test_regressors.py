@@ -104,7 +104,7 @@ def test_no_held_out_target_is_trained_on(n_series):
         ({}, [1, 2, 3, np.nan, 5, 6], "in row 3"),
         ({}, [1.0] * 5, "6 items"),
         ({"each_step": True}, np.ones((6, 2)), r"y\[0\] has shape \(2,\)"),
-        ({"horizon": 2}, np.ones(6), "its own target"),
+        ({"horizon": 2}, np.ones(6), "forecasts the series in X itself"),
         ({"horizon": 9}, None, "longer series"),
     ],
 )

@@ -56,8 +56,8 @@ def test_a_limit_is_marked_and_missed_only_from_its_wrong_side(ax):
         if not one.get_label().startswith("_")
     }
     assert drawn == {
-        "Interval held the observed value (1)": [5],
-        "Interval missed it (1)": [9],
+        "Interval contains the observed value (1)": [5],
+        "Interval misses it (1)": [9],
         "Censored: the true value is greater (1)": [1],
         "Censored, and missed: it is greater (1)": [9],
         "Censored: the true value is less (1)": [9],

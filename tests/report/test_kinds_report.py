@@ -83,7 +83,7 @@ def test_each_of_several_kinds_gets_its_own_checks_and_words(model, tmp_path):
 
 
 def test_a_figure_that_does_not_suit_the_target_is_refused(model):
-    with pytest.raises(InputError, match="cannot be drawn by an input"):
+    with pytest.raises(InputError, match="cannot be grouped by an input"):
         ModelPlots(model.for_target("faults")).distribution(by_input=True)
     plain = ok.TableModel(models="linear").fit({"x": range(20), "y": np.arange(20) ** 0.5}, "y")
     with pytest.raises(InputError, match="is none of these"):

@@ -57,5 +57,5 @@ def test_bad_arguments_are_named():
         bias_variance(DummyRegressor(), np.sum, X, noise_std=1)
     with pytest.raises(InputError, match="not a regressor"):
         bootstrap_bias_variance(DummyClassifier(), X, np.arange(20) % 2)
-    with pytest.raises(InputError, match="left out twice"):
+    with pytest.raises(InputError, match="at least two resamples"):
         bootstrap_bias_variance(DummyRegressor(), X[:1], [1.0])

@@ -160,7 +160,7 @@ def test_probabilities_survive_huge_log_evidences():
         ([Level()], {"cv": 1}, "cv"),
         ([Level()], {"cv": "loo"}, "cv"),
         ([Level()], {"cv": [([0, 1, 2], [2])]}, "disjoint"),
-        ([Level()], {"cv": [([0, 1], [99])]}, "positions"),
+        ([Level()], {"cv": [([0, 1], [99])]}, "row indices"),
         ([Level()], {"groups": [1, 2]}, "groups"),
     ],
 )
@@ -178,5 +178,5 @@ def test_notes_give_the_reason_that_a_bic_is_not_comparable():
         "joint": linear.GaussianDiscriminant(),
     }
     weighted, joint = compare(models, X, y, cv=None).notes
-    assert "balanced counts each row by its class_weight" in weighted
-    assert "joint is not that of p(y | X)" in joint
+    assert "balanced weights each row by its class_weight" in weighted
+    assert "joint is not based on p(y | X)" in joint

@@ -112,7 +112,7 @@ def test_a_model_of_images_opens_no_file_that_a_request_names(serve, tmp_path, m
     reading = pytest.importorskip("occamkit.nn.images._reading")
     path = Path(__file__).parents[1] / "modelfile/kept/networks-v3/table-images.occam"
     assert main(["serve", str(path), "--no-browser"]) == 2
-    assert "opens no file that a request names" in capsys.readouterr().err
+    assert "never opens a file that a request names" in capsys.readouterr().err
 
     # Nor would it, if it were served all the same.
     model, photo, opened, naming = ok.load(path), str(tmp_path / "a.png"), [], reading._naming
@@ -181,7 +181,7 @@ def test_a_fit_that_fails_or_dies_leaves_the_server_running(ask_empty, csv):
     others, fit = psutil.Process().children(), ask_empty(FIT, csv)
     (worker,) = set(psutil.Process().children()) - set(others)
     worker.kill()
-    assert "stopped before its end" in ask_empty.ending(fit)["error"]
+    assert "stopped before it finished" in ask_empty.ending(fit)["error"]
     assert ask_empty("/api/files/read", csv).status == 200
     assert not any(csv in path.read_bytes() for path in files_of(ask_empty))
 
@@ -206,7 +206,7 @@ def test_a_fit_that_fails_or_dies_leaves_the_server_running(ask_empty, csv):
         ("predict", {"rows": [ROW | {"heat": 10**400}]}, "heat"),
         ("predict", {"rows": [{"heat": 1}]}, "no column"),
         ("explain", {"rows": [ROW], "target": "heat"}, "no target 'heat'"),
-        ("profile", {"row": ROW, "inputs": ["gloss"]}, "'gloss' is no input"),
+        ("profile", {"row": ROW, "inputs": ["gloss"]}, "'gloss' is not an input"),
         ("profile", {"row": {"heat": 1}}, "no column"),
         ("suggest", {"goals": {"gloss": "nice"}}, "'nice'"),
         ("suggest", {"goals": {"gloss": "max"}, "count": 101}, "count"),

@@ -267,7 +267,9 @@ def test_letters_far_into_a_file_settle_its_encoding(saved):
 
 
 def test_a_file_that_unpacks_beyond_the_limit_is_refused(saved, refused):
-    assert "200 times its size" in refused(read_table, saved(gzip.compress(b"0" * 10**7) * 2_000))
+    assert "200 times its compressed size" in refused(
+        read_table, saved(gzip.compress(b"0" * 10**7) * 2_000)
+    )
 
 
 def test_row_names_within_a_range_that_starts_at_another_column(saved):

@@ -157,7 +157,7 @@ def test_limits_of_a_workbook(tmp_path, refused):
     assert "the limit is 50,000,000" in refused(read_table, path)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("xl/workbook.xml", bytes(101_000_000))
-    assert "200 times its size" in refused(read_table, path)
+    assert "200 times its compressed size" in refused(read_table, path)
 
 
 def test_a_limit_typed_with_a_comma_joins_the_numbers_of_its_column(workbook):

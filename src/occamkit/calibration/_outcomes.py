@@ -17,6 +17,8 @@ def check_outcomes(
         raise InputError("There are no rows. Give predictions for held-out rows, and their labels.")
     codes = Categorical(np.empty((0, np.size(classes))), classes).class_indices(labels)
     if codes.shape != (n_rows,):
-        raise InputError(f"labels has shape {codes.shape}, but needs ({n_rows},): one a row.")
+        raise InputError(
+            f"labels has shape {codes.shape}, but needs ({n_rows},): one label per row."
+        )
     weights = check_sample_weight(shares_as_rows(sample_weight), n_rows)
     return codes, np.ones(n_rows) if weights is None else weights

@@ -20,7 +20,17 @@ _MAX_STEPS = 200
 
 @dataclass(frozen=True)
 class PlattScaling:
-    """p(class 1 | score) = sigmoid(slope * score + intercept)."""
+    """Turns a classifier's scores, such as an SVM's margins, into probabilities of two classes.
+
+        p(class 1 | score) = sigmoid(slope * score + intercept)
+
+    `from_data` fits the two numbers. Give it rows that the classifier was not trained on.
+
+    >>> from occamkit.calibration import PlattScaling
+    >>> platt = PlattScaling.from_data([-2, -1, -0.5, 0.5, 1, 2], [0, 0, 1, 0, 1, 1])
+    >>> print(platt.probabilities([0.0]).round(2))
+    [[0.5 0.5]]
+    """
 
     slope: float
     intercept: float
@@ -99,7 +109,7 @@ def _as_scores(scores: ArrayLike) -> Array:
     values = as_finite(scores, "scores")
     if values.ndim != 1:
         raise InputError(
-            f"scores has shape {values.shape}, but needs one number a row. "
-            "For a score for each class, use TemperatureScaling."
+            f"scores has shape {values.shape}, but needs one number per row. If there is a score "
+            "for each class, use TemperatureScaling."
         )
     return values

@@ -24,10 +24,18 @@ _BISECTIONS = 60
 
 @dataclass(frozen=True)
 class TemperatureScaling:
-    """p = softmax(scores / temperature), which never changes the order of a row's classes.
+    """Makes class probabilities softer or sharper, without changing the order of a row's classes.
+
+        p = softmax(scores / temperature)
+
+    `from_data` fits the temperature. Give it rows that the classifier was not trained on.
 
     Scores are logits (n, k), with -inf for an impossible class, or a Categorical, whose log
     probabilities are used.
+
+    >>> from occamkit.calibration import TemperatureScaling
+    >>> print(TemperatureScaling(2.0).probabilities([[0.0, 2.0]]).round(2))
+    [[0.27 0.73]]
     """
 
     temperature: float
@@ -109,8 +117,8 @@ def _centered_logits(scores: ArrayLike | Categorical) -> Array:
     )
     if logits.ndim != 2 or logits.shape[1] < 2:
         raise InputError(
-            f"scores has shape {logits.shape}, but needs a column for each of two or more classes. "
-            "For one score a row, use PlattScaling."
+            f"scores has shape {logits.shape}, but needs a column for each of two or more "
+            "classes. For one score per row, use PlattScaling."
         )
     require(logits < np.inf, logits, "scores", "finite or -inf")
     top = logits.max(axis=1)

@@ -18,25 +18,40 @@ if TYPE_CHECKING:
 def policy(
     table: TablePath,
     state: Annotated[
-        list[str], typer.Option(metavar="COLS", help="What was known at each decision: a,b.")
+        list[str],
+        typer.Option(metavar="COLS", help="The columns known before each decision, as in a,b."),
     ],
-    action: Annotated[str, typer.Option(metavar="COL", help="What was done.")],
-    episode: Annotated[str, typer.Option(metavar="COL", help="Whose history the row is in.")],
+    action: Annotated[str, typer.Option(metavar="COL", help="The column of the action taken.")],
+    episode: Annotated[
+        str,
+        typer.Option(metavar="COL", help="The column that names each history, such as a machine."),
+    ],
     discount: Annotated[
-        float, typer.Option(metavar="X", min=0, max=1, help="The worth of a reward a step later.")
+        float,
+        typer.Option(
+            metavar="X", min=0, max=1, help="What a reward is worth one step later, from 0 to 1."
+        ),
     ],
-    reward: Annotated[str | None, typer.Option(metavar="COL", help="What it earned.")] = None,
+    reward: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of each step's reward.")
+    ] = None,
     cost: Annotated[
-        str | None, typer.Option(metavar="COL", help="What it cost, in place of --reward.")
+        str | None,
+        typer.Option(metavar="COL", help="The column of each step's cost, in place of --reward."),
     ] = None,
     time: Annotated[
-        str | None, typer.Option(metavar="COL", help="Orders an episode's rows.")
+        str | None, typer.Option(metavar="COL", help="The column that orders an episode's rows.")
     ] = None,
     terminal: Annotated[
-        str | None, typer.Option(metavar="COL", help="True where an episode ended for good.")
+        str | None,
+        typer.Option(metavar="COL", help="The column that is true where an episode really ended."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="By default, the table's name as .occam.")
+        Path | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Where to save the policy. By default, the table's name with .occam.",
+        ),
     ] = None,
     as_json: Json = False,
     *,

@@ -23,7 +23,10 @@ def serve(
         ),
     ] = None,
     port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
+        int,
+        typer.Option(
+            metavar="N", min=0, max=65535, help="The port to listen on. 0 takes any free port."
+        ),
     ] = 0,
     host: Annotated[
         str, typer.Option(metavar="H", help="The name or address to listen on.")
@@ -33,7 +36,7 @@ def serve(
         typer.Option(
             metavar="T",
             envvar="OCCAMKIT_TOKEN",
-            help="What every request must hold. By default, new.",
+            help="The secret that every request must carry. By default, a random one.",
         ),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
@@ -42,7 +45,7 @@ def serve(
     import webbrowser
 
     if token is not None and not re.fullmatch(r"[!-~]+", token):
-        raise InputError("--token must be ASCII letters, digits or signs, with no space.")
+        raise InputError("--token must be ASCII letters, digits or punctuation, with no space.")
     if not host.strip():
         raise InputError("--host is empty. Leave it out, or give a name or an address.")
     try:
@@ -57,14 +60,17 @@ def serve(
     given = None if model is None else Served(load_table_model(model), model.resolve(), model.name)
     if given and any(given.model.for_target(x).encoder_.images for x in given.model.targets_):
         raise InputError(
-            f"{model} predicts from images, and a server opens no file that a request names. "
-            "Use occamkit predict."
+            f"{model} predicts from images, and for safety the server never opens a file that a "
+            "request names. Use occamkit predict."
         )
     access = Access(token or secrets.token_urlsafe(24), host)
 
     def ready(address: str, is_public: bool) -> None:
         print(f"{address}?token={quote(access.token, safe='')}", flush=True)
-        tell("Open that address in a browser. To stop, press Ctrl-C: models fitted here then go.")
+        tell(
+            "Open that address in a browser. Press Ctrl-C to stop; download any models that you "
+            "fit first, since they are not kept."
+        )
         if is_public:
             tell("Warning: other machines can reach this server, and its traffic is not encrypted.")
         if browser:

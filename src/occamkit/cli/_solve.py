@@ -21,15 +21,23 @@ def solve(
     ] = None,
     out: OutTable = None,
     minimize: Annotated[
-        bool, typer.Option("--minimize", help="The rewards are costs. A cost column implies it.")
+        bool,
+        typer.Option(
+            "--minimize", help="Treat the rewards as costs. Implied by a column named cost."
+        ),
     ] = False,
     horizon: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Plan for each of N steps, and no more.")
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="Plan for N steps only, with a policy for each step."
+        ),
     ] = None,
     average: Annotated[
-        bool, typer.Option("--average", help="Optimise the reward a step in the long run.")
+        bool, typer.Option("--average", help="Optimise the long-run average reward per step.")
     ] = False,
-    tol: Annotated[float, typer.Option(metavar="X", help="The largest error in a value.")] = 1e-6,
+    tol: Annotated[
+        float, typer.Option(metavar="X", help="The largest error to allow in any state's value.")
+    ] = 1e-6,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -41,7 +49,9 @@ def solve(
     from occamkit.workflow.policy import TransitionTable
 
     if average and (discount is not None or horizon is not None):
-        raise InputError("--average has no discount or horizon. Give only one or the other.")
+        raise InputError(
+            "--average cannot be combined with --discount or --horizon. Give only one or the other."
+        )
     if discount is None and horizon is None and not average:
         raise InputError("Give --discount (such as 0.95, or 1 for none), --horizon or --average.")
     check_output(out, table=table)

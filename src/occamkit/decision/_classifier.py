@@ -27,7 +27,10 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : a classifier with `predict_proba`; by default `BayesianLogisticRegression()`.
-    costs, refer_cost, refer_threshold : the rule, as for `decide`.
+    costs : {true class: {decision: cost}}, or a `LossMatrix`. By default every mistake costs 1.
+    refer_cost : the cost of passing a row to an expert. A row is decided as "refer" if no other
+        decision is expected to cost less.
+    refer_threshold : in place of `refer_cost`, refer where no class is more probable than this.
     priors : {class: share} where the rule is used, if the shares differ from those in training.
     training_priors : the shares that the estimator's probabilities reflect; by default those of
         `y`. Give them if it weights classes, resamples rows, or was fitted elsewhere.
@@ -36,6 +39,12 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator_, classes_ : the fitted copy of the estimator, and its classes.
     class_prior_ : (k,) each class's share of the training rows.
+
+    >>> from occamkit.decision import DecisionClassifier
+    >>> X, y = [[x] for x in range(12)], ["ok"] * 5 + ["bad", "ok"] + ["bad"] * 5
+    >>> model = DecisionClassifier(refer_cost=0.4).fit(X, y)
+    >>> model.predict([[0], [5.5], [11]]).tolist()
+    ['ok', 'refer', 'bad']
     """
 
     def __init__(
@@ -64,7 +73,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             estimator = clone(self._template())
             if not hasattr(estimator, "predict_proba"):
                 raise InputTypeError(
-                    f"{type(estimator).__name__} has no predict_proba. Decisions need a "
+                    f"{type(estimator).__name__} has no predict_proba method. Decisions need a "
                     "classifier that gives probabilities."
                 )
             estimator.fit(X, y, **weights)
@@ -95,8 +104,8 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Return minus the mean cost on these rows, so that a search minimises cost."""
         if self.refer_threshold is not None:
             raise InputError(
-                "refer_threshold puts no price on a referral, so there is no score. "
-                "Use refer_cost, or call mean_cost on the predictions."
+                "With refer_threshold, a referral has no cost, so there is no mean cost to "
+                "score. Use refer_cost instead, or call mean_cost on the predictions."
             )
         return -mean_cost(
             self.predict(X), y, self.costs, refer_cost=self.refer_cost, sample_weight=sample_weight
@@ -140,6 +149,7 @@ def _check_shares_are_learned(estimator: Any) -> None:
     for name, value in estimator.get_params().items():
         if value is not None and name.split("__")[-1] in ("class_weight", "class_prior", "priors"):
             raise InputError(
-                f"The estimator sets {name}, so its probabilities do not reflect the classes' "
-                "shares of y. Give training_priors: equal shares for class_weight='balanced'."
+                f"The estimator sets {name}, so its probabilities do not reflect the class "
+                "frequencies in y. Give training_priors; for class_weight='balanced' they are "
+                "equal."
             )

@@ -33,7 +33,7 @@ def minkowski_point(dist: RealPredictive, q: float) -> Array:
     if heavy.any():
         raise NumericalError(
             f"The tail of row {heavy.argmax()} is too heavy for a Minkowski loss with q={q:g}. "
-            "Lower q, or give Transformed finite bounds."
+            "Lower q, or give the Transformed distribution finite bounds."
         )
     if isinstance(dist, Normal | StudentT):
         # A density that is symmetric about its one mode has its minimum there for every q.
@@ -60,8 +60,8 @@ def minkowski_point(dist: RealPredictive, q: float) -> Array:
         if not rows.size:
             return result
     raise NumericalError(
-        f"The Minkowski loss of row {rows[0]} with q={q:g} is beyond double precision. "
-        "Bring q closer to 1, or give Transformed narrower bounds."
+        f"The Minkowski loss of row {rows[0]} with q={q:g} overflows double precision. Bring q "
+        "closer to 1, or give the Transformed distribution narrower bounds."
     )
 
 

@@ -55,7 +55,7 @@ def novelty_threshold(reference: ArrayLike, false_alarm_rate: float = 0.05) -> f
 def _as_scores(values: ArrayLike, name: str) -> Array:
     scores = np.atleast_1d(as_floats(values, name))
     if scores.ndim != 1:
-        raise InputError(f"{name} has shape {scores.shape}. Give one score a row.")
+        raise InputError(f"{name} has shape {scores.shape}. Give one score per row.")
     require(~np.isnan(scores), scores, name, "a number")
     return scores
 
@@ -63,5 +63,8 @@ def _as_scores(values: ArrayLike, name: str) -> Array:
 def _sorted_reference(reference: ArrayLike) -> Array:
     scores = np.sort(_as_scores(reference, "reference"))
     if not len(scores):
-        raise InputError("reference is empty. Give the novelty scores of held-out ordinary rows.")
+        raise InputError(
+            "reference is empty. Give the novelty scores of ordinary rows that the density was "
+            "not fitted on."
+        )
     return scores

@@ -11,12 +11,17 @@ from occamkit.errors import InputError
 
 
 def best_point(dist: Predictive, loss: str = "squared", *, q: float | None = None) -> Array:
-    """Return the a (n,) that minimises each row's expected loss.
+    """Return the single number a (n,) to report for each row, so that the expected `loss` is least.
 
     "squared" : (y - a)², by the mean.
     "absolute" : |y - a|, by the median.
     "quantile" : q (y - a) if y > a, else (1 - q) (a - y), for 0 < q < 1, by the q-quantile.
     "minkowski" : |y - a|^q for q > 0. Below q = 1 it is the best of several local minima.
+
+    >>> from occamkit.decision import best_point
+    >>> from occamkit.distributions import Normal
+    >>> print(best_point(Normal([10.0], [2.0]), "quantile", q=0.9).round(2))
+    [12.56]
     """
     real = check_real(dist, "dist")
     check_choice("loss", loss, ("squared", "absolute", "quantile", "minkowski"))

@@ -59,12 +59,13 @@ def combine_independent(dists: Iterable[Categorical], *, training_priors: Priors
     Models that share inputs count them twice, and the result is then too sure.
     """
     if not isinstance(dists, Iterable) or isinstance(dists, Categorical):
-        raise InputTypeError("dists must be a list of Categorical predictions, one a model.")
+        raise InputTypeError("dists must be a list of Categorical predictions, one for each model.")
     parts = [check_categorical(dist, f"dists[{i}]") for i, dist in enumerate(dists)]
     lengths = [len(part) for part in parts]
     if len(set(lengths)) != 1:
         raise InputError(
-            f"dists has predictions of lengths {lengths}. Give one or more, of the same rows."
+            f"dists has predictions of lengths {lengths}. Give one or more predictions, all for "
+            "the same rows."
         )
     classes = parts[0].classes
     log_joint = (1 - len(parts)) * _log_training_priors(training_priors, classes)
@@ -81,13 +82,13 @@ def combine_independent(dists: Iterable[Categorical], *, training_priors: Priors
 def _shares(priors: Priors, classes: NDArray[Any], name: str) -> Array:
     """Return the priors in the order of `classes`."""
     if not isinstance(priors, Mapping):
-        raise InputTypeError(f"{name} must be a mapping from each class to its share.")
+        raise InputTypeError(f"{name} must be a mapping from each class to its probability.")
     order = match_classes(as_names(list(priors), name), classes.tolist(), name)
     shares = as_floats(list(priors.values()), name)[order]
     if shares.ndim != 1 or not (shares >= 0).all():
         raise InputError(f"{name} must give each class a number from 0 to 1, not {priors!r}.")
     if abs(shares.sum() - 1) > _SUM_TOLERANCE:
-        raise InputError(f"{name} sum to {shares.sum():.6g}, not 1. Give shares of the whole.")
+        raise InputError(f"{name} sum to {shares.sum():.6g}, not 1. Divide them by their sum.")
     return shares
 
 
@@ -95,8 +96,9 @@ def _log_training_priors(priors: Priors, classes: NDArray[Any]) -> Array:
     shares = _shares(priors, classes, "training_priors")
     if not shares.all():
         raise InputError(
-            f"training_priors gives {classes.tolist()[shares.argmin()]!r} a share of 0, and a "
-            "model knows nothing of a class that it never saw. Give its share of the training rows."
+            f"training_priors gives {classes.tolist()[shares.argmin()]!r} a share of 0, but a "
+            "model cannot predict a class that it never saw. Give that class's share of the "
+            "training rows."
         )
     return np.log(shares)
 

@@ -55,7 +55,9 @@ def referral_curve(
     if labels is not None:
         truth = look_up(as_names(labels, "labels"), loss.classes, "label")
         if len(truth) != len(dist):
-            raise InputError(f"There are {len(dist)} rows but {len(truth)} labels. Give one a row.")
+            raise InputError(
+                f"There are {len(dist)} rows but {len(truth)} labels. Give one label per row."
+            )
         paid = loss.costs[truth, best]
     weights = check_sample_weight(sample_weight, len(dist))
     weights = np.ones(len(dist)) if weights is None else weights

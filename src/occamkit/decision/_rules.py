@@ -44,11 +44,20 @@ def decide(
 ) -> NDArray[Any]:
     """Return each row's decision of least expected cost (n,). Without `costs` the loss is 0-1.
 
+    dist : the predicted class probabilities, as a `Categorical`.
+    costs : {true class: {decision: cost}}, or a `LossMatrix`.
     refer_cost : decide "refer" where no decision is expected to cost less than this.
     refer_threshold : decide "refer" where no class is more probable than this. Under 0-1 loss
         it is the same rule as a `refer_cost` of 1 - refer_threshold.
 
     Of decisions that tie, the first of the model's classes wins, and then the first by name.
+
+    >>> from occamkit.decision import decide
+    >>> from occamkit.distributions import Categorical
+    >>> dist = Categorical([[0.9, 0.1], [0.7, 0.3]], classes=["well", "ill"])
+    >>> costs = {"well": {"well": 0, "ill": 1}, "ill": {"well": 5, "ill": 0}}
+    >>> decide(dist, costs).tolist()
+    ['well', 'ill']
     """
     loss = aligned_loss(dist, costs)
     best, risk = least_risk(dist, loss)
@@ -59,7 +68,9 @@ def decide(
         check_non_negative(refer_cost=refer_cost)
         referred = risk >= np.float64(refer_cost)
     elif refer_cost is not None:
-        raise InputError("refer_cost and refer_threshold are two rules for referral. Give one.")
+        raise InputError(
+            "refer_cost and refer_threshold are two rules for referral. Give only one of them."
+        )
     elif isinstance(refer_threshold, Real) and 0 <= refer_threshold <= 1:
         referred = dist.probs.max(axis=1) <= refer_threshold
     else:
@@ -84,8 +95,8 @@ def mean_cost(
     made, truth = as_names(decisions, "decisions"), as_names(labels, "labels")
     if len(made) != len(truth) or not made:
         raise InputError(
-            f"There are {len(made)} decisions and {len(truth)} labels. "
-            "Give one of each a row, for at least one row."
+            f"There are {len(made)} decisions and {len(truth)} labels. Give one decision and one "
+            "label per row, for at least one row."
         )
     loss = _zero_one_between(made, truth) if costs is None else as_loss_matrix(costs)
     table, known = loss.costs, list(loss.decisions)
@@ -95,7 +106,9 @@ def mean_cost(
         table = np.column_stack([table, np.full(len(table), refer_cost)])
         known.append(REFER)
     elif REFER in made and REFER not in known:
-        raise InputError("Some rows were referred, but a referral has no price. Give refer_cost.")
+        raise InputError(
+            "Some rows were referred, but the cost of a referral is not known. Give refer_cost."
+        )
     paid = table[look_up(truth, loss.classes, "label"), look_up(made, known, "decision")]
     return float(np.average(paid, weights=check_sample_weight(sample_weight, len(paid))))
 
@@ -126,8 +139,8 @@ def check_refer_is_free(decisions: tuple[Any, ...]) -> None:
     """Require that a referral cannot be mistaken for another decision."""
     if REFER in decisions:
         raise InputError(
-            f"{REFER!r} is already a class or a decision, so referrals could not be told from it. "
-            "Rename it, or price referral in the loss matrix alone."
+            f"{REFER!r} is already a class or a decision, so it would be confused with a "
+            "referral. Rename it, or give the cost of a referral only in the loss matrix."
         )
 
 
@@ -135,5 +148,7 @@ def _zero_one_between(decisions: list[Any], labels: list[Any]) -> LossMatrix:
     classes, chosen = set(labels), set(decisions) - {REFER}
     # "1" against 1 would count as a mistake in every row.
     if {isinstance(name, str) for name in chosen} - {isinstance(name, str) for name in classes}:
-        raise InputError("Of decisions and labels, only one is text. Give both in the same type.")
+        raise InputError(
+            "Of decisions and labels, only one is text. Convert them to the same type."
+        )
     return LossMatrix.zero_one(list(classes | chosen))

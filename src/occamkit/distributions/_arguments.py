@@ -40,7 +40,7 @@ def as_rows(**parameters: ArrayLike) -> list[Array]:
     shape = shapes.pop()
     if shapes or len(shape) > 1:
         listed = ", ".join(f"{name} {a.shape}" for name, a in zip(parameters, arrays, strict=True))
-        raise InputError(f"Each parameter needs one number, or one a row (n,). Got {listed}.")
+        raise InputError(f"Each parameter needs one number, or one per row (n,). Got {listed}.")
     return [array if array.shape == shape else np.full(shape, array[0]) for array in arrays]
 
 
@@ -61,6 +61,6 @@ def check_broadcasts(shape: tuple[int, ...], n_rows: int, name: str) -> None:
     """Require the last axis of an argument to fit a batch of `n_rows` distributions."""
     if shape and n_rows != 1 and shape[-1] not in (1, n_rows):
         raise InputError(
-            f"{name} has shape {shape}, but there are {n_rows} distributions. Give one value, "
-            f"one a row ({n_rows},), or k values for every row as a column (k, 1)."
+            f"{name} has shape {shape}, but there are {n_rows} distributions. Give one value, one "
+            f"per row ({n_rows},), or k values for every row as a column (k, 1)."
         )

@@ -19,6 +19,10 @@ class Categorical(Predictive):
     """Probabilities `probs` (n, k) of the k labels in `classes`, which default to 0 … k - 1.
 
     Labels have no order or size, so the mean, variance, cdf and quantiles raise an error.
+
+    >>> from occamkit.distributions import Categorical
+    >>> Categorical([[0.2, 0.8], [0.6, 0.4]], classes=["no", "yes"]).mode().tolist()
+    ['yes', 'no']
     """
 
     probs: Array

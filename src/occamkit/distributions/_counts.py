@@ -47,7 +47,7 @@ class Blend(Predictive):
         if self.weights.ndim != 1 or shape[:-1] != self.weights.shape:
             listed = ", ".join(f"{k} {np.shape(v)}" for k, v in parameters.items())
             raise InputError(
-                f"Each parameter needs one number, one a row (n,), or (k, n) with k weights. "
+                "Each parameter needs one number, one per row (n,), or (k, n) with k weights. "
                 f"Got {listed}."
             )
         for name, array in zip(parameters, arrays, strict=True):
@@ -268,7 +268,7 @@ class BetaBinomial(Blend):
         self._store(weights, trials=trials, proportion=proportion, dispersion=dispersion)
         require(self.proportion <= 1, self.proportion, "proportion", "from 0 to 1")
         sound = self.trials == np.floor(self.trials[0])
-        require(sound, self.trials, "trials", "one whole number a row")
+        require(sound, self.trials, "trials", "one whole number per row")
 
     def _top(self) -> Array:
         return self.trials[0]

@@ -25,7 +25,9 @@ def fit_gaussian(
     rows = as_finite(X, "X")
     rows = rows[:, None] if rows.ndim == 1 else rows
     if rows.ndim != 2 or len(rows) < 2 or not rows.size:
-        raise InputError(f"X has shape {np.shape(X)}, but needs (n,) or (n, d) with n from 2 up.")
+        raise InputError(
+            f"X has shape {np.shape(X)}, but needs (n,) or (n, d) with at least 2 rows."
+        )
     n, d = rows.shape
     check_memory(n * d + 3 * d * d, f"A Gaussian over {d:,} columns", "Use ProbabilisticPCA.")
     # Shifting by a row keeps the digits of a large offset, and a constant column exactly constant.

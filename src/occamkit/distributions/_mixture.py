@@ -21,10 +21,14 @@ _BLOCK = 2**14
 
 @dataclass(init=False, eq=False)
 class Mixture(RealPredictive):
-    """A mixture of k real distributions of n rows each.
+    """A weighted mixture of the k distributions in `components`, which have n rows each.
 
     `weights` sum to one, and are shared by the rows (k,) or given for each (n, k). A component
     has no effect on a row in which its weight is zero.
+
+    >>> from occamkit.distributions import Mixture, Normal
+    >>> print(Mixture([Normal(0, 1), Normal(10, 1)], weights=[0.75, 0.25]).mean().round(2))
+    [2.5]
     """
 
     components: tuple[RealPredictive, ...]
@@ -36,7 +40,10 @@ class Mixture(RealPredictive):
         self.components = tuple(check_real(part, "Each component") for part in components)
         lengths = [len(part) for part in self.components]
         if len(set(lengths)) != 1:
-            raise InputError(f"A mixture needs components of one length, not of lengths {lengths}.")
+            raise InputError(
+                "A mixture needs components with the same number of rows, but their lengths are "
+                f"{lengths}."
+            )
         n, k = lengths[0], len(lengths)
         weights = as_finite(weights, "weights")
         if weights.shape not in ((k,), (n, k)):

@@ -26,8 +26,8 @@ def integrate_moments(dist: RealPredictive, degree: int, rounding: Array) -> Arr
     heavy = dist.tail_index() <= degree * _MARGIN
     if heavy.any():
         raise NumericalError(
-            f"The tail of row {heavy.argmax()} is too heavy for a finite {name}. "
-            "Give Transformed finite bounds, or use quantiles from icdf."
+            f"The tail of row {heavy.argmax()} is too heavy for a finite {name}. Give the "
+            "Transformed distribution finite bounds, or use quantiles from icdf."
         )
     result = np.full((2, len(dist)), np.nan)
     rows = np.arange(len(dist))
@@ -45,8 +45,8 @@ def integrate_moments(dist: RealPredictive, degree: int, rounding: Array) -> Arr
         if not rows.size:
             return result[:degree]
     raise NumericalError(
-        f"The {name} of row {rows[0]} is beyond double precision. "
-        "Give Transformed narrower bounds, or use quantiles from icdf."
+        f"The {name} of row {rows[0]} overflows double precision. Give the Transformed "
+        "distribution narrower bounds, or use quantiles from icdf."
     )
 
 

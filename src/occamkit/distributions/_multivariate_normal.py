@@ -24,6 +24,11 @@ class MultivariateNormal:
 
     The covariance may be singular, except where a density is needed: in `logpdf`,
     `mahalanobis`, `entropy` and `kl_divergence`.
+
+    >>> from occamkit.distributions import MultivariateNormal
+    >>> first = MultivariateNormal([0, 0], [[1, 0.8], [0.8, 1]]).conditional([1], [2.0])
+    >>> print(first.mean.round(2), first.cov.round(2))
+    [1.6] [[0.36]]
     """
 
     mean: Array
@@ -224,7 +229,9 @@ def _check_covariance(values: ArrayLike, d: int, name: str) -> Array:
     if np.array_equal(cov, cov.T):
         return cov
     if np.abs(cov - cov.T).max() > allowed:
-        raise InputError(f"{name} is not symmetric. Give the whole covariance, not a factor.")
+        raise InputError(
+            f"{name} is not symmetric. Give the whole covariance, not a Cholesky factor."
+        )
     return (cov + cov.T) / 2
 
 

@@ -17,6 +17,11 @@ class Normal(LocationScale):
     """Normal distributions with means `loc` and standard deviations `scale`, each (n,) or scalar.
 
     A scale of 0 is a point mass.
+
+    >>> from occamkit.distributions import Normal
+    >>> lower, upper = Normal(loc=[10, 20], scale=[1, 3]).interval(0.95)
+    >>> print(lower.round(2), upper.round(2))
+    [ 8.04 14.12] [11.96 25.88]
     """
 
     loc: Array

@@ -23,6 +23,10 @@ class StudentT(LocationScale):
 
     `scale` is not the standard deviation: the variance is scale² df / (df - 2), and infinite for
     df <= 2. There is no mean for df <= 1. A scale of 0 is a point mass.
+
+    >>> from occamkit.distributions import StudentT
+    >>> print(StudentT(loc=0, scale=1, df=5).icdf(0.975).round(3))
+    [2.571]
     """
 
     loc: Array

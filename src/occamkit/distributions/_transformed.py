@@ -30,6 +30,10 @@ class Transformed(RealPredictive):
     It is truncated to the warp's domain and to `bounds` = (low, high), two numbers in y's units
     that may be infinite, and renormalised. The density includes the Jacobian. A mean or variance
     that is not finite, as for a Student-t under `LogWarp` with no upper bound, raises an error.
+
+    >>> from occamkit.distributions import LogWarp, Normal, Transformed
+    >>> print(Transformed(Normal(1, 0.5), LogWarp()).icdf(0.5).round(3))  # the median is exp(1)
+    [2.718]
     """
 
     base: RealPredictive
@@ -56,7 +60,7 @@ class Transformed(RealPredictive):
         if empty.size:
             raise InputError(
                 f"Row {empty[0]} of the base distribution has no probability between "
-                f"{self._low:g} and {self._high:g}. Widen the bounds, or its scale."
+                f"{self._low:g} and {self._high:g}. Widen the bounds, or increase its scale."
             )
 
     def __len__(self) -> int:
@@ -139,7 +143,10 @@ class Transformed(RealPredictive):
         ends = np.clip([low, high], self._low, self._high)
         outer, inner = np.array(growth), np.array(self.warp._growth)
         if (np.isinf(ends) & np.isinf(outer) & (inner > 1)).any():
-            raise NumericalError("The moments of a log warp on another warp need finite bounds.")
+            raise NumericalError(
+                "The mean and variance of a LogWarp applied on top of another warp need finite "
+                "bounds."
+            )
         z_low, z_high = self.warp.forward(ends)
         lower, upper = np.nan_to_num(outer * inner, nan=0.0, posinf=np.inf)
         nodes, log_weights = self.base._quadrature(z_low, z_high, order, (lower, upper))

@@ -55,7 +55,13 @@ def rmse(dist: Predictive, y: ArrayLike) -> float:
 
 
 def coverage(dist: Predictive, y: ArrayLike, level: float = 0.95) -> float:
-    """Return the share of y inside the central interval of probability `level`, ends included."""
+    """Return the share of y inside the central interval of probability `level`, ends included.
+
+    >>> from occamkit.distributions import Normal
+    >>> from occamkit.metrics import coverage
+    >>> coverage(Normal([0, 0, 0, 0], 1), [-1.0, 0.3, 1.5, 2.5])
+    0.75
+    """
     y = _check_targets(dist, y)
     lower, upper = dist.interval(level)
     return float(np.mean((lower <= y) & (y <= upper)))
@@ -90,6 +96,11 @@ def crps(dist: Predictive, y: ArrayLike) -> float:
         CRPS = ∫ (F(x) - 1[x >= y])² dx = E|X - y| - E|X - X'| / 2
 
     For a point mass it is the absolute error.
+
+    >>> from occamkit.distributions import Normal
+    >>> from occamkit.metrics import crps
+    >>> round(crps(Normal([0.0], [1.0]), [0.0]), 3)
+    0.234
     """
     return mean_crps(dist, _check_targets(dist, y))
 
@@ -101,7 +112,7 @@ def _check_one_a_row(dist: Predictive, outcomes: NDArray[Any], name: str) -> Non
         )
     # A column (n, 1) would broadcast, and score every outcome against every row.
     if outcomes.shape != (len(dist),):
-        remedy = "Flatten it with ravel()." if outcomes.ndim > 1 else "Give one outcome a row."
+        remedy = "Flatten it with ravel()." if outcomes.ndim > 1 else "Give one outcome per row."
         raise InputError(f"{name} has shape {outcomes.shape}, but needs ({len(dist)},). {remedy}")
     if not len(dist):
         raise InputError("There are no rows to score.")
@@ -109,7 +120,9 @@ def _check_one_a_row(dist: Predictive, outcomes: NDArray[Any], name: str) -> Non
 
 def _check_targets(dist: Predictive, y: ArrayLike) -> Array:
     if isinstance(dist, Categorical):
-        raise InputTypeError("This score is for numbers. Use log_score, brier or accuracy.")
+        raise InputTypeError(
+            "This score is for numbers. For classes, use log_score, brier or accuracy."
+        )
     targets = np.atleast_1d(as_float_array(y))
     _check_one_a_row(dist, targets, "y")
     if not np.isfinite(targets).all():
@@ -128,5 +141,5 @@ def _check_classes(dist: Predictive, labels: ArrayLike) -> tuple[Array, NDArray[
     """Return the probabilities (n, k) and each label's column in them."""
     labels = _check_labels(dist, labels)
     if not isinstance(dist, Categorical):
-        raise InputTypeError("This score is for classes. Use log_score, crps or rmse.")
+        raise InputTypeError("This score is for classes. For numbers, use log_score, crps or rmse.")
     return dist.probs, dist.class_indices(labels)

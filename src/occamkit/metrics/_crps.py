@@ -34,8 +34,8 @@ def mean_crps(dist: Predictive, y: Array) -> float:
     heavy = dist.tail_index() < _LEAST_TAIL_INDEX
     if heavy.any():
         raise NumericalError(
-            f"The tail of row {heavy.argmax()} is too heavy for a CRPS. "
-            "Give Transformed finite bounds, or use log_score."
+            f"The tail of row {heavy.argmax()} is too heavy for a CRPS. Give the Transformed "
+            "distribution finite bounds, or use log_score."
         )
     blocks = (slice(start, start + _BLOCK_ROWS) for start in range(0, len(y), _BLOCK_ROWS))
     return float(sum(_integrate_crps(dist[rows], y[rows]).sum() for rows in blocks) / len(y))
@@ -100,7 +100,10 @@ def _integrate_crps(dist: Predictive, y: Array) -> Array:
     inside = np.clip(y, low, high)
     u_low, u_y, u_high = np.arcsinh((np.stack([low, inside, high]) - median) / width)
     if not np.isfinite(u_high - u_low).all():
-        raise NumericalError("The CRPS is beyond double precision. Give Transformed bounds.")
+        raise NumericalError(
+            "The CRPS overflows double precision. Give the Transformed distribution narrower "
+            "bounds."
+        )
     # A panel of next to no width round each jump saves bisecting down to it.
     jumps = [
         np.clip(np.arcsinh((place - median) / width) + gap, u_low, u_high)

@@ -35,6 +35,10 @@ def kaplan_meier(
 
     censoring : 1 where the true value is above y, and 0 where it is y.
     level : of the interval, which is Greenwood's on the scale of log(-log S).
+
+    >>> from occamkit.metrics import kaplan_meier
+    >>> print(kaplan_meier([1, 2, 3, 4], censoring=[0, 1, 0, 0]).survival.round(3))
+    [0.75  0.75  0.375 0.   ]
     """
     check_fraction(level=level)
     y, sides, weights = checked_limits(y, censoring, sample_weight)
@@ -101,7 +105,7 @@ def checked_limits(
     sides = np.zeros(y.shape) if censoring is None else as_finite(censoring, "censoring")
     if y.ndim != 1 or not len(y) or sides.shape != y.shape:
         raise InputError(
-            f"y has shape {y.shape} and censoring {sides.shape}. Each needs one number a row. "
+            f"y has shape {y.shape} and censoring {sides.shape}. Each needs one number per row. "
             "Flatten a column with ravel()."
         )
     require(np.isin(sides, (-1, 0, 1)), sides, "censoring", "-1, 0 or 1")

@@ -19,7 +19,15 @@ _DOCUMENT = "model.json"
 
 
 def save(model: Any, path: PathLike) -> None:
-    """Write a model of occamkit's to `path`. A failure leaves an existing file as it was."""
+    """Write an occamkit model to the file `path`. A failure leaves an existing file as it was.
+
+    >>> from occamkit import load, save
+    >>> from occamkit.linear import BayesianLinearRegression
+    >>> model = BayesianLinearRegression().fit([[1], [2], [3], [4]], [2.1, 3.9, 6.2, 7.8])
+    >>> save(model, "line.occam")
+    >>> print(load("line.occam").predict([[5]]).round())
+    [10.]
+    """
     _check_path(path)
     encoder = Encoder()
     document = {

@@ -256,7 +256,7 @@ class BaseNetwork(BaseEstimator):
         except RuntimeError as error:
             raise InputError(
                 f"The weights of this {type(self).__name__} do not fit its arguments, which have "
-                "changed since fit. Put them back, or call fit again."
+                "changed since fit. Restore the arguments, or call fit again."
             ) from error
         return module
 

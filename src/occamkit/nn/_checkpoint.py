@@ -75,6 +75,7 @@ def read_checkpoint(path: PathLike, identity: dict[str, str]) -> Run | None:
         raise InputError(f"{path} is not a usable checkpoint ({error}). {remedy}") from error
     if changed:
         raise InputError(
-            f"The checkpoint {path} is of a run that differs in: {', '.join(changed)}. {remedy}"
+            f"The checkpoint {path} comes from a run that differs in: {', '.join(changed)}. "
+            f"{remedy}"
         )
     return run

@@ -75,8 +75,8 @@ class RegressionNetwork(CalibratedNetwork):
         """Note the scale of targets (n, k), and return them standardised."""
         if len(values) < _FEWEST_ROWS:
             raise InputError(
-                f"There are {len(values)} targets, too few to measure errors. Give at least "
-                f"{_FEWEST_ROWS}."
+                f"There are {len(values)} targets, too few to estimate the prediction error. Give "
+                f"at least {_FEWEST_ROWS}."
             )
         self.target_mean_, self.target_std_ = column_mean_and_spread(values)
         unit = np.where(self.target_std_ > 0, self.target_std_, 1)

@@ -91,7 +91,7 @@ def check_images(images: Any, n_axes: int = 2, name: str = "X") -> NDArray[Any]:
         image, *pixel, _ = np.argwhere(~(np.abs(array, dtype=np.float64) <= _LARGEST))[0].tolist()
         raise InputError(
             f"Image {image} of {name} has a missing, infinite or enormous value at pixel "
-            f"{tuple(pixel)}. Fill it, or leave the image out."
+            f"{tuple(pixel)}. Replace that value, or leave the image out."
         )
     # float32 would round away a faint signal on a large offset, and cannot hold every unit.
     is_faint = (high > low) & (high - low < np.maximum(1e-4 * size, 1e-30))

@@ -33,10 +33,10 @@ def interval_coverage(
     ax = styled_axes(ax)
     ax.plot(levels, achieved, color=BLUE, linewidth=2, label=label)
     low, high = chance_range(levels, n)
-    ax.fill_between(levels, low, high, color=PALE, linewidth=0, label="What chance allows")
+    ax.fill_between(levels, low, high, color=PALE, linewidth=0, label="Range expected by chance")
     percent_square(ax)
     ax.text(0.02, 0.98, "Intervals too wide", va="top", fontsize=9, style="italic")
     ax.text(0.98, 0.02, "Intervals too narrow", ha="right", fontsize=9, style="italic")
-    label_axes(ax, "Stated level of the interval", "How often it held the observed value")
+    label_axes(ax, "Stated level of the interval", "Observed coverage")
     add_legend(ax)
     return ax

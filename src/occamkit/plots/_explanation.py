@@ -38,7 +38,11 @@ def row_explanation(
     names = [name.removeprefix("effect_") for name in own if name.startswith("effect_")]
     if "baseline" not in own or not names:
         targets = [name.removesuffix("_baseline") for name in cells if name.endswith("_baseline")]
-        remedy = f"Choose a target from {targets}." if targets else "Give what explain returns."
+        remedy = (
+            f"Choose a target from {targets}."
+            if targets
+            else "Pass the table that explain returns."
+        )
         raise InputError(f"The table has no columns {prefix}baseline and effects. {remedy}")
     effects = as_numbers([own[f"effect_{name}"] for name in names], "The effects")
     order = np.argsort(-np.abs(effects), kind="stable")

@@ -49,7 +49,7 @@ def expected_frequencies(
     y, tops = as_numbers(observed, "observed"), as_numbers(grid, "grid")
     below = as_groups(cdf, None, None, len(y), len(tops))[0][0]
     if np.any(np.diff(tops) <= 0):
-        raise InputError("grid must rise from each point to the next.")
+        raise InputError("grid must be strictly increasing.")
     chances, n = np.diff(below, prepend=0, append=1).clip(0, 1), len(y)
     across = np.arange(len(chances))
 
@@ -58,7 +58,7 @@ def expected_frequencies(
     bars = ax.bar(across, found, 0.8, color=BLUE, alpha=0.45, linewidth=0, label="Observed")
     low, high = chance_range(chances, n)
     ax.vlines(across, n * low, n * high, color=ORANGE, linewidth=1.2)
-    label = "Expected, and what chance allows"
+    label = "Expected, with the range due to chance"
     points = ax.plot(across, n * chances, "D", color=ORANGE, markersize=4.5, label=label)
     name_ticks(ax, _share_bins(tops) if shares else _count_bins(tops))
     number_ticks(ax.yaxis)
@@ -102,7 +102,7 @@ def cumulative_grades(
     if len(members) > 1:
         keys.append(Line2D([], [], color=ink, marker="o", markersize=5, linestyle=""))
     keys[-1].set_label("Observed")
-    keys.append(Patch(color=ink, alpha=0.22, lw=0, label="Expected, and what chance allows"))
+    keys.append(Patch(color=ink, alpha=0.22, lw=0, label="Expected, with the range due to chance"))
     add_legend(ax, handles=keys)
     name_ticks(ax, [str(grade) for grade in grades][1:])
     ax.set_ylim(-0.03, 1.03)

@@ -52,7 +52,7 @@ def input_importance(
     ax.set_box_aspect(None)
     ax.barh(down[real], loss[real], 0.7, color=BLUE)
     if not real.all():
-        ax.barh(down[~real], loss[~real], 0.7, color=PALE, label="Cannot be told from zero")
+        ax.barh(down[~real], loss[~real], 0.7, color=PALE, label="Not clearly above zero")
         add_legend(ax)
     ax.hlines(down, loss - error, loss + error, color="black", linewidth=1.2)
     ax.axvline(0, color=GREY, linewidth=0.8)

@@ -40,8 +40,9 @@ class ModelPlots:
     def _held_out(self) -> Any:
         if self._kept is None:
             raise InputError(
-                "An equation's file holds no rows from the held-out check. See the report that "
-                "was written with it, or plot the model as fit returns it."
+                "A model that was saved as an equation holds no cross-validation results to "
+                "plot. See the report that was written with it, or plot the model that fit "
+                "returns."
             )
         return self._kept
 
@@ -78,7 +79,9 @@ class ModelPlots:
                 f"{self._name} is none of these. Use predictions or calibration."
             )
         if by_input and (len(found) == 1 or not (self._classes or held.censoring is not None)):
-            raise InputError(f"The rows of {self._name} cannot be drawn by an input.")
+            raise InputError(
+                f"The rows of {self._name} cannot be grouped by an input in this figure."
+            )
         one = found[by_input]
         names = [f"{one.by}: {name}" for name in one.names]
         parts: dict[str, Any] = {"groups": one.groups, "names": names, "name": self._name, "ax": ax}
@@ -134,8 +137,8 @@ class ModelPlots:
         effects = {effect.name: effect for effect in self._insights().effects}
         if name not in effects:
             raise InputError(
-                f"There is no effect of {name!r}. A model keeps those of the inputs that matter "
-                f"most: {', '.join(map(repr, effects)) or 'here, none'}."
+                f"There is no effect curve for {name!r}. A model keeps curves only for its most "
+                f"important inputs: {', '.join(map(repr, effects)) or 'here, none'}."
             )
         beside = list(effects.values()) if same_scale else []
         return effect_curve(

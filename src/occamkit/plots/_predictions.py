@@ -60,8 +60,8 @@ def predicted_against_observed(
         held = ((lower <= x) | (sides > 0)) & ((x <= upper) | (sides < 0))
         faint = float(np.clip(4 / np.sqrt(len(x)), 0.08, 0.5))
         for rows, colour, marker, alpha, words in (
-            (measured & held, BLUE, "o", faint, "Interval held the observed value"),
-            (measured & ~held, ORANGE, "D", 0.45, "Interval missed it"),
+            (measured & held, BLUE, "o", faint, "Interval contains the observed value"),
+            (measured & ~held, ORANGE, "D", 0.45, "Interval misses it"),
         ):
             bottom = np.maximum(lower[rows], limits[0]) if log else lower[rows]
             ax.vlines(x[rows], bottom, upper[rows], color=colour, alpha=alpha, linewidth=0.8)

@@ -38,6 +38,6 @@ def referral(observed: ArrayLike, probs: ArrayLike, *, ax: Axes | None = None) -
         axis.set_major_formatter(
             PercentFormatter(1, decimals=int(highest < 0.04 and axis is ax.yaxis))
         )
-    label_axes(ax, "Rows referred, least sure first", "Mistakes among the other rows")
+    label_axes(ax, "Rows referred, least certain first", "Error rate among the other rows")
     add_legend(ax)
     return ax

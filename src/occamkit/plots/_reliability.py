@@ -49,14 +49,14 @@ def reliability(
     x, y, rows = curve.stated, curve.observed, curve.weight.astype(int)
 
     if n_classes == 2:
-        labels = f"Stated probability of “{names[1]}”", f"How often it was “{names[1]}”"
+        labels = f"Predicted probability of “{names[1]}”", f"Observed frequency of “{names[1]}”"
     else:
-        labels = "Stated probability of the predicted class", "How often that class was right"
+        labels = "Predicted probability of the likeliest class", "How often that class was right"
 
     ax = styled_axes(ax)
     ax.plot(x, y, "o", color=BLUE, zorder=3, label="This model (with the number of rows)")
     low, high = chance_range(x, rows)
-    ax.vlines(x, low, high, color=PALE, linewidth=8, zorder=1, label="What chance allows")
+    ax.vlines(x, low, high, color=PALE, linewidth=8, zorder=1, label="Range expected by chance")
     for point, count in zip(zip(x, y, strict=True), rows, strict=True):
         offset, side = ((-7, -3), "right") if point[0] > 0.9 else ((7, -3), "left")
         ax.annotate(

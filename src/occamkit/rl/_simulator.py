@@ -71,7 +71,7 @@ def require_one_player(domain: Any) -> None:
     """Refuse a game, in which one agent would move for both sides and make them cooperate."""
     if getattr(domain, "n_players", 1) > 1:
         raise InputTypeError(
-            f"{type(domain).__name__} has two players, and one agent would make them cooperate. "
-            "For simultaneous moves, use game.against(opponent), rl.MinimaxQ or rl.MinimaxLSPI; "
-            "for Othello, rl.domains.OthelloPlayer."
+            f"{type(domain).__name__} has two players, and a single agent would play both sides "
+            "as a team. For simultaneous moves, use game.against(opponent), rl.MinimaxQ or "
+            "rl.MinimaxLSPI; for Othello, rl.domains.OthelloPlayer."
         )

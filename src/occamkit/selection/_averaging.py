@@ -88,16 +88,29 @@ class AveragingRegressor(Regressor, _Averaging):
 
     Parameters
     ----------
-    estimators : a dict by name, (name, model) pairs, or a list. Pipelines are welcome.
-    weighting : "stacking" maximises the mixture's held-out log score. "evidence" uses the
-        posterior model probabilities, which needs no folds but an evidence from every model.
-    prior : a weight for each model, for "evidence". None is flat.
-    cv, random_state : the folds for "stacking", as in `compare`.
+    estimators : the models, as a dict by name, (name, model) pairs, or a list. They may be
+        pipelines.
+    weighting : "stacking" maximises the mixture's cross-validated log score. "evidence" uses the
+        posterior model probabilities, which needs no folds, but an evidence from every model.
+    prior : for "evidence", each model's prior weight. None gives equal weights.
+    cv : for "stacking", a number of shuffled folds, a scikit-learn splitter or a list of splits.
+    random_state : seeds the folds, but not the models.
 
     Attributes
     ----------
     names_, estimators_, weights_ : the models fitted to all rows, and their weights (k,).
     log_evidence_ : that of the mixture, for "evidence" only.
+
+    >>> import numpy as np
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from occamkit.basis import Polynomial
+    >>> from occamkit.linear import BayesianLinearRegression
+    >>> from occamkit.selection import AveragingRegressor
+    >>> X = np.linspace(-2, 2, 30)[:, None]
+    >>> y = X[:, 0] ** 2 + np.random.default_rng(0).normal(0, 0.1, 30)
+    >>> models = {d: make_pipeline(Polynomial(d), BayesianLinearRegression()) for d in (1, 2)}
+    >>> print(AveragingRegressor(models).fit(X, y).weights_.round(1))
+    [0. 1.]
     """
 
     def predict_dist(self, X: Any) -> Mixture:
@@ -113,7 +126,24 @@ class AveragingRegressor(Regressor, _Averaging):
 class AveragingClassifier(Classifier, _Averaging):
     """A weighted average of classifiers' probabilities.
 
-    It has the parameters and attributes of `AveragingRegressor`, and the sorted labels `classes_`.
+    It has the attributes of `AveragingRegressor`, and the sorted labels `classes_`.
+
+    Parameters
+    ----------
+    estimators : the models, as a dict by name, (name, model) pairs, or a list. They may be
+        pipelines.
+    weighting : "stacking" maximises the mixture's cross-validated log score. "evidence" uses the
+        posterior model probabilities, which needs no folds, but an evidence from every model.
+    prior : for "evidence", each model's prior weight. None gives equal weights.
+    cv : for "stacking", a number of shuffled folds, a scikit-learn splitter or a list of splits.
+    random_state : seeds the folds, but not the models.
+
+    >>> from occamkit.linear import BayesianLogisticRegression, LogisticRegression
+    >>> from occamkit.selection import AveragingClassifier
+    >>> X, y = [[x] for x in range(20)], [0] * 9 + [1, 0] + [1] * 9
+    >>> model = AveragingClassifier([LogisticRegression(), BayesianLogisticRegression()], cv=2)
+    >>> print(model.fit(X, y).predict([[1], [18]]))
+    [0 1]
     """
 
     def predict_dist(self, X: Any) -> Categorical:
@@ -139,7 +169,9 @@ def _log_evidences(fitted: dict[str, Any]) -> Array:
     logs = {name: log_evidence(model) for name, model in fitted.items()}
     for name, value in logs.items():
         if value is None:
-            raise InputError(f"{name!r} has no evidence. Remove it, or set weighting='stacking'.")
+            raise InputError(
+                f"{name!r} has no evidence (log_evidence_). Remove it, or set weighting='stacking'."
+            )
     return np.array(list(logs.values()), dtype=np.float64)
 
 

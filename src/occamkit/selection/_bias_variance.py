@@ -69,9 +69,15 @@ def bias_variance(
     _check_arguments(model, n_repeats)
     check_non_negative(noise_std=noise_std)
     if not callable(function):
-        raise InputTypeError("function must be callable. For data, use bootstrap_bias_variance.")
+        raise InputTypeError(
+            "function must be callable. If the true function is unknown, use "
+            "bootstrap_bias_variance."
+        )
     if X_test is None and callable(X):
-        raise InputError("X is drawn anew for each fit, so give X_test to measure the error at.")
+        raise InputError(
+            "X is drawn anew for each fit, so give X_test, the inputs at which to measure the "
+            "error."
+        )
     rng = check_random_state(random_state)
     X_test = as_table(X if X_test is None else X_test)
     truth = _one_a_row(function(X_test), X_test, "function")
@@ -108,7 +114,10 @@ def bootstrap_bias_variance(
             predictions = clone(model).fit(take_rows(X, drawn), targets[drawn]).predict(inputs)
             tally.add(left_out, _one_a_row(predictions, inputs, "predict") - targets[left_out])
     if not (n_rows := int(np.count_nonzero(tally.count > 1))):
-        raise InputError("No row was left out twice. Raise n_repeats, or give more rows.")
+        raise InputError(
+            "No row was left out of at least two resamples, so no variance can be estimated. "
+            "Raise n_repeats, or give more rows."
+        )
     rest, variance = tally.squared_mean_and_variance()
     return BootstrapBiasVariance(rest + variance, rest, variance, n_rows)
 

@@ -77,8 +77,9 @@ def bootstrap_parameters(
         draw = fitted(np.concatenate([rng.choice(rows, len(rows)) for rows in strata]))
         if draw.shape != estimate.shape or not np.isfinite(draw).all():
             raise InputError(
-                f"On resample {repeat} the parameter is not {estimate.shape} finite numbers, as "
-                "on all the rows. Pass a function of the model that is, such as its predictions."
+                f"On resample {repeat} the parameter is not finite, or lacks the shape "
+                f"{estimate.shape} that it has when fitted to all rows. Pass a function of the "
+                "model whose result has a fixed shape, such as its predictions."
             )
         draws[repeat] = draw
     return BootstrapParameters(estimate, draws.std(axis=0, ddof=1), draws)

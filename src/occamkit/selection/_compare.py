@@ -41,8 +41,21 @@ def compare(
     models : a dict by name, (name, model) pairs, or a list; all regressors or all classifiers.
     cv : a number of shuffled folds, a scikit-learn splitter, a list of (training, held-out) rows,
         or None to skip the held-out score. Every model gets the same folds.
-    groups : (n,) rows with the same label are held out together, and count as one in the errors.
-    prior : a weight for each model, for the posterior probabilities. None is flat.
+    groups : (n,) rows with the same label are held out together, and count as one in the
+        standard errors.
+    prior : a weight for each model, for the posterior probabilities. None gives equal weights.
+    random_state : seeds the folds, but not the models.
+
+    >>> import numpy as np
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from occamkit.basis import Polynomial
+    >>> from occamkit.linear import BayesianLinearRegression
+    >>> from occamkit.selection import compare
+    >>> X = np.linspace(-2, 2, 30)[:, None]
+    >>> y = X[:, 0] ** 2 + np.random.default_rng(0).normal(0, 0.1, 30)
+    >>> models = {d: make_pipeline(Polynomial(d), BayesianLinearRegression()) for d in (1, 2)}
+    >>> compare(models, X, y).best().name
+    '2'
     """
     named = named_models(models)
     first = next(iter(named.values()))
@@ -97,12 +110,12 @@ def _scores_inputs_too(fitted: Any, X: Any, y: NDArray[Any]) -> bool:
 def _bic_note(name: str, fitted: Any) -> str:
     if getattr(final_step(fitted), "class_weight", None) is not None:
         return (
-            f"The BIC of {name} counts each row by its class_weight. "
-            "Compare it only with models that have the same class weights."
+            f"The BIC of {name} weights each row by its class_weight. Compare it only with models "
+            "that have the same class weights."
         )
     return (
-        f"The BIC of {name} is not that of p(y | X); a generative model's counts the "
-        "density of X too. Compare it only with its own kind, on the same features."
+        f"The BIC of {name} is not based on p(y | X): a generative model's likelihood includes "
+        "the density of X. Compare it only with other generative models of the same features."
     )
 
 

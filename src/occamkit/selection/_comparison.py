@@ -72,7 +72,7 @@ class Comparison:
         check_choice("by", by, ("log_score", "log_evidence", "probability", "bic"))
         rows = [row for row in self.rows if getattr(row, by) is not None]
         if not rows:
-            raise InputError(f"No model in this table has a {by}. Choose by another figure.")
+            raise InputError(f"No model in this table has a {by}. Choose by another criterion.")
         return (min if by == "bic" else max)(rows, key=lambda row: getattr(row, by))
 
     def bayes_factor(self, name: Any, against: Any) -> float:

@@ -40,7 +40,7 @@ def model_probabilities(log_evidences: ArrayLike, prior: ArrayLike | None = None
     logs = as_float_array(log_evidences)
     if logs.ndim != 1 or not logs.size or not (logs < np.inf).all():
         raise InputError(
-            f"log_evidences needs one number a model, with no None, NaN or +inf, not {logs}."
+            f"log_evidences needs one number per model, with no None, NaN or +inf, not {logs}."
         )
     joint = logs + log_prior(prior, len(logs))
     if joint.max() == -np.inf:
@@ -53,8 +53,8 @@ def log_prior(prior: ArrayLike | None, n_models: int) -> Array:
     weights = np.ones(n_models) if prior is None else as_float_array(prior)
     if weights.shape != (n_models,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise InputError(
-            f"prior needs {n_models} finite weights, one a model, none negative and not all zero, "
-            f"not {prior!r}."
+            f"prior needs {n_models} finite weights, one per model, none negative and not all "
+            f"zero, not {prior!r}."
         )
     with np.errstate(divide="ignore"):
         return np.log(weights / weights.sum())

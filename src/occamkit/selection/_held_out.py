@@ -38,14 +38,16 @@ def make_folds(
             splitter = StratifiedGroupKFold if classify else GroupKFold
         cv = splitter(cv, shuffle=True, random_state=seed)
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise InputTypeError(f"cv must be a number of folds, a splitter or splits, not {cv!r}.")
+        raise InputTypeError(
+            f"cv must be a number of folds, a splitter or a list of splits, not {cv!r}."
+        )
     rows = np.arange(len(y))
     with as_input_errors():
         splits = cv.split(X, y, unmasked(groups)) if hasattr(cv, "split") else cv
         try:
             folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
         except IndexError as error:
-            raise InputError(f"cv must give positions among {len(y)} rows: {error}.") from error
+            raise InputError(f"cv must give row indices among {len(y)} rows: {error}.") from error
     if any(np.isin(test, train).any() for train, test in folds):
         raise InputError("cv holds out rows that it also trains on. Make the two parts disjoint.")
     folds = _without_unseen_classes(folds, y) if classify else folds

@@ -23,7 +23,10 @@ from occamkit.serve._routes import api
 from occamkit.serve._served import Served
 from occamkit.serve._state import State
 
-_BUG = "occamkit has met a fault of its own. The window in which occamkit serve runs says more."
+_BUG = (
+    "occamkit hit an internal error. The details are in the terminal in which occamkit serve is "
+    "running."
+)
 
 
 @contextmanager
@@ -70,12 +73,15 @@ async def _failure(request: Request, error: Exception) -> Answer:
                 message = "The body must be JSON, with the header Content-Type: application/json."
             return failure(422, message)
         case HTTPException(status_code=404 | 405):
-            message = f"There is no {request.method} here. GET /api/openapi.json lists the routes."
+            message = (
+                f"There is no {request.method} route at this address. GET /api/openapi.json lists "
+                "the routes."
+            )
             return failure(error.status_code, message)
         case HTTPException() if isinstance(error.__cause__, UnicodeDecodeError):
-            return failure(422, "The body is not in UTF-8, as JSON must be. Send it in that.")
+            return failure(422, "The body is not in UTF-8. JSON must be sent in that encoding.")
         case HTTPException():
             return failure(error.status_code, error.detail)
         case ClientDisconnect():
-            return failure(400, "The request broke off.")
+            return failure(400, "The connection closed before the whole request arrived.")
     return failure(500, _BUG)

@@ -33,7 +33,7 @@ class Upload:
         with path.open("rb") as file:
             start = file.read(64)
         if start.startswith(b"\x1f\x8b"):
-            raise _limits.Refusal(415, f"{self.name} is packed with gzip. Unpack it first.")
+            raise _limits.Refusal(415, f"{self.name} is compressed with gzip. Unpack it first.")
         if start.startswith(b"PK") and b"model.json" in start:
             raise TableError(
                 f"{self.name} is a model, not a table. To use it, run occamkit serve with it."

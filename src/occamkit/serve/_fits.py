@@ -21,8 +21,8 @@ from occamkit.serve._served import Served
 from occamkit.serve._worker import MODEL, REPORT
 
 _DIED = (
-    "The fit stopped before its end, perhaps for lack of memory. Try fewer rows or columns. "
-    "The window in which occamkit serve runs may say more."
+    "The fit stopped before it finished, perhaps for lack of memory. Try fewer rows or columns. "
+    "The terminal in which occamkit serve is running may show the cause."
 )
 
 
@@ -101,8 +101,8 @@ class Fits:
         if sum(fit.is_running for fit in list(self._fits.values())) >= _limits.MOST_FITS:
             raise _limits.Refusal(
                 429,
-                f"{_limits.MOST_FITS} fits are running, which is the limit. "
-                "Wait for one, or cancel it.",
+                f"{_limits.MOST_FITS} fits are running, which is the limit. Wait for one to "
+                "finish, or cancel one.",
             )
 
     def start(self, upload: Upload, options: dict[str, Any]) -> Fit:
@@ -121,7 +121,8 @@ class Fits:
     def find(self, key: str) -> Fit:
         if (fit := self._fits.get(key)) is None:
             raise _limits.Refusal(
-                404, f"There is no such fit. The server keeps its last {_limits.KEPT_FITS}."
+                404,
+                f"There is no such fit. The server keeps only its last {_limits.KEPT_FITS} fits.",
             )
         return fit
 

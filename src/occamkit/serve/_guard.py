@@ -70,9 +70,17 @@ class Guard:
     def _refusal(self, request: Request, limit: int) -> Response | None:
         access, headers = self.access, request.headers
         if not access.is_own_host(host := headers.get("host", "")):
-            return failure(403, "The Host header names another server. Use the printed address.")
+            return failure(
+                403,
+                "The Host header names another server. Use the address that occamkit serve "
+                "printed.",
+            )
         if headers.get("origin", f"http://{host}") not in (f"http://{host}", f"https://{host}"):
-            return failure(403, "The Origin header names another site, which may not ask here.")
+            return failure(
+                403,
+                "The Origin header names another site. Only this server's own page may call it "
+                "from a browser.",
+            )
         scheme, _, token = headers.get("authorization", "").partition(" ")
         token = token.strip() if scheme.lower() == "bearer" else ""
         if request.scope["path"] == "/":
@@ -108,7 +116,10 @@ def _at_most(limit: int, receive: Receive) -> Receive:
 
 
 def _too_large(limit: int) -> str:
-    return f"That is over {limit / 1e6:g} MB, the limit here. Send less, or use the command line."
+    return (
+        f"The request is over {limit / 1000000.0:g} MB, the server's limit. Send less, or use the "
+        "command line."
+    )
 
 
 def _matches(given: str, secret: str) -> bool:

@@ -25,6 +25,6 @@ def check_shape(n_rows: int, n_columns: int, most_rows: int, source: str) -> Non
         if amount > limit:
             raise Refusal(
                 413,
-                f"{source} has over {limit:,} {what}, which is the limit here. "
-                "Send fewer, or use the command line.",
+                f"{source} has over {limit:,} {what}, which is the server's limit. Send fewer, or "
+                "use the command line.",
             )

@@ -21,7 +21,7 @@ def _one_message(value: Any, validate: Any) -> Any:
 Name = Annotated[str, Field(max_length=10_000)]
 Cell = Annotated[StrictBool | StrictInt | float | str | None, WrapValidator(_one_message)]
 Row = Annotated[dict[Name, Cell], Field(min_length=1)]
-Level = Annotated[float, Field(gt=0, lt=1, description="How often an interval holds the truth.")]
+Level = Annotated[float, Field(gt=0, lt=1, description="The intervals' probability, such as 0.95.")]
 Limit = float | Name | dict[Name, float | Name] | None
 Format = Literal["csv", "xlsx"]
 Goal = float | Name | tuple[float, float]
@@ -42,12 +42,14 @@ class Predict(_Strict):
 
 class Explain(_Strict):
     rows: list[Row] = Field(min_length=1)
-    target: Name | None = Field(None, description="Of several, only this one.")
+    target: Name | None = Field(None, description="The target to explain, if there are several.")
 
 
 class Profile(_Strict):
     row: Row
-    target: Name | None = Field(None, description="Whose curves to give; by default the first's.")
+    target: Name | None = Field(
+        None, description="The target to give curves for. By default, the first."
+    )
     inputs: list[Name] | None = Field(
         None, max_length=MOST_CURVES, description="Those with curves."
     )
@@ -71,7 +73,11 @@ class Suggest(_Strict):
 class File(_Strict):
     """How to read the file that is the request's body."""
 
-    name: str = Field("table.csv", max_length=255, description="Only for messages and downloads.")
+    name: str = Field(
+        "table.csv",
+        max_length=255,
+        description="The file's name, used only in messages and to name downloads.",
+    )
     sheet: str | None = None
     separator: str | None = None
     decimal: str | None = None

@@ -64,7 +64,10 @@ def what_if(served: Model, asked: _requests.Profile) -> Answer:
     _limits.check_shape(1, len(asked.row), 1, "The row")
     names = list(served.controls)[:_USUAL_CURVES] if asked.inputs is None else asked.inputs
     if unknown := [name for name in names if name not in served.controls]:
-        raise InputError(f"{listed(unknown)} is no input. Choose from {listed(served.controls)}.")
+        raise InputError(
+            f"{listed(unknown)} is not an input of this model. Choose from "
+            f"{listed(served.controls)}."
+        )
     controls = [served.controls[name] for name in names]
     target = asked.target or served.model.targets_[0]
     options: dict[str, Any] = {"target": target, "level": asked.level, "effects": asked.effects}

@@ -65,7 +65,7 @@ def _serve_until_stopped(server: uvicorn.Server, listener: socket.socket) -> Non
     finally:
         server.should_exit = True
         ended.wait(_SECONDS_TO_FINISH)
-    raise RuntimeError("The server has stopped without being told to.")
+    raise RuntimeError("The server stopped unexpectedly.")
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -59,7 +59,9 @@ async def _served(
     # Passed over, a misspelt name would give the answer of another model.
     if others := [name for name in request.query_params if name != "model"]:
         raise _limits.Refusal(
-            422, f"The query can hold only model, not {others[0]!r}. Options go in the JSON body."
+            422,
+            f"The only query parameter here is model, not {others[0]!r}. Options go in the JSON "
+            "body.",
         )
     return state.served(model)
 

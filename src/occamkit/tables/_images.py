@@ -49,7 +49,10 @@ def _list_folder(folder: Path) -> RawTable:
 
     files = find_images(folder)
     if odd := [path for path in files if not str(path).isprintable()]:
-        raise InputError(f"The name {str(odd[0])!r} cannot go in a table. Rename the file.")
+        raise InputError(
+            f"The file name {str(odd[0])!r} contains characters that a table cannot store. Rename "
+            "the file."
+        )
     places = [path.relative_to(folder).parts for path in files]
     columns: dict[str, list[Any]] = {IMAGE_COLUMN: list(map(str, files))}
     if max(map(len, places)) > 1:

@@ -18,7 +18,7 @@ def check_limit(amount: int, limit: int, source: str, what: str, remedy: str) ->
 
 
 def check_width(width: int, source: str) -> None:
-    remedy = "Remove some, or transpose it if each column is one observation."
+    remedy = "Remove some columns, or transpose the table if each column is one observation."
     check_limit(width, MAX_COLUMNS, source, "columns", remedy)
 
 
@@ -31,8 +31,8 @@ def check_cell_lengths(cells: pl.DataFrame, source: str) -> None:
 def check_packing(unpacked: int, packed: int, source: str) -> None:
     if unpacked > max(ALWAYS_UNPACKED_BYTES, MAX_PACKING * packed):
         raise TableError(
-            f"{source} unpacks to over {MAX_PACKING} times its size, which is the limit. "
-            "If it is a real table, save it as plain CSV."
+            f"{source} unpacks to over {MAX_PACKING} times its compressed size, which is the "
+            "limit. If it is a real table, save it as plain CSV."
         )
 
 

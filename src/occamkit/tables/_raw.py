@@ -145,18 +145,25 @@ def find_column(raw: RawTable, name: str) -> str:
         return matches[0]
     if matches:
         raise TableError(
-            f"{quoted(name)} could mean {listed(matches)} in {raw.source}. Spell it exactly."
+            f"{quoted(name)} could mean {listed(matches)} in {raw.source}. Spell the column's "
+            "name exactly."
         )
     names, keys = raw.cells.columns, list(raw._names_by_key)
     nearest = difflib.get_close_matches(wanted, keys, n=1) or [
         key for key in keys if len(wanted) > 2 and wanted in key
     ]
     if f"{wanted} (2)" in keys:
-        hint = f"The name {quoted(name)} is repeated: say which, as in {quoted(name + ' (2)')}."
+        hint = (
+            f"The name {quoted(name)} is repeated. Say which column you mean, as in "
+            f"{quoted(name + ' (2)')}."
+        )
     elif nearest:
         hint = f"Did you mean {quoted(raw._names_by_key[nearest[0]][0])}?"
     elif len(names) == 1 and raw.separator:
-        hint = f"Its only column is {listed(names)}; if that is several, give --separator."
+        hint = (
+            f"Its only column is {listed(names)}; if that should be several columns, give "
+            "--separator."
+        )
     else:
         hint = f"Its columns are {listed(names)}."
     raise TableError(f"There is no column {quoted(name)} in {raw.source}. {hint}")

@@ -22,7 +22,12 @@ BATCH_ROWS = 20_000
 
 
 def open_table(path: PathLike, options: ReadOptions | None = None) -> RawTable:
-    """Find the names and rows of a CSV, TSV, Parquet or Excel file, without interpreting cells."""
+    """Find the names and rows of a CSV, TSV, Parquet or Excel file, without interpreting cells.
+
+    Pass the result to a `TableModel`, which then sees units and limits such as `<0.5` as typed.
+
+    options : a `ReadOptions`, needed only where the file is ambiguous.
+    """
     (raw,) = _open(path, options or ReadOptions(), None)
     return raw
 
@@ -63,7 +68,22 @@ def read_table(
 ) -> pl.DataFrame:
     """Read a CSV, TSV, Parquet or Excel file as columns of numbers, labels, booleans and dates.
 
-    The options are those of `ReadOptions`, and are needed only where a file is ambiguous.
+    The result is a polars DataFrame. The options are needed only where a file is ambiguous.
+
+    sheet : a workbook's sheet, by name or by number from 1.
+    separator : the character between the fields of a text file.
+    decimal : the decimal mark, "." or ",".
+    encoding : the text encoding, such as "cp1252".
+    date_order : "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
+    missing : further cells that mean no value, such as ["?", "-999"].
+    header_line : the line that holds the column names, counted from 1.
+    cells : the range that holds the table with its names, such as "A5:F40".
+
+    >>> from pathlib import Path
+    >>> from occamkit import read_table
+    >>> _ = Path("soil.csv").write_text("site;ph\\nnorth;6,5\\nsouth;?\\neast;7,1\\n")
+    >>> read_table("soil.csv", missing=["?"])["ph"].to_list()
+    [6.5, None, 7.1]
     """
     spellings = (missing,) if isinstance(missing, str) else tuple(missing or ())
     options = ReadOptions(
@@ -83,7 +103,8 @@ def _typed(raw: RawTable, name: str) -> pl.Series:
         if cells.dtype != pl.String or not any_match(cells, LIMIT):
             raise
         raise TableError(
-            f"{error} For a model of that column, pass it occamkit.tables.open_table(path)."
+            f"{error} To fit a model to that column, give the model "
+            "occamkit.tables.open_table(path)."
         ) from None
     values = unnamed(values)
     if column.unit and not column.clock:

@@ -74,7 +74,7 @@ def test_it_trains_without_labels_on_batches_with_no_object():
         ([[[2, 2, np.nan, 8]], []], None, "Box 0 of image 0's.*not finite"),
         ([BOX, BOX], None, "image 0's boxes has shape"),
         ([[], []], None, "No image has a box"),
-        ([[[0.1, 0.1, 0.5, 0.5]], []], None, "shares of the image"),
+        ([[[0.1, 0.1, 0.5, 0.5]], []], None, "fractions of the image"),
         ([[BOX], [BOX]], [["a"], []], "image 1's labels has shape"),
         ([[BOX], [BOX]], [["a"], [None]], "missing in image 1's labels"),
         ([[BOX], [BOX]], [["a"], [1]], "text and some are numbers"),

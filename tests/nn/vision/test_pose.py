@@ -74,7 +74,7 @@ def test_a_saved_estimator_gives_the_same_answers(model, tmp_path):
         ([[[3, 3]], [[-1, -1]]], "Keypoint 0 of image 1.*NaN if it is missing"),
         ([[[3, np.nan]], [[3, 3]]], "Keypoint 0 of image 0.*neither finite nor missing"),
         ([[[3, 3], [np.nan, np.nan]]] * 2, "Keypoint 1 is missing in every image"),
-        ([[[0.2, 0.3]]] * 2, "shares of the image"),
+        ([[[0.2, 0.3]]] * 2, "fractions of the image"),
     ],
 )
 def test_bad_keypoints_are_named(points, message):

@@ -118,7 +118,7 @@ def test_a_table_finds_the_shortest_way_across_the_lake():
 def test_refusals(monkeypatch):
     with pytest.raises(InputError, match="cannot make 'Nowhere-v0'"):
         rl.from_gymnasium("Nowhere-v0")
-    with pytest.raises(InputError, match="fixed number"):
+    with pytest.raises(InputError, match="fixed length"):
         rl.from_gymnasium(Echo(spaces.Text(5), spaces.Discrete(2)))
     with pytest.raises(InputError, match="MDPSimulator"):
         rl.to_gymnasium(rl.domains.GridWorld().mdp)

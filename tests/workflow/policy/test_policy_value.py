@@ -87,7 +87,7 @@ def test_steps_that_the_policy_was_learned_from_are_left_out(policy, first):
     other = DISCRETE.log(1, 60, 40)
     alone, mixed = policy.evaluate(other), policy.evaluate(pl.concat([other, renamed]))
     assert (alone["steps"], mixed["gain"]) == (60 * 39, pytest.approx(alone["gain"]))
-    assert "but other cells, so they count as new" in words(alone)
+    assert "but different values, so they count as new" in words(alone)
     assert "Left out 2,340 steps that the policy was learned from, in 60 episodes" in words(mixed)
     assert policy.evaluate(DISCRETE.log(100, 60, 55))["steps"] == 60 * 15
 
@@ -102,7 +102,7 @@ def test_one_long_episode_is_cut_into_stretches_and_a_few_short_ones_cannot_tell
     long = DISCRETE.learn(DISCRETE.log(0, 1, 3001)).held_out_
     assert (long["part"], long["steps"]) == ("the last third of each episode", 1000)
     assert long["verdict"] == "better"
-    assert "cut into 40 stretches" in words(long)
+    assert "cut into 40 segments" in words(long)
     assert "too few episodes" in policy.evaluate(DISCRETE.log(0, 4, 30))["reason"]
 
 
@@ -123,7 +123,7 @@ def test_unknown_actions_labels_and_ranges_are_noted(first):
     assert "site is east" in changed(pl.col("week") > 9, site="east")["reason"]
     rare = changed((pl.col("week") > 30) & (pl.col("machine") < 5), site="east")
     assert rare["verdict"] == "better"
-    assert "the policy leaves what the log covers" in words(rare)
+    assert "the policy reaches states that the log does not cover" in words(rare)
     assert "outside the range of 0 to 8" in words(changed(pl.col("wear") == 8, wear=80))
 
 

@@ -68,7 +68,7 @@ def test_strange_rows_are_flagged(learned):
     assert added["support"].to_list()[1:] == [0, 0, 0]
     assert added["warning"].to_list() == [
         None,
-        "wear is outside the log's range of 0 to 7; the log has no step like this",
+        "wear is outside the log's range of 0 to 7; the log has no similar step",
         "wear is missing",
         "site 'moon' is not in the log",
     ]
@@ -156,6 +156,6 @@ def test_a_cost_is_made_small(pumps, learned):
     roles = ROLES | {"reward": None, "cost": "cost", "time": "week"}
     thrifty = TablePolicy(0.9).fit(costs, state=["wear", "site"], **roles)
     assert thrifty.rules_ == learned.rules_
-    assert "its costs add up to -" in thrifty.summary()
+    assert "the policy's costs add up to -" in thrifty.summary()
     with pytest.raises(InputError, match="either --reward"):
         read_log(costs, state="wear", **ROLES, cost="cost")

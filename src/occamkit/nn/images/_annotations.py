@@ -92,7 +92,8 @@ def _meant(name: PurePosixPath, namesakes: list[Path], source: Path) -> Path:
     if len(namesakes) != 1:
         raise InputError(
             f"{source} names the image {name}, and the folder has {len(namesakes)} of that name. "
-            "Name the folder that holds its images, and if need be this file too."
+            "Give the folder that holds exactly these images, with this file as the second "
+            "argument if it lies elsewhere."
         )
     return namesakes[0]
 
@@ -121,7 +122,9 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except (OSError, ParseError, ValueError, LookupError, TypeError, AttributeError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"Cannot read the labels in {path}: {reason}. Mend the file.") from error
+        raise InputError(
+            f"Cannot read the labels in {path}: {reason}. Correct the file."
+        ) from error
 
 
 def read_captions(folder: PathLike, labels: PathLike | None = None) -> tuple[list[Path], list[str]]:

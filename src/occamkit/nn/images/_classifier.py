@@ -16,12 +16,42 @@ from occamkit.nn.images._reading import Size
 
 
 class ImageClassifier(ProbabilityClassifier, WholeImageNetwork, LabellingNetwork):
-    """Classifies images or volumes. docs/images.md describes the arguments.
+    """Classifies images or volumes by a convolutional network, with calibrated probabilities.
 
     X is an array (n, h, w) or (n, h, w, c), a list of files, or a folder. Without y, the names
     of the folder's subfolders are the classes.
 
+    Parameters
+    ----------
+    architecture : "lenet", "alexnet", "inception", "densenet", or your own torch module.
+    backbone : a pretrained network to start from, as a name on Hugging Face or a folder.
+    fine_tune : whether to train the backbone too. By default it is frozen.
+    full_size, width : build the architecture at its published size, and scale its channels.
+    normalization : "batch", "layer", "instance", "group" or None.
+    pooling : "max" or "average".
+    augment : shift, zoom and rotate training images a little, at random.
+    flip : mirror training images at random: "horizontal", or True for every axis.
+    recolor : vary their brightness, contrast, saturation and tint by up to this fraction.
+    image_size : the (height, width) to stretch image files to. None chooses it from their sizes.
+    volumes : whether X holds volumes. None decides by its shape.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch and to calibrate.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    Attributes
+    ----------
     temperature_ : the divisor of the logits, fitted to held-out images; 1 if there are none.
+
+    >>> import numpy as np
+    >>> from occamkit.nn import ImageClassifier
+    >>> images = np.random.default_rng(0).random((40, 8, 8))
+    >>> images[20:] += 1
+    >>> model = ImageClassifier(epochs=1, validation_fraction=0, random_state=0)  # a brief run
+    >>> model.fit(images, ["dark"] * 20 + ["light"] * 20).predict_proba(images[:3]).shape
+    (3, 2)
     """
 
     def __init__(

@@ -34,7 +34,8 @@ def convolution_matrix(
     if len(spans) != len(shape) or np.any(np.subtract(spans, shape) > 2 * padding):
         raise InputError(
             f"A kernel of shape {np.shape(kernel)} does not fit an input of shape {shape} with "
-            f"padding={padding}. Give it the input's axes, and make it no larger."
+            f"padding={padding}. The kernel needs as many axes as the input, and must be no "
+            "larger than the padded input."
         )
     n_outputs, n_inputs = weights.shape[:2]
     # Slide the kernel over the numbers of the pixels, with -1 for the padding.

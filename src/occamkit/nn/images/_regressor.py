@@ -16,9 +16,38 @@ from occamkit.nn.images._reading import Size
 
 
 class ImageRegressor(Regressor, WholeImageNetwork, RegressionNetwork):
-    """Predicts a number, or a vector, from an image or a volume. See docs/images.md.
+    """Predicts a number, or a vector, from an image or a volume, with intervals.
 
     X is as for `ImageClassifier`, and y is (n,) or (n, k).
+
+    Parameters
+    ----------
+    architecture : "lenet", "alexnet", "inception", "densenet", or your own torch module.
+    backbone : a pretrained network to start from, as a name on Hugging Face or a folder.
+    fine_tune : whether to train the backbone too. By default it is frozen.
+    full_size, width : build the architecture at its published size, and scale its channels.
+    normalization : "batch", "layer", "instance", "group" or None.
+    pooling : "max" or "average".
+    augment : shift, zoom and rotate training images a little, at random.
+    flip : mirror training images at random: "horizontal", or True for every axis.
+    recolor : vary their brightness, contrast, saturation and tint by up to this fraction.
+    image_size : the (height, width) to stretch image files to. None chooses it from their sizes.
+    volumes : whether X holds volumes. None decides by its shape.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch and to calibrate.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    >>> import numpy as np
+    >>> from occamkit.nn import ImageRegressor
+    >>> images = np.random.default_rng(0).random((40, 8, 8))
+    >>> model = ImageRegressor(epochs=1, random_state=0)  # a brief run
+    >>> model = model.fit(images, images.sum(axis=(1, 2)))
+    >>> lower, upper = model.predict_dist(images[:3]).interval()
+    >>> lower.shape
+    (3,)
     """
 
     def __init__(

@@ -94,7 +94,7 @@ class Backbone:
         if lacking := [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]:
             raise InputError(
                 f"The weights of the backbone {self.name} do not fit its {CONFIG}, as at "
-                f"{min(lacking)}. Fetch it again."
+                f"{min(lacking)}. Download it again."
             )
         return network
 
@@ -150,7 +150,7 @@ def _read_weights(folder: Path) -> Weights:
         try:
             tensors = load(path.read_bytes())
         except SafetensorError as error:
-            raise InputError(f"{path} is damaged ({error}). Fetch it again.") from error
+            raise InputError(f"{path} is damaged ({error}). Download it again.") from error
         for name, value in sorted(tensors.items()):
             weights[name] = np.array(
                 (value.float() if value.is_floating_point() else value).numpy()

@@ -35,7 +35,11 @@ def find_folder(source: PathLike, check: Callable[[Path], object]) -> Path:
     if isinstance(cached := try_to_load_from_cache(source, _WEIGHTS), str):
         return Path(cached).parent
     if sys.stderr:
-        print(f"Downloading {source} from Hugging Face, once.", file=sys.stderr, flush=True)
+        print(
+            f"Downloading {source} from Hugging Face. It is cached for later runs.",
+            file=sys.stderr,
+            flush=True,
+        )
     try:
         check(Path(snapshot_download(source, allow_patterns=[CONFIG, PREPROCESSING])))
         return Path(snapshot_download(source, allow_patterns=[_WEIGHTS]))

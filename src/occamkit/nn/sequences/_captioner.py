@@ -29,9 +29,31 @@ class Captioner(BaseWriter, ImageNetwork):
 
     Images may also be files or a folder, which can hold the captions too.
 
-    backbone, fine_tune, image_size : as in `ImageClassifier`.
+    Parameters
+    ----------
+    backbone : a pretrained network to start from, as a name on Hugging Face or a folder.
+    fine_tune : whether to train the backbone too. By default it is frozen.
+    image_size : the (height, width) to stretch image files to. None chooses it from their sizes.
     attention : whether each output looks at places in the image, or only at their mean.
-    unit, vocabulary_size : how strings are cut, as in `Translator`.
+    cell : the recurrent cell: "lstm", "gru", "gru_reset_first" or "plain".
+    hidden_size, n_layers : the width of each layer, and the number of layers.
+    dropout : the share of units dropped in training.
+    unit : how strings are cut: "character", "subword", or "auto" for subwords if there are spaces.
+    vocabulary_size : the largest number of subwords.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    >>> import numpy as np
+    >>> from occamkit.nn import Captioner
+    >>> images = np.random.default_rng(0).random((40, 8, 8))
+    >>> model = Captioner(hidden_size=16, epochs=1, random_state=0)  # a brief run
+    >>> model = model.fit(images, [["grey", "noise"]] * 40)
+    >>> model.log_probability(images[:1], [["grey", "noise"]]).shape
+    (1,)
     """
 
     def __init__(

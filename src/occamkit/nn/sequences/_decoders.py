@@ -64,8 +64,8 @@ def viterbi_decode(table: ArrayLike, *, end: int | None = None) -> Decoded:
     """Return the likeliest sequence of a table exactly, in time length * k ** 2."""
     if callable(table):
         raise InputTypeError(
-            "Viterbi decoding needs a table: it is exact only if each token depends on the one "
-            "before alone. For a function of the whole prefix, use beam_decode."
+            "Viterbi decoding needs a table: it is exact only if each token depends only on the "
+            "one before. For a function of the whole prefix, use beam_decode."
         )
     logs = _log_table(table)
     _check_end(end, logs.shape[2])

@@ -54,14 +54,29 @@ _EMBEDDING_SIZE = 48
 class LanguageModel(BaseNetwork):
     """Predicts each character, or each word, of a text from those before it.
 
+    A text is a string, or a list of strings that each start afresh.
+
+    Parameters
+    ----------
     architecture : "recurrent", "variational" (recurrent, with a latent variable at each step),
         "convolution" (causal) or "attention" (causal self-attention).
-    cell : "lstm", "gru", "gru_reset_first" or "plain", for the first two.
-    unit : "character" or "word". Marks of punctuation and ends of lines count as words.
-    vocabulary_size : the most words. All others are one unknown word.
-    context : the most units that a prediction looks back on.
+    unit : "character" or "word". Punctuation marks and line ends count as words.
+    vocabulary_size : the largest number of words. All others count as one unknown word.
+    context : the most characters or words that a prediction looks back on.
+    cell : the recurrent cell: "lstm", "gru", "gru_reset_first" or "plain".
+    hidden_size, n_layers : the width of each layer, and the number of layers.
+    dropout : the share of units dropped in training.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
 
-    A text is a string, or a list of strings that each start afresh.
+    >>> from occamkit.nn import LanguageModel
+    >>> model = LanguageModel(hidden_size=16, epochs=1, random_state=0)  # a brief run
+    >>> len(model.fit("the quick brown fox. " * 20).generate("the ", 10))
+    14
     """
 
     _default_length = (1500, 5, 100)

@@ -24,12 +24,32 @@ from occamkit.nn.sequences._windows import choose_context, cut_windows
 class SequenceRegressor(Regressor, SequenceReader, RegressionNetwork):
     """Predicts real numbers, with calibrated intervals, from sequences of any lengths.
 
-    each_step : y has a number or a vector for each step, rather than for the whole sequence. By
-        default it has, if each of its items is as long as that of X.
+    Parameters
+    ----------
+    architecture : "recurrent" or "convolution".
+    each_step : whether y has a number or a vector for each step, rather than for the whole
+        sequence. None means True if each item of y is as long as that of X.
     horizon : forecast this many steps after the end of each series in X. There is then no y.
     context : the most steps that a forecast looks back on.
+    cell : the recurrent cell: "lstm", "gru", "gru_reset_first" or "plain".
+    hidden_size, n_layers : the width of each layer, and the number of layers.
+    dropout : the share of units dropped in training.
+    bidirectional : whether to read each sequence in both directions.
+    unit : how strings are cut: "character", "subword", or "auto" for subwords if there are spaces.
+    vocabulary_size : the largest number of subwords.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch and to calibrate.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
 
-    The other arguments are those of `SequenceClassifier`.
+    >>> import numpy as np
+    >>> from occamkit.nn import SequenceRegressor
+    >>> records = list(np.random.default_rng(0).normal(size=(30, 5)))
+    >>> model = SequenceRegressor(hidden_size=8, epochs=1, random_state=0)  # a brief run
+    >>> model.fit(records, [record.max() for record in records]).predict(records[:3]).shape
+    (3,)
     """
 
     context_: int | None
@@ -73,7 +93,10 @@ class SequenceRegressor(Regressor, SequenceReader, RegressionNetwork):
             elif y is None and not self.each_step:
                 inputs, values, held_out = self._learn_series(rows, self.horizon)
             else:
-                raise InputError("With a horizon, X is its own target. Leave out y and each_step.")
+                raise InputError(
+                    "With a horizon, the model forecasts the series in X itself. Leave out y and "
+                    "each_step."
+                )
             self.output_shape_ = values.shape[1:]
             scaled = self._learn_targets(values.reshape(len(values), -1))
             targets = split_like(inputs, scaled) if self.each_step_ else list(scaled[:, None])

@@ -29,10 +29,26 @@ _MOVE_SCALE = 10.0
 class SequenceTagger(SequenceReader, LabellingNetwork):
     """Labels each character of a string, each token of a list, or each vector of a sequence.
 
+    Parameters
+    ----------
     architecture : "recurrent" or "convolution".
-    cell : "lstm", "gru", "gru_reset_first" or "plain", for the first.
+    cell : the recurrent cell: "lstm", "gru", "gru_reset_first" or "plain".
+    hidden_size, n_layers : the width of each layer, and the number of layers.
+    dropout : the share of units dropped in training.
     bidirectional : if False, and without `transitions`, a label never depends on later steps.
     transitions : also learn which label follows which, as a conditional random field.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch and to calibrate.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    >>> from occamkit.nn import SequenceTagger
+    >>> model = SequenceTagger(epochs=1, validation_fraction=0, random_state=0)  # a brief run
+    >>> model = model.fit([["the", "dog"], ["a", "cat"]], [["article", "noun"]] * 2)
+    >>> model.predict_proba([["the", "cat"]])[0].shape  # steps, classes
+    (2, 2)
     """
 
     def __init__(

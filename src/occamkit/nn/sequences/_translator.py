@@ -27,10 +27,27 @@ class Alignment:
 class Translator(BaseWriter):
     """A recurrent encoder and decoder, from strings, tokens or real vectors to strings or tokens.
 
+    Parameters
+    ----------
     attention : whether each output looks back at every step of the input, or only at a summary.
-    hidden_size : the decoder's width. A bidirectional encoder has half of it each way.
+    cell : the recurrent cell: "lstm", "gru", "gru_reset_first" or "plain".
+    hidden_size, n_layers : the width of each layer, and the number of layers.
+    dropout : the share of units dropped in training.
+    bidirectional : whether the encoder reads both ways, with half of `hidden_size` each way.
     unit : how strings are cut: "character", "subword", or "auto" for subwords if there are spaces.
-    vocabulary_size : the most subwords on each side.
+    vocabulary_size : the largest number of subwords.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    >>> from occamkit.nn import Translator
+    >>> model = Translator(hidden_size=16, epochs=1, random_state=0)  # a brief run
+    >>> model = model.fit([str(n) for n in range(40)], [f"{n:x}" for n in range(40)])
+    >>> model.log_probability(["26"], ["1a"]).shape
+    (1,)
     """
 
     def __init__(

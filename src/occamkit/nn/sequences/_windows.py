@@ -43,7 +43,7 @@ def cut_windows(
                 is_held_out.append(start >= first)
     if sum(is_held_out) < _FEWEST_HELD_OUT or all(is_held_out):
         raise InputError(
-            f"Too few stretches of {span} steps can be held out to measure a forecast's errors. "
+            f"Too few windows of {span} steps can be held out to estimate a forecast's errors. "
             "Give longer series, lower context or horizon, or raise validation_fraction. Put a "
             "single series in a list."
         )

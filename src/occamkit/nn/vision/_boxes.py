@@ -69,7 +69,10 @@ def average_precision(
         return 0.0
     named = join_labels([item.labels for item in found])
     if (named.dtype.kind == "U") != (classes.dtype.kind == "U"):
-        raise InputTypeError("Of the detected and the true labels, only one kind is text.")
+        raise InputTypeError(
+            "Of the detected and the true labels, only one kind is text. Convert them to the "
+            "same type."
+        )
     scores, is_hit = np.concatenate([item.scores for item in found]), np.concatenate(hits)
     areas = [_area(scores[named == label], is_hit[named == label]) for label in classes]
     return float(np.mean(areas / counts))
@@ -153,7 +156,7 @@ def check_objects(
         for i, item in enumerate(boxes)
     ]
     if not any(map(len, boxes)):
-        raise InputError("No image has a box. At least one must.")
+        raise InputError("No image has a box. At least one image must have one.")
     if labels is None:
         return boxes, [np.zeros(len(item), int) for item in boxes]
     pairs = enumerate(zip(labels, boxes, strict=True))
@@ -172,7 +175,7 @@ def _one_a_box(values: Any, boxes: Array, name: str) -> NDArray[Any]:
     array = np.asarray([] if values is None else unmasked(values))
     if array.shape != (len(boxes),):
         raise InputError(
-            f"There are {len(boxes)} boxes, but {name} has shape {array.shape}. Give one a box."
+            f"There are {len(boxes)} boxes, but {name} has shape {array.shape}. Give one per box."
         )
     if any(map(is_missing, array.tolist())):
         raise InputError(f"A value is missing in {name}. Fill it, or remove its box.")

@@ -55,7 +55,39 @@ _MIRRORED = 0.7
 
 
 class Detector(VisionNetwork):
-    """Finds a box, a class and a probability for each object. docs/vision.md has the arguments."""
+    """Finds the objects in an image, and gives each a box, a class and a probability.
+
+    A box is (left, top, right, bottom) in pixels. `fit` takes images with a list of boxes for each,
+    or a folder with Pascal VOC, COCO or YOLO label files.
+
+    Parameters
+    ----------
+    backbone : a pretrained network to start from, as a name on Hugging Face or a folder.
+    fine_tune : whether to train the backbone too. By default it is frozen.
+    image_size : scale each image to this longest side. None shrinks all images by one factor.
+    n_anchors : the number of anchor sizes, which are found by clustering the training boxes.
+    max_iou : of two boxes of one class that overlap by more than this, only the better is kept.
+    width : the channels of the first level. They double at each further level.
+    n_levels : how many times the network halves the image. None chooses by the images' size.
+    max_shift : training images are shifted at random by up to this fraction of each side.
+    flip : whether to mirror training images. None uses mirrored images to learn where objects are,
+        but not their classes.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch and to calibrate.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    >>> import numpy as np
+    >>> from occamkit.nn import Detector
+    >>> images = np.zeros((8, 16, 16))
+    >>> images[:, 4:10, 4:10] = 1
+    >>> model = Detector(width=4, epochs=1, random_state=0)  # a brief run
+    >>> model = model.fit(images, [[[4, 4, 10, 10]]] * 8)
+    >>> len(model.predict(images[:2]))  # a Detections for each image
+    2
+    """
 
     zoom_ = 1.0
 
@@ -168,8 +200,8 @@ class Detector(VisionNetwork):
     def _choose_zoom(self, sizes: list[Size], boxes: Array, codes: NDArray[Any]) -> float:
         if boxes.max() <= 1:
             raise InputError(
-                "No box reaches beyond the first pixel, so they seem to be shares of the image. "
-                "Multiply them by its width and height."
+                "No box reaches beyond the first pixel, so they seem to be fractions of the "
+                "image's size. Multiply them by its width and height."
             )
         if self.image_size is not None:
             check_count(image_size=self.image_size)
@@ -288,7 +320,9 @@ def _with_boxes(X: Any, boxes: Any, labels: Any) -> tuple[Any, Any, Any]:
     if boxes is not None and not is_path(boxes):
         return X, boxes, labels
     if labels is not None:
-        raise InputError("labels go with a list of boxes. Label files hold their own.")
+        raise InputError(
+            "labels can be given only with a list of boxes. Label files hold their own labels."
+        )
     return read_boxes(X, boxes)
 
 

@@ -71,8 +71,8 @@ def check_training_keypoints(keypoints: ArrayLike, sizes: list[tuple[int, ...]])
         raise InputError(f"Keypoint {never.argmax()} is missing in every image. Leave it out.")
     if np.nanmax(points) <= 1:
         raise InputError(
-            "No keypoint is beyond the first pixel, so they seem to be shares of the image. "
-            "Multiply them by its width and height."
+            "No keypoint is beyond the first pixel, so they seem to be fractions of the image's "
+            "size. Multiply them by its width and height."
         )
     return points
 

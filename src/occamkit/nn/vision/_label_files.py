@@ -65,7 +65,7 @@ def _in_pixels(item: _Objects, size: tuple[int, ...]) -> Array:
     with reading(item.source):
         boxes = np.array(item.boxes, float).reshape(-1, 4)
         if not np.isfinite(boxes).all():
-            raise ValueError("a box has a coordinate that is no number")
+            raise ValueError("a box has a coordinate that is not a number")
     if item.frame == (1, 1):
         boxes *= np.tile(size[::-1], 2)
     else:
@@ -127,7 +127,7 @@ def _yolo(found: Labelled) -> Iterator[_Objects]:
                 if len(fields) != 5 or max(map(float, fields[1:])) > 1.01:
                     raise ValueError(
                         f"line {number} is not a class, a centre's x and y, a width and a height, "
-                        "as shares of the image"
+                        "as fractions of the image's size"
                     )
                 code, x, y, w, h = map(float, fields)
                 boxes.append([x - w / 2, y - h / 2, x + w / 2, y + h / 2])

@@ -61,7 +61,8 @@ def _warn_of_other_palettes(paths: list[PathLike], masks: list[NDArray[Any]]) ->
             if colour != known:
                 warn(
                     f"The masks {other} and {path} give the index {index} different colours. The "
-                    "indices are the classes. If the colours should be, save the masks as RGB.",
+                    "indices are used as the classes. If the colours are what mark the classes, "
+                    "save the masks as RGB.",
                     DataWarning,
                 )
                 return
@@ -77,7 +78,9 @@ def _read_mask(path: PathLike) -> NDArray[Any]:
         voxels = read_nifti(path)
         voxels = voxels.reshape(*(*voxels.shape, 1)[:3], -1)
         if voxels.shape[-1] > 1:
-            raise InputError(f"{path} holds several values a voxel. Give one class number.")
+            raise InputError(
+                f"{path} holds several values per voxel. Give one class number per voxel."
+            )
         may_be_classes = voxels.dtype.kind == "f" and np.abs(voxels).max() < 2**31
         if may_be_classes and np.allclose(voxels, np.rint(voxels), 0, _ROUNDING):
             return np.rint(voxels).astype(np.int32)

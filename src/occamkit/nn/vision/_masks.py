@@ -68,7 +68,8 @@ def check_masks(masks: Any, name: str) -> list[NDArray[Any]]:
             if (bad := ~np.isfinite(array) | (array != array.round())).any():
                 raise InputError(
                     f"{name}[{i}] holds {array[bad][0]}, but classes are whole numbers. Resize "
-                    "masks by the nearest pixel, and mark unknown pixels as unlabelled (-1)."
+                    "masks by nearest-neighbour interpolation, and mark unknown pixels as "
+                    "unlabelled (-1)."
                 )
             array = array.astype(np.int64)
         checked.append(array)

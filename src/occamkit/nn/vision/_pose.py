@@ -32,7 +32,35 @@ _LONGEST_SIDE_OF_FILES = 192
 
 
 class PoseEstimator(VisionNetwork):
-    """Locates keypoints to a fraction of a pixel, with error circles. See docs/vision.md."""
+    """Locates the keypoints of one figure in each image, with an error circle for each.
+
+    `fit` takes images and keypoints (n, k, 2), as x and y in pixels with NaN where one is missing,
+    or a folder with a COCO file.
+
+    Parameters
+    ----------
+    backbone : a pretrained network to start from, as a name on Hugging Face or a folder.
+    fine_tune : whether to train the backbone too. By default it is frozen.
+    image_size : the longest side that images are scaled to. None uses the median size.
+    width : the channels of the first level. They double at each further level.
+    n_levels : how many times the network halves the image. None chooses by the images' size.
+    max_shift : training images are shifted at random by up to this fraction of each side.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch and to calibrate.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    >>> import numpy as np
+    >>> from occamkit.nn import PoseEstimator
+    >>> images = np.zeros((8, 16, 16))
+    >>> images[:, 4:10, 4:10] = 1
+    >>> corners = np.tile([[4, 4], [9, 9]], (8, 1, 1))
+    >>> model = PoseEstimator(width=4, epochs=1, random_state=0)  # a brief run
+    >>> model.fit(images, corners).predict(images[:3]).shape  # images, keypoints, x and y
+    (3, 2, 2)
+    """
 
     def __init__(
         self,

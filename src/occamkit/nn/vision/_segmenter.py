@@ -48,7 +48,35 @@ class PixelClassifier(nn.Module):
 
 
 class Segmenter(VisionNetwork):
-    """Gives each pixel or voxel calibrated class probabilities. See docs/vision.md."""
+    """Gives each pixel or voxel calibrated class probabilities.
+
+    `fit` takes images or volumes, and for each a mask of class numbers, as arrays or as folders.
+
+    Parameters
+    ----------
+    backbone : a pretrained network to start from, as a name on Hugging Face or a folder.
+    fine_tune : whether to train the backbone too. By default it is frozen.
+    unlabelled : the value in a mask that marks a pixel whose class is unknown.
+    patch_size : the side of the patches that images are cut into. None is 128 pixels or 48 voxels.
+    width : the channels of the first level. They double at each further level.
+    n_levels : how many times the network halves the image. None chooses by the images' size.
+    max_shift : training images are shifted at random by up to this fraction of each side.
+    flip : whether to mirror training images at random along each axis.
+    epochs, batch_size : the passes over the data (None chooses by its size), and a batch's rows.
+    learning_rate, weight_decay : AdamW's peak rate, and its decay of the weights.
+    validation_fraction : the share of the data held out to choose the epoch and to calibrate.
+    patience : stop after this many epochs with no better validation loss. None never stops early.
+    device : "auto" for CUDA or else the CPU, or a name such as "cuda:1".
+    verbose, random_state : whether to print each epoch's losses, and a seed for a repeatable fit.
+
+    >>> import numpy as np
+    >>> from occamkit.nn import Segmenter
+    >>> images = np.zeros((8, 16, 16))
+    >>> images[:, 4:10, 4:10] = 1
+    >>> model = Segmenter(width=4, epochs=1, random_state=0)  # a brief run
+    >>> model.fit(images, images > 0).predict_proba(images[:2]).shape
+    (2, 16, 16, 2)
+    """
 
     def __init__(
         self,

@@ -34,12 +34,21 @@ class BinaryActionSearch(BaseEstimator):
         None picks one.
     n_bits : each dimension has 2 ** n_bits evenly spaced values, the ends of its range among them.
     action_range : (low, high), numbers or one for each dimension. None takes the log's.
-    discount, ridge, max_iter, tol : as for `LSPI`, but with a given basis the ridge term is 0.01.
+    discount : what a reward is worth one step later, from 0 to 1.
+    ridge : the penalty on each squared weight. With a given basis, None is 0.01.
+    max_iter, tol : the most policies to evaluate, and the relative change in Q at which to stop.
 
     Attributes
     ----------
     agent_ : the LSPI of the binary choices. Its action 2 * depth is lower, and the next upper.
     low_, high_ : (k,) the range of the actions.
+
+    >>> from occamkit import rl
+    >>> pendulum = rl.domains.Pendulum(continuous=True)
+    >>> log = rl.collect(pendulum, episodes=50, random_state=0)
+    >>> agent = rl.BinaryActionSearch(pendulum.standard_basis(), n_bits=2, action_range=(-50, 50))
+    >>> agent.fit(log).predict([[0.3, 0.0]]).shape  # a force for each state
+    (1,)
     """
 
     def __init__(
@@ -69,9 +78,15 @@ class BinaryActionSearch(BaseEstimator):
         if self.n_bits > 30:
             raise InputError(f"n_bits must be at most 30, not {self.n_bits}.")
         if transitions.is_dask:
-            raise InputError("BinaryActionSearch needs the log in memory. Compute its arrays.")
+            raise InputError(
+                "BinaryActionSearch needs the log in memory. Call compute() on its Dask arrays "
+                "first."
+            )
         if isinstance(self.basis, StateActionBasis):
-            raise InputError("This basis receives the action among its columns. Give a plain one.")
+            raise InputError(
+                "BinaryActionSearch already passes the action to its basis, as further columns. "
+                "Give a plain function or transformer, not a StateActionBasis."
+            )
         actions = as_states(transitions.actions, "actions")
         low, high = _range_of(actions, self.action_range)
         leaves = np.rint((actions - low) / (high - low) * (2**self.n_bits - 1)).astype(np.intp)

@@ -41,8 +41,8 @@ class LinearValues(BaseEstimator):
         system = BlockSystem(samples, ridge, centered=self.basis is None)
         if ridge and system.n_faint > samples.n_features / 4:
             warn(
-                f"{system.n_faint} of {samples.n_features} features are so small over the log, "
-                "beside the others, that they hardly count. Scale them to a size near 1.",
+                f"{system.n_faint} of {samples.n_features} features are so small on this log, "
+                "compared with the others, that they hardly count. Scale them to a size near 1.",
                 DataWarning,
             )
         return system

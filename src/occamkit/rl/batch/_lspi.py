@@ -18,7 +18,9 @@ _FEW = 20
 
 
 class LSPI(LinearQ):
-    """Learn a policy from a log: evaluate by LSTDQ and improve, again and again on the same steps.
+    """Least-squares policy iteration: learns a policy from a fixed log of steps.
+
+    It evaluates the current policy by LSTDQ, improves it, and repeats on the same steps.
 
     Parameters
     ----------
@@ -26,7 +28,7 @@ class LSPI(LinearQ):
         Each action gets its own weights, except under a `StateActionBasis`. None picks a table if
         states recur, or else Gaussians, for which an iteration is 20 bounded backups in place of
         an exact evaluation.
-    discount : from 0 to 1.
+    discount : what a reward is worth one step later, from 0 to 1.
     ridge : the penalty on each squared weight. None is 1e-6, or 0.1 for picked Gaussians.
     max_iter : the most policies to evaluate.
     tol : stop once Q changes by less than this share of its size over the log.
@@ -40,6 +42,13 @@ class LSPI(LinearQ):
         the result is the Q whose projected Bellman error is least.
     uncovered_ : (n_actions,) the share of the log's next states in which each lacks support.
     coef_path_ : (n_iter_, n_actions, k) the weights after each evaluation.
+
+    >>> from occamkit import rl
+    >>> # In either of two states, action 0 stays and action 1 switches. State 1 pays 1.
+    >>> states, actions = [0, 0, 1, 1] * 10, [0, 1, 0, 1] * 10
+    >>> log = rl.Transitions(states, actions, rewards=states, next_states=[0, 1, 1, 0] * 10)
+    >>> print(rl.LSPI(discount=0.9).fit(log).predict([0, 1]))
+    [1 0]
     """
 
     def __init__(
@@ -74,8 +83,8 @@ class LSPI(LinearQ):
             _warn_of_rare_rewards(system, self.discount)
         if self.cycle_length_:
             warn(
-                f"LSPI cycles among {self.cycle_length_} policies, and kept the one with the least "
-                "Bellman error. More varied steps or other features may settle it.",
+                f"LSPI cycles among {self.cycle_length_} policies, and kept the one with the "
+                "least Bellman error. More varied steps or other features may make it converge.",
                 ConvergenceWarning,
             )
         elif not self.converged_:
@@ -87,7 +96,7 @@ def _warn_of_rare_rewards(system: BlockSystem, discount: float) -> None:
     """Say so if the log never, or hardly ever, shows an outcome that differs from the rest."""
     log = system.samples.preview
     if system.bounds[0] == system.bounds[1]:
-        fault = "Every way through this log earns the same, so the policy is arbitrary."
+        fault = "Every sequence of actions in this log earns the same, so the policy is arbitrary."
     else:
         rare = (log.rewards != np.median(log.rewards)) | (log.terminal & (log.rewards != 0))
         n_rare = np.count_nonzero(rare) * system.n / len(log)

@@ -18,7 +18,19 @@ from occamkit.rl.experience._choices import as_function, check_actions, check_ch
 class LSTD(LinearValues):
     """The state values of the policy that made a log, by least-squares temporal differences.
 
-    The parameters are `LSPI`'s. V(s) = intercept_ + basis_(s) @ coef_.
+    The fitted values are V(s) = intercept_ + basis_(s) @ coef_.
+
+    Parameters
+    ----------
+    basis : a function from states (n, d) to features (n, k), dense or sparse, or a transformer.
+        None picks a lookup table if states recur, and otherwise Gaussian features.
+    discount : what a reward is worth one step later, from 0 to 1.
+    ridge : the penalty on each squared weight. None is 1e-6, or 0.1 for the default Gaussians.
+
+    >>> from occamkit import rl
+    >>> log = rl.Transitions([0, 1] * 10, [0] * 20, rewards=[0, 1] * 10, next_states=[1, 1] * 10)
+    >>> print(rl.LSTD(discount=0.9).fit(log).values([0, 1]).round(1))
+    [ 9. 10.]
     """
 
     def __init__(
@@ -44,9 +56,23 @@ class LSTD(LinearValues):
 
 
 class LSTDQ(LinearQ):
-    """The action values of any policy, from a log that another may have made.
+    """The action values of any policy, from a log that another policy may have made.
 
-    The parameters and attributes are `LSPI`'s. `predict` is the improved, greedy policy.
+    The attributes are those of `LSPI`. `predict` gives the improved, greedy policy.
+
+    Parameters
+    ----------
+    basis : a function from states (n, d) to features (n, k), dense or sparse, or a transformer.
+        None picks a lookup table if states recur, and otherwise Gaussian features.
+    discount : what a reward is worth one step later, from 0 to 1.
+    ridge : the penalty on each squared weight. None is 1e-6, or 0.1 for the default Gaussians.
+
+    >>> from occamkit import rl
+    >>> # In either of two states, action 0 stays and action 1 switches. State 1 pays 1.
+    >>> states, actions = [0, 0, 1, 1] * 10, [0, 1, 0, 1] * 10
+    >>> log = rl.Transitions(states, actions, rewards=states, next_states=[0, 1, 1, 0] * 10)
+    >>> print(rl.LSTDQ(discount=0.9).fit(log, policy=[1, 0]).q_values([0]).round(1))
+    [[8.1 9. ]]
     """
 
     def __init__(
@@ -68,7 +94,7 @@ class LSTDQ(LinearQ):
         if guessed >= 0.5:
             warn(
                 f"After {guessed:,.0f} of {system.n:,.0f} steps the policy takes an action that "
-                "the log does not cover there. The log's average value stands in for it; log some "
+                "the log does not cover there. The log's average value is used instead. Log some "
                 "steps with this policy.",
                 DataWarning,
             )

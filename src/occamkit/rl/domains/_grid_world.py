@@ -40,7 +40,9 @@ class GridWorld(MDPSimulator):
         check_count(width=width, height=height)
         check_non_negative(slip=slip)
         if slip > 0.5:
-            raise InputError(f"slip must be at most 0.5, since it has two sides, not {slip!r}.")
+            raise InputError(
+                f"slip must be at most 0.5, since a move can slip to either side, not {slip!r}."
+            )
         self.width, self.height, blocked = width, height, set(walls)
         self.exits = {(width, height): 1.0, (width, height - 1): -1.0} if exits is None else exits
         grid = ((x, y) for y in range(1, height + 1) for x in range(1, width + 1))

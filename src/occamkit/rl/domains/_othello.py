@@ -59,7 +59,9 @@ class Othello(Simulator):
             states[over] = self._open(int(over.sum()), rng)
             if states[:, -1].all():
                 return states
-        raise InputError("Most games are over at the start. Lower n_blocked or opening_moves.")
+        raise InputError(
+            "Most games are already over after the opening. Lower n_blocked or opening_moves."
+        )
 
     def step(self, states: Array, actions: Indices, rng: Any = None) -> tuple[Array, Array, Mask]:
         following = self._apply(states, actions)[0]

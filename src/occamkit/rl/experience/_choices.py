@@ -85,8 +85,8 @@ def check_chances(answer: Any, states: Array, n_actions: int, available: Mask | 
         row = good.argmin()
         raise InputError(
             f"The policy gave the probabilities {chances[row].tolist()} in state "
-            f"{states[row].tolist()}. They must be from 0 up, and sum to 1 over the actions that "
-            f"it allows, {np.flatnonzero(allowed[row]).tolist()}."
+            f"{states[row].tolist()}. They must not be negative, and must sum to 1 over the "
+            f"actions that it allows, {np.flatnonzero(allowed[row]).tolist()}."
         )
     return chances / totals[:, None]
 

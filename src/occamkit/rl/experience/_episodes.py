@@ -46,12 +46,19 @@ def collect(
     Parameters
     ----------
     simulator : a `Simulator`, or an adapter with `run_episodes`, such as `from_gymnasium`'s.
+    episodes : how many episodes to run.
     policy : an agent with `predict(states)`, a function of the states, or an action for each
         numbered state. In place of an action, each may give the probabilities of all. None takes
         allowed actions at random.
     epsilon : how often to take a random action in place of the policy's.
     max_steps : where to cut an episode off; by default, at the simulator's own limit.
     starts : (n, d) first states, one for each episode, in place of `episodes` usual ones.
+    random_state : a seed, which makes the result repeatable.
+
+    >>> from occamkit import rl
+    >>> log = rl.collect(rl.domains.ChainWalk(), episodes=3, max_steps=10, random_state=0)
+    >>> len(log)
+    30
     """
     rng = check_random_state(random_state)
     max_steps = _check_run(simulator, episodes, max_steps, starts)

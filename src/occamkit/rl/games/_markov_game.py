@@ -59,7 +59,7 @@ class MarkovGame:
             fault = "include a negative one" if negative[bad[0]] else f"sum to {totals[bad[0]]:.9g}"
             raise InputError(
                 f"The probabilities for state {state}, move {move}, reply {reply} {fault}. "
-                "With that of ending, they must be a distribution."
+                "Together with the probability of ending, they must be a distribution."
             )
         self.transitions = sparse.diags_array(1 / totals) @ rows
         self.rewards, self.discount = rewards, discount

@@ -20,6 +20,11 @@ def solve_matrix_game(payoffs: ArrayLike) -> tuple[Array, Array, Array]:
         value = max_p min_q p^T payoffs q
 
     payoffs : (..., n_moves, n_replies), paid to the player who picks the row.
+
+    >>> from occamkit import rl
+    >>> value, rows, columns = rl.solve_matrix_game([[2, -1], [-1, 1]])
+    >>> print(round(value, 3), rows.round(3))
+    0.2 [0.4 0.6]
     """
     payoffs = as_float_array(payoffs)
     if payoffs.ndim < 2 or 0 in payoffs.shape[-2:]:

@@ -26,16 +26,24 @@ class MinimaxLSPI(MinimaxPlayer, BaseEstimator):
 
     Parameters
     ----------
-    basis : as for `LSPI`. Each pair of a move and a reply gets its own weights.
-    discount : from 0 to 1.
+    basis : features of the states, as for `LSPI`. Each pair of a move and a reply gets its own
+        weights.
+    discount : what a reward is worth one step later, from 0 to 1.
     n_moves : how many moves each of the two players has. None means that they have equally many.
-    ridge, max_iter, tol : as for `LSPI`.
+    ridge : the penalty on each squared weight. None chooses one, as in `LSPI`.
+    max_iter, tol : the most policies to evaluate, and the relative change in Q at which to stop.
     random_state : for the moves that `predict` draws.
 
     Attributes
     ----------
     coef_, basis_ : Q(s, move, reply) = basis_(s) @ coef_[move, reply].
     n_iter_ : the number of policies evaluated.
+
+    >>> from occamkit import rl
+    >>> moves, payoffs = [0, 1, 2, 3] * 5, [2, -1, -1, 1] * 5  # a game of one state and one step
+    >>> log = rl.Transitions([0] * 20, moves, payoffs, [0] * 20, terminal=[True] * 20)
+    >>> print(rl.MinimaxLSPI().fit(log).predict_proba([[0]]).round(2))
+    [[0.4 0.6]]
     """
 
     def __init__(

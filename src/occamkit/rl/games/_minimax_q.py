@@ -29,16 +29,23 @@ class MinimaxQ(MinimaxPlayer, BaseEstimator):
 
     Parameters
     ----------
-    n_steps : steps in all, over `n_games` games that run side by side.
-    discount : None is the game's.
+    n_steps, n_games : the total number of steps, and how many games are played side by side.
+    discount : what a reward is worth one step later. None takes the game's.
     epsilon : how often each player moves at random.
     rate_power : an entry's k-th update has the learning rate k ** -rate_power.
         Convergence needs more than 0.5.
+    random_state : a seed, which makes the result repeatable.
 
     Attributes
     ----------
     q_, visits_ : (*states, n_moves, n_replies), with an axis for each state variable.
     low_ : the state at the table's origin.
+
+    >>> from occamkit import rl
+    >>> soccer = rl.domains.Soccer()
+    >>> agent = rl.MinimaxQ(n_steps=2_000, random_state=0).fit(soccer)  # a brief run
+    >>> agent.predict_proba(soccer.states()[:2]).shape  # each move's probability in two states
+    (2, 5)
     """
 
     def __init__(

@@ -190,8 +190,8 @@ def _bounds(space: Any) -> Array:
         low, high = np.zeros(space.shape), np.ones(space.shape)
     else:
         raise InputTypeError(
-            f"The space {space} is not a fixed number of numbers. "
-            "Convert it with one of gymnasium.wrappers."
+            f"The space {space} cannot be written as a vector of fixed length. Convert it with "
+            "one of gymnasium.wrappers."
         )
     low, high = np.array([np.ravel(low), np.ravel(high)], dtype=np.float64)
     return np.array([low, high, (high - low < _MOST_VALUES) & _is_whole(space)])
@@ -221,7 +221,10 @@ def _list_actions(space: Any, levels: int | None) -> list[Any]:
             )
         check_count(minimum=2, action_levels=levels)
         if not (high - low < _UNBOUNDED).all():
-            raise InputError(f"The actions in {space} have no bounds for a grid. Give them some.")
+            raise InputError(
+                f"The actions in {space} have no bounds, so no grid can be laid over them. Give "
+                "the action space finite bounds."
+            )
         axes = list(np.linspace(low, high, levels).T)
         if _is_whole(space):
             axes = [np.unique(np.rint(axis)) for axis in axes]

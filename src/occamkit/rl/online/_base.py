@@ -65,7 +65,9 @@ class Learner(BaseEstimator):
         if not (resume := resume and hasattr(self, "value_function_")):
             forget_fit(self)
         elif not hasattr(self, "experience_"):
-            raise InputError("This learner was saved without what it needs to go on. Call fit.")
+            raise InputError(
+                "This learner was saved without the state that partial_fit needs. Call fit."
+            )
         for name in ("episodes", "steps", "n_sweeps"):
             if getattr(self, name, None) is not None:
                 check_count(**{name: getattr(self, name)})
@@ -96,7 +98,7 @@ class Learner(BaseEstimator):
         if (len(task.low), n_columns) != (self.n_features_in_, known):
             actions = f" and {known} actions" if by_action else ""
             raise InputError(
-                f"Learning so far had {self.n_features_in_} state variable(s){actions}. "
+                f"The learner was fitted with {self.n_features_in_} state variable(s){actions}. "
                 "Give a domain or a log of the same kind, or call fit."
             )
         return resumed_values(task, old, float(initial)), copy.copy(self.experience_)
@@ -168,8 +170,9 @@ class Learner(BaseEstimator):
             seen = table.counts[table.basis(states)].any(axis=1)
             if not seen.all():
                 warn(
-                    "Learning never took a step from some of these states, so their values are "
-                    "the initial ones. visits_ shows which. Learn for longer, or from more starts.",
+                    "Learning never took a step from some of these states, so they still have "
+                    "their initial values. visits_ shows which. Learn for longer, or from more "
+                    "starting states.",
                     DataWarning,
                 )
         return states

@@ -94,7 +94,10 @@ class _Agent(Learner, ABC):
             else:
                 exploration = EpsilonGreedy(Harmonic(0.2, 50, per="episode"))
         if isinstance(exploration, CountBonus) and not counts:
-            raise InputError("A regressor counts no visits. Explore by EpsilonGreedy or Softmax.")
+            raise InputError(
+                "CountBonus needs counts of visits, which a regressor does not keep. Explore by "
+                "EpsilonGreedy or Softmax."
+            )
         rule, setting = pack_exploration(exploration)
         return rule, setting if counts else without_visits(setting)
 
@@ -164,8 +167,8 @@ class _Control(_Agent):
         if isinstance(values, Regressed):
             if self.trace_decay or self.learning_rate is not None:
                 raise InputError(
-                    "A regressor is refitted, and takes no steps. "
-                    "Leave out learning_rate and trace_decay."
+                    "A regressor is refitted to all the data, not updated step by step. Leave "
+                    "out learning_rate and trace_decay."
                 )
             is_paced = isinstance(values, Neural) and not task.is_log
             n_sweeps = (self.n_sweeps or 1) if is_paced else self._n_sweeps(task, values)
@@ -187,7 +190,10 @@ class _Control(_Agent):
                 "SARSA chooses its own actions. To learn from a log, use rl.LSPI or rl.QLearning."
             )
         if not isinstance(values, Regressed | Weighted):
-            raise InputError("A Differentiable learns by acting. For a log, use a basis or an MLP.")
+            raise InputError(
+                "A Differentiable learns only by acting. To learn from a log, use a basis or an "
+                "MLPRegressor."
+            )
         missing = np.setdiff1d(np.arange(task.n_actions), task.domain.actions)
         if missing.size and not (is_table(values) or task.earlier[0]):
             raise InputError(
@@ -197,7 +203,7 @@ class _Control(_Agent):
 
 
 class QLearning(_Control):
-    """Learns the best policy's values, whatever it does to explore.
+    """Q-learning: learns the optimal policy's action values, however it explores.
 
         Q(s, a) += rate * (r + discount * max Q(s', ·) - Q(s, a))
 
@@ -223,6 +229,7 @@ class QLearning(_Control):
         the size of the features.
     trace_decay : λ. An action that is not greedy cuts the traces.
     traces : "accumulating" or "replacing". "auto" replaces for tables and tiles.
+    random_state : a seed, which makes the result repeatable.
 
     Attributes
     ----------
@@ -231,6 +238,13 @@ class QLearning(_Control):
     q_values_, visits_ : (states, actions), for a table.
     value_function_, allowed_ : what predictions use.
     experience_ : the steps that a regressor, or learning from a log, goes over again.
+
+    >>> from occamkit import rl
+    >>> transitions = [[[0.9, 0.1], [1, 0]], [[0, 1], [1, 0]]]  # good or worn; run or replace
+    >>> mdp = rl.FiniteMDP(transitions, rewards=[[10, -5], [0, -5]], discount=0.9)
+    >>> agent = rl.QLearning(steps=20_000, random_state=0).fit(rl.MDPSimulator(mdp))
+    >>> print(agent.predict([0, 1]))
+    [0 1]
     """
 
     _off_policy = True
@@ -241,8 +255,33 @@ class SARSA(_Control):
 
         Q(s, a) += rate * (r + discount * Q(s', a') - Q(s, a)),  a' the next action taken
 
-    Parameters and attributes are those of `QLearning`, but traces last to the end of the episode.
+    The attributes are those of `QLearning`. Traces last to the end of the episode.
     With a regressor, a' is drawn afresh from the current policy.
+
+    Parameters
+    ----------
+    basis : features of the states, in which the values are linear: a function, or a transformer
+        such as `TileCoding`. None is a table for discrete states, and otherwise tiles.
+    regressor : a scikit-learn regressor or a `Differentiable` to hold the values instead.
+    discount : what a reward is worth one step later. None takes the domain's.
+    episodes, steps : how long to learn. Learning ends with the episode that reaches either. With
+        neither, it takes up to a million steps, depending on the domain and the value function.
+    max_steps : where an episode is cut off. None takes the domain's limit.
+    exploration : an `EpsilonGreedy`, a `Softmax` or a `CountBonus`. None is a falling epsilon.
+    initial_value : the value that every state starts with.
+    learning_rate : a number, a `Harmonic` or a `Geometric`. None is a falling rate that suits the
+        size of the features.
+    trace_decay : λ, the decay of the eligibility traces, from 0 to 1.
+    traces : "accumulating" or "replacing". "auto" is replacing for tables and tiles.
+    n_sweeps : the most refits of a regressor in each round, as in `QLearning`.
+    random_state : a seed, which makes the result repeatable.
+
+    >>> from occamkit import rl
+    >>> transitions = [[[0.9, 0.1], [1, 0]], [[0, 1], [1, 0]]]  # good or worn; run or replace
+    >>> mdp = rl.FiniteMDP(transitions, rewards=[[10, -5], [0, -5]], discount=0.9)
+    >>> agent = rl.SARSA(steps=20_000, random_state=0).fit(rl.MDPSimulator(mdp))
+    >>> print(agent.predict([0, 1]))
+    [0 1]
     """
 
     _off_policy = False
@@ -251,9 +290,26 @@ class SARSA(_Control):
 class ActiveADP(_Agent):
     """Control by a learned model: counts transitions, solves that MDP, and acts by the solution.
 
-    It makes the most of each step, and needs discrete states. The model is solved again whenever
-    the steps have grown by about a tenth. An untried action is worth `initial_value`; in a log, it
-    is ruled out. Parameters and attributes are otherwise those of `QLearning`.
+    It suits costly steps, and needs discrete states. The model is solved again as the steps
+    accumulate, and is kept as `mdp_`. The other attributes are those of `QLearning`.
+
+    Parameters
+    ----------
+    discount : what a reward is worth one step later. None takes the domain's.
+    episodes, steps : how long to learn. Learning ends with the episode that reaches either. With
+        neither, it takes up to a million steps, depending on the domain and the value function.
+    max_steps : where an episode is cut off. None takes the domain's limit.
+    exploration : an `EpsilonGreedy`, a `Softmax` or a `CountBonus`. None is a falling epsilon.
+    initial_value : the value of an untried action. When learning from a log, such an action is
+        ruled out instead.
+    random_state : a seed, which makes the result repeatable.
+
+    >>> from occamkit import rl
+    >>> transitions = [[[0.9, 0.1], [1, 0]], [[0, 1], [1, 0]]]  # good or worn; run or replace
+    >>> mdp = rl.FiniteMDP(transitions, rewards=[[10, -5], [0, -5]], discount=0.9)
+    >>> agent = rl.ActiveADP(steps=1_000, random_state=0).fit(rl.MDPSimulator(mdp))
+    >>> print(agent.predict([0, 1]))
+    [0 1]
     """
 
     def __init__(

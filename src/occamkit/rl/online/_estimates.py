@@ -179,8 +179,9 @@ def fit_returns(task: Task, values: Weighted, experience: Experience) -> Update:
                 weights[:] += scales * lsqr(scaled, misses, iter_lim=200)[0]
         if last_stage:
             warn(
-                "Monte Carlo's values did not settle, because too much of the return lies beyond "
-                "the point where episodes are cut off. Raise max_steps, or lower the discount.",
+                "Monte Carlo's values did not converge, because too much of the return lies "
+                "beyond the point where episodes are cut off. Raise max_steps, or lower the "
+                "discount.",
                 errors.ConvergenceWarning,
             )
 

@@ -47,7 +47,7 @@ class _Prediction(Learner, ABC):
                 "rl.LSTDQ to evaluate another."
             )
         if self.start_anywhere and not task.is_simulator:
-            raise InputError("Only a simulator can start anywhere. Leave out start_anywhere.")
+            raise InputError("Only a simulator can start in any state. Leave out start_anywhere.")
         finite = task.is_simulator and task.index is not None
         anywhere = finite if self.start_anywhere is None else self.start_anywhere
         values, experience = self._knowledge(task, by_action=False)
@@ -80,8 +80,24 @@ class _Prediction(Learner, ABC):
 class ADP(_Prediction):
     """Adaptive dynamic programming: counts transitions, averages rewards, and solves that model.
 
-    It makes the most of each step, and needs discrete states. Parameters and attributes are as
-    for `TD`.
+    It estimates a given policy's state values from few steps, and needs discrete states. The
+    attributes are those of `TD`.
+
+    Parameters
+    ----------
+    discount : what a reward is worth one step later. None takes the domain's.
+    episodes, steps : how long to learn. Learning ends with the episode that reaches either. With
+        neither, it takes up to a million steps, depending on the domain and the value function.
+    max_steps : where an episode is cut off. None takes the domain's limit.
+    start_anywhere : whether episodes start uniformly over all states, so that states that the
+        policy avoids get values too. None does so in a finite simulator.
+    random_state : a seed, which makes the result repeatable.
+
+    >>> from occamkit import rl
+    >>> mdp = rl.FiniteMDP([[[0, 1]], [[0, 1]]], rewards=[1, 5], discount=0.9, terminal=[1])
+    >>> world = rl.MDPSimulator(mdp)
+    >>> print(rl.ADP(episodes=500, random_state=0).fit(world).values_.round(1))
+    [5.5 5. ]
     """
 
     def __init__(
@@ -110,8 +126,27 @@ class MonteCarlo(_Prediction):
     """Direct utility estimation: fits the return that followed every visit to a state.
 
     A table takes their mean, a basis their least squares, and a regressor its own fit. Where an
-    episode was cut off, the estimated value of its last state stands in for the rest. Parameters
-    and attributes are as for `TD`.
+    episode was cut off, the estimated value of its last state stands in for the rest. The
+    attributes are those of `TD`.
+
+    Parameters
+    ----------
+    basis : features of the states, in which the values are linear: a function, or a transformer
+        such as `TileCoding`. None is a table for discrete states, and otherwise tiles.
+    regressor : a scikit-learn regressor to hold the values instead.
+    discount : what a reward is worth one step later. None takes the domain's.
+    episodes, steps : how long to learn. Learning ends with the episode that reaches either. With
+        neither, it takes up to a million steps, depending on the domain and the value function.
+    max_steps : where an episode is cut off. None takes the domain's limit.
+    start_anywhere : whether episodes start uniformly over all states, so that states that the
+        policy avoids get values too. None does so in a finite simulator.
+    random_state : a seed, which makes the result repeatable.
+
+    >>> from occamkit import rl
+    >>> mdp = rl.FiniteMDP([[[0, 1]], [[0, 1]]], rewards=[1, 5], discount=0.9, terminal=[1])
+    >>> world = rl.MDPSimulator(mdp)
+    >>> print(rl.MonteCarlo(episodes=500, random_state=0).fit(world).values_.round(1))
+    [5.5 5. ]
     """
 
     _bootstraps = False
@@ -149,18 +184,32 @@ class MonteCarlo(_Prediction):
 
 
 class TD(_Prediction):
-    """Temporal-difference learning, TD(λ).
+    """Temporal-difference learning, TD(λ): estimates the state values of a given policy.
 
         V(s) += rate * (r + discount * V(s') - V(s))
 
-    The next value is 0 after a terminal step, and is kept after a time limit.
+    The next value is 0 after a terminal step, and is kept after a time limit. A log is read
+    once, in its order.
 
     Parameters
     ----------
-    start_anywhere : whether episodes start uniformly over all states, so that those that the
+    basis : features of the states, in which the values are linear: a function, or a transformer
+        such as `TileCoding`. None is a table for discrete states, and otherwise tiles.
+    regressor : a scikit-learn regressor or a `Differentiable` to hold the values instead.
+    discount : what a reward is worth one step later. None takes the domain's.
+    episodes, steps : how long to learn. Learning ends with the episode that reaches either. With
+        neither, it takes up to a million steps, depending on the domain and the value function.
+    max_steps : where an episode is cut off. None takes the domain's limit.
+    start_anywhere : whether episodes start uniformly over all states, so that states that the
         policy avoids get values too. None does so in a finite simulator.
-    trace_decay : λ. A regressor is fitted to the λ-returns.
-    The others are those of `QLearning`. A log is read once, in its order.
+    initial_value : the value that every state starts with.
+    learning_rate : a number, a `Harmonic` or a `Geometric`. None is a falling rate that suits the
+        size of the features.
+    trace_decay : λ, the decay of the eligibility traces, from 0 to 1. A regressor is fitted to the
+        λ-returns.
+    traces : "accumulating" or "replacing". "auto" is replacing for tables and tiles.
+    n_sweeps : the most refits of a regressor in each round, as in `QLearning`.
+    random_state : a seed, which makes the result repeatable.
 
     Attributes
     ----------
@@ -168,6 +217,12 @@ class TD(_Prediction):
     checkpoints_, start_values_ : numbers of episodes, and the value of the start after each.
     values_, visits_ : (states,), for a table.
     value_function_ : what predictions use.
+
+    >>> from occamkit import rl
+    >>> mdp = rl.FiniteMDP([[[0, 1]], [[0, 1]]], rewards=[1, 5], discount=0.9, terminal=[1])
+    >>> world = rl.MDPSimulator(mdp)
+    >>> print(rl.TD(episodes=500, random_state=0).fit(world).values_.round(1))
+    [5.5 5. ]
     """
 
     def __init__(
@@ -209,7 +264,8 @@ class TD(_Prediction):
             return follow_differences(values, *steps)
         if self.learning_rate is not None:
             raise InputError(
-                "A regressor is refitted, and takes no steps. Leave out learning_rate."
+                "A regressor is refitted to all the data, not updated step by step. Leave out "
+                "learning_rate."
             )
         check_fraction(trace_decay=self.trace_decay)
         decay = float(self.trace_decay)

@@ -120,7 +120,8 @@ class Task:
             indexed = getattr(self.domain, "action_range", None) is None
         if not indexed:
             raise InputError(
-                "The actions are not indices from 0. For amounts, use rl.BinaryActionSearch."
+                "The actions are not indices from 0. For continuous actions, use "
+                "rl.BinaryActionSearch."
             )
 
     def horizon(self, limit: float) -> float:

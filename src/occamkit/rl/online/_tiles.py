@@ -31,6 +31,11 @@ class TileCoding(Basis):
     low_, high_, n_tiles_ : (d,).
     hashed_ : whether tiles share features.
     n_features_out_ : the number of features.
+
+    >>> from occamkit import rl
+    >>> tiles = rl.TileCoding(n_tilings=4, n_tiles=5).fit([[0.0], [1.0]])
+    >>> int(tiles.transform([[0.3]]).sum())  # one tile in each grid
+    4
     """
 
     def __init__(

@@ -231,7 +231,8 @@ def resumed_values(task: Task, values: Any, initial: float) -> Any:
     if index is None or not (task.is_log or len(index) == len(task.index or ())):
         raise InputError(
             f"The table so far holds whole numbers from {old.low.tolist()} to "
-            f"{(old.low + old.sizes - 1).tolist()}, and these states are others. Call fit."
+            f"{(old.low + old.sizes - 1).tolist()}, and these states lie outside it. Call fit to "
+            "start again."
         )
     shape = len(index), values.weights.shape[1]
     check_memory(4.0 * shape[0] * shape[1], "The table of weights", "Use a basis.")

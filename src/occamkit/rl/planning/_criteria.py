@@ -117,4 +117,7 @@ def _shortfall(found: Estimate, tol: float) -> str:
             f"{found.method} stopped at max_iter={found.iterations}, so {outcome}. "
             "Raise max_iter, or use another method."
         )
-    return f"Double precision is too coarse here, so {outcome}. Raise tol, or rescale the rewards."
+    return (
+        f"Rounding in double precision is too coarse for this model, so {outcome}. Raise tol, or "
+        "rescale the rewards."
+    )

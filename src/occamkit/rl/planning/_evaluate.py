@@ -112,7 +112,7 @@ def _probabilities(mdp: FiniteMDP, policy: Array) -> Array:
     if not valid.all():
         state = int(valid.argmin())
         raise InputError(
-            f"The policy's probabilities in {mdp.place(state)} are {weights[state]}. "
-            "Give numbers from 0 up that sum to 1."
+            f"The policy's probabilities in {mdp.place(state)} are {weights[state]}. Give "
+            "non-negative numbers that sum to 1."
         )
     return weights / totals[:, None]

@@ -48,6 +48,12 @@ class FiniteMDP:
         The reward of each entry of `transitions.data`, if rewards were given by outcome.
     available : boolean array (S, A)
     terminal : boolean array (S,)
+
+    >>> from occamkit import rl
+    >>> transitions = [[[0.9, 0.1], [1, 0]], [[0, 1], [1, 0]]]  # good or worn; run or replace
+    >>> mdp = rl.FiniteMDP(transitions, rewards=[[10, -20], [4, -20]], discount=0.95)
+    >>> mdp.n_states, mdp.n_actions
+    (2, 2)
     """
 
     n_states: int
@@ -221,7 +227,8 @@ def _as_terminal(terminal: ArrayLike | None, n_states: int) -> Mask:
     if given.shape == (n_states,) and n_states > 1 and np.isin(given, (0, 1)).all():
         if n_states == 2 and given[0] != given[1]:
             raise InputError(
-                f"terminal={given.tolist()} may be flags or state indices. Write True and False."
+                f"terminal={given.tolist()} may be flags or state indices. For flags, write True "
+                "and False."
             )
         return given.astype(bool)
     indices = given.dtype.kind in "iu" and np.unique(given).size == given.size

@@ -28,7 +28,7 @@ def execute_plan(mdp: FiniteMDP, plan: ArrayLike, start: ArrayLike) -> Array:
         here = chances[step]
         if (bad := np.flatnonzero((here > 0) & ~mdp.terminal & ~mdp.available[:, action])).size:
             raise InputError(
-                f"Step {step} of the plan may meet {mdp.place(bad[0], action)}, which is "
+                f"Step {step} of the plan may reach {mdp.place(bad[0], action)}, which is "
                 "unavailable. Change the plan, or use a policy."
             )
         chances[step + 1] = here @ mdp.transitions[action :: mdp.n_actions] + here * mdp.terminal

@@ -47,10 +47,18 @@ def solve(
     final_values : array (S,), optional
         What each state is worth when the horizon is reached. By default, nothing.
     average : bool
-        Maximise the reward a step in the long run. The discount is then ignored.
+        Maximise the long-run average reward per step. The discount is then ignored.
     initial_values : array (S,), optional
         Where to start, such as the values of a similar model or of the present policy.
     max_iter : int
+        The most iterations. Reaching it gives a warning.
+
+    >>> from occamkit import rl
+    >>> transitions = [[[0.9, 0.1], [1, 0]], [[0, 1], [1, 0]]]  # good or worn; run or replace
+    >>> mdp = rl.FiniteMDP(transitions, rewards=[[10, -20], [4, -20]], discount=0.95)
+    >>> solution = rl.solve(mdp)
+    >>> print(solution.policy, solution.values.round(1))
+    [0 1] [147.9 120.5]
     """
     check_criterion(mdp, tol, horizon, average, final_values)
     check_choice("method", method, METHODS)

@@ -48,7 +48,7 @@ class _Tally:
             if np.all(values - previous <= 1e-10 * values):
                 return q_values
         raise NumericalError(
-            "The costs did not settle, because tasks almost always lead to tasks in the same "
+            "The costs did not converge, because tasks almost always lead to tasks in the same "
             "state. Let describe() tell their sizes apart, or use method='rollout'."
         )
 

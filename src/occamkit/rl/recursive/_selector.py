@@ -34,8 +34,10 @@ class AlgorithmSelector(BaseEstimator):
     n_instances : int
         Fresh instances in each round.
     n_rounds : int
+        How many times to solve instances and then improve the choices.
     timed : bool
         Minimise seconds on this machine, instead of the operations that the algorithms report.
+    random_state : a seed, which makes the result repeatable.
 
     Attributes
     ----------
@@ -45,6 +47,13 @@ class AlgorithmSelector(BaseEstimator):
     actions_ : array (n,)
     q_values_ : array (n, n_algorithms)
         The cost of starting with each algorithm; infinite where it was not tried.
+
+    >>> from occamkit import rl
+    >>> problem = rl.domains.Sorting(max_size=10)
+    >>> hybrid = rl.AlgorithmSelector(n_instances=30, random_state=0).fit(problem)
+    >>> result, cost = problem.solve([3, 1, 2], hybrid)
+    >>> result
+    [1, 2, 3]
     """
 
     def __init__(

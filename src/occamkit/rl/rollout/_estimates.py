@@ -21,7 +21,9 @@ def checked_discount(simulator: Any, discount: float | None) -> float:
             "For a Gymnasium environment or a log, use rl.QLearning or rl.LSPI."
         )
     if simulator.action_range is not None:
-        raise InputError("The actions are amounts, not indices. Use rl.BinaryActionSearch.")
+        raise InputError(
+            "The actions are continuous amounts, not indices. Use rl.BinaryActionSearch."
+        )
     discount = simulator.discount if discount is None else discount
     check_fraction(discount=discount)
     return discount

@@ -39,8 +39,9 @@ class RCPI(BaseEstimator):
     Parameters
     ----------
     classifier : any scikit-learn classifier, such as `svm.SVC` or `rvm.RVMClassifier`.
-    n_states, n_rollouts, horizon : the states an iteration, the rollouts for each action in each,
-        and their steps.
+    n_states, n_rollouts, horizon : the states drawn in each iteration, the rollouts for each
+        action in each state, and the steps of a rollout.
+    threshold : the least advantage for which a state is kept. Lower it if rewards are small.
     sampling : where those states lie. "uniform": anywhere in the region. "visited": on the last
         policy's episodes. "support": half of them near its support or relevance vectors.
         "advantage": half where its action changes and `regressor` predicts that this matters.
@@ -49,6 +50,7 @@ class RCPI(BaseEstimator):
     discount : by default, the domain's.
     n_iter : the number of iterations.
     n_episodes : how many episodes from the domain's start score each policy.
+    random_state : a seed, which makes the result repeatable.
 
     Attributes
     ----------
@@ -56,6 +58,12 @@ class RCPI(BaseEstimator):
     scores_ : the mean discounted return of the first policy, and after each iteration.
     best_iteration_ : where `policy_` stands in `scores_`.
     states_, advantages_ : (n_iter, n_states, d) and (n_iter, n_states).
+
+    >>> from occamkit import rl
+    >>> from occamkit.svm import SVC
+    >>> agent = rl.RCPI(SVC(C=10, gamma=1.0), region=([-1, -2], [1, 2]), n_iter=1, random_state=0)
+    >>> print(agent.fit(rl.domains.Pendulum()).predict([[-0.5, 0.0], [0.5, 0.0]]))
+    [0 2]
     """
 
     def __init__(
@@ -136,9 +144,9 @@ class RCPI(BaseEstimator):
 
         if not policies:
             raise InputError(
-                f"No action stood out in any state: the largest advantage was "
-                f"{np.max(advantages):.3g}, and threshold is {self.threshold}. Lower that, or "
-                "raise horizon until rollouts reach a reward."
+                "No action stood out in any state: the largest advantage was "
+                f"{np.max(advantages):.3g}, and threshold is {self.threshold}. Lower threshold, "
+                "or raise horizon until rollouts reach a reward."
             )
         self.best_iteration_ = max(reversed(policies), key=scores.__getitem__)
         self.policy_, self.scores_ = policies[self.best_iteration_], np.array(scores)
@@ -146,8 +154,9 @@ class RCPI(BaseEstimator):
         self.n_features_in_ = len(region.low)
         if scores[self.best_iteration_] < scores[0]:
             warn(
-                f"No learned policy scored as well as the first ({scores[self.best_iteration_]:.4g}"
-                f" against {scores[0]:.4g}). Raise n_states and n_rollouts, or change classifier.",
+                "No learned policy scored as well as the first one "
+                f"({scores[self.best_iteration_]:.4g} against {scores[0]:.4g}). Raise n_states "
+                "and n_rollouts, or try another classifier.",
                 DataWarning,
             )
         return self

@@ -123,7 +123,9 @@ def read_column(raw: RawTable, name: str, kind: Kind | None = None) -> tuple[Col
             and quantities.cells is not cells
             and any_match(cells.cast(str), "±|\\+/-")
         ):
-            raw.note(f"Read column {quoted(name)} without the uncertainty that follows each ±.")
+            raw.note(
+                f"Column {quoted(name)} has values with ±. Only the number before the ± was read."
+            )
         if kind == "category":
             _note_numbers_as_labels(raw, name, quantities)
     elif kind is None:

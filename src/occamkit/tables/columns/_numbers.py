@@ -205,8 +205,9 @@ def stray_error(raw: RawTable, name: str, row: int, expected: str) -> TableError
     # Such cells are the smallest or the largest, so to call them missing would bias a model.
     if re.search(notation.LIMIT, value):
         problem = (
-            "a limit, and only a target can have limits. Leave the column out with --ignore, or "
-            "write the limit as a number and mark such rows in a column of their own"
+            "a limit (a censored value), and only a target can have limits. Leave the column out "
+            "with --ignore, or write the limit as a plain number and flag those rows in another "
+            "column"
         )
         return raw.cell_error(name, row, f"which is {problem}.")
     error = raw.cell_error(name, row, f"which is {problem}.")
@@ -286,7 +287,7 @@ def _shared_unit(
     mostly_bare = 2 * counts[None] > counts.total()
     if mostly_bare and (not units.is_named_in(unit, name) or units.changes_scale(unit)):
         if (row := first_true(stated.is_not_null())) is not None:
-            raise stray_error(raw, name, row, "a bare number like the others")
+            raise stray_error(raw, name, row, "a plain number like the others")
         return unit
     # Zero is zero in any unit.
     is_bare = stated.is_null() & (values != 0)

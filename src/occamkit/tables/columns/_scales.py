@@ -69,9 +69,15 @@ def in_training_scale(
                 f"Read the percentages in {quoted(name)} as fractions, like those in training."
             )
             return values / 100
-        problem = "but the model was fitted on bare numbers that may be fractions. Write them so."
+        problem = (
+            "but the model was fitted on plain numbers that may be fractions. Write the values "
+            "without %, on the scale of the training table."
+        )
     elif units.is_named_in(unit, trained.name) or (not trained.bare and units.is_common_unit(unit)):
         return values
     else:
-        problem = "but the model was fitted without a unit. Write bare numbers on the same scale."
+        problem = (
+            "but the model was fitted without a unit. Write plain numbers, on the scale of the "
+            "training table."
+        )
     raise raw.cell_error(name, row, problem)

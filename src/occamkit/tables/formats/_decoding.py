@@ -50,8 +50,8 @@ def text_blocks(file: IO[bytes], encoding: str, source: str) -> Iterator[str]:
                 size, block = BLOCK_CHARACTERS * max(growth, 1), block.removeprefix("\ufeff")
             if len(rest := text.readline(MAX_ROW_CHARACTERS)) == MAX_ROW_CHARACTERS:
                 raise TableError(
-                    f"{source} has a line of over {MAX_ROW_CHARACTERS:,} characters, which is the "
-                    "limit. Shorten or remove its longest cell."
+                    f"{source} has a line of over {MAX_ROW_CHARACTERS:,} characters, the most "
+                    "that can be read. Shorten or remove its longest cell."
                 )
             # Fixed-width exports pad their cells with zero bytes, and DOS ends a file with Ctrl-Z.
             yield (block + rest).replace("\0", "").removesuffix("\x1a").removesuffix("\n") + "\n"

@@ -119,6 +119,6 @@ def _joins_rows(text: str, cells: tuple[str | None, ...], mark: str) -> bool:
 
 def _stray_quote(line: int, source: str) -> TableError:
     return TableError(
-        f"A quotation mark at line {line} of {source} opens a cell that does not close where it "
-        f"should, or within {MAX_CELL_BYTES:,} bytes. Remove the mark, or add its partner."
+        f"A quotation mark at line {line} of {source} opens a cell that does not close at the end "
+        f"of a field, or within {MAX_CELL_BYTES:,} bytes. Remove the mark, or add the closing one."
     )

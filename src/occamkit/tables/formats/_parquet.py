@@ -21,7 +21,9 @@ def parquet_tables(
     file: IO[bytes], source: str, options: ReadOptions, batch_rows: int | None
 ) -> Iterator[RawTable]:
     if options.cells:
-        raise TableError(f"{source} is a Parquet file, which has no cell ranges. Drop --cells.")
+        raise TableError(
+            f"{source} is a Parquet file, which has no cell ranges. Leave out --cells."
+        )
     # A batch may go over the file again after `file` is closed.
     own = pa.OSFile(os.dup(file.fileno()))
     with _as_table_error(source):

@@ -117,6 +117,7 @@ def _check_one_column(raw: RawTable) -> None:
         is_number_column(split_quantities(cells)) or is_date_column(cells) or is_clock_column(cells)
     ):
         raise TableError(
-            f"{raw.source} reads as one column of text, {quoted(name)}. Give its --separator, "
-            "the table's place as in --cells A5:F40, or --separator , if it is one column."
+            f"{raw.source} reads as one column of text, {quoted(name)}. If it has several "
+            "columns, give its --separator or the table's range, as in --cells A5:F40. If it "
+            "really has one column, give --separator , to confirm that."
         )

@@ -29,8 +29,8 @@ def write_xlsx(frames: Iterable[tuple[pl.DataFrame, Mask]], file: BinaryIO, path
         is_row += flags.tolist()
         if len(is_row) > _ROWS or frame.width > _COLUMNS:
             raise OutputError(
-                f"Cannot write {path}: a sheet holds {_ROWS:,} rows and {_COLUMNS:,} columns. "
-                "Write CSV or Parquet instead."
+                f"Cannot write {path}: a sheet holds at most {_ROWS:,} rows and {_COLUMNS:,} "
+                "columns. Write CSV or Parquet instead."
             )
     frame = pl.concat(held)
     frame = pl.DataFrame({one.name: _sheet_cells(unnamed(one), one.name, path) for one in frame})

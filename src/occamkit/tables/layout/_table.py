@@ -84,8 +84,8 @@ def _check_is_settled(block: Block, raw: RawTable) -> None:
         line = rows.lines[block.first]
         error = TableError(
             f"{raw.source} seems to have no column names: {raw.place_line(line)} looks like data. "
-            f"Give --cells {_cell_range(block)} to call the columns column_1, column_2 and so on, "
-            f"or --header-line {line} if those really are the names."
+            f"If it is data, give --cells {_cell_range(block)} to call the columns column_1, "
+            f"column_2 and so on. If it really holds the names, give --header-line {line}."
         ).offering("cells", {_cell_range(block): "It is data: number the columns"})
         raise error.offering("header_line", {str(line): "Those are the names"})
     for start, stop in ((0, block.names), (block.last + 1, len(rows.lines))):

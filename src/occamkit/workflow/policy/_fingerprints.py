@@ -33,8 +33,9 @@ def seen_steps(log: DecisionLog, known: dict[str, np.ndarray], notes: list[str])
     copied = np.isin(_whole_episodes(episodes, cells)[0], known["episodes"])
     if not same and (named & ~copied[episodes]).any():
         notes.append(
-            "Episodes have names and times that the policy was learned from, but other cells, so "
-            "they count as new. If they are the same ones edited, the gain is optimistic."
+            "Some episodes have the same names and times as in the training log, but different "
+            "values, so they count as new. If they are edited copies of the training episodes, "
+            "the gain is optimistic."
         )
     return (named & same) | copied[episodes]
 

@@ -36,7 +36,7 @@ def check_on_a_part(log: DecisionLog, saved: Indices, discount: float) -> dict[s
         try:
             trial = learn(steps[~held], discount)
         except InputError as error:
-            result["reason"] = f"no policy can be learned from the rest. {error}"
+            result["reason"] = f"no policy can be learned from the remaining steps. {error}"
         else:
             result = policy_value(log.take(held), trial.predict, discount, [])
             same = float(np.mean(trial.predict(steps.states) == saved))

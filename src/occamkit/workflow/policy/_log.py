@@ -74,15 +74,17 @@ def read_log(
     raw = as_raw_table(table)
     names = [find_column(raw, name) for name in ([state] if isinstance(state, str) else state)]
     if (reward is None) == (cost is None):
-        raise InputError("Give either --reward, of which more is better, or --cost, but not both.")
+        raise InputError(
+            "Give either --reward (more is better) or --cost (less is better), but not both."
+        )
     _check_roles(
         raw, names, action=action, reward=reward, cost=cost, episode=episode, terminal=terminal
     )
     earned, amounts = read_column(raw, str(cost if reward is None else reward), "number")
     if cost is None and _COST_LIKE.search(earned.name) and (amounts >= 0).all() and amounts.sum():
         raise TableError(
-            f"Column {quoted(earned.name)} looks like a cost, and as a --reward it would be made "
-            "as large as possible. Give it as --cost, or rename it if more is better."
+            f"Column {quoted(earned.name)} looks like a cost, but as a --reward it would be "
+            "maximised. Give it as --cost, or rename it if more is better."
         )
     columns = tuple(StateColumn.learn(raw, name) for name in dict.fromkeys(names))
     roles = {
@@ -115,8 +117,8 @@ def read_log_like(table: Any, columns: Sequence[StateColumn], roles: dict[str, A
     action = roles["action"]
     if labels := new_labels(parse_column(raw, action), action.levels):
         notes.append(
-            f"The policy does not know the action {listed(labels)}, which counts only as logged "
-            "behaviour. If that is another name for one of its actions, rename it."
+            f"The policy does not know the action {listed(labels)}, so it is used only to value "
+            "the logged behaviour. If that is another name for one of its actions, rename it."
         )
         roles = roles | {"action": replace(action, levels=action.levels + labels)}
     return _read(raw, tuple(widened), roles, notes)
@@ -140,8 +142,8 @@ def _read(
     followed = np.append(episodes[1:] == episodes[:-1], False)
     if len(restarts := np.flatnonzero(ends & followed)):
         notes.append(
-            f"An episode goes on after {count(len(restarts), 'terminal row')}, first at "
-            f"{raw.place(order[restarts].min())}. The later rows count as a fresh start."
+            f"An episode continues after {count(len(restarts), 'terminal row')}, first at "
+            f"{raw.place(order[restarts].min())}. The later rows count as a new episode."
         )
     is_end_state = ends & (actions < 0)
     weights = np.where(ends, _share_followed(episodes, ~ends & (actions >= 0), followed), 1.0)
@@ -158,8 +160,13 @@ def _read(
         )
     if n_cut := int(np.sum(~followed & ~ends & ~is_end_state)):
         notes.append(
-            f"The log stops before the end of {count(n_cut, 'episode')}, whose last rows serve "
-            "only as next states." + ("" if terminal else " If they do end, learn with --terminal.")
+            f"The log stops before the end of {count(n_cut, 'episode')}. The last row of each is "
+            "used only as the outcome of the row before."
+            + (
+                ""
+                if terminal
+                else " If those episodes really end there, mark that with --terminal."
+            )
         )
     if not (kept := is_step & complete).any():
         raise TableError(
@@ -201,7 +208,7 @@ def _action_column(raw: RawTable, name: str) -> Column:
     if not 2 <= len(column.levels) <= _MAX_ACTIONS:
         raise TableError(
             f"Column {quoted(column.name)} holds {count(len(column.levels), 'different action')}, "
-            f"and a policy chooses among 2 to {_MAX_ACTIONS}. Spell out doing nothing as an "
-            "action, and round amounts to a few levels."
+            f"and a policy chooses among 2 to {_MAX_ACTIONS}. Give doing nothing a label of its "
+            "own, and round amounts to a few levels."
         )
     return column

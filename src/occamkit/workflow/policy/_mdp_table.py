@@ -77,7 +77,9 @@ class TransitionTable:
         self.notes = list(raw.notes)
         if terminal.any():
             ends = listed(self.states.filter(terminal))
-            self.notes.append(f"The process ends in the states that have no rows: {ends}.")
+            self.notes.append(
+                f"The process ends in the states that have no rows (terminal states): {ends}."
+            )
         if repeats := len(rows) - len(np.unique(rows * shape[0] + there)):
             self.notes.append(
                 f"Added the probabilities of rows that repeat an outcome ({repeats:,} in all)."
@@ -107,8 +109,8 @@ class TransitionTable:
         summary = f"Each value is the {what.format(kind)} from that state, {proof}."
         if average and self.mdp.terminal.any():
             summary += (
-                " A process that ends averages 0, whatever it paid on the way. To count that, "
-                "use --discount."
+                " A process that ends has a long-run average of 0, whatever it earned before. To "
+                "count those rewards, use --discount."
             )
         return table, summary
 

@@ -41,8 +41,8 @@ def in_order(
         raise raw.cell_error(name, second, problem)
     if within.any() and (n_long := np.sum(gaps[within] > 1.5 * np.median(gaps[within]))):
         notes.append(
-            f"{name} jumps by more than is usual after {count(n_long, 'row')}. "
-            "Each row still counts as one step."
+            f"{name} jumps by more than its usual interval after {count(n_long, 'row')}. Each row "
+            "still counts as one step."
         )
     return column.levels, order, episodes[order], times[order]
 
@@ -77,5 +77,5 @@ def _require_cells(raw: RawTable, name: str, cells: pl.Series) -> None:
         row = cells.is_null().arg_true()[0]
         raise TableError(
             f"Column {quoted(name)} is missing at {raw.place(row)} of {raw.source}, so that row "
-            "has no place in an episode. Fill it in."
+            "cannot be placed in an episode. Fill it in."
         )

@@ -43,6 +43,21 @@ class TablePolicy(BaseEstimator):
     held_out_ : as from `evaluate`, for a policy learned without a third of the log, on that third.
     roles_, fingerprints_ : how to read another log, and how to tell which of its steps are new.
     notes_ : what was assumed or left out.
+
+    >>> from occamkit.workflow.policy import TablePolicy
+    >>> rows = []
+    >>> for pump in range(12):
+    ...     wear = 0
+    ...     for week in range(20):
+    ...         job = "service" if (pump + week) % (3 + pump % 3) == 0 else "run"
+    ...         rows.append((pump, wear, job, 10 - 5 * wear if job == "run" else 0))
+    ...         wear = min(wear + 1, 3) if job == "run" else 0
+    >>> log = dict(zip(["pump", "wear", "job", "profit"], map(list, zip(*rows))))
+    >>> policy = TablePolicy(discount=0.9).fit(
+    ...     log, state=["wear"], action="job", reward="profit", episode="pump"
+    ... )
+    >>> policy.predict_table({"wear": [0, 3]})["predicted"].to_list()
+    ['run', 'service']
     """
 
     def __init__(self, discount: float = 0.95) -> None:
@@ -89,7 +104,7 @@ class TablePolicy(BaseEstimator):
             if share > 0.01
         ]
         if not agent.converged_:
-            doubts.append("The values did not settle. Lower the discount, or log more steps.")
+            doubts.append("The values did not converge. Lower the discount, or log more steps.")
         if not np.ptp(steps.rewards) and not steps.terminal.any():
             doubts.append("Every reward is the same, so no action is better than another.")
         for doubt in doubts:
@@ -113,15 +128,17 @@ class TablePolicy(BaseEstimator):
             return no_value(log, discount, reason, notes)
         if not new.all():
             notes.append(
-                f"Left out {count(int(np.sum(~new)), 'step')} that the policy was learned from, in "
-                f"{count(len(np.unique(steps.episodes[~new])), 'episode')}. One that goes on "
-                "counts from its first new step."
+                f"Left out {count(int(np.sum(~new)), 'step')} that the policy was learned from, "
+                f"in {count(len(np.unique(steps.episodes[~new])), 'episode')}. An episode that "
+                "continues counts from its first new step."
             )
         pairs = zip(self.columns_, log.columns, strict=True)
         known = np.concatenate([np.arange(now.width) < then.width for then, now in pairs])
         usable = np.isin(steps.episodes, steps.episodes[~steps.states[:, ~known].any(axis=1)])
         if (new & usable).any() and (n_foreign := len(np.unique(steps.episodes[~usable]))):
-            notes.append(f"Left out {count(n_foreign, 'episode')} in which it never has an action.")
+            notes.append(
+                f"Left out {count(n_foreign, 'episode')} in which the policy never has an action."
+            )
             new &= usable
 
         def act(states: Array) -> Indices:
@@ -156,7 +173,7 @@ class TablePolicy(BaseEstimator):
             names[known] = np.array(self.actions_, dtype=object)[chosen]
         doubts = [column.doubts(own) for column, own in zip(self.columns_, cells, strict=True)]
         thin = np.where(
-            support < 0.5, "the log has no step like this", "few logged steps back this"
+            support < 0.5, "the log has no similar step", "few logged steps support this action"
         )
         doubts.append(np.where(known & (support < _FEW_STEPS), thin, "").tolist())
         texts = ["; ".join(filter(None, row)) or None for row in zip(*doubts, strict=True)]
@@ -206,14 +223,14 @@ class TablePolicy(BaseEstimator):
             untried = f" It never tried {' or '.join(rule.untried)}." * bool(rule.untried)
             lines += [
                 f"{where}: {rule.action}{mostly}.",
-                f"    The log did this in {rule.steps_with_action:,} of its "
-                f"{count(rule.steps, 'step')} there.{untried}",
+                f"    The log took this action in {rule.steps_with_action:,} of its "
+                f"{count(rule.steps, 'step')} in these states.{untried}",
             ]
         closing = (
             f"The policy agrees with {percent(self.same_as_log_)} of the logged decisions. In "
-            f"{percent(self.well_supported_)} of the logged states, its choice rests on at least "
-            f"{_FEW_STEPS} like steps. It assumes that the state columns hold everything on which "
-            "both the past decisions and their outcomes depended."
+            f"{percent(self.well_supported_)} of the logged states, its choice is supported by at "
+            f"least {_FEW_STEPS} similar steps. It assumes that the state columns hold everything "
+            "on which both the past decisions and their outcomes depended."
         )
         notes = [f"Note: {note}" for note in self.notes_]
         lines += ["", *textwrap.wrap(closing, 100), "", *self._check_lines()]
@@ -226,8 +243,8 @@ class TablePolicy(BaseEstimator):
         sentences = value_sentences(check)
         if check["same_as_saved"] is not None:
             sentences.append(
-                "The saved policy was learned from the whole log. It acts as the trial policy "
-                f"does in {percent(check['same_as_saved'])} of the logged states."
+                "The saved policy was learned from the whole log. It agrees with the trial "
+                f"policy in {percent(check['same_as_saved'])} of the logged states."
             )
         items = (
             textwrap.wrap(s, 100, initial_indent="  - ", subsequent_indent="    ")

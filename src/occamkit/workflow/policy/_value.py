@@ -43,7 +43,11 @@ def policy_value(
     if len(units) > _MAX_STEPS:
         share = max(_MAX_STEPS / len(units), _STRETCHES / (units[-1] + 1))
         kept = (np.random.default_rng(0).random(units[-1] + 1) < share)[units]
-        notes = [*notes, f"To bound the memory, {kept.sum():,} of {len(units):,} steps were drawn."]
+        notes = [
+            *notes,
+            f"To limit memory use, a random sample of {kept.sum():,} of the {len(units):,} steps "
+            "was used.",
+        ]
         log, units = log.take(kept), np.unique(units[kept], return_inverse=True)[1]
     steps, firsts = log.transitions, np.unique(units, return_index=True)[1]
     n, n_episodes = len(steps), len(np.unique(steps.episodes))
@@ -52,11 +56,14 @@ def policy_value(
     if len(firsts) < _MIN_UNITS:
         return result | {
             "reason": f"there are too few episodes to check on: {n_episodes}, with "
-            f"{count(n, 'step')}. It takes {_MIN_UNITS} episodes, or about "
-            f"{_MIN_UNITS * _MIN_STRETCH} steps in fewer."
+            f"{count(n, 'step')}. The check needs {_MIN_UNITS} episodes, or about "
+            f"{_MIN_UNITS * _MIN_STRETCH} steps if there are fewer."
         }
     result["stretches"] = len(firsts) * is_cut
-    endless = {"reason": "with a discount of 1, these episodes need never end. Lower the discount."}
+    endless = {
+        "reason": "with a discount of 1, these episodes need never end, so their total reward may "
+        "be infinite. Lower the discount."
+    }
     if discount == 1 and not steps.terminal.any():
         return result | endless
     policy, logged = compare(steps, log.weights, firsts, act, discount)
@@ -67,8 +74,9 @@ def policy_value(
         return result | {"reason": reason}
     if has_memory(logged, units):
         result["notes"].append(
-            "The state columns seem to miss something: a step's outcome still depends on the step "
-            "before. The gain may be off by more than its interval. Add or refine a state column."
+            "The state columns seem to miss something: a step's outcome still depends on the "
+            "step before. The true gain may lie outside the interval. Add or refine a state "
+            "column."
         )
     gain, lower, upper = gain_interval(policy, logged, units)
     # What the ridge term and rounding leave of no difference at all.
@@ -124,11 +132,12 @@ def _gap(
         if action >= 0:
             how = "never tries it" if untried.any() else "hardly tries it there, if at all"
             gap = f"it would choose {quoted(log.actions[action])} {region}, and the log {how}"
-            remedy = "Log some steps that do."
+            remedy = "Log some steps that take this action there."
         if untried.any() or chance > _TOLERATED:
             return f"{gap}. {remedy}"
         notes.append(
-            f"With a discounted chance of {percent(chance)}, the policy leaves what the log "
-            f"covers: {gap}. From there on, it is counted as no better or worse than the log."
+            f"With a discounted probability of {percent(chance)}, the policy reaches states that "
+            f"the log does not cover: {gap}. From there on, it is counted as no better or worse "
+            "than the logged behaviour."
         )
     return None

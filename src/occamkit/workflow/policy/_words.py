@@ -28,8 +28,8 @@ def printable(line: str) -> str:
 def _verdict(value: dict[str, Any]) -> str:
     if value["lower"] == value["upper"] == 0:
         return (
-            "The policy gains nothing: it does what the log did, or what earns the same. "
-            "Only a log that tries other actions can show a better one."
+            "The policy gains nothing: it takes the logged actions, or others that earn the "
+            "same. Only a log that tries other actions can show a better policy."
         )
     gain, lower, upper = (amount(value[key]) for key in ("gain", "lower", "upper"))
     return (
@@ -43,10 +43,10 @@ def _grounds(value: dict[str, Any]) -> list[str]:
     own, logged = (amount(sign * value[key] + 0.0) for key in ("policy_value", "logged_value"))
     unit, cut = "episode", ""
     if value["stretches"]:
-        unit, cut = "stretch", f", cut into {value['stretches']} stretches"
+        unit, cut = "segment", f", cut into {value['stretches']} segments"
     return [
-        f"From the first state of each {unit}, its {noun} add up to {own} on average, against "
-        f"{logged}, with a discount of {value['discount']:g} a step.",
-        f"This rests on {count(value['steps'], 'step')} in "
+        f"From the first state of each {unit}, the policy's {noun} add up to {own} on average, "
+        f"against {logged} for the logged behaviour (discount {value['discount']:g} per step).",
+        f"The estimate is based on {count(value['steps'], 'step')} in "
         f"{count(value['episodes'], 'episode')}{cut}.",
     ]
