@@ -54,7 +54,7 @@ def stream_classes(
     if known is None:
         known = labels if named is None else named
         if len(known) < 2:
-            raise InputError("partial_fit was shown only one class. Name them all in `classes`.")
+            raise InputError("y holds only one class. List every class in the argument `classes`.")
     elif named is not None and not np.array_equal(named, known):
         raise InputError(
             f"classes is {named.tolist()}, but the model has {known.tolist()}. Start a new model."

@@ -25,7 +25,7 @@ LABELS = X[:, 0] + X[:, 1] > 0
     ids=repr,
 )
 def test_weights_that_cannot_be_counts_are_questioned(model):
-    with pytest.warns(DataWarning, match="total weight of 0.5, less than one a class") as caught:
+    with pytest.warns(DataWarning, match="total weight of 0.5, less than one for each") as caught:
         model.fit(X, LABELS, np.full(40, 1 / 80))
     assert caught[0].filename == __file__
     model.fit(X, LABELS, np.full(40, 0.5))
@@ -38,11 +38,16 @@ def test_a_given_shrinkage_needs_only_the_shares():
     assert_allclose(light.predict_proba(X), model.fit(X, LABELS).predict_proba(X))
 
 
-@pytest.mark.parametrize("n", [5, 6])
-def test_lasso_says_when_few_rows_leave_it_no_column(n):
-    with pytest.warns(DataWarning, match=f"total weight of {n}, .* give alpha"):
-        assert not linear.Lasso().fit(X[:n], X[:n] @ [1, 1, -1]).coef_.any()
-    assert_allclose(linear.Lasso().fit(X[:n], X[:n, 0]).coef_, [1, 0, 0], atol=1e-5)
+@pytest.mark.parametrize("n", [5, 6, 8])
+@pytest.mark.parametrize("model", [linear.Lasso(), linear.BridgeRegression()], ids=repr)
+def test_a_strong_signal_is_kept_on_very_few_rows(model, n):
+    y = X[:n] @ [1, 1, -1] + 0.001 * X[-n:, 0]
+    assert_allclose(model.fit(X[:n], y).coef_, [1, 1, -1], atol=0.02)
+
+
+def test_lasso_says_when_few_rows_leave_it_no_column():
+    with pytest.warns(DataWarning, match="total weight of 6, .* give alpha"):
+        assert not linear.Lasso().fit(X[:6], X[-6:, 0]).coef_.any()
 
 
 def test_generalised_cross_validation_says_when_it_has_no_rows():

@@ -15,15 +15,21 @@ class Fourier(ColumnwiseBasis):
     Parameters
     ----------
     n_frequencies : the number of harmonics, each of which gives two features.
-    period : in the units of X: one number, or one a column. The origin is then 0, and the features
-        repeat for ever. None assumes no cycle: the period is twice the column's range, so that
-        its two ends may differ, and beyond them the features keep their end values.
+    period : in the units of X: one number, or one per column. The origin is then 0. None
+        assumes no cycle: the period is twice the column's range, so that the fit may differ at
+        its two ends, and beyond them the features keep their end values.
     interactions : whether to add the products of different columns' functions.
 
     Attributes
     ----------
     origin_, period_ : (d,), in the units of X. A period of 0 marks an ignored column.
     n_features_out_ : the number of features.
+
+    Examples
+    --------
+    >>> from occamkit.basis import Fourier
+    >>> Fourier(1, period=24).fit_transform([[3], [6]]).round(2).tolist()
+    [[0.71, 0.71], [1.0, 0.0]]
     """
 
     def __init__(

@@ -26,13 +26,19 @@ class Gaussian(Basis):
     n_centers : how many centres to place. One varying column gets an even grid over its range.
         Several get k-means centres of the standardised rows, at most one for each distinct row.
     centers : (m, d) centres in the units of X, or (m,) for one column, in place of `n_centers`.
-    width : the standard deviation of a bump in the units of X: one number, or one a column.
+    width : the standard deviation of a bump in the units of X: one number, or one per column.
         None sets it to the spacing of the centres, and ignores constant columns.
 
     Attributes
     ----------
     centers_, width_ : (m, d) and (d,), in the units of X. A width of 0 marks an ignored column.
     n_features_out_ : m.
+
+    Examples
+    --------
+    >>> from occamkit.basis import Gaussian
+    >>> Gaussian(3).fit([[0], [10]]).transform([[5]]).round(2)
+    array([[0.61, 1.  , 0.61]])
     """
 
     def __init__(

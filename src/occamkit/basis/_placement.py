@@ -68,7 +68,7 @@ def positions_per_column(name: str, value: ArrayLike, n_inputs: int, *, shared: 
 def check_increasing(name: str, positions: Array) -> None:
     """Require at least two positions (m, d), which rise strictly down each column."""
     if len(positions) < 2 or not (np.diff(positions, axis=0) > 0).all():
-        raise InputError(f"{name} needs two or more distinct values a column, in rising order.")
+        raise InputError(f"{name} needs at least two values for each column, in rising order.")
 
 
 def _as_numbers(name: str, value: ArrayLike) -> Array:

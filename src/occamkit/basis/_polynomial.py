@@ -35,6 +35,12 @@ class Polynomial(Basis):
     center_, scale_ : (d,) the powers are of (x - center_) / scale_. A scale of 0 marks a column
         that was constant under `normalize`, and counts as 0.
     n_features_out_, steps_ : the number of features, and how each extends one of lower degree.
+
+    Examples
+    --------
+    >>> from occamkit.basis import Polynomial
+    >>> Polynomial(2).fit_transform([[2, 3]])
+    array([[2., 3., 4., 6., 9.]])
     """
 
     def __init__(

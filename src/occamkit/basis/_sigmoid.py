@@ -23,13 +23,19 @@ class Sigmoid(ColumnwiseBasis):
     ----------
     n_centers : how many steps to space evenly over each column's range.
     centers : (m, d) positions in the units of X, or (m,) for all columns, in place of `n_centers`.
-    width : in the units of X: one number, or one a column. None is half the centres' spacing.
+    width : in the units of X: one number, or one per column. None is half the centres' spacing.
     interactions : whether to add the products of different columns' functions.
 
     Attributes
     ----------
     centers_, width_ : (m, d) and (d,), in the units of X. A width of 0 marks an ignored column.
     n_features_out_ : the number of features.
+
+    Examples
+    --------
+    >>> from occamkit.basis import Sigmoid
+    >>> Sigmoid(3).fit([[0], [10]]).transform([[5]]).round(2)
+    array([[0.88, 0.5 , 0.12]])
     """
 
     def __init__(

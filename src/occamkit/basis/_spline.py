@@ -27,9 +27,10 @@ class Spline(ColumnwiseBasis):
     n_knots : how many knots to place in each column, counting both ends of its range.
     degree : the degree of the pieces.
     knots : "uniform", "quantile", or rising positions in the units of X, in place of `n_knots`:
-        (k, d), or (k,) for all columns. Where quantiles tie, those of the distinct values serve.
-    extrapolation : beyond the outer knots a function stays "constant", goes on "linear"ly,
-        "continue"s its last piece, is "periodic", or raises an "error".
+        (k, d), or (k,) for all columns. If quantiles tie, those of the distinct values are used.
+    extrapolation : what happens beyond the outer knots. "constant" keeps the end values, "linear"
+        follows the tangent, "continue" extends the last piece, "periodic" repeats, and "error"
+        raises an error.
     include_bias : whether to keep each column's last spline. With it they sum to one, and so
         repeat a model's intercept.
     interactions : whether to add the products of different columns' functions.
@@ -38,6 +39,12 @@ class Spline(ColumnwiseBasis):
     ----------
     knots_ : (k, d), in the units of X. Equal knots mark an ignored column.
     n_features_out_ : the number of features.
+
+    Examples
+    --------
+    >>> from occamkit.basis import Spline
+    >>> Spline(n_knots=3, degree=1).fit([[0], [10]]).transform([[2]]).round(2)
+    array([[0.6, 0.4]])
     """
 
     def __init__(

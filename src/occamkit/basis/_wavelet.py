@@ -31,13 +31,20 @@ class Wavelet(ColumnwiseBasis):
     family : "haar" is +1 on the first half of its cell and -1 on the second. It is orthonormal,
         and keeps its end values beyond the bounds. "ricker", the Mexican hat, is smooth, is not
         orthogonal, and fades to 0; its central lobe spans two cells.
-    bounds : (low, high) in the units of X, each one number or one a column. None is the range.
+    bounds : (low, high) in the units of X, each one number or one per column. None uses the
+        range of the training rows.
     interactions : whether to add the products of different columns' functions.
 
     Attributes
     ----------
     origin_, extent_ : (d,), with u = (x - origin_) / extent_. 0 marks an ignored column.
     n_features_out_ : the number of features.
+
+    Examples
+    --------
+    >>> from occamkit.basis import Wavelet
+    >>> Wavelet(2).fit([[0], [8]]).transform([[1]]).round(2)
+    array([[1.  , 1.41, 0.  ]])
     """
 
     def __init__(

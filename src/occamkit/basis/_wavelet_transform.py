@@ -30,6 +30,12 @@ def wavelet_transform(
     n_levels : how often to halve the length. None is as often as it divides by 2.
     order : the vanishing moments, from 1 (Haar) to 10. A polynomial of lower degree has no details.
     axis : the axis of time, or several, such as (0, 1) for an image, which are taken in turn.
+
+    Examples
+    --------
+    >>> from occamkit.basis import wavelet_transform
+    >>> wavelet_transform([4, 2, 2, 1]).round(2)
+    array([4.5 , 1.5 , 1.41, 0.71])
     """
     return _along_axes(_analyse, signal, "signal", n_levels, order, axis)
 

@@ -50,7 +50,8 @@ class _LinearModel(LatentModel, BaseEstimator):
 
     def _fit_latent(self, family: Family, X: Array, outcomes: Array, weights: Array) -> None:
         n, d = X.shape
-        check_memory(5 * n * d, f"A linear model of {n:,} rows and {d:,} inputs", "Use fewer.")
+        job = f"A linear model of {n:,} rows and {d:,} inputs"
+        check_memory(5 * n * d, job, "Use fewer rows or inputs.")
         given = self.weight_precision
         scale = np.ones(d) if given else weighted_mean_and_spread(X, weights)[1]
         factors = reciprocal(scale)
@@ -92,6 +93,14 @@ class GeneralizedLinearModel(FamilyRegressor, _LinearModel):
     log_likelihood_ : at the mode.
     log_evidence_ : Laplace's, unless the prior is flat.
     weight_precision_, n_iter_
+
+    Examples
+    --------
+    >>> from occamkit.linear import GeneralizedLinearModel
+    >>> X, faults = [[0], [1], [2], [3], [4], [5]], [1, 2, 5, 7, 15, 33]
+    >>> model = GeneralizedLinearModel("poisson", weight_precision=0).fit(X, faults)
+    >>> model.coef_.round(2), model.predict([[6]]).round()
+    (array([0.69]), array([66.]))
     """
 
     def __init__(
@@ -109,18 +118,30 @@ class GeneralizedLinearModel(FamilyRegressor, _LinearModel):
 
 
 class OrdinalRegression(GradeClassifier, _LinearModel):
-    """Bayesian proportional odds: P(y <= grade j) = sigmoid(thresholds_[j] - intercept_ - X coef_).
+    """Bayesian regression of ordered grades, by the proportional odds model.
+
+    P(y <= grade j) = sigmoid(thresholds_[j] - intercept_ - X coef_).
 
     Parameters
     ----------
     order : the grades from lowest to highest. By default, the labels sorted.
-    weight_precision, max_iter, tol : as in `GeneralizedLinearModel`.
+    weight_precision : the prior coef ~ N(0, I / weight_precision), in the units of X. None chooses
+        it by the evidence, on standardised columns. 0 is flat, and gives maximum likelihood.
+    max_iter : the most Newton steps.
+    tol : stop after a step shorter than this many posterior standard deviations.
 
     Attributes
     ----------
     classes_ : the grades, in their order.
     thresholds_ : (k - 1,), of which the one nearest the median grade is 0.
     coef_, coef_cov_, intercept_, log_likelihood_, log_evidence_, weight_precision_, n_iter_
+
+    Examples
+    --------
+    >>> from occamkit.linear import OrdinalRegression
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], ["low", "low", "mid", "mid", "high", "high"]
+    >>> OrdinalRegression(["low", "mid", "high"]).fit(X, y).predict([[0], [7]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(

@@ -16,13 +16,13 @@ _LEAST_ROWS_OF_SHARES = 5
 def warn_light_weights(total: float, problem: str, *, argument: str = "") -> None:
     """Say what too few rows lead to, and which `argument` the user could give instead."""
     remedy = (
-        f"Add rows, scale the weights up, or give {argument}"
+        f"Add rows, scale up any sample weights, or give {argument}"
         if argument
-        else "Scale the weights up"
+        else "Scale the weights up to a mean of 1"
     )
     warn(
-        f"The rows have a total weight of {total:.3g}, {problem}. A sample weight counts as that "
-        f"many rows. {remedy}.",
+        f"The rows have a total weight of {total:.3g}, {problem}. Each row counts as 1, or "
+        f"as its sample weight. {remedy}.",
         DataWarning,
     )
 
@@ -31,7 +31,7 @@ def warn_unless_counts(class_totals: Array) -> None:
     """Warn if the classes that have rows average less than one, which counts cannot."""
     total = float(class_totals.sum())
     if total < (class_totals > 0).sum() * (1 - 1e-9):
-        problem = "less than one a class, so the prior outweighs them"
+        problem = "less than one for each class, so the prior outweighs the data"
         warn_light_weights(total, problem)
 
 

@@ -18,21 +18,23 @@ from occamkit.linear.regression._summary import RegressionSummary, centred_probl
 
 
 class ARDRegression(TunedRegressor, MomentsRegressor):
-    """Bayesian linear regression in which the evidence gives each weight a precision of its own.
+    """Bayesian linear regression that drops irrelevant columns.
 
-    A column that the evidence does not support gets a weight of exactly zero.
+    In automatic relevance determination (ARD), each weight has a prior precision of its own, which
+    maximises the evidence. A column that the evidence does not support gets a weight of zero.
 
     Parameters
     ----------
-    noise_precision : one over the noise variance, in the units of y. None sets it by the evidence.
-    fit_intercept : whether there is an intercept, which has a flat prior.
-    max_iter, tol : the cap on the evidence search, and its relative accuracy.
-    alpha_1, alpha_2, lambda_1, lambda_2 : as in scikit-learn, the shape and rate of Gamma priors on
-        the noise precision and on the weight precisions. Any but 0 makes the fit depend on units.
-    threshold_lambda : a weight whose precision, in the user's units, is above this is removed.
+    noise_precision : one over the noise variance, in the units of y. None lets the evidence choose.
+    fit_intercept : whether to fit an intercept, which has a flat prior.
+    max_iter, tol : the most iterations of the evidence search, and its relative accuracy.
+    alpha_1, alpha_2 : the shape and rate of a Gamma prior on the noise precision, as in
+        scikit-learn. Any value but 0 makes the fit depend on units.
+    lambda_1, lambda_2 : the same for the weights' precisions.
+    threshold_lambda : remove any weight whose precision, in the units of X and y, is above this.
     compute_score, copy_X, verbose : accepted as in scikit-learn, with no effect.
-    plug_in : treat what was tuned as known, as the textbook does. Predictive distributions are
-        then normal, and too narrow on few rows. By default they are Student's t.
+    plug_in : whether to treat the tuned precisions as known, as the textbook does. Predictions
+        are then normal, and too narrow on few rows. By default they are Student-t.
 
     Attributes
     ----------
@@ -43,6 +45,13 @@ class ARDRegression(TunedRegressor, MomentsRegressor):
         independent of `coef_`, its variance there, and C (d, k) with coef_cov_ = C C^T.
     uncertainty_ : what the intervals allow for the tuning; None if they are normal.
     moments_, n_iter_ : the summary of all rows so far, and the iterations of the search.
+
+    Examples
+    --------
+    >>> from occamkit.linear import ARDRegression
+    >>> X, y = [[1, 3], [2, 1], [3, 4], [4, 1], [5, 5], [6, 2]], [2.1, 4.1, 5.9, 7.9, 10.1, 12.0]
+    >>> ARDRegression().fit(X, y).coef_.round(2)
+    array([1.99, 0.  ])
     """
 
     def __init__(

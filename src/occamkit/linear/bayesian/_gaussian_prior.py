@@ -44,7 +44,7 @@ class RegressionUpdate(_Update):
 
 @dataclass(frozen=True, eq=False)
 class LogisticUpdate(_Update):
-    """Laplace's posterior of the `weights`, and his `log_evidence` under the prior."""
+    """The Laplace approximation to the posterior of the `weights`, and to `log_evidence`."""
 
     def predict_dist(self, X: ArrayLike) -> Categorical:
         """Return the probabilities of 0 and 1 at each row, averaged over the posterior."""
@@ -62,13 +62,21 @@ def update_regression(
 
     prior : N(m, S) over the d weights. A weight without variance stays as it is.
     noise_precision : beta. None sets it by the evidence of these rows, which needs several.
+
+    Examples
+    --------
+    >>> from occamkit.distributions import MultivariateNormal
+    >>> from occamkit.linear import update_regression
+    >>> prior = MultivariateNormal([0.0], [[1.0]])
+    >>> update_regression(prior, [[1.0]], [2.0], noise_precision=1).weights.mean.round(2)
+    array([1.])
     """
     X = _check_design(prior, X)
     y = as_vector(y, "y", len(X))
     design, surprise = X @ prior.root, y - X @ prior.mean
     if noise_precision is None:
         if len(y) < 2:
-            raise InputError("One row cannot show the noise. Give noise_precision, or more rows.")
+            raise InputError("The noise cannot be estimated from one row. Give noise_precision.")
         spectrum = Spectrum.from_root(design, surprise, len(y))
         _, noise_precision, _ = maximize_evidence(
             spectrum, 1.0, None, noise_floor=rounding_variance(y), max_iter=300, tol=1e-10
@@ -114,7 +122,7 @@ def _check_design(weights: MultivariateNormal, X: ArrayLike) -> Array:
     if design.shape[1] != len(weights.mean):
         raise InputError(
             f"X has {design.shape[1]} columns, but there are {len(weights.mean)} weights. "
-            "Give a column for each; an intercept's holds ones."
+            "Give one column for each weight, and a column of ones for an intercept."
         )
     return design
 

@@ -35,7 +35,7 @@ def target_unit(moments: Moments, noise_precision: float | None) -> float:
     unit = float(moments.spread()[-1]) or fallback
     if not 1e-120 < unit < 1e120:
         raise NumericalError(
-            f"The target's size, {unit:.3g}, has no precision in double arithmetic. Rescale y."
+            f"y is of size {unit:.3g}, whose square is beyond double precision. Rescale y."
         )
     return unit
 
@@ -52,7 +52,7 @@ def usable_noise_precision(
     """Return `noise_precision`, or a stand-in when there are no rows to estimate it from."""
     if noise_precision is not None or n_observations >= 1e-6:
         return noise_precision
-    problem = "too little to estimate the noise, so it is set to the target's size"
+    problem = "too little to estimate the noise, so the noise is taken to be as large as y"
     warn_light_weights(weight, problem, argument="noise_precision")
     return unit**-2
 

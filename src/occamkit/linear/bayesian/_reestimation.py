@@ -72,7 +72,7 @@ def reestimate_regression(
     X = as_matrix(X, "X")
     y = as_vector(y, "y", len(X))
     if len(y) < 2:
-        raise InputError("One row cannot show the noise. Give more rows.")
+        raise InputError("The noise cannot be estimated from one row. Give more rows.")
     # Far enough above the residuals' own rounding that a perfect fit settles too.
     floor = 1e4 * rounding_variance(y)
 

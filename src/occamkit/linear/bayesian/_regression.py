@@ -21,21 +21,22 @@ from occamkit.linear.regression._summary import RegressionSummary
 
 
 class BayesianLinearRegression(SeveralOutputs, TunedRegressor, MomentsRegressor):
-    """Linear regression with a Gaussian prior, whose two precisions maximise the evidence.
+    """Linear regression with prediction intervals, even with more columns than rows.
 
-    The intercept has a flat prior, and its uncertainty is in every interval.
+    The weights have a Gaussian prior. Its precision, and that of the noise, maximise the evidence
+    (marginal likelihood). The intercept has a flat prior, and every interval allows for it.
 
     Parameters
     ----------
-    weight_precision : the prior coef ~ N(0, I / weight_precision), in the units of X and y as
-        given, whatever `normalize` says. None sets it by the evidence.
-    noise_precision : one over the noise variance, in the units of y. None sets it by the evidence.
-    fit_intercept : whether there is an intercept.
-    normalize : whether a prior set by the evidence is on standardised columns, which makes
-        predictions independent of their units, or on the columns as given.
-    max_iter, tol : the cap on the evidence search, and its relative accuracy in the precisions.
-    plug_in : treat what was tuned as known, as the textbook does. Predictive distributions are
-        then normal, and too narrow on few rows. By default they are Student's t.
+    weight_precision : the prior coef ~ N(0, I / weight_precision), in the units of X and y,
+        whatever `normalize` says. None chooses it by the evidence.
+    noise_precision : one over the noise variance, in the units of y. None chooses it likewise.
+    fit_intercept : whether to fit an intercept.
+    normalize : whether a prior that the evidence chooses applies to standardised columns, which
+        makes predictions independent of their units.
+    max_iter, tol : the most iterations of the evidence search, and its relative accuracy.
+    plug_in : whether to treat the tuned precisions as known, as the textbook does. Predictions
+        are then normal, and too narrow on few rows. By default they are Student-t.
 
     Attributes
     ----------
@@ -51,6 +52,16 @@ class BayesianLinearRegression(SeveralOutputs, TunedRegressor, MomentsRegressor)
     uncertainty_ : what the intervals allow for the tuning; None if they are normal.
     estimators_ : for y (n, k), each output's own model, with its own precisions. The weights, the
         intercept and the precisions then gain a first axis of length k, and the evidence is a sum.
+
+    Examples
+    --------
+    >>> from occamkit.linear import BayesianLinearRegression
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], [2.1, 3.9, 6.2, 7.8, 10.1, 12.0]
+    >>> model = BayesianLinearRegression().fit(X, y)
+    >>> model.predict([[7]]).round(1)
+    array([14.])
+    >>> [round(float(end[0]), 1) for end in model.predict_dist([[7]]).interval(0.95)]
+    [13.3, 14.7]
     """
 
     _stacked = (

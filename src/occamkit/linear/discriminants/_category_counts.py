@@ -126,7 +126,7 @@ class CategoryCounts:
             return NotImplemented
         check_same_text_columns(self.is_text, other.is_text)
         if not np.array_equal(self.declared, other.declared):
-            raise InputError("categorical has changed since the earlier rows. Start again by fit.")
+            raise InputError("categorical has changed since the earlier rows. Refit with fit.")
         a, b = self.including(other.classes), other.including(self.classes)
         d = len(self.declared)
         numbers = Tally.merged([a.numbers, b.numbers])

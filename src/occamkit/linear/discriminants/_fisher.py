@@ -22,14 +22,17 @@ _NEGLIGIBLE_GAP = 1e-9
 
 
 class FisherDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GaussianClassifier):
-    """Project onto the directions of most variance between classes for the variance within.
+    """Project the rows onto the directions that best separate the classes.
 
-    As a classifier it is `GaussianDiscriminant("shared")`, whatever `n_components` is.
+    These maximise the variance between classes relative to the variance within them. `predict`
+    uses all the directions, and so equals that of `GaussianDiscriminant("shared")`.
 
     Parameters
     ----------
-    n_components : the width of `transform`; by default all min(k - 1, d) directions.
-    shrinkage, priors : as in `GaussianDiscriminant`. The priors also weight the class means.
+    n_components : how many columns `transform` returns. None gives all min(classes - 1, d).
+    shrinkage : how far to shrink the covariance within classes, as in `GaussianDiscriminant`.
+    priors : the class probabilities, as a dict or in sorted order of the labels. None uses the
+        classes' shares of the rows. They also weight the class means.
 
     Attributes
     ----------
@@ -37,6 +40,13 @@ class FisherDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Gaus
         that the first class falls below the centre. One that separates nothing is all zeros.
     eigenvalues_ : (n_components,) Fisher's criterion along each direction.
     explained_variance_ratio_ : (n_components,) their shares of the sum over all directions.
+
+    Examples
+    --------
+    >>> from occamkit.linear import FisherDiscriminant
+    >>> X, y = [[1.0], [2.5], [3.5], [3.0], [4.5], [6.0]], ["fail"] * 3 + ["pass"] * 3
+    >>> FisherDiscriminant().fit(X, y).transform([[1.0], [6.0]]).round(1).tolist()
+    [[-2.1], [2.3]]
     """
 
     def __init__(

@@ -71,22 +71,30 @@ class GaussianClassifier(GenerativeClassifier):
 
 
 class GaussianDiscriminant(GaussianClassifier):
-    """Fit a Gaussian to each class, and classify by Bayes' rule.
+    """Discriminant analysis: fit a Gaussian to each class, and classify by Bayes' rule.
 
     Parameters
     ----------
-    covariance : "shared" by the classes (linear boundaries), "full" for each (quadratic), or
-        "diagonal" for each (Gaussian naive Bayes).
-    shrinkage : s in (1 - s) S + s D, where S is the maximum likelihood covariance and D holds the
-        columns' variances within classes, so units do not matter. "auto" estimates s. None is 0
-        where S is regular and has 5 rows a dimension, and "auto" elsewhere.
-    priors : the classes' probabilities, in sorted order or as a dict; by default their shares.
+    covariance : "shared" by all classes (linear discriminant analysis), "full" for each class
+        (quadratic), or "diagonal" for each class (Gaussian naive Bayes).
+    shrinkage : a number s from 0 to 1 replaces the sample covariance S by (1 - s) S + s D, where
+        D holds the columns' variances within classes. "auto" estimates s. None is "auto" if S is
+        singular or there are too few rows to estimate it well, and otherwise 0.
+    priors : the class probabilities, as a dict or in sorted order of the labels. None uses the
+        classes' shares of the rows.
 
     Attributes
     ----------
     classes_, class_prior_, means_, covariance_, shrinkage_ : the model, in the user's units.
     coef_, intercept_ : for a shared covariance only.
     log_likelihood_, n_parameters_, n_samples_seen_ : for BIC. The likelihood is joint, log p(x, y).
+
+    Examples
+    --------
+    >>> from occamkit.linear import GaussianDiscriminant
+    >>> X, y = [[1.0], [2.5], [3.5], [3.0], [4.5], [6.0]], ["fail"] * 3 + ["pass"] * 3
+    >>> GaussianDiscriminant().fit(X, y).predict_proba([[5.0]]).round(2)
+    array([[0.06, 0.94]])
     """
 
     def __init__(

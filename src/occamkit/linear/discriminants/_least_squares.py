@@ -29,6 +29,13 @@ class LeastSquaresClassifier(ScoreClassifier, SummaryClassifier):
         the first.
     center_, center_scores_ : the mean of the rows, and the outputs there. Predictions start from
         these, which keeps their digits when the columns have large offsets.
+
+    Examples
+    --------
+    >>> from occamkit.linear import LeastSquaresClassifier
+    >>> X, y = [[1.0], [2.5], [3.5], [3.0], [4.5], [6.0]], ["fail"] * 3 + ["pass"] * 3
+    >>> LeastSquaresClassifier().fit(X, y).predict([[2.0], [5.0]]).tolist()
+    ['fail', 'pass']
     """
 
     def _summarizer(self) -> Summarizer:

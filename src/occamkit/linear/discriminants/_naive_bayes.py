@@ -35,23 +35,32 @@ _Scored: TypeAlias = tuple[Array, Array, Array]
 
 
 class NaiveBayes(GenerativeClassifier):
-    """Treat the columns as independent within each class, and classify by Bayes' rule.
+    """Classify by Bayes' rule, treating the columns as independent within each class.
 
-    A categorical column has smoothed counts, and any other a Gaussian in each class. A category
-    that training never saw says nothing about the class, and lowers `score_samples`.
+    A categorical column is modelled by smoothed counts, and any other by a Gaussian. A category
+    that did not occur in training leaves the class probabilities alone, and lowers `score_samples`.
 
     Parameters
     ----------
-    alpha : added to every count; 1 is Laplace's rule.
-    categorical : which columns of numbers are categories; text always is. "auto" takes those of
-        zeros and ones, and those of at most 32 whole numbers that have two rows each on average.
-        Otherwise "all", or a list of the positions or names of exactly those that are.
-    priors : the classes' probabilities, in sorted order or as a dict; by default their shares.
+    alpha : added to every count; 1 is Laplace smoothing.
+    categorical : which numeric columns are categories; a text column always is. "auto" takes
+        columns of zeros and ones, and columns of a few, repeated whole numbers. Or give "all",
+        or a list of column positions or names.
+    priors : the class probabilities, as a dict or in sorted order of the labels. None uses the
+        classes' shares of the rows.
 
     Attributes
     ----------
     is_categorical_ : (d,) whether each column was counted, and not given a Gaussian.
     log_likelihood_, n_parameters_, n_samples_seen_ : for BIC. The likelihood is joint, log p(x, y).
+
+    Examples
+    --------
+    >>> from occamkit.linear import NaiveBayes
+    >>> X = [["steel", 1.2], ["steel", 1.9], ["brass", 2.1], ["brass", 3.3]]
+    >>> model = NaiveBayes().fit(X, ["pass", "pass", "fail", "fail"])
+    >>> model.predict([["steel", 1.5]]).tolist(), model.is_categorical_.tolist()
+    (['pass'], [True, False])
     """
 
     def __init__(
@@ -117,8 +126,9 @@ class NaiveBayes(GenerativeClassifier):
         numbers, texts = (table.scores(X, vocabularies) for table in self.tables_)
         if guessed := [j for j in numbers[2] if not self.summary_.declared[j]]:
             warn(
-                f"Column {guessed[0]} of X was taken for categories, so numbers that it never had "
-                "are ignored. If it is a measurement, list the true categories in `categorical`.",
+                f"Column {guessed[0]} of X was taken for categories, so values that it did not "
+                "have in training are ignored. If it is a measurement, pass `categorical` a list "
+                "of only those columns that are categories.",
                 DataWarning,
             )
         return numbers[0] + texts[0], numbers[1] + texts[1]

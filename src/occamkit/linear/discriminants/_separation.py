@@ -36,7 +36,7 @@ def fisher_criterion(X: ArrayLike, y: ArrayLike, directions: ArrayLike) -> float
         given = np.atleast_1d(directions)
     axes = as_matrix(given[:, None] if given.ndim == 1 else given, "directions")
     if len(axes) != rows.shape[1] or not axes.any():
-        raise InputError(f"directions needs {rows.shape[1]} rows, one a column of X, not all 0.")
+        raise InputError(f"directions needs {rows.shape[1]} rows (the columns of X), not all 0.")
     # An orthonormal basis of the projected rows makes the total scatter s_W + s_B the identity.
     projected = rows @ axes
     sizes = np.abs(projected).max(axis=0)
@@ -55,7 +55,7 @@ def _class_means(X: ArrayLike, y: ArrayLike) -> tuple[Array, Indices, Array]:
     """Return the centred rows, each one's class, and the classes' means of them."""
     rows, labels = as_matrix(X, "X"), np.asarray(y)
     if labels.shape != (len(rows),):
-        raise InputError(f"y has shape {labels.shape}, but needs one label a row, ({len(rows)},).")
+        raise InputError(f"y has shape {labels.shape}, but needs shape ({len(rows)},).")
     classes, codes = check_labels(None, y, len(rows))
     rows = rows - rows[0]
     rows -= rows.mean(axis=0)

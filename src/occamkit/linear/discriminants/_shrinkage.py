@@ -55,8 +55,8 @@ def shrink(
         amount = 1.0 if error >= distance else max(float(error / distance), 1 / (freedom + 1))
     if singular and amount < SMALLEST_VARIANCE:
         warn(
-            f"With shrinkage={shrinkage} a covariance is singular, so the probabilities are far "
-            "too sure. Use shrinkage='auto'.",
+            f"With shrinkage={shrinkage} a covariance is singular, so the probabilities are "
+            "overconfident. Use shrinkage='auto'.",
             DataWarning,
         )
     return np.maximum((1 - amount) * variances + amount, SMALLEST_VARIANCE), amount

@@ -94,8 +94,8 @@ class SummaryClassifier(Classifier, BaseEstimator):
             return self._adopt(summary)
         if type(earlier) is not type(summary):
             raise InputError(
-                "The arguments have changed to ones that need another summary of the earlier "
-                "rows. Change them back, or start again with fit."
+                "covariance has changed to or from 'diagonal' since the earlier rows, which were "
+                "not kept. Change it back, or start again with fit."
             )
         return self._adopt(earlier + summary)
 

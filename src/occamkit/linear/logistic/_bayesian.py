@@ -33,22 +33,21 @@ from occamkit.linear.logistic._posterior import LogisticPosterior
 class BayesianLogisticRegression(LogProbabilityClassifier, BaseEstimator):
     """Logistic or softmax regression whose probabilities allow for uncertain weights.
 
-    The posterior is Laplace's Gaussian at the mode. The intercept has a flat prior.
-    X may be dense or sparse, and `fit` also takes Dask arrays and dataframes.
+    The posterior is approximated by a Gaussian at its mode (the Laplace approximation). X may be
+    dense or sparse, and `fit` also takes Dask collections.
 
     Parameters
     ----------
-    weight_precision : the prior coef ~ N(0, I / weight_precision), in the units of X as given,
-        whatever `normalize` says. None sets it by the evidence.
-    fit_intercept : whether there is an intercept.
-    normalize : whether a prior set by the evidence is on standardised columns, which makes
-        predictions independent of their units, or on the columns as given.
-    variance_scale : the factor on the posterior variance in probabilities: 1 is the textbook rule
-        and 0 the mode alone. "loo" lowers it from 1 as far as leave-one-out prediction demands,
-        which nearly separable classes need. "auto" is "loo" unless `weight_precision` is given,
-        and then 1.
-    class_weight : None, "balanced", or a dict from label to a factor on its rows' weights.
-    max_iter : the cap on Newton steps for one prior, and on the priors tried.
+    weight_precision : the prior coef ~ N(0, I / weight_precision), in the units of X, whatever
+        `normalize` says. None chooses it by the evidence (marginal likelihood).
+    fit_intercept : whether to fit an intercept, which has a flat prior.
+    normalize : whether a prior that the evidence chooses applies to standardised columns, which
+        makes predictions independent of their units.
+    variance_scale : a factor on the posterior variance when probabilities are computed. 1 is the
+        textbook rule, which is underconfident on nearly separable classes, and 0 uses the mode
+        alone. "loo" chooses it by leave-one-out. "auto" is "loo", or 1 with a `weight_precision`.
+    class_weight : None, "balanced", or a dict from each label to a factor on its rows' weights.
+    max_iter : the most Newton steps for one prior, and the most priors to try.
     tol : Newton's method stops after a step shorter than this many posterior standard deviations.
 
     Attributes
@@ -64,6 +63,14 @@ class BayesianLogisticRegression(LogProbabilityClassifier, BaseEstimator):
     log_likelihood_, n_parameters_, n_samples_seen_ : as in `LogisticRegression`, at the mode.
     variance_scale_ : the factor in use.
     posterior_, n_iter_ : the posterior on standardised columns; the most Newton steps for a prior.
+
+    Examples
+    --------
+    >>> from occamkit.linear import BayesianLogisticRegression
+    >>> X, y = [[1.0], [2.5], [3.5], [3.0], [4.5], [6.0]], ["fail"] * 3 + ["pass"] * 3
+    >>> model = BayesianLogisticRegression(weight_precision=1).fit(X, y)
+    >>> model.predict_proba([[5.0]]).round(2)
+    array([[0.26, 0.74]])
     """
 
     def __init__(

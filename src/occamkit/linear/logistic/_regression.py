@@ -41,24 +41,24 @@ _SOLVERS = ("auto", "newton-cholesky", "lbfgs", "sgd", "newton-cg", "sag", "saga
 
 
 class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
-    """Minimise C * (weighted log loss) + |coef|^2 / 2.
+    """Class probabilities from a linear function of the inputs.
 
-    Two classes have one row of weights, and more have a softmax. The intercept is not penalised.
-    X may be dense or sparse, and `fit` also takes Dask arrays and dataframes.
+    It minimises C * (weighted log loss) + |coef|² / 2. Two classes have one row of weights, and
+    more have a softmax. X may be dense or sparse, and `fit` also takes Dask collections.
 
     Parameters
     ----------
     penalty : "l2", or None for no penalty.
-    C : the inverse strength of the penalty, in the units of X as given. `np.inf` is no penalty,
-        and then separable classes cause a warning.
-    tol : stop after a step shorter than this many standard errors.
-    fit_intercept : whether there is an intercept.
-    class_weight : None, "balanced", or a dict from label to a factor on its rows' weights.
-    solver : "newton-cholesky", "lbfgs" or "sgd", which all reach the same optimum. "auto" is
-        Newton's method up to 1,000 weights, or 100 on sparse input, and L-BFGS beyond.
-    max_iter : the cap on steps. None is 100 for Newton, 5,000 for L-BFGS and 1,000 epochs of "sgd".
-    warm_start : whether to start from the last fit.
-    random_state : the order of the rows in "sgd" and `partial_fit`.
+    C : one over the strength of the penalty, which applies to the unscaled columns. `np.inf` is
+        no penalty; the fit then warns if the classes are separable.
+    tol : stop after a step that moves the weights by less than this many standard errors.
+    fit_intercept : whether to fit an intercept, which is never penalised.
+    class_weight : None, "balanced", or a dict from each label to a factor on its rows' weights.
+    solver : "newton-cholesky", "lbfgs" or "sgd", which all reach the same optimum. "auto" chooses
+        between the first two.
+    max_iter : the most steps. None is 100 for Newton, 5,000 for L-BFGS and 1,000 epochs of "sgd".
+    warm_start : whether to start from the weights of the last fit.
+    random_state : the seed for the order of the rows in "sgd" and `partial_fit`.
     l1_ratio, dual, intercept_scaling, verbose, n_jobs : accepted so that code written for
         scikit-learn runs. A value that would change the optimum is refused.
 
@@ -73,6 +73,13 @@ class LogisticRegression(LogProbabilityClassifier, BaseEstimator):
     input_mean_, input_std_ : (d,) the weighted mean and standard deviation of the columns.
     solver_, n_iter_ : the solver that ran, and (1,) its steps.
     last_iterate_ : after `partial_fit`, its weights before averaging, on standardised columns.
+
+    Examples
+    --------
+    >>> from occamkit.linear import LogisticRegression
+    >>> X, y = [[1.0], [2.5], [3.5], [3.0], [4.5], [6.0]], ["fail"] * 3 + ["pass"] * 3
+    >>> LogisticRegression().fit(X, y).predict_proba([[5.0]]).round(2)
+    array([[0.2, 0.8]])
     """
 
     def __init__(

@@ -32,17 +32,19 @@ _DIVERGED = 1e3
 
 
 class LMSRegressor(Regressor, BaseEstimator):
-    """Learns one row at a time by coef += rate * error * x, in O(d) time and memory.
+    """Linear regression on a stream of rows, by least mean squares (LMS).
+
+    Each row updates the weights by coef += rate * error * x, in time and memory proportional to d.
 
     Parameters
     ----------
-    learning_rate : a constant rate for the textbook rule on the columns as given. None applies
-        the rule to rows standardised by a running mean and spread, with a falling step that
-        cannot overshoot, and predicts from an average of the recent weights.
-    fit_intercept : whether there is an intercept.
+    learning_rate : a constant rate, for the textbook rule on the unscaled columns. None
+        standardises the columns, lowers the rate as rows arrive, and predicts from an average of
+        the recent weights. That cannot diverge.
+    fit_intercept : whether to fit an intercept.
     max_iter, tol : `fit` makes up to `max_iter` passes, and stops once five in a row fail to
-        lower the squared error by `tol` times the variance of y.
-    shuffle, random_state : whether, and how, `fit` reorders the rows for each pass.
+        lower the mean squared error by `tol` times the variance of y.
+    shuffle, random_state : whether `fit` reorders the rows for each pass, and the seed for that.
 
     Attributes
     ----------
@@ -50,6 +52,13 @@ class LMSRegressor(Regressor, BaseEstimator):
     n_updates_, n_iter_ : the rows learned from, counting every pass, and the last call's passes.
     running_ : without a `learning_rate`, the mean and spread (d + 1,) of [x, y], and the latest
         and the averaged standardised weights (d,). Otherwise None.
+
+    Examples
+    --------
+    >>> from occamkit.linear import LMSRegressor
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], [2.1, 3.9, 6.2, 7.8, 10.1, 12.0]
+    >>> LMSRegressor(random_state=0).fit(X, y).coef_.round(1)
+    array([2.])
     """
 
     def __init__(

@@ -34,22 +34,28 @@ _SWITCHES = ("fit_intercept", "shuffle", "early_stopping", "warm_start", "normal
 
 
 class Perceptron(ScoreClassifier, BaseEstimator):
-    """Learn a linear boundary a row at a time; with more classes, one for each against the rest.
+    """Learn a linear boundary one row at a time; with more classes, each against the rest.
 
     Parameters
     ----------
-    rule : "perceptron" adds each misclassified row to the weights, and warns if it ends without
-        separating the classes. "adaline" descends the squared error to targets of +1 and -1.
-    normalize : whether to learn on standardised columns. `coef_` is in the user's units.
-    average : whether a run that does not separate the classes returns its mean weights over the
-        later half of its epochs, and not its last.
+    rule : "perceptron" updates the weights at each misclassified row, and warns if it ends without
+        separating the classes. "adaline" lowers the squared error to targets of +1 and -1.
+    normalize : whether to learn on standardised columns. `coef_` is always in the units of X.
+    average : whether a run that does not separate the classes returns its average weights over
+        the later half of its epochs, instead of its last weights.
     eta0 : the learning rate. Adaline divides it by the mean squared row length and by the epoch.
-    penalty, alpha, l1_ratio : None, "l2", "l1" or "elasticnet"; its strength; the share of l1.
-    max_iter, tol, n_iter_no_change : stop after `max_iter` epochs, or once `n_iter_no_change` in a
-        row fail to lower the mean loss by `tol`. None is 5, rising to 200 on few rows.
-    early_stopping, validation_fraction : judge progress by the accuracy on this share of rows.
-    fit_intercept, shuffle, random_state, class_weight, warm_start : as in scikit-learn.
-    verbose, n_jobs : accepted so that code written for scikit-learn runs.
+    penalty : None, "l2", "l1" or "elasticnet".
+    alpha, l1_ratio : the strength of the penalty, and the share of l1 in "elasticnet".
+    max_iter : the most epochs (passes over the rows).
+    tol, n_iter_no_change : stop once `n_iter_no_change` epochs in a row fail to lower the mean
+        loss by `tol`. By default that is 5 epochs, and up to 200 on few rows.
+    early_stopping, validation_fraction : whether to judge progress by the accuracy on held-out
+        rows instead, and what share of the rows to hold out.
+    fit_intercept : whether to fit an intercept.
+    shuffle, random_state : whether to reorder the rows for each epoch, and the seed for that.
+    class_weight : None, "balanced", or a dict from each label to a factor on its rows' weights.
+    warm_start : whether to start from the weights of the last fit.
+    verbose, n_jobs : accepted as in scikit-learn, with no effect.
 
     Attributes
     ----------
@@ -57,6 +63,13 @@ class Perceptron(ScoreClassifier, BaseEstimator):
     separated_ : (1,) or (k,) whether the perceptron rule got every row right on that boundary.
     n_iter_ : the most epochs that a boundary took; after `partial_fit`, one more for each call.
     input_moments_ : the columns' mean and spread so far.
+
+    Examples
+    --------
+    >>> from occamkit.linear import Perceptron
+    >>> model = Perceptron().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1])
+    >>> model.predict([[1, 0], [1, 1]]).tolist(), model.separated_.tolist()
+    ([0, 1], [True])
     """
 
     coef_: Array
@@ -138,7 +151,7 @@ class Perceptron(ScoreClassifier, BaseEstimator):
         resume = hasattr(self, "coef_")
         if self.early_stopping or isinstance(self.class_weight, str):
             raise InputError(
-                "early_stopping and class_weight='balanced' need all the rows. Use fit."
+                "early_stopping and class_weight='balanced' need all the rows at once. Use fit."
             )
         if classes is None and not resume:
             raise InputError("The first call of partial_fit must list every label in classes.")

@@ -91,7 +91,7 @@ class PenalizedRegressor(MultiOutputMixin, MomentsRegressor):
         summary = summarize(clone(self), X, y, shares_as_rows(sample_weight), reset=True)
         moments = centred_problem(summary.moments, self.fit_intercept)
         if moments.n_outputs != 1:
-            raise InputError("A path has one output. Pass one column of y at a time.")
+            raise InputError("regularization_path takes one column of y at a time.")
         d, log_unit = moments.n_features, np.log(self._alpha_unit(moments.weight))
         scale = moments.spread()[:d] if alphas is None else np.ones(d)
         problem = self._problem(moments, 0, scale)

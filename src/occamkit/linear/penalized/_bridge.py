@@ -6,27 +6,34 @@ from occamkit.linear.penalized._bridge_problem import MAX_ITER, TOL
 
 
 class BridgeRegression(PenalizedRegressor):
-    """Minimises |y - X coef - intercept|² + alpha sum of |coef * input_scale_|^q.
+    """Linear regression whose penalty is any power q of the weights.
 
-    q = 2 is `Ridge(alpha)`, and q = 1 is `Lasso(alpha / (2 n))`. Up to q = 1 some weights are
-    exactly zero. Below it the problem is not convex, and the result is a minimum that no change
-    of a single weight improves.
+    It minimises |y - X coef - intercept|² + alpha sum of |coef * input_scale_|^q. With q = 2 that
+    is `Ridge(alpha)`, and with q = 1 it is `Lasso(alpha / (2 n))`. For q <= 1 some weights are
+    exactly zero. For q < 1 the problem is not convex, and the result is a local minimum.
 
     Parameters
     ----------
     q : the exponent, above zero.
-    alpha : the penalty on the columns as given. None standardises the columns, and chooses each
-        output's penalty along `regularization_path` by the corrected Akaike criterion, plus
-        2 log d for each non-zero weight when q < 1.
-    fit_intercept, positive : whether there is an intercept, and whether weights must be >= 0.
-    max_iter, tol : the cap on iterations at one penalty, and the change in the fit, relative to
-        y, below which a sweep over the weights has converged.
+    alpha : the strength of the penalty on the unscaled columns. None standardises the columns,
+        and chooses it for each output by the corrected Akaike information criterion (AICc).
+    fit_intercept : whether to fit an intercept, which is never penalised.
+    positive : whether to keep every weight at zero or above.
+    max_iter : the most iterations for one value of `alpha`.
+    tol : stop when no weight's update changes the fit by more than this share of the size of y.
 
     Attributes
     ----------
     coef_, intercept_ : (d,) and a number, or (k, d) and (k,) for y of shape (n, k).
     alpha_, input_scale_ : the penalty, and the scale (d,), all ones when `alpha` is given.
     moments_, n_iter_ : the summary of all rows so far, and the iterations at `alpha_`.
+
+    Examples
+    --------
+    >>> from occamkit.linear import BridgeRegression
+    >>> X, y = [[1, 3], [2, 1], [3, 4], [4, 1], [5, 5], [6, 2]], [2.1, 4.1, 5.9, 7.9, 10.1, 12.0]
+    >>> BridgeRegression(q=1.5, alpha=5).fit(X, y).coef_.round(2)
+    array([1.7 , 0.02])
     """
 
     def __init__(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from occamkit._checks import warn_iteration_cap
 from occamkit._linalg import reciprocal
@@ -23,6 +24,26 @@ _LOG_LIMIT = 600.0
 _MOST_ROUGH_STEPS = 8
 # Up to here AICc can charge more for a few weights than a nearly perfect fit gains.
 _FEW_ROWS = 10
+_SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class _Point:
+    """A fit along the path, with its squared error and its residual degrees of freedom."""
+
+    weights: Array
+    n_iter: int
+    error: float
+    freedom: float
+
+    def chance_against(self, simpler: "_Point", n_columns: int) -> float:
+        """Return the F test's p-value, times the number of ways to choose the added columns."""
+        added = simpler.freedom - self.freedom
+        if added <= 0 or self.freedom < 1 - 1e-6 or self.error >= simpler.error:
+            return 1.0
+        before, after = np.count_nonzero(simpler.weights), np.count_nonzero(self.weights)
+        n_choices = special.comb(n_columns - before, max(after - before, 0))
+        return n_choices * special.betainc(self.freedom / 2, added / 2, self.error / simpler.error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +101,12 @@ class BridgeProblem:
         return np.array([weights for weights, _ in self._follow(log_alphas)]) * self.coef_unit
 
     def choose(self, n_rows: float, fit_intercept: bool) -> tuple[float, Array, int]:
-        """Return alpha, the coefficients and the iterations at the default path's lowest AICc."""
-        log_alphas, best, lowest = self.default_log_alphas(), None, np.inf
+        """Return alpha, the coefficients and the iterations at the default path's lowest AICc.
+
+        On very few rows, a later point of the path wins if an F test finds it better.
+        """
+        log_alphas, points, best, lowest = self.default_log_alphas(), [], 0, np.inf
+        n_columns, is_short = np.count_nonzero(self.coef_unit), n_rows <= _FEW_ROWS * (1 + 1e-9)
         for log_alpha, (weights, n_iter) in zip(log_alphas, self._follow(log_alphas), strict=True):
             effective = self.solver.effective_parameters(weights, self._penalties(log_alpha))
             # The noise variance is a parameter too.
@@ -91,19 +116,27 @@ class BridgeProblem:
             score = np.log(error) + 2 * k / spare if spare > 0 else np.inf
             if self.solver.q < 1:
                 # Without the lasso's shrinkage, the best of d useless columns gains 2 log d.
-                score += 2 * effective * np.log(np.count_nonzero(self.coef_unit) or 1) / n_rows
-            if best is None or score < lowest - 1e-12:
-                best, lowest = (log_alpha, weights, n_iter), score
-            if spare <= 0:
+                score += 2 * effective * np.log(n_columns or 1) / n_rows
+            if score < lowest - 1e-12:
+                best, lowest = len(points), score
+            points.append(_Point(weights, n_iter, error, spare + 2))
+            if spare <= (-1.5 if is_short else 0):
                 break
-        assert best is not None
+        if is_short:
+            chances = [point.chance_against(points[best], n_columns) for point in points]
+            if min(chances) < _SIGNIFICANT:
+                best = int(np.argmin(chances))
         # One weight, the noise and any intercept must leave the correction a row to spare.
         starved = n_rows <= (3 + bool(fit_intercept)) * (1 + 1e-9)
-        ignores_inputs = len(log_alphas) > 1 and best[0] == log_alphas[0]
-        if starved or (ignores_inputs and n_rows <= _FEW_ROWS):
-            problem = "too little to choose alpha, so the fit may ignore even a strong signal"
+        if starved or (is_short and best == 0 and len(log_alphas) > 1):
+            problem = "too little to choose alpha reliably, so the fit may miss a real effect"
             warn_light_weights(n_rows, problem, argument="alpha")
-        return float(representable(best[0])), best[1] * self.coef_unit, best[2]
+        chosen = points[best]
+        return (
+            float(representable(log_alphas[best])),
+            chosen.weights * self.coef_unit,
+            chosen.n_iter,
+        )
 
     def default_log_alphas(self) -> Array:
         """Return falling log penalties, from one that leaves no fit to almost least squares."""

@@ -20,17 +20,20 @@ _MANY = 512
 
 
 class Lasso(PenalizedRegressor):
-    """Minimises |y - X coef - intercept|² / (2 n) + alpha sum of |coef * input_scale_|.
+    """Linear regression that sets the weights of unhelpful columns to exactly zero.
+
+    It minimises |y - X coef - intercept|² / (2 n) + alpha sum of |coef * input_scale_|.
 
     Parameters
     ----------
-    alpha : the penalty on the columns as given. None standardises the columns, and chooses each
-        output's penalty along `regularization_path` by the corrected Akaike criterion.
-    fit_intercept, positive : whether there is an intercept, and whether weights must be >= 0.
-    precompute : with a given `alpha` and at least 512 rows and columns in memory, `fit` summarises
-        only the columns that matter, so `partial_fit` cannot follow. True summarises them all.
-    max_iter, tol : the cap on iterations at one penalty, and the change in the fit, relative to
-        y, below which a sweep over the weights has converged.
+    alpha : the strength of the penalty on the unscaled columns. None standardises the columns,
+        and chooses it for each output by the corrected Akaike information criterion (AICc).
+    fit_intercept : whether to fit an intercept, which is never penalised.
+    positive : whether to keep every weight at zero or above.
+    precompute : True lets `partial_fit` follow any `fit`. Otherwise a `fit` with a given `alpha`,
+        on at least 512 rows and 512 columns, saves time by skipping the unused columns.
+    max_iter : the most iterations for one value of `alpha`.
+    tol : stop when no weight's update changes the fit by more than this share of the size of y.
     copy_X, warm_start, random_state, selection : accepted as in scikit-learn, with no effect.
 
     Attributes
@@ -38,6 +41,13 @@ class Lasso(PenalizedRegressor):
     coef_, intercept_ : (d,) and a number, or (k, d) and (k,) for y of shape (n, k).
     alpha_, input_scale_ : the penalty, and the scale (d,), all ones when `alpha` is given.
     moments_, n_iter_ : the summary of all rows so far (see `precompute`), and the iterations.
+
+    Examples
+    --------
+    >>> from occamkit.linear import Lasso
+    >>> X, y = [[1, 3], [2, 1], [3, 4], [4, 1], [5, 5], [6, 2]], [2.1, 4.1, 5.9, 7.9, 10.1, 12.0]
+    >>> Lasso(alpha=0.2).fit(X, y).coef_.round(2)
+    array([1.92, 0.  ])
     """
 
     def __init__(
@@ -108,7 +118,7 @@ class Lasso(PenalizedRegressor):
         """Add rows. The result is that of `fit` on all the rows so far, tuning included."""
         if hasattr(self, "coef_") and not hasattr(self, "moments_"):
             raise InputError(
-                "fit summarised only the columns that mattered, so rows cannot be added. "
+                "Rows cannot be added, because on a table this large fit skips unused columns. "
                 "Fit again with precompute=True, or use partial_fit from the first rows on."
             )
         return super().partial_fit(X, y, sample_weight)

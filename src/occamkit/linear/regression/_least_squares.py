@@ -25,28 +25,39 @@ _MAX_REFINED_VALUES = 2**13
 
 
 class LeastSquares(MultiOutputMixin, MomentsRegressor):
-    """The maximum-likelihood linear fit, with standard errors and Student-t predictions.
+    """Ordinary least squares, with standard errors and Student-t prediction intervals.
 
-    Collinear or too many columns give the solution of least norm.
+    If the columns are collinear or outnumber the rows, it gives the solution of smallest norm.
 
     Parameters
     ----------
-    fit_intercept : whether there is an intercept.
-    positive : whether the weights must be zero or above, for one output. Standard errors and
-        intervals then take the weights that are zero as known.
+    fit_intercept : whether to fit an intercept.
+    positive : whether to keep every weight at zero or above. y must then have one column.
+        Standard errors and intervals treat the weights that end at zero as known.
     copy_X, tol, n_jobs : accepted as in scikit-learn's LinearRegression, with no effect.
 
     Attributes
     ----------
-    coef_, intercept_ : (d,) and a number, or (k, d) and (k,) for y of shape (n, k).
+    coef_, intercept_ : the weights (d,) and the intercept; (k, d) and (k,) for k outputs.
     coef_std_, intercept_std_, coef_cov_ : their standard errors, and the covariance of `coef_`.
-    noise_variance_ : the unbiased estimate; NaN, like the standard errors, if no row is to spare.
-    rank_, residual_df_ : the rank of the centred inputs, and the rows left for the noise.
-    log_likelihood_, n_parameters_, n_samples_seen_ : the maximum of log p(y | X), the weights,
-        intercepts and noise variances behind it, and the total sample weight.
-    center_, covariance_root_ : (d,) and C (d, rank), with cov(coef_) = noise_variance_ C C^T.
-        The prediction at `center_` is uncorrelated with `coef_`.
-    moments_ : the summary of all rows so far.
+    noise_variance_ : the unbiased estimate. It is NaN, as are the standard errors, if
+        `residual_df_` is 0.
+    rank_, residual_df_ : the rank of the centred inputs, and the residual degrees of freedom.
+    log_likelihood_, n_parameters_, n_samples_seen_ : what BIC needs: the maximum of log p(y | X),
+        the number of weights, intercepts and noise variances, and the total sample weight.
+    center_, covariance_root_ : the mean input (d,), and C (d, rank) with
+        cov(coef_) = noise_variance_ C C^T.
+    moments_ : the means and scatter of all rows so far, to which `partial_fit` adds.
+
+    Examples
+    --------
+    >>> from occamkit.linear import LeastSquares
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], [2.1, 3.9, 6.2, 7.8, 10.1, 12.0]
+    >>> model = LeastSquares().fit(X, y)
+    >>> model.coef_.round(2), model.coef_std_.round(2)
+    (array([1.99]), array([0.04]))
+    >>> [round(float(end[0]), 1) for end in model.predict_dist([[7]]).interval(0.95)]
+    [13.4, 14.6]
     """
 
     _keeps_lone_output = True
@@ -78,7 +89,7 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
         usable = moments.spread()[:d] > 0
         if self.positive:
             if k > 1:
-                raise InputError("positive=True takes one output. Fit a model to each column of y.")
+                raise InputError("positive=True needs a y of one column. Fit a model to each.")
             problem = BridgeProblem.from_moments(moments, 0, q=1.0, positive=True)
             usable = problem.solve(0.0)[0] > 0
         solution = solve_least_squares(moments, np.flatnonzero(usable))
@@ -144,8 +155,9 @@ class LeastSquares(MultiOutputMixin, MomentsRegressor):
         X = check_new_inputs(self, X)
         if not self.residual_df_:
             raise InputError(
-                f"The fit used up all {self.n_samples_seen_:g} rows (a sample weight counts as "
-                "that many), so the noise is unknown. Add rows, or use BayesianLinearRegression."
+                f"The coefficients fit all {self.n_samples_seen_:g} rows exactly (a sample weight "
+                "of k counts as k rows), so the noise is unknown and there are no intervals. "
+                "Add rows, or use BayesianLinearRegression."
             )
         means = np.atleast_2d((X @ self.coef_.T + self.intercept_).T)
         width = np.hypot(own_noise, self._root_leverage(X))

@@ -29,16 +29,19 @@ _MAX_KEPT_VALUES = 2**20
 
 
 class Ridge(MultiOutputMixin, MomentsRegressor):
-    """Minimises |y - X coef - intercept|² + alpha |coef * input_scale_|².
+    """Linear regression that shrinks the weights, for many or correlated columns.
+
+    It minimises |y - X coef - intercept|² + alpha |coef * input_scale_|².
 
     Parameters
     ----------
-    alpha : the penalty on the columns as given, or one for each output. None standardises the
-        columns and chooses each output's penalty: by exact leave-one-out while X and y have at
-        most 2**20 values, which the model then holds, and by generalised cross-validation beyond.
-    fit_intercept : whether there is an intercept, which is never penalised.
-    positive, max_iter : whether the weights must be zero or above, and that solver's cap.
-        A penalty is chosen without the constraint.
+    alpha : the strength of the penalty on the unscaled columns: one number, or one per output.
+        None standardises the columns and chooses it by leave-one-out cross-validation, for which
+        the model keeps the training rows. Above about a million values of X and y it keeps none,
+        and uses generalised cross-validation.
+    fit_intercept : whether to fit an intercept, which is never penalised.
+    positive : whether to keep every weight at zero or above. `alpha=None` is chosen without this.
+    max_iter : the most iterations under `positive`.
     copy_X, tol, solver, random_state : accepted as in scikit-learn, with no effect.
 
     Attributes
@@ -48,6 +51,15 @@ class Ridge(MultiOutputMixin, MomentsRegressor):
     effective_parameters_ : how many weights the data determines, without the constraint.
     rows_ : (n, d + k + 1) the rows [x, y, weight] when leave-one-out chose `alpha_`, or None.
     moments_, n_iter_ : the summary of all rows so far, and the iterations under `positive`, or 1.
+
+    Examples
+    --------
+    >>> from occamkit.linear import Ridge
+    >>> X, y = [[1, 3], [2, 1], [3, 4], [4, 1], [5, 5], [6, 2]], [2.1, 4.1, 5.9, 7.9, 10.1, 12.0]
+    >>> Ridge(alpha=5).fit(X, y).coef_.round(2)
+    array([1.54, 0.06])
+    >>> Ridge().fit(X, y).predict([[7, 3]]).round(1)
+    array([14.])
     """
 
     def __init__(
