@@ -120,7 +120,7 @@ def test_an_svm_matches_scikit_learns_on_the_formula(kind):
         ({"categories": (-1,)}, "positions counted from 0"),
         ({"categories": ("site",)}, "positions counted from 0"),
         ({"categories": (True, False, True)}, "positions counted from 0"),
-        ({"categories": (3,)}, "column 3, but there are 3"),
+        ({"categories": (3,)}, "column 3, but the data has 3"),
         ({"nu": 0.5}, "1.5, 2.5 or inf"),
     ],
 )

@@ -121,7 +121,7 @@ def test_positive_semidefiniteness():
         (lambda: QuadraticForm([[1, 2], [2, 1]]), "negative eigenvalue"),
         (lambda: BasisKernel(basis.Gaussian()), r"basis\.fit"),
         (lambda: Modulated(RBF(), curl)(X), "one number a point"),
-        (lambda: Mapped(RBF(), np.transpose)(X), "came out"),
+        (lambda: Mapped(RBF(), np.transpose)(X), "3 rows for 7 points"),
         (lambda: RBF() + SetKernel(), "same points"),
         (lambda: is_positive_semidefinite(RBF()), "points"),
     ],

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
+from sklearn.datasets import make_friedman1
 from sklearn.metrics.pairwise import rbf_kernel
 
 from occamkit.errors import DataWarning, InputError, TooLargeError
@@ -164,3 +165,11 @@ def test_refuses_what_cannot_fit(machine):
 def test_bad_argument_is_named(waves, argument):
     with pytest.raises(InputError, match=next(iter(argument))):
         RVMRegressor(**argument).fit(*waves)
+
+
+def test_intervals_cover_with_hundreds_of_rows_and_many_vectors():
+    X, y = make_friedman1(3500, 8, noise=0.3, random_state=0)
+    model = RVMRegressor(gamma=0.5).fit(X[:500], y[:500])
+    lower, upper = model.predict_dist(X[500:]).interval(0.95)
+    assert len(model.relevance_) > 60
+    assert 0.93 < np.mean((lower < y[500:]) & (y[500:] < upper)) < 0.98

@@ -147,7 +147,7 @@ def test_fitted_state_is_plain(name):
         (svm.SVC(probability="yes"), "probability must be"),
         (svm.SVC(class_weight={7: 2}), "class_weight names 7"),
         (svm.SVC(class_weight={0: 0, 1: 0}), "one class"),
-        (svm.SVC(multiclass="ovr", decision_function_shape="ovo"), "no machine for each pair"),
+        (svm.SVC(multiclass="ovr", decision_function_shape="ovo"), "a score for each pair"),
         (svm.SVC(kernel="precomputed"), "not a square matrix"),
         (svm.NuSVC(multiclass="joint"), "multiclass must be"),
         (svm.NuSVC(nu=0.9, multiclass="ovr"), "infeasible.*at most 0.6"),

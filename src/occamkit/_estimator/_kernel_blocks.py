@@ -1,10 +1,10 @@
-"""Kernel matrices, evaluated in pieces that stay in the processor's cache."""
+"""Kernel matrices, evaluated in pieces that stay in the processor's cache, or on some rows."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from occamkit._types import Array
+from occamkit._types import Array, Indices
 from occamkit.kernels import Kernel
 from occamkit.kernels._points import Points
 
@@ -33,3 +33,10 @@ def lower_gram(kernel: Kernel, X: Points) -> Array:
             rows = slice(top, top + 2 * _TILE)
             gram[rows, columns] = kernel.forward(X[rows], own)[0]
     return gram
+
+
+def spread_rows(n: int, size: int | None) -> Indices:
+    """Return at most `size` of the rows 0 to n - 1, in order, to stand for all of them."""
+    # Multiples of the golden ratio spread evenly, yet never fall into step with a grid.
+    phases = np.arange(n) * ((5**0.5 - 1) / 2) % 1
+    return np.sort(phases.argsort()[:size])

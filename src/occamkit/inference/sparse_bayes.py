@@ -116,7 +116,8 @@ class _State:
             factor, info = lapack.dpotrf(precision, lower=True, overwrite_a=True)
             if info:
                 raise NumericalError(
-                    "The columns in use are collinear to within rounding. Remove near copies."
+                    "Some of the selected columns are collinear, to within rounding error. Remove "
+                    "columns that are nearly copies or sums of others."
                 )
             self.inverse_root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         self.whitened = matmul(self.inverse_root, problem.projections[active])

@@ -65,7 +65,10 @@ class Columnwise(Kernel):
         """Return the points (d, n) in units of `scale`, and the greatest t of each column."""
         d, categories = X.shape[1], list(self.categories)
         if max(categories, default=0) >= d:
-            raise InputError(f"categories names column {max(categories)}, but there are {d}.")
+            raise InputError(
+                f"categories names column {max(categories)}, but the data has {d} columns. "
+                "Positions are counted from 0."
+            )
         scale = np.ones(d) * self._per_input("scale", d)
         caps: Array = np.full(d, self.reach, dtype)
         scale[categories] = caps[categories] = 1

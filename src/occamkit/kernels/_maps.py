@@ -172,7 +172,9 @@ def _evaluate(function: Callable[[Any], Any], X: Points, kind: PointKind, name: 
     values = values.toarray() if hasattr(values, "toarray") else values
     values = as_points(kind, values, f"The result of {name}")
     if len(values) != len(X):
-        raise InputError(f"{len(X)} points went into {name} and {len(values)} came out.")
+        raise InputError(
+            f"{name} returned {len(values)} rows for {len(X)} points. Return one row a point."
+        )
     return values
 
 

@@ -84,7 +84,21 @@ def _typical_lengths(spread: Array) -> Array:
 
 @dataclass(frozen=True, repr=False)
 class RBF(Stationary):
-    """k = exp(-r^2 / 2): infinitely smooth functions."""
+    """The squared-exponential kernel, k = exp(-r^2 / 2), for very smooth functions.
+
+    r is the distance between two points in units of the length scales.
+
+    Parameters
+    ----------
+    length_scale : the distance over which the function varies, in the units of X: one number, or
+        one for each column. If it is left out, a model takes it from the data.
+
+    Examples
+    --------
+    >>> from occamkit.kernels import RBF
+    >>> RBF(length_scale=2.0)([[0.0]], [[0.0], [2.0]]).round(3).tolist()
+    [[1.0, 0.607]]
+    """
 
     def profile(self, squared: Array) -> tuple[Array, Array]:
         squared *= -0.5
@@ -105,9 +119,22 @@ class Exponential(Stationary):
 
 @dataclass(frozen=True, repr=False)
 class Matern(Stationary):
-    """k = 2^(1 - nu) / Gamma(nu) s^nu K_nu(s), with s = sqrt(2 nu) r.
+    """The Matern kernel, for functions of limited smoothness.
 
-    The smoothness `nu` is not tuned. 0.5, 1.5, 2.5 and inf have fast closed forms.
+    k = 2^(1 - nu) / Gamma(nu) s^nu K_nu(s), where s is sqrt(2 nu) times the distance in units of
+    the length scales.
+
+    Parameters
+    ----------
+    length_scale : the distance over which the function varies, in the units of X: one number, or
+        one for each column. If it is left out, a model takes it from the data.
+    nu : the smoothness, which is not tuned. 0.5, 1.5, 2.5 and inf have fast closed forms.
+
+    Examples
+    --------
+    >>> from occamkit.kernels import Matern
+    >>> Matern(length_scale=2.0, nu=1.5)([[0.0]], [[0.0], [2.0]]).round(3).tolist()
+    [[1.0, 0.483]]
     """
 
     nu: float = 2.5

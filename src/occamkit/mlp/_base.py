@@ -56,7 +56,7 @@ def last_layers(network: Network, rows: Rows) -> tuple[Array, Array]:
     """Return the last hidden layer (n, h) and the outputs (n, k) at these rows."""
     features, outputs = (np.empty((len(rows), size)) for size in network.sizes[-2:])
     for place, block in blocks(rows.X, rows.index):
-        features[place], outputs[place] = network.forward(block)[0][-2:]
+        features[place], outputs[place] = network.values(block)[-2:]
     return features, outputs
 
 
@@ -153,14 +153,18 @@ class BaseMLP(BaseEstimator):
         sizes = tuple(given) if np.iterable(given) else (given,)
         if not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
             raise InputError(
-                f"hidden_layer_sizes must be whole numbers from 1 up, as (64, 64), not {given!r}."
+                "hidden_layer_sizes must be whole numbers of at least 1, such as (64, 64), not "
+                f"{given!r}."
             )
         return tuple(map(int, sizes))
 
     def _begin_fit(self, partial: bool) -> np.random.Generator:
         self._check_arguments()
         if partial and not self._takes_passes:
-            raise InputError('partial_fit takes steps on batches. Use solver="adam" or "sgd".')
+            raise InputError(
+                "partial_fit trains on batches of rows, which solver='lbfgs' cannot do. "
+                "Use solver='adam' or 'sgd'."
+            )
         if not self._resumes(partial):
             forget_fit(self)
         rng = check_random_state(self.random_state)
@@ -230,8 +234,8 @@ class BaseMLP(BaseEstimator):
         if self._resumes(partial):
             if (sizes, self.activation) != (self.network_.sizes, self.network_.activation):
                 raise InputError(
-                    "warm_start and partial_fit cannot change the layers. "
-                    "Call fit with warm_start=False."
+                    "warm_start and partial_fit continue with the fitted network, so cannot change "
+                    "the layers or the activation. Call fit with warm_start=False."
                 )
             network = self.network_.astype(np.float64)
             if partial and sample.seen * (1 - sample.share) >= _SETTLED_ROWS:
@@ -290,4 +294,4 @@ class BaseMLP(BaseEstimator):
                     f"X has {block[row, column]:.3g} at row {place.start + row}, column {column}, "
                     "too far from the training data to compute with. Correct or remove it."
                 )
-            yield self.network_.forward(scaled)[0]
+            yield self.network_.values(scaled)

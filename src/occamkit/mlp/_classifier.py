@@ -20,10 +20,46 @@ _CLASSES = Task(cross_entropy, effort=0.5, shrinkage=2.0)
 
 
 class MLPClassifier(LogProbabilityClassifier, BaseMLP):
-    """A neural network with a softmax output, whose probabilities are calibrated.
+    """A neural network (multilayer perceptron) for classes, with calibrated probabilities.
 
-    It scales the inputs itself, and holds rows out to stop early and to set a temperature.
-    The arguments are scikit-learn's, with `max_steps` and `shrinkage`; see docs/mlp.md.
+    It scales the inputs itself, and holds out some rows to stop early and to calibrate.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : the number of units in each hidden layer; `()` gives a linear model.
+    activation : "silu", "relu", "tanh", "logistic" or "identity".
+    solver : "adam" or "sgd", which step through batches of rows, or "lbfgs", which uses all rows at
+        once and never stops early.
+    alpha : the strength of ordinary weight decay (an L2 penalty).
+    shrinkage : the strength of Adam's built-in regularisation, which also drops irrelevant inputs.
+        0 turns it off. On a small table, "auto" tries three strengths and keeps the best.
+    batch_size, shuffle : the rows in each batch, by default about the square root of their number,
+        and whether each epoch takes them in a new order.
+    learning_rate, power_t : the schedule: "cosine", "constant", "adaptive", or "invscaling" with
+        the exponent `power_t`.
+    learning_rate_init : the highest learning rate. "auto" is 0.01 for Adam and 0.02 for SGD.
+    max_iter : the number of epochs; by default chosen from the size of the table.
+    max_steps : a limit on the number of batches, to which the schedule is shortened.
+    early_stopping : keep the epoch with the lowest loss on the held-out rows.
+    validation_fraction : the share of rows held out, for early stopping and calibration. By default
+        it is a tenth, or up to a fifth of a small table.
+    n_iter_no_change, tol : stop after this many epochs in which the loss fell by less than `tol`;
+        by default a third of the epochs.
+    beta_1, beta_2, epsilon : Adam's two decay rates, and its guard against division by zero.
+    momentum, nesterovs_momentum : the momentum of "sgd", and whether it looks one step ahead.
+    max_fun : the limit on evaluations of the loss by "lbfgs".
+    warm_start : let `fit` continue from the last fit.
+    random_state : the seed for the first weights, the held-out rows and the batches.
+    verbose : print the loss after each epoch.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.mlp import MLPClassifier
+    >>> X = np.linspace(-1, 1, 200)[:, None]
+    >>> model = MLPClassifier(16, max_steps=200, random_state=0).fit(X, X[:, 0] > 0)
+    >>> model.predict([[-0.5], [0.5]]).tolist()
+    [False, True]
     """
 
     @weighted_fit

@@ -1,6 +1,7 @@
 """The steps of mini-batch training."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,10 @@ class Descent:
 
     def run_epoch(self, order: Indices) -> float:
         """Step through the rows `order`, or until the plan ends; return their mean loss."""
-        batches = np.array_split(order, self.plan.steps_per_epoch)
-        return float(np.mean([self._step(b) for b in batches[: self.plan.n_steps - self.n_steps]]))
+        size, extra = divmod(len(order), self.plan.steps_per_epoch)
+        count = min(self.plan.steps_per_epoch, self.plan.n_steps - self.n_steps)
+        edges = (k * size + min(k, extra) for k in range(count + 1))
+        return sum(self._step(order[start:stop]) for start, stop in pairwise(edges)) / count
 
     def _step(self, batch: Indices) -> float:
         options, network, gradient = self.options, self.network, self.gradient

@@ -12,6 +12,8 @@ from scipy.linalg import blas
 
 # Training runs in float32 and prediction in float64, through the same code.
 Floats: TypeAlias = NDArray[np.floating[Any]]
+# Returns its value and its derivative.
+Activation: TypeAlias = Callable[[Floats], tuple[Floats, Any]]
 
 
 def _sigmoid(z: Floats) -> Floats:
@@ -41,8 +43,15 @@ def _silu(z: Floats) -> tuple[Floats, Floats]:
     return value, slope
 
 
-# Each returns its value and its derivative.
-ACTIVATIONS: dict[str, Callable[[Floats], tuple[Floats, Any]]] = {
+def _silu_value(z: Floats) -> tuple[Floats, None]:
+    z *= 0.5
+    value = np.tanh(z)
+    value += 1
+    value *= z
+    return value, None
+
+
+ACTIVATIONS: dict[str, Activation] = {
     "silu": _silu,
     "relu": lambda z: (np.maximum(z, 0), z > 0),
     "tanh": _tanh,
@@ -107,14 +116,22 @@ class Network:
         # BLAS reads Fortran order, so it is given, and returns, the transposes of our matrices.
         return blas.sgemm if self.parameters.dtype == np.float32 else blas.dgemm
 
+    def values(self, X: Floats) -> list[Floats]:
+        """Return every layer's values, from X to the outputs, when no gradient will follow."""
+        is_silu = self.activation == "silu"
+        return self._pass(X, _silu_value if is_silu else ACTIVATIONS[self.activation])[0]
+
     def forward(self, X: Floats) -> tuple[list[Floats], list[Any]]:
         """Return every layer's values, from X to the outputs, and the hidden layers' slopes."""
+        return self._pass(X, ACTIVATIONS[self.activation])
+
+    def _pass(self, X: Floats, activate: Activation) -> tuple[list[Floats], list[Any]]:
         values, slopes, gemm = [X], [], self._gemm
         for depth, (weights, bias) in enumerate(self.layers, 1):
             z = gemm(1.0, weights.T, values[-1].T).T
             z += bias
             if depth < len(self.layers):
-                z, slope = ACTIVATIONS[self.activation](z)
+                z, slope = activate(z)
                 slopes.append(slope)
             values.append(z)
         return values, slopes

@@ -29,12 +29,49 @@ _LOG_SIZE_RANGE = (-4.6, 3.9)
 
 
 class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
-    """A neural network with calibrated error bars.
+    """A neural network (multilayer perceptron) for regression, with calibrated error bars.
 
-    It scales the inputs and the target itself, and holds rows out to stop early and to measure
-    the noise. With `noise="varying"` a second, small network learns the size of the errors; the
-    mean stays the same. The other arguments are scikit-learn's, with `max_steps` and `shrinkage`;
-    see docs/mlp.md. For y (n, k), each output gets a network of its own, in `estimators_`.
+    It scales the inputs and the target itself, and holds out some rows to stop early and to measure
+    the noise. For y (n, k), each output gets a network of its own, in `estimators_`.
+
+    Parameters
+    ----------
+    noise : "constant", or "varying" to let a second, small network learn how the size of the errors
+        depends on the inputs. The predicted mean stays the same.
+    hidden_layer_sizes : the number of units in each hidden layer; `()` gives a linear model.
+    activation : "silu", "relu", "tanh", "logistic" or "identity".
+    solver : "adam" or "sgd", which step through batches of rows, or "lbfgs", which uses all rows at
+        once and never stops early.
+    alpha : the strength of ordinary weight decay (an L2 penalty).
+    shrinkage : the strength of Adam's built-in regularisation, which also drops irrelevant inputs.
+        0 turns it off. On a small table, "auto" tries three strengths and keeps the best.
+    batch_size, shuffle : the rows in each batch, by default about the square root of their number,
+        and whether each epoch takes them in a new order.
+    learning_rate, power_t : the schedule: "cosine", "constant", "adaptive", or "invscaling" with
+        the exponent `power_t`.
+    learning_rate_init : the highest learning rate. "auto" is 0.01 for Adam and 0.02 for SGD.
+    max_iter : the number of epochs; by default chosen from the size of the table.
+    max_steps : a limit on the number of batches, to which the schedule is shortened.
+    early_stopping : keep the epoch with the lowest loss on the held-out rows.
+    validation_fraction : the share of rows held out, for early stopping and calibration. By default
+        it is a tenth, or up to a fifth of a small table.
+    n_iter_no_change, tol : stop after this many epochs in which the loss fell by less than `tol`;
+        by default a third of the epochs.
+    beta_1, beta_2, epsilon : Adam's two decay rates, and its guard against division by zero.
+    momentum, nesterovs_momentum : the momentum of "sgd", and whether it looks one step ahead.
+    max_fun : the limit on evaluations of the loss by "lbfgs".
+    warm_start : let `fit` continue from the last fit.
+    random_state : the seed for the first weights, the held-out rows and the batches.
+    verbose : print the loss after each epoch.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.mlp import MLPRegressor
+    >>> X = np.linspace(-1, 1, 200)[:, None]
+    >>> model = MLPRegressor(16, solver="lbfgs", tol=1e-4, random_state=0).fit(X, 10 * X[:, 0])
+    >>> model.predict([[-0.5], [0.5]]).round().tolist()
+    [-5.0, 5.0]
     """
 
     target_mean_: float
@@ -116,7 +153,10 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
         if partial and hasattr(self, "n_iter_"):
             n_outputs = len(getattr(self, "estimators_", [self]))
             if n_outputs != (1 if Y is None else Y.shape[1]):
-                raise InputError(f"y had {n_outputs} column(s) before. Give as many, or call fit.")
+                raise InputError(
+                    f"y had {n_outputs} column(s) in the earlier calls. Give partial_fit the same "
+                    "number, or start again with fit."
+                )
         if Y is not None:
             resume, method = partial or self.warm_start, "partial_fit" if partial else "fit"
             return self._fit_each(X, Y, resume=resume, method=method, sample_weight=sample_weight)
@@ -152,7 +192,7 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
         """Return a network for the log size of the errors, if it beats a constant when held out."""
         training, held = rows
         quick = network.astype(np.float32)
-        fitted = np.concatenate([quick.forward(x)[0][-1][:, 0] for _, x in blocks(training.X)])
+        fitted = np.concatenate([quick.values(x)[-1][:, 0] for _, x in blocks(training.X)])
         sizes = np.abs(training.y - fitted)
         # Training errors are smaller than new ones, so each set is measured against its own.
         typical = [np.average(sizes[part.index], weights=part.weights) for part in rows]
@@ -170,7 +210,7 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
         """Return the noise variance at scaled inputs, up to one factor."""
         if self.noise_network_ is None:
             return np.ones(len(scaled))
-        log_size = self.noise_network_.forward(scaled)[0][-1][:, 0]
+        log_size = self.noise_network_.values(scaled)[-1][:, 0]
         return np.exp(2 * np.clip(log_size, *_LOG_SIZE_RANGE), dtype=np.float64)
 
     def _calibrate(self, network: Network, training: Rows, held: Rows) -> None:

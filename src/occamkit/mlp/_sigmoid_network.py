@@ -90,7 +90,9 @@ class SigmoidNetwork:
     def _pairs(self, X: ArrayLike, Y: ArrayLike) -> tuple[Array, Array]:
         X, Y = self._rows(X, "X", 0), self._rows(Y, "Y", -1)
         if len(X) != len(Y):
-            raise InputError(f"X has {len(X)} rows but Y has {len(Y)}. Give one of each a case.")
+            raise InputError(
+                f"X has {len(X)} rows but Y has {len(Y)}. Give one row of Y for each row of X."
+            )
         if Y.min() < 0 or Y.max() > 1:
             raise InputError("A sigmoid's outputs lie between 0 and 1. Rescale Y to that range.")
         return X, Y

@@ -39,7 +39,7 @@ def mean_loss(network: Network, loss: Loss, rows: Rows, gradient: Network | None
     total, shares = 0.0, rows.weights / rows.weights.sum()
     part = network.with_parameters(np.empty_like(network.parameters))
     for place, block in blocks(rows.X, rows.index):
-        values, slopes = network.forward(block)
+        values, slopes = network.forward(block) if gradient else (network.values(block), [])
         losses, delta = loss(values[-1], rows.y[rows.index[place]])
         total += float(np.sum(losses * shares[place]))
         if gradient is not None:

@@ -31,11 +31,24 @@ _ROW_PRECISION = 0.25
 
 
 class RVMClassifier(LogProbabilityClassifier, RelevanceMachine):
-    """Kernel logistic or softmax regression in which the evidence prunes all but a few rows.
+    """The relevance vector machine for classes: kernel logistic regression that keeps few rows.
 
-    A score is b + sum of w_i k(x, x_i). Two classes have one, the log odds of `classes_[1]`; more
-    have one each, so k is 1 or the number of classes. The posterior is Laplace's Gaussian. The
-    parameters are those of `RVMRegressor`.
+    A score is b + sum of w_i k(x, x_i). Two classes have one score, the log odds of `classes_[1]`;
+    more classes have one each. So k below is 1 or the number of classes. The posterior is Laplace's
+    approximation.
+
+    Parameters
+    ----------
+    kernel : a kernel of `occamkit.kernels`, a function f(X, Y) that returns a matrix, or "rbf",
+        "linear", "poly", "sigmoid" or "precomputed". It need not be positive definite. Length
+        scales that you leave out are the columns' standard deviations times one factor, which the
+        evidence chooses.
+    gamma, degree, coef0 : the parameters of the named kernels, as in scikit-learn. With "rbf" and
+        no gamma, the width is chosen for you.
+    max_iter : the limit on the solver's rounds, each of which takes many steps.
+    tol : stop when no change of one precision raises the log evidence by this much.
+    augment : let the probabilities become less certain away from the data, for which the model
+        keeps every training row.
 
     Attributes
     ----------
@@ -45,10 +58,18 @@ class RVMClassifier(LogProbabilityClassifier, RelevanceMachine):
     dual_coef_, intercept_ : the mode of w (k, r) and of b (k,); 0 where pruned.
     weight_precisions_, intercept_precision_ : of the priors, in those shapes; infinite if pruned.
     log_evidence_ : Laplace's log p(y | X) at the fitted kernel and precisions.
-    variance_scale_ : the factor on the weights' variance in probabilities. It is below 1 as far as
-        leave-one-out prediction demands, which nearly separable classes need.
-    kernel_ : the Kernel in use. It takes raw inputs.
+    variance_scale_ : the factor on the weights' variance in probabilities. It is lowered from 1 if
+        leave-one-out prediction shows that variance to be too large, as with nearly separable
+        classes.
+    kernel_ : the kernel in use. It takes raw inputs.
     posterior_, augmentation_, n_iter_ : what predictions use, and the rounds taken.
+
+    Examples
+    --------
+    >>> from occamkit.rvm import RVMClassifier
+    >>> X, y = [[0.0], [1.0], [2.0], [6.0], [7.0], [8.0]], ["low"] * 3 + ["high"] * 3
+    >>> RVMClassifier(gamma=0.1).fit(X, y).predict([[1.5], [6.5]]).tolist()
+    ['low', 'high']
     """
 
     @threads_by_size

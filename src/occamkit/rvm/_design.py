@@ -37,8 +37,8 @@ def training_design(kernel: Kernel, X: Points) -> Array:
     sizes = np.maximum(largest, -smallest)
     if (size := sizes.max()) and not 1e-100 < size < 1e100:
         raise InputError(
-            f"The kernel's values reach {size:.3g}, whose square is out of range. "
-            "Standardise the inputs, or rescale the kernel."
+            f"The kernel's values reach {size:.3g}, whose square is outside the range of "
+            "double precision. Standardise the inputs, or rescale the kernel."
         )
     variation = largest - smallest
     if variation.any() and (variation <= _LEAST_VARIATION * sizes).all():

@@ -60,8 +60,8 @@ class RelevanceMachine(KernelParametersMixin, BaseEstimator):
         check_memory(
             n * doubles_per_row,
             f"{type(self).__name__} on {n:,} rows",
-            f"Use fewer rows, {alternative}, or occamkit.TableModel, which suits the model to "
-            "the size.",
+            f"Use fewer rows, or {alternative}, or occamkit.TableModel, which chooses models "
+            "that suit the size of the table.",
         )
 
     def _distinct(self, X: Points, y: NDArray[Any]) -> tuple[Kernel, Indices]:

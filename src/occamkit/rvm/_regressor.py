@@ -5,10 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import linalg
 
 from occamkit._caller import warn
 from occamkit._checks import check_choice, forget_fit
 from occamkit._estimator._fitting import threads_by_size
+from occamkit._estimator._kernel_blocks import spread_rows
 from occamkit._estimator._kernel_inputs import Points, check_new_points, check_regression_points
 from occamkit._estimator._outputs import SeveralOutputs, several_columns
 from occamkit._estimator._overflow import refuses_overflow
@@ -29,31 +31,33 @@ from occamkit.rvm._width import has_open_width
 _MEMORISED = 2.0
 # Below this share of the target's spread, the errors are those of interpolating noiseless data.
 _NEGLIGIBLE_ERROR = 0.03
-# Beyond this, the choice of kernels costs little, and a decomposition of them all much.
-_FEW_ROWS = 300
+# The model that judges the error has kernels on this many rows, or on this many for each vector.
+_JUDGING_ROWS, _ROWS_PER_VECTOR = 300, 4
 _LEAST_NOISE = 1e-8
 # Kernels can fit any rows, so an exact fit says less than it does of a line.
 _NOISINESS = 0.75
 
 
 class RVMRegressor(SeveralOutputs, TunedRegressor, Regressor, RelevanceMachine):
-    """Kernel regression in which the evidence prunes all but a few training rows.
+    """The relevance vector machine: kernel regression with error bars, which keeps few rows.
 
-    y = mean(y) + b + sum of w_i k(x, x_i) + noise. Each w_i, and b, has a normal prior with a
-    precision of its own. Every argument and attribute is in the units of the raw data.
+    y = mean(y) + b + sum of w_i k(x, x_i) + noise. Each weight has a normal prior with a precision
+    of its own, and maximising the evidence sets most weights to zero. Every argument and attribute
+    is in the units of the raw data.
 
     Parameters
     ----------
-    kernel : a Kernel, a function f(X, Y), or "rbf", "linear", "poly", "sigmoid" or "precomputed".
-        It need not be positive definite. Length scales that it leaves open are proportional to
-        the columns' spreads, with a factor set by the evidence.
-    gamma, degree, coef0 : scikit-learn's parameters of the named kernels. With "rbf", a gamma of
-        None leaves the length scales open.
-    augment : whether error bars grow away from the data, for which the model keeps every training
-        row. Without it they are the textbook's, which shrink there, whatever `plug_in` says.
-    max_iter : the cap on rounds, each of which takes many steps.
-    tol : stop when no change of one precision gains this many nats.
-    plug_in : treat what was tuned as known, as the textbook does. Predictive distributions are
+    kernel : a kernel of `occamkit.kernels`, a function f(X, Y) that returns a matrix, or "rbf",
+        "linear", "poly", "sigmoid" or "precomputed". It need not be positive definite. Length
+        scales that you leave out are the columns' standard deviations times one factor, which the
+        evidence chooses.
+    gamma, degree, coef0 : the parameters of the named kernels, as in scikit-learn. With "rbf" and
+        no gamma, the width is chosen for you.
+    max_iter : the limit on the solver's rounds, each of which takes many steps.
+    tol : stop when no change of one precision raises the log evidence by this much.
+    augment : let the error bars grow away from the data, for which the model keeps every training
+        row. If False they are the textbook's, which shrink there, whatever `plug_in` says.
+    plug_in : treat the tuned precisions and noise as known, as the textbook does. Predictions are
         then normal, and too narrow on few rows. By default they are Student's t.
 
     Attributes
@@ -61,14 +65,23 @@ class RVMRegressor(SeveralOutputs, TunedRegressor, Regressor, RelevanceMachine):
     relevance_, relevance_vectors_ : the sorted numbers (r,) of the rows kept, and those rows.
     dual_coef_, intercept_ : the posterior mean of w (r,), and of mean(y) + b.
     weight_precisions_, intercept_precision_ : of the priors; infinite if b was pruned.
-    noise_variance_ : at least 1e-8 of the target's variance.
+    noise_variance_ : the estimated variance of the noise; at least 1e-8 of the variance of y.
     log_evidence_ : log p(y | X) at the fitted kernel and precisions.
     target_mean_, target_scale_ : the standardisation of y, in which the solver works.
-    kernel_ : the Kernel in use. It takes raw inputs.
+    kernel_ : the kernel in use. It takes raw inputs.
     posterior_, augmentation_, points_, n_iter_ : what predictions use, and the rounds taken.
     uncertainty_ : what the intervals allow for the tuning; None if they are normal.
     estimators_ : for y (n, k), each output's own model, with its own relevance vectors.
         `intercept_` and `noise_variance_` are then (k,), and the evidence is a sum.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.rvm import RVMRegressor
+    >>> X = np.linspace(0, 6, 40)[:, None]
+    >>> model = RVMRegressor(gamma=0.5).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[1.5], [4.5]]).round(1).tolist()
+    [1.0, -1.0]
     """
 
     _stacked = ("intercept_", "noise_variance_")
@@ -126,19 +139,24 @@ class RVMRegressor(SeveralOutputs, TunedRegressor, Regressor, RelevanceMachine):
         return self
 
     def _uncertainty(self, X: Points, y: Array, n_tuned: int) -> TuningUncertainty:
-        """A few chosen kernels can fit the noise, so a model with all of them judges the error."""
+        """Chosen kernels can fit the noise, so a model with many unchosen ones judges the error."""
         n = len(y)
-        if not 1 < n <= _FEW_ROWS:
-            spare = n - 1 - len(self.relevance_)
-            return TuningUncertainty(spare, self.noise_variance_, n_tuned)
-        self.points_ = stored_points(self.kernel_, X, np.arange(n))
-        design = basis_values(self.kernel_, X, self.points_)[:, :-1]
-        center = design.mean(axis=0)
-        spectrum = Spectrum.from_root(design - center, y - self.target_mean_, n - 1)
+        if n == 1:
+            return TuningUncertainty(0, self.noise_variance_, n_tuned)
+        m = min(n, max(_JUDGING_ROWS, _ROWS_PER_VECTOR * len(self.relevance_)))
+        self._check_size(n, m + 8 * m * m / n, "SparseGPRegressor")
+        self.points_ = stored_points(self.kernel_, X, spread_rows(n, m))
+        table = basis_values(self.kernel_, X, self.points_)
+        center = table[:, :-1].mean(axis=0)
+        table[:, :-1] -= center
+        table[:, -1] = y - self.target_mean_
+        if n > m:
+            table = linalg.qr(table, overwrite_a=True, mode="raw", check_finite=False)[1]
+        spectrum = Spectrum.from_root(table[:, :-1], table[:, -1], n - 1)
         averaged = average_over_precisions(
             spectrum, _LEAST_NOISE * self.target_scale_**2, _NOISINESS
         )
-        return averaged.about(np.zeros(n), center, np.ones(n), 1 / n, n_tuned)
+        return averaged.about(np.zeros(m), center, np.ones(m), 1 / n, n_tuned)
 
     def _new_rows(self, X: Any) -> Points:
         return check_new_points(self, X)
@@ -169,7 +187,10 @@ def _standardize(y: Array) -> tuple[Array, float, float]:
     # A target without variation gives no scale, so its rounding error stands in.
     scale = spread or 1e-12 * (abs(center) or 1.0)
     if not 1e-100 < scale < 1e100:
-        raise InputError(f"y varies by {scale:.3g}, whose square is out of range. Rescale it.")
+        raise InputError(
+            f"The standard deviation of y is {scale:.3g}, whose square is outside the range of "
+            "double precision. Rescale y."
+        )
     return (y - center) / scale if spread else np.zeros(len(y)), float(center), float(scale)
 
 
@@ -177,7 +198,8 @@ def _warn_if_memorised(overfit_per_row: float, noise_precision: float) -> None:
     left_out_error = np.exp(overfit_per_row) / np.sqrt(noise_precision)
     if overfit_per_row > _MEMORISED and left_out_error > _NEGLIGIBLE_ERROR:
         warn(
-            "The model has memorised its rows, so noise_variance_ and the error bars are too "
-            "small. Use a wider kernel (a smaller gamma), more rows, or GPRegressor.",
+            "The model has memorised its training rows: it predicts a row that is left out "
+            "far worse than one that it has seen. So noise_variance_ and the error bars are "
+            "too small. Use a wider kernel (a smaller gamma), more rows, or GPRegressor.",
             DataWarning,
         )

@@ -212,7 +212,8 @@ def posterior_factor(curvature: Array, precision: Array) -> tuple[Array, float]:
     # A pivot that is all rounding error passes LAPACK's test, yet ruins every solve.
     if info or not (factor.diagonal() ** 2 > 1e-13 * hessian.diagonal()).all():
         raise NumericalError(
-            "The relevance vectors are collinear in double precision. Use a narrower kernel."
+            "The kernels of the relevance vectors are too similar to tell apart in double "
+            "precision. Use a narrower kernel (a larger gamma)."
         )
     return factor, float((2 * np.log(factor.diagonal()) - np.log(precision)).sum())
 

@@ -121,7 +121,8 @@ def _check_size(n: int, n_matrices: int) -> None:
     check_memory(
         n_matrices * n * n,
         f"A kernel matrix of {n:,} rows",
-        "Use gp.SparseGPRegressor or svm.SVC, which never hold one, or fewer rows.",
+        "Use fewer rows, or a model that never stores that matrix, such as "
+        "gp.SparseGPRegressor or svm.SVC.",
     )
 
 

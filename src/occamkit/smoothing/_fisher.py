@@ -31,25 +31,37 @@ _LOG_COLDEST, _LOG_HOTTEST = -20.0, 60.0
 class KernelFisher(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ProbabilityClassifier, KernelEstimator
 ):
-    """Projects onto the directions in feature space that best separate the classes.
+    """Fisher's discriminant with a kernel: a classifier, and a map that separates the classes.
 
-    Probabilities come from normal classes of equal variance in that projection. Training rows
-    look better separated there than new ones, so leave-one-out sets a temperature.
+    Probabilities assume that the classes are normal, with equal variance, in that map. Training
+    rows look better separated there than new ones, so the probabilities are softened by a
+    temperature that is chosen by leave-one-out.
 
     Parameters
     ----------
-    n_components : the width of `transform`; by default k - 1. Probabilities use all directions.
-    alpha : what is added to the diagonal of the within-class scatter; by default tuned.
-    kernel, gamma, degree, coef0, max_tuning_rows : as in `KernelRidge`, but a function takes
-        two arrays of points and returns their matrix.
+    n_components : the number of columns that `transform` returns; by default one less than the
+        number of classes, k. Probabilities always use all k - 1 directions.
+    alpha : the penalty added to the diagonal of the within-class scatter; by default tuned.
+    kernel : a kernel of `occamkit.kernels`, one of scikit-learn's names, "precomputed", or a
+        function f(X, Y) that returns a matrix. The default is `RBF()`, with a tuned width.
+    gamma, degree, coef0 : the parameters of the named kernels, as in scikit-learn.
+    max_tuning_rows : tuning uses at most this many rows, or all if None. The final fit uses all.
 
     Attributes
     ----------
-    classes_, class_prior_, alpha_, kernel_, temperature_
-    points_, dual_coef_, intercept_ : the projection is k(X, points_) @ dual_coef_ + intercept_.
-        It has mean 0, and a direction that separates nothing is all zeros.
-    means_ : (k, k - 1) the classes' means in the projection.
+    classes_, class_prior_ : the sorted labels, and their shares of the rows.
+    alpha_, kernel_, temperature_ : the values in use.
+    points_, dual_coef_, intercept_ : the map is k(X, points_) @ dual_coef_ + intercept_. It has
+        mean 0, and a direction that separates nothing is all zeros.
+    means_ : (k, k - 1) the classes' means in the map.
     eigenvalues_ : (k - 1,) Fisher's criterion along each direction, largest first.
+
+    Examples
+    --------
+    >>> from occamkit.smoothing import KernelFisher
+    >>> X, y = [[0.0], [1.0], [2.0], [6.0], [7.0], [8.0]], ["low"] * 3 + ["high"] * 3
+    >>> KernelFisher().fit(X, y).predict([[1.5], [6.5]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(

@@ -30,23 +30,34 @@ _GRID_SPACING = 0.1
 
 
 class NadarayaWatson(Regressor, WeightedAverage):
-    """Predicts the mean of the training targets, weighted by their nearness to the new row.
+    """Predicts a weighted mean of the training targets, in which nearer rows count for more.
 
     Parameters
     ----------
-    bandwidth : the Gaussian window's standard deviation in the units of X: one number, or one a
-        column. By default each column's minimises the leave-one-out squared error.
-    target_bandwidth : the same for y, which only `predict_dist` uses. By default it maximises
-        the leave-one-out log density.
-    kernel : a non-negative kernel to weight by, in place of `bandwidth`. It is not tuned.
-    max_iter : the cap on L-BFGS steps.
+    bandwidth : the standard deviation of the Gaussian window, in the units of X: one number, or one
+        for each column. By default each column's is chosen to minimise the leave-one-out squared
+        error.
+    target_bandwidth : the same for y, which only `predict_dist` uses. By default it maximises the
+        leave-one-out log density.
+    kernel : a kernel with no negative values, to weight the rows by in place of `bandwidth`. It is
+        not tuned.
+    max_iter : the limit on the steps of the search for the bandwidths.
     max_tuning_rows : the search scores at most this many rows, each against all the others.
 
     Attributes
     ----------
-    bandwidth_ : (d,), infinite for a constant column; None with a kernel.
-    target_bandwidth_, kernel_, n_iter_
+    bandwidth_ : (d,) the bandwidths in use; infinite for a constant column, and None with a kernel.
+    target_bandwidth_, kernel_, n_iter_ : the values in use, and the steps of the search.
     points_, targets_, weights_ : the distinct training rows, and the total weight of each.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.smoothing import NadarayaWatson
+    >>> X = np.linspace(0, 6, 40)[:, None]
+    >>> model = NadarayaWatson().fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[1.5], [4.5]]).round(1).tolist()
+    [1.0, -1.0]
     """
 
     def __init__(

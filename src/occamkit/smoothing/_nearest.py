@@ -109,8 +109,8 @@ class NeighborIndex:
             n_lost += int(np.sum(np.ptp(keys, axis=1) == 0))
         if n_lost and count < len(self.points):
             warn(
-                f"Under this kernel {n_lost} rows are equally far from every training point, so "
-                "their neighbours are arbitrary. Widen the kernel.",
+                f"Under this kernel, {n_lost} rows of X are equally far from every training row, "
+                "so their neighbours are arbitrary. Give the kernel a longer length scale.",
                 DataWarning,
             )
         return found

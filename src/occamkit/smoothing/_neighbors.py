@@ -28,22 +28,30 @@ _BLOCK_ROWS = 2048
 
 
 class NeighborsClassifier(ProbabilityClassifier, KernelEstimator):
-    """Gives each class its share of the nearest training rows.
+    """The k-nearest-neighbour classifier: a class's probability is its share of the neighbours.
 
     Parameters
     ----------
-    n_neighbors : by default the number, up to 127, with the best leave-one-out Brier score.
-    kernel : measure distance in this kernel's feature space, in place of the Euclidean one.
-    normalize : measure each column in its standard deviations. With a kernel, show `Linear` and
-        `Polynomial` standardised inputs.
-    prior_count : imaginary neighbours, divided among the classes, that keep probabilities off 0.
+    n_neighbors : how many neighbours vote. By default it is the number, up to 127, with the best
+        leave-one-out Brier score.
+    kernel : measure distance in this kernel's feature space, instead of the Euclidean distance.
+    normalize : divide each column by its standard deviation. With a kernel, this applies to
+        `Linear` and `Polynomial`.
+    prior_count : extra votes, divided equally among the classes, so that no probability is 0.
 
     Attributes
     ----------
-    classes_, n_neighbors_, kernel_
+    classes_, n_neighbors_, kernel_ : the sorted labels, and the values in use.
     index_ : the distinct training points.
     places_ : (n,) each training row's position in `index_`.
     counts_ : the number of rows of each class at each distinct point.
+
+    Examples
+    --------
+    >>> from occamkit.smoothing import NeighborsClassifier
+    >>> X, y = [[0.0], [1.0], [2.0], [6.0], [7.0], [8.0]], ["low"] * 3 + ["high"] * 3
+    >>> NeighborsClassifier(3).fit(X, y).predict([[1.5], [6.5]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(
@@ -143,19 +151,28 @@ def _best_n_neighbors(index: NeighborIndex, counts: Array, rows: Rows, prior_cou
 
 
 class NeighborsDensity(DensityMixin, BaseEstimator):
-    """p(x) = k / (n V), where V is the volume of the ball about x that reaches k training rows.
+    """The k-nearest-neighbour density estimate, for ranking rows by how unusual they are.
 
-    It adapts to the local density, but its integral is not 1: it diverges.
+    p(x) = k / (n V), where V is the volume of the ball about x that reaches k of the n training
+    rows. It adapts to the local density, but its integral is infinite rather than 1.
 
     Parameters
     ----------
     n_neighbors : k; by default the square root of the number of rows.
-    normalize : measure each column in its standard deviations. The density is in the units of X.
+    normalize : divide each column by its standard deviation to find the neighbours. The density is
+        still in the units of X.
 
     Attributes
     ----------
-    n_neighbors_
+    n_neighbors_ : the k in use.
     index_, counts_ : the distinct training points, and the number of rows at each.
+
+    Examples
+    --------
+    >>> from occamkit.smoothing import NeighborsDensity
+    >>> model = NeighborsDensity(2).fit([[0.0], [1.0], [2.0], [10.0]])
+    >>> model.score_samples([[0.5], [6.0]]).round(2).tolist()
+    [-0.69, -2.77]
     """
 
     def __init__(self, n_neighbors: int | None = None, *, normalize: bool = True) -> None:

@@ -24,19 +24,27 @@ from occamkit.smoothing._windows import GaussianWindows
 
 
 class ParzenDensity(DensityMixin, BaseEstimator):
-    """The mean of normal densities, one centred on each training row.
+    """A kernel density estimate: the mean of normal densities, one centred on each training row.
 
     Parameters
     ----------
-    bandwidth : their standard deviation in the units of X: one number, or one a column. By
-        default each column's maximises the leave-one-out likelihood.
-    max_iter, max_tuning_rows : as in `NadarayaWatson`.
+    bandwidth : the standard deviation of the Gaussian window, in the units of X: one number, or one
+        for each column. By default each column's is chosen to maximise the leave-one-out
+        likelihood.
+    max_iter : the limit on the steps of the search for the bandwidths.
+    max_tuning_rows : the search scores at most this many rows, each against all the others.
 
     Attributes
     ----------
-    bandwidth_ : (d,)
+    bandwidth_, n_iter_ : the bandwidths (d,) in use, and the steps of the search.
     points_, weights_ : the distinct training rows, and the total weight of each.
-    n_iter_
+
+    Examples
+    --------
+    >>> from occamkit.smoothing import ParzenDensity
+    >>> model = ParzenDensity(bandwidth=1.0).fit([[0.0], [1.0], [5.0]])
+    >>> model.score_samples([[0.5], [3.0]]).round(2).tolist()
+    [-1.45, -3.28]
     """
 
     def __init__(
@@ -93,20 +101,32 @@ def check_columns_vary(X: Array, remedy: str) -> None:
 
 
 class ParzenClassifier(ProbabilityClassifier, WeightedAverage):
-    """Bayes' rule on one Parzen density for each class, all with the same window.
+    """Classifies by Bayes' rule, with a kernel density estimate for each class.
 
-    A class's probability is its share of the weight that the training rows have at the new one.
+    A class's probability is its share of the training rows, when nearer rows count for more.
 
     Parameters
     ----------
-    bandwidth : as in `NadarayaWatson`. By default it minimises the leave-one-out log loss.
-    kernel, max_iter, max_tuning_rows : as in `NadarayaWatson`.
+    bandwidth : the standard deviation of the Gaussian window, in the units of X: one number, or one
+        for each column. By default each column's is chosen to minimise the leave-one-out log loss.
+    kernel : a kernel with no negative values, to weight the rows by in place of `bandwidth`. It is
+        not tuned.
+    max_iter : the limit on the steps of the search for the bandwidths.
+    max_tuning_rows : the search scores at most this many rows, each against all the others.
 
     Attributes
     ----------
-    classes_, bandwidth_, kernel_, n_iter_
-    points_, codes_, weights_ : the distinct training rows, their indices into `classes_`, and
-        the total weight of each.
+    classes_ : the sorted labels.
+    bandwidth_, kernel_, n_iter_ : the values in use, and the steps of the search.
+    points_, codes_, weights_ : the distinct training rows, their indices into `classes_`, and the
+        total weight of each.
+
+    Examples
+    --------
+    >>> from occamkit.smoothing import ParzenClassifier
+    >>> X, y = [[0.0], [1.0], [2.0], [6.0], [7.0], [8.0]], ["low"] * 3 + ["high"] * 3
+    >>> ParzenClassifier().fit(X, y).predict([[1.5], [6.5]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(

@@ -18,27 +18,37 @@ from occamkit.smoothing._rows import Rows
 
 
 class KernelRidge(MultiOutputMixin, Regressor, KernelEstimator):
-    """Least squares with a quadratic penalty, in a kernel's feature space.
+    """Ridge regression with a kernel: a smooth curve through the data, without error bars.
 
-    Given `alpha` and `kernel`, it is scikit-learn's estimator. What is left out is chosen by the
-    leave-one-out squared error, in closed form.
+    If you give both `alpha` and `kernel`, the result is that of scikit-learn's `KernelRidge`.
+    Whatever you leave out is chosen to minimise the leave-one-out squared error.
 
     Parameters
     ----------
-    alpha : the penalty: one number, or one for each column of y.
-    kernel : a Kernel, one of scikit-learn's names, "precomputed", or a function of two single
-        points. By default `RBF()`. Length scales left open follow the columns' spreads, times
-        one tuned factor.
-    gamma, degree, coef0 : for named kernels, as in scikit-learn.
-    kernel_params : keyword arguments for a function.
-    fit_intercept : add a constant with no penalty; by default unless `alpha` and `kernel` are
-        both given.
-    max_tuning_rows : tune on at most this many rows. The fit uses all.
+    alpha : the strength of the penalty: one number, or one for each column of y.
+    kernel : a kernel of `occamkit.kernels` or of `sklearn.gaussian_process.kernels`, one of
+        scikit-learn's names, "precomputed", or a function of two single points. The default is
+        occamkit's `RBF()`, whose length scales are the columns' standard deviations times one tuned
+        factor.
+    gamma, degree, coef0 : the parameters of the named kernels, as in scikit-learn.
+    kernel_params : further keyword arguments for a kernel that is a function.
+    fit_intercept : whether to add a constant that is not penalised. By default it is added, unless
+        `alpha` and `kernel` are both given.
+    max_tuning_rows : tuning uses at most this many rows, or all if None. The final fit uses all.
 
     Attributes
     ----------
-    alpha_, kernel_, intercept_
-    X_fit_, dual_coef_ : the training points, and their coefficients (n,) or (n, t).
+    alpha_, kernel_, intercept_ : the penalty, the kernel and the constant in use.
+    X_fit_, dual_coef_ : the training points, and their coefficients, in the shape of y.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.smoothing import KernelRidge
+    >>> X = np.linspace(0, 6, 40)[:, None]
+    >>> model = KernelRidge().fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[1.5], [4.5]]).round(1).tolist()
+    [1.0, -1.0]
     """
 
     def __init__(

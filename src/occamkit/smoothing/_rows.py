@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit._checks import check_sample_weight
+from occamkit._estimator._kernel_blocks import spread_rows
 from occamkit._estimator._kernel_inputs import Points, weighted_mean_and_spread
 from occamkit._estimator._repeats import COPIED_SHARE, comparable_rows, has_measurements
 from occamkit._types import Array, Indices
@@ -61,9 +62,7 @@ class Rows:
 
     def sample(self, size: int | None) -> Indices:
         """Return at most `size` rows, spread through their sorted order."""
-        # Multiples of the golden ratio spread evenly, yet never fall into step with a grid.
-        phases = np.arange(len(self)) * ((5**0.5 - 1) / 2) % 1
-        return np.sort(phases.argsort()[:size])
+        return spread_rows(len(self), size)
 
     def subset(self, size: int | None) -> Self:
         kept = self.sample(size)

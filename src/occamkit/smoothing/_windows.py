@@ -104,15 +104,16 @@ def shares(
     for block, values in kernel_blocks(kernel, X, points):
         if values.min() < 0:
             raise InputError(
-                f"{kernel!r} has negative values, which cannot weight an average. "
-                "Use a kernel such as RBF, or Exp of this one."
+                f"{kernel!r} has negative values, which cannot be the weights of an average. Use a "
+                "kernel that is never negative, such as RBF() or Exp(kernel)."
             )
         values = values * weights
         totals = values.sum(axis=1, keepdims=True)
         if totals.min() < np.finfo(float).tiny:
             raise NumericalError(
-                f"The kernel is 0 between row {block.start + totals.argmin()} and every training "
-                "point. Widen it, or use bandwidth in its place, which works at any distance."
+                f"The kernel is 0 between row {block.start + totals.argmin()} of X and every "
+                "training row, so there is nothing to average. Give the kernel a longer length "
+                "scale, or use bandwidth instead of kernel, which works at any distance."
             )
         yield block, values / totals
 

@@ -127,8 +127,8 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine, ABC):
         _checks.check_choice("break_ties", self.break_ties, (True, False))
         if shape == "ovo" and self.multiclass not in PAIRWISE:
             raise InputError(
-                f"multiclass={self.multiclass!r} has no machine for each pair of classes. "
-                "Use decision_function_shape='ovr'."
+                "decision_function_shape='ovo' asks for a score for each pair of classes, which "
+                f"multiclass={self.multiclass!r} does not fit. Use decision_function_shape='ovr'."
             )
 
     def _check_feasible(self, totals: Array, factors: Array, code: Array | None) -> None:

@@ -12,55 +12,54 @@ from occamkit.svm._training import TrainingRows
 
 
 class SVC(SupportVectorClassifier):
-    """The soft-margin support vector classifier.
+    """The support vector classifier, which separates classes by the widest margin.
+
+    It takes the arguments of scikit-learn's `SVC`, and neither scales the inputs nor tunes itself.
 
     Parameters
     ----------
-    C : float
-        The price of a unit of margin violation. `inf` gives the hard margin.
-    kernel : str, Kernel or function
-        "rbf", "linear", "poly", "sigmoid" or "precomputed"; any `occamkit.kernels.Kernel`; or a
-        function of two sets of points that returns their matrix.
-    degree, gamma, coef0
-        For the named kernels, as in scikit-learn. "scale" is 1 / (d var(X)), and "auto" 1 / d.
-    shrinking : bool
-        Has no effect: the working set leaves settled rows aside in any case.
-    probability : bool
-        Calibrate on five folds, for `predict_proba` and `predict_dist`. `predict` is unaffected.
-    tol : float
-        The largest violation of the KKT conditions that may remain.
-    cache_size : float
-        Megabytes for kernel values.
-    class_weight : dict or "balanced", optional
-        Multiplies the weight of each class's rows.
-    verbose : bool
-        Print a line for each machine.
-    max_iter : int
-        The cap on each machine's SMO steps. -1 is 500 a row, and at least three million.
-    decision_function_shape : "ovr" or "ovo"
-        A score for each class, or a margin for each pair.
-    break_ties : bool
-        Settle a tied vote by the margins, instead of taking the first class.
-    multiclass : "ovo", "dag", "ovr", "ovr_shifted", "ecoc" or "joint"
-        How more than two classes are handled: pairs that vote, pairs that eliminate, each class
-        against the rest (with the rest's target at -1, or at -1 / (n_classes - 1)), an
-        error-correcting code, or Crammer and Singer's single machine.
-    random_state : int or numpy generator, optional
-        Draws the calibration folds and the code.
+    C : the penalty for each unit by which a row violates the margin. A larger C follows the
+        training rows more closely, and `inf` allows no violation.
+    kernel : "rbf", "linear", "poly", "sigmoid" or "precomputed"; any kernel of `occamkit.kernels`;
+        or a function f(X, Y) that returns the matrix of kernel values.
+    degree, gamma, coef0 : the parameters of the named kernels, as in scikit-learn. For d columns,
+        gamma="scale" means 1 / (d var(X)), and "auto" means 1 / d.
+    cache_size : the megabytes of memory for storing kernel values.
+    shrinking : accepted as in scikit-learn, but has no effect.
+    verbose : print one line about each problem that is solved.
+    probability : calibrate probabilities by 5-fold cross-validation, which enables `predict_proba`
+        and `predict_dist`. It does not change `predict`.
+    tol : the largest violation of the optimality (KKT) conditions that may remain.
+    max_iter : the limit on the solver's steps for each two-class problem. The default, -1, allows
+        500 steps a row, and at least three million.
+    class_weight : a factor on the weight of each class's rows, as a dict by label. "balanced" gives
+        all classes the same total weight.
+    decision_function_shape : "ovr" for one score for each class, or "ovo" for one for each pair.
+    break_ties : settle a tied vote by the decision values, instead of taking the first class.
+    random_state : the seed for the cross-validation folds and the error-correcting code.
+    multiclass : how to handle more than two classes. "ovo" lets all pairs of classes vote, and
+        "dag" lets them eliminate each other. "ovr" fits each class against the rest, as does
+        "ovr_shifted", with the rest's target at -1 / (n_classes - 1). "ecoc" uses an
+        error-correcting code, and "joint" solves Crammer and Singer's single problem.
 
     Attributes
     ----------
-    classes_, class_weight_, support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
-    n_iter_, fit_status_, shape_fit_, probA_, probB_
-        As in scikit-learn. Unless the machines are pairwise, `dual_coef_` has a row for each.
-    kernel_ : Kernel
-    dual_objective_ : (n_machines,) array
-        The maximum of each dual problem.
-    multiclass_ : str
-        `multiclass`, or "binary" for two classes.
-    code_book_ : (n_classes, n_machines) array or None
-        Each class's side, 1 or -1, in each machine; None for pairwise and joint machines.
-    calibration_, pair_calibration_ : TemperatureScaling or None
+    classes_, class_weight_, n_iter_, fit_status_, shape_fit_, probA_, probB_ : as in scikit-learn.
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_ : as in scikit-learn.
+        Unless `multiclass` works on pairs, `dual_coef_` has a row for each decision function.
+    kernel_ : the kernel in use.
+    dual_objective_ : the maximum of each dual problem.
+    multiclass_ : `multiclass`, or "binary" for two classes.
+    code_book_ : (n_classes, n_problems) each class's side, 1 or -1, in each two-class problem; None
+        for "ovo", "dag" and "joint".
+    calibration_, pair_calibration_ : the fitted `TemperatureScaling`s, or None.
+
+    Examples
+    --------
+    >>> from occamkit.svm import SVC
+    >>> X, y = [[0.0], [1.0], [2.0], [6.0], [7.0], [8.0]], ["low"] * 3 + ["high"] * 3
+    >>> SVC(C=10).fit(X, y).predict([[1.5], [6.5]]).tolist()
+    ['low', 'high']
     """
 
     _strategies = ("ovo", "dag", "ovr", "ovr_shifted", "ecoc", "joint")
@@ -121,17 +120,42 @@ class SVC(SupportVectorClassifier):
 
 
 class NuSVC(SupportVectorClassifier):
-    """The support vector classifier whose `nu` takes the place of C.
+    """The support vector classifier in which `nu`, a fraction of the rows, takes the place of C.
+
+    Its attributes are those of `SVC`. `dual_coef_` is scaled so that the margin is at 1, whereas
+    `dual_objective_` is for coefficients between 0 and 1 / n.
 
     Parameters
     ----------
-    nu : float in (0, 1]
-        In each machine, at most this fraction of the rows violate the margin, and at least this
-        fraction are support vectors. It cannot exceed twice the smaller side's share.
-    multiclass : "ovo", "dag", "ovr" or "ecoc"
+    nu : in each two-class problem, at most this fraction of the rows violate the margin, and at
+        least this fraction are support vectors. It must be above 0, and at most twice the smaller
+        class's share of the rows.
+    kernel : "rbf", "linear", "poly", "sigmoid" or "precomputed"; any kernel of `occamkit.kernels`;
+        or a function f(X, Y) that returns the matrix of kernel values.
+    degree, gamma, coef0 : the parameters of the named kernels, as in scikit-learn. For d columns,
+        gamma="scale" means 1 / (d var(X)), and "auto" means 1 / d.
+    cache_size : the megabytes of memory for storing kernel values.
+    shrinking : accepted as in scikit-learn, but has no effect.
+    verbose : print one line about each problem that is solved.
+    probability : calibrate probabilities by 5-fold cross-validation, which enables `predict_proba`
+        and `predict_dist`. It does not change `predict`.
+    tol : the largest violation of the optimality (KKT) conditions that may remain.
+    max_iter : the limit on the solver's steps for each two-class problem. The default, -1, allows
+        500 steps a row, and at least three million.
+    class_weight : a factor on the weight of each class's rows, as a dict by label. "balanced" gives
+        all classes the same total weight.
+    decision_function_shape : "ovr" for one score for each class, or "ovo" for one for each pair.
+    break_ties : settle a tied vote by the decision values, instead of taking the first class.
+    random_state : the seed for the cross-validation folds and the error-correcting code.
+    multiclass : how to handle more than two classes: "ovo" (pairs vote), "dag" (pairs eliminate
+        each other), "ovr" (each class against the rest) or "ecoc" (an error-correcting code).
 
-    The other arguments, and the attributes, are those of `SVC`. `dual_coef_` is scaled so that
-    the margin is at 1; `dual_objective_` is for coefficients between 0 and 1 / n.
+    Examples
+    --------
+    >>> from occamkit.svm import NuSVC
+    >>> X, y = [[0.0], [1.0], [2.0], [6.0], [7.0], [8.0]], ["low"] * 3 + ["high"] * 3
+    >>> NuSVC(nu=0.4).fit(X, y).predict([[1.5], [6.5]]).tolist()
+    ['low', 'high']
     """
 
     _strategies = ("ovo", "dag", "ovr", "ecoc")
@@ -188,8 +212,9 @@ class NuSVC(SupportVectorClassifier):
             )
         # libsvm ignores class_weight here, so code written for it expects no error.
         message = (
-            f"class_weight leaves no room for nu={self.nu:g}, so the heavier classes win nearly "
-            f"everywhere. Lower nu below {limit:.4g}, or use SVC."
+            f"class_weight leaves no room for nu={self.nu:g}: with these weights, nu can be at "
+            f"most {limit:.4g}. The classes of larger weight will be predicted nearly "
+            "everywhere. Lower nu, or use SVC."
         )
         warn(message, DataWarning)
 

@@ -20,8 +20,9 @@ def fit_temperature(scores: Array, labels: Indices, weights: Array) -> Temperatu
     spread = np.ptp(scores, axis=1).max()
     if spread and weights @ (target - scores.mean(axis=1)) <= 1e-9 * spread * weights.sum():
         warn(
-            "On held-out rows the machine is no better than chance, so its probabilities are "
-            "nearly uniform. Add rows, standardise the inputs, or tune the kernel.",
+            "In cross-validation the classifier is no better than chance, so it gives all "
+            "classes nearly the same probability. Add rows, standardise the inputs, or tune "
+            "the kernel.",
             DataWarning,
         )
         return TemperatureScaling(float(1e6 * spread))

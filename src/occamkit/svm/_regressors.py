@@ -103,32 +103,47 @@ class SupportVectorRegressor(Regressor, SupportVectorMachine, ABC):
 
 
 class SVR(SupportVectorRegressor):
-    """Support vector regression: errors within `epsilon` are free, and beyond it cost C a unit.
+    """Support vector regression, which ignores errors up to `epsilon` and penalises larger ones.
+
+    It takes the arguments of scikit-learn's `SVR`, and neither scales the data nor tunes itself.
 
     Parameters
     ----------
-    C : float
-    epsilon : float
-        The tube's half-width, in the target's units.
-    probability : bool
-        Measure the errors on five folds, for `predict_dist`. `predict` is unaffected.
-    tol : float
-        In the target's units; in its standard deviations, if those are smaller.
-    max_iter : int
-        The cap on SMO steps. -1 is 1,000 a row, and at least three million.
-
-    The other arguments are those of `SVC`.
+    C : the penalty for each unit of error beyond `epsilon`. A larger C follows the training rows
+        more closely.
+    epsilon : the largest error that costs nothing, in the units of y.
+    kernel : "rbf", "linear", "poly", "sigmoid" or "precomputed"; any kernel of `occamkit.kernels`;
+        or a function f(X, Y) that returns the matrix of kernel values.
+    degree, gamma, coef0 : the parameters of the named kernels, as in scikit-learn. For d columns,
+        gamma="scale" means 1 / (d var(X)), and "auto" means 1 / d.
+    cache_size : the megabytes of memory for storing kernel values.
+    shrinking : accepted as in scikit-learn, but has no effect.
+    verbose : print one line about each problem that is solved.
+    probability : measure the errors by 5-fold cross-validation, which enables `predict_dist`. It
+        does not change `predict`.
+    tol : the accuracy of the solution, in the units of y, or in its standard deviations if those
+        are smaller.
+    max_iter : the limit on the solver's steps. The default, -1, allows 1,000 steps a row, and at
+        least three million.
+    random_state : the seed for the cross-validation folds.
 
     Attributes
     ----------
-    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_, fit_status_
-    shape_fit_
-        As in scikit-learn.
-    kernel_ : Kernel
-    dual_objective_ : float
-    epsilon_ : float
-    noise_scale_, noise_df_ : float or None
-        The Student-t of `predict_dist`.
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_ : as in scikit-learn.
+    n_iter_, fit_status_, shape_fit_ : as in scikit-learn.
+    kernel_, epsilon_ : the kernel and the epsilon in use.
+    dual_objective_ : the maximum of the dual problem.
+    noise_scale_, noise_df_ : the scale and degrees of freedom of the Student-t distribution of
+        `predict_dist`; None unless `probability=True`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.svm import SVR
+    >>> X = np.linspace(0, 6, 40)[:, None]
+    >>> model = SVR(C=10, epsilon=0.01).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[1.5], [4.5]]).round(1).tolist()
+    [1.0, -1.0]
     """
 
     def __init__(
@@ -168,16 +183,39 @@ class SVR(SupportVectorRegressor):
 
 
 class NuSVR(SupportVectorRegressor):
-    """Support vector regression that finds its own tube, `epsilon_`.
+    """Support vector regression that chooses its own epsilon, and reports it as `epsilon_`.
+
+    Its attributes are those of `SVR`.
 
     Parameters
     ----------
-    nu : float in (0, 1]
-        At most this fraction of the rows lie outside the tube, and at least this fraction are
-        support vectors.
+    nu : at most this fraction of the rows have an error above `epsilon_`, and at least this
+        fraction are support vectors. It must be above 0 and at most 1.
+    C : the penalty for each unit of error beyond `epsilon_`. As in scikit-learn, it is not divided
+        by the number of rows.
+    kernel : "rbf", "linear", "poly", "sigmoid" or "precomputed"; any kernel of `occamkit.kernels`;
+        or a function f(X, Y) that returns the matrix of kernel values.
+    degree, gamma, coef0 : the parameters of the named kernels, as in scikit-learn. For d columns,
+        gamma="scale" means 1 / (d var(X)), and "auto" means 1 / d.
+    cache_size : the megabytes of memory for storing kernel values.
+    shrinking : accepted as in scikit-learn, but has no effect.
+    verbose : print one line about each problem that is solved.
+    probability : measure the errors by 5-fold cross-validation, which enables `predict_dist`. It
+        does not change `predict`.
+    tol : the accuracy of the solution, in the units of y, or in its standard deviations if those
+        are smaller.
+    max_iter : the limit on the solver's steps. The default, -1, allows 1,000 steps a row, and at
+        least three million.
+    random_state : the seed for the cross-validation folds.
 
-    The other arguments, and the attributes, are those of `SVR`. C bounds each coefficient, as in
-    scikit-learn; it is not divided by the number of rows.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from occamkit.svm import NuSVR
+    >>> X = np.linspace(0, 6, 40)[:, None]
+    >>> model = NuSVR(C=10).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[1.5], [4.5]]).round(1).tolist()
+    [1.0, -1.0]
     """
 
     def __init__(

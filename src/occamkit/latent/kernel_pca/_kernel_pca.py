@@ -30,22 +30,36 @@ _SOLVERS = ("auto", "dense", "arpack", "randomized")
 
 
 class KernelPCA(KernelParametersMixin, Projection):
-    """PCA of a kernel's features, with scikit-learn's arguments.
+    """Principal component analysis with a kernel, which finds curved directions of variation.
 
-    n_components : how many to keep; None keeps all that have variance.
-    kernel : a Kernel; one of scikit-learn's names, with `gamma`, `degree` and `coef0`; or a
-        function of two single points, with `kernel_params`. Length scales left open get one
-        common value from the data.
-    n_landmarks : approximate the kernel through this many random rows (Nystrom), in time linear
-        in the number of rows. None is exact.
-    fit_inverse_transform : learn `inverse_transform` as a kernel ridge regression with penalty
-        `alpha`. Without it, `inverse_transform` searches for the nearest pre-image.
-    eigen_solver : "dense", or a Lanczos iteration ("arpack", "randomized") run to `tol` within
-        `max_iter` restarts. "auto" chooses.
-    random_state : chooses the landmarks. None is the same as 0.
-    iterated_power, copy_X, n_jobs : have no effect.
+    It takes the arguments of scikit-learn's `KernelPCA`. The scores of x are (k(x, `X_fit_`) -
+    `kernel_means_`) @ `axis_coef_`.
 
-    The scores of x are (k(x, `X_fit_`) - `kernel_means_`) `axis_coef_`.
+    Parameters
+    ----------
+    n_components : how many components to keep. None keeps all that have any variance.
+    kernel : a kernel of `occamkit.kernels` or of `sklearn.gaussian_process.kernels`, one of
+        scikit-learn's names, "precomputed", or a function of two single points. If an occamkit
+        kernel has no length scale, all columns get the same one, from the data.
+    gamma, degree, coef0 : the parameters of the named kernels, as in scikit-learn.
+    kernel_params : further keyword arguments for a kernel that is a function.
+    n_landmarks : approximate the kernel through this many random rows (Nystrom's method), so that
+        time grows only in proportion to the rows. None gives the exact result.
+    fit_inverse_transform, alpha : learn `inverse_transform` by kernel ridge regression, with the
+        penalty `alpha`. Otherwise it searches for the input whose features are nearest.
+    eigen_solver : "dense", or Lanczos iteration ("arpack" or "randomized"). "auto" chooses by size.
+    tol, max_iter : the accuracy of the Lanczos iteration (0 is full precision), and its limit on
+        restarts.
+    remove_zero_eig : drop components without variance, even if `n_components` asks for them.
+    random_state : the seed that chooses the landmarks. None is the same as 0.
+    iterated_power, copy_X, n_jobs : accepted as in scikit-learn, but have no effect.
+
+    Examples
+    --------
+    >>> from occamkit.latent import KernelPCA
+    >>> X = [[0.0], [0.1], [5.0], [5.1]]
+    >>> KernelPCA(1, kernel="rbf").fit_transform(X).round(2).ravel().tolist()
+    [0.71, 0.71, -0.71, -0.71]
     """
 
     def __init__(
@@ -196,7 +210,9 @@ class KernelPCA(KernelParametersMixin, Projection):
         try:
             self.dual_coef_ = linalg.solve(gram, X, assume_a="sym", overwrite_a=True)
         except linalg.LinAlgError as error:
-            raise NumericalError("The inverse transform is singular. Raise alpha.") from error
+            raise NumericalError(
+                "The regression that learns inverse_transform is singular. Raise alpha."
+            ) from error
         self.X_transformed_fit_, self.inverse_kernel_ = scores, kernel
 
 
@@ -210,6 +226,7 @@ def _dense(X: Any) -> Points:
 def _require_columns(kernel: Kernel, X: Points) -> None:
     if not inputs.has_columns(kernel, X):
         raise InputError(
-            "Pre-images are rows of numbers, so strings, sets and a precomputed kernel have none. "
-            "Fit to the rows themselves."
+            "Pre-images, which inverse_transform returns, are rows of numbers, so a model "
+            "fitted to strings, sets or a precomputed kernel has none. Fit to rows of "
+            "numbers."
         )

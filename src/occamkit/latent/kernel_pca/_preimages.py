@@ -41,8 +41,9 @@ def nearest_preimages(
         unfinished += n_moving
     if unfinished:
         warn(
-            f"{unfinished} of {len(scores)} pre-images were still moving after {_MAX_STEPS} steps. "
-            "Standardise X, or fit with fit_inverse_transform=True.",
+            f"inverse_transform did not converge: {unfinished} of {len(scores)} rows were "
+            f"still moving after {_MAX_STEPS} steps. Standardise X, or fit with "
+            "fit_inverse_transform=True.",
             errors.ConvergenceWarning,
         )
     return np.vstack(found)
