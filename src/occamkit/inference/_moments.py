@@ -73,11 +73,10 @@ class Moments:
                 root = _compact(root, d)
             else:
                 rows = _ShiftedRows(X, outputs, sample_weight, block_size)
-                root = _root_by_cholesky(rows) if rows.squarable else None
-                if root is None:
-                    root = _root_by_qr(rows)
+                full = _root_by_cholesky(rows) if rows.squarable else None
+                full = _root_by_qr(rows) if full is None else full
                 # Eliminating the leading column of ones is what centres the others.
-                shift, step, root = rows.shift, root[0, 1:] / root[0, 0], root[1:, 1:].copy()
+                shift, step, root = rows.shift, full[0, 1:] / full[0, 0], full[1:, 1:].copy()
         if not (np.isfinite(step).all() and np.isfinite(root).all()):
             check_finite(X, "X")
             check_finite(outputs, "y")

@@ -61,6 +61,8 @@ class LMSRegressor(Regressor, BaseEstimator):
     array([2.])
     """
 
+    running_: tuple[Array, ...] | None
+
     def __init__(
         self,
         learning_rate: float | None = None,

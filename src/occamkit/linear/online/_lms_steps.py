@@ -38,7 +38,16 @@ def _add_row(x: Array, y: float, seen: int, mean: Array, spread: Array, bias: bo
         spread[j] = np.hypot(kept * spread[j], gain * gap)
 
 
-@compiled(fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc"})
+def _dot(a: Array, b: Array) -> float:
+    # In a loop that also wrote to memory, the order of the sum would depend on the addresses.
+    total = 0.0
+    for j in range(len(a)):
+        total += a[j] * b[j]
+    return total
+
+
+@compiled()
 def standardized_steps(
     X: Array,
     y: Array,
@@ -65,11 +74,9 @@ def standardized_steps(
             stale = False
             for j in range(d):
                 factors[j] = 1 / spread[j] if spread[j] > _ROUNDING * abs(mean[j]) else 0.0
-        error, length = y[i] - mean[d], 0.0
         for j in range(d):
             z[j] = (X[i, j] - mean[j]) * factors[j]
-            error -= weights[j] * z[j]
-            length += z[j] ** 2
+        error, length = y[i] - mean[d] - _dot(weights, z), _dot(z, z)
         # A step of 1 / length would fit this row exactly, so no larger one is ever taken.
         step = 1 / max(length, (d + 1) * np.sqrt(1 + seen / (_DECAY_ROWS * d)))
         share = (_AVERAGE_POWER + 1) / (seen + _AVERAGE_POWER)

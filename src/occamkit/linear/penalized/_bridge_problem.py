@@ -105,8 +105,10 @@ class BridgeProblem:
 
         On very few rows, a later point of the path wins if an F test finds it better.
         """
-        log_alphas, points, best, lowest = self.default_log_alphas(), [], 0, np.inf
-        n_columns, is_short = np.count_nonzero(self.coef_unit), n_rows <= _FEW_ROWS * (1 + 1e-9)
+        log_alphas, best, lowest = self.default_log_alphas(), 0, np.inf
+        points: list[_Point] = []
+        n_columns = int(np.count_nonzero(self.coef_unit))
+        is_short = n_rows <= _FEW_ROWS * (1 + 1e-9)
         for log_alpha, (weights, n_iter) in zip(log_alphas, self._follow(log_alphas), strict=True):
             effective = self.solver.effective_parameters(weights, self._penalties(log_alpha))
             # The noise variance is a parameter too.
