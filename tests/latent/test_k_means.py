@@ -60,3 +60,13 @@ def test_a_small_cluster_in_a_long_table_is_found():
     for seed in range(5):
         model = KMeans(3, standardize=False, random_state=seed).fit(rows)
         assert adjusted_rand_score(model.labels_, labels) == 1
+
+
+@pytest.mark.parametrize(("n", "d"), [(20, 50), (600, 3)])
+def test_the_order_of_rows_does_not_matter_and_a_weight_is_copies(n, d):
+    rng = np.random.default_rng(0)
+    points, counts = rng.normal(size=(n, d)), rng.integers(3, size=n)
+    weighted = KMeans(3, random_state=0).fit(points, sample_weight=counts)
+    copied = KMeans(3, random_state=0).fit(rng.permutation(points.repeat(counts, axis=0)))
+    assert_allclose(weighted.cluster_centers_, copied.cluster_centers_)
+    assert weighted.inertia_ == pytest.approx(copied.inertia_)

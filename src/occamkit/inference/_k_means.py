@@ -13,7 +13,7 @@ from scipy.linalg import blas, lapack
 from occamkit._linalg import matmul
 from occamkit._types import Array, Indices
 
-_BLOCK_DOUBLES = 2**17
+_BLOCK_DOUBLES = 2**15
 # Any step of under twice the way to the means lowers the inertia. Long ones need fewer iterations,
 # and pass over shallow minima.
 _STRIDE = 1.8
@@ -35,7 +35,7 @@ class Clustering(NamedTuple):
 def inertia(points: Array, centers: Array, labels: Indices, weights: Array | None = None) -> float:
     """Return the weighted sum of squared distances from the points to their centres."""
     squares = np.empty(len(points))
-    for rows in _blocks(*points.shape):
+    for rows in _blocks(*points.shape, least=1):
         offsets = centers.take(labels[rows], axis=0)
         offsets -= points[rows]
         squares[rows] = np.einsum("ij,ij->i", offsets, offsets)
@@ -71,16 +71,21 @@ def k_means(
     max_iter: int,
     rng: np.random.Generator,
     weights: Array | None = None,
+    rows: Indices | None = None,
 ) -> Clustering:
     """Return the tightest clustering from k-means++ starts.
 
     n_starts : how many run to the end. None races several on a sample, and finishes the leader.
+    rows : the points to cluster, if not all. The weights and the labels belong to these.
     """
     weights = np.ones(len(points)) if weights is None else weights / weights.max()
     if len(points) < min(points.shape[1], 2 * _LEAST_SAMPLE):
-        short = _in_fewest_columns(points)
-        found = k_means(short, k, n_starts, max_iter, rng, weights)
-        return found._replace(centers=_means(points, weights, found.labels, points[0], k))
+        found = k_means(_in_fewest_columns(points), k, n_starts, max_iter, rng, weights, rows)
+        all_weights, labels = np.zeros(len(points)), np.zeros(len(points), np.intp)
+        places = slice(None) if rows is None else rows
+        all_weights[places], labels[places] = weights, found.labels
+        return found._replace(centers=_means(points, all_weights, labels, points[0], k))
+    points = points if rows is None else points.take(rows, axis=0)
     norms = np.einsum("ij,ij->i", points, points)
     tol = _TOLERANCE * np.sum(weights * norms) / weights.sum() / points.shape[1]
 
@@ -213,7 +218,7 @@ def _nearest(points: Array, centers: Array, tie: float = 0.0) -> tuple[Indices, 
     doubled, norms = -2 * centers.reshape(s * k, d).T, np.vecdot(centers, centers)[..., None]
     countdown = np.arange(k, 0, -1, dtype=np.min_scalar_type(k))[:, None]
     labels, least = np.empty((s, len(points)), countdown.dtype), np.empty((s, len(points)))
-    for rows in _blocks(len(points), s * k):
+    for rows in _blocks(len(points), s * k, least=256):
         excess = matmul(points[rows], doubled).T.reshape(s, k, -1)
         excess += norms
         least[:, rows] = lowest = excess.min(axis=1)
@@ -230,6 +235,6 @@ def _means(points: Array, weights: Array, labels: Indices, if_empty: Array, k: i
     return np.where(totals > 0, matmul(points.T, members.T).T, if_empty)
 
 
-def _blocks(n: int, width: int) -> list[slice]:
-    size = max(_BLOCK_DOUBLES // width, 256)
+def _blocks(n: int, width: int, least: int) -> list[slice]:
+    size = max(_BLOCK_DOUBLES // width, least)
     return [slice(start, start + size) for start in range(0, n, size)]

@@ -100,7 +100,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         points, mean, scale = _standardized(rows, weights / weights.sum(), each=self.standardize)
         distinct, weights = _distinct_rows(points, weights)
         k = min(self.n_clusters, len(distinct))
-        found = k_means(distinct, k, n_starts, self.max_iter, rng, weights)
+        found = k_means(points, k, n_starts, self.max_iter, rng, weights, distinct)
         if not found.converged:
             warn_iteration_cap("k-means", self.max_iter)
         order = np.argsort(-np.bincount(found.labels, weights, k), kind="stable")
@@ -173,10 +173,10 @@ def _standardized(X: Array, shares: Array, *, each: bool) -> tuple[Array, Array,
     return points, X[0] + shift, scale if each else np.ones(len(scale))
 
 
-def _distinct_rows(points: Array, weights: Array) -> tuple[Array, Array]:
+def _distinct_rows(points: Array, weights: Array) -> tuple[Indices, Array]:
     """Sort the rows and merge copies, so that neither their order nor copies sway the starts."""
     # One number tells rows apart, and sorts far faster than they do. BLAS could round copies apart.
     keys = np.einsum("ij,j->i", points, np.sin(np.arange(1.0, points.shape[1] + 1)))
     order = keys.argsort()
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-np.inf))
-    return points.take(order[firsts], axis=0), np.add.reduceat(weights[order], firsts)
+    return order[firsts], np.add.reduceat(weights[order], firsts)

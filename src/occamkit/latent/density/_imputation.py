@@ -6,7 +6,7 @@ predicts and redraws the fold's missing values. So no row confirms its own imput
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +64,7 @@ class _Problem:
     queries : the rows of Z that lack a wanted value, and then each round's rows with hidden cells.
     source, turn : the row of Z behind each query, and its round; -1 for every round.
     hidden, truth : which cells of the queries are hidden, and their values.
-    tables, filled : each round's table, and that with its latest imputation draws.
+    tables, filled : each round's table, and that with the best model's imputation draws.
     """
 
     def __init__(self, Z: Array, wanted: Mask, rng: np.random.Generator) -> None:
@@ -83,11 +83,8 @@ class _Problem:
         self.n_sweeps = math.ceil(
             np.clip(3 / least_known, _LEAST_SWEEPS, _MOST_SWEEPS) / len(masks)
         )
-
-    @cached_property
-    def filled(self) -> list[Array]:
-        blur = np.full(self.Z.shape[1], _BLUR)
-        return [first_draws(table, blur, self.rng) for table in self.tables]
+        blur, self._least_error = np.full(Z.shape[1], _BLUR), math.inf
+        self.filled = np.array([first_draws(table, blur, rng) for table in self.tables])
 
     def errors(self, means: Array) -> Array:
         return means[self.hidden] - self.truth
@@ -112,9 +109,10 @@ class _Problem:
     def predict(self, name: str, fit: Fit) -> _Predictions:
         """Average the predictions of many fits, each of which redraws some missing values."""
         (first, second), counts = np.zeros((2, *self.queries.shape)), np.zeros((len(self.turn), 1))
-        mixtures = []
-        for turn, (table, filled) in enumerate(zip(self.tables, self.filled, strict=True)):
-            # The first sweeps only let the draws of the model before this one fade.
+        mixtures: list[Mixture] = []
+        all_filled = self.filled.copy()
+        for turn, (table, filled) in enumerate(zip(self.tables, all_filled, strict=True)):
+            # The first sweeps only let the draws of an earlier model fade.
             for sweep in range(-self.n_sweeps // 2, self.n_sweeps):
                 for out in deal_folds(self.Z, self.originals, self.rng):
                     mixture = fit(filled[~out])
@@ -126,7 +124,11 @@ class _Problem:
                         second[asked] += variances + means**2
                         counts[asked] += 1
                         mixtures = [*mixtures[-_VOTES:], mixture]
-        return _Predictions(name, first / counts, second / counts - (first / counts) ** 2, mixtures)
+        means = first / counts
+        # A worse model's draws would blur exact relations among the columns for the next.
+        if (error := float(np.linalg.norm(self.errors(means)))) < self._least_error:
+            self.filled, self._least_error = all_filled, error
+        return _Predictions(name, means, second / counts - means**2, mixtures)
 
 
 def impute(Z: Array, wanted: Mask, rng: np.random.Generator, progress: Progress) -> Imputed:
@@ -134,12 +136,7 @@ def impute(Z: Array, wanted: Mask, rng: np.random.Generator, progress: Progress)
     learned = _some_rows(Z, min(_MOST_ROWS, _MOST_CELLS // Z.shape[1]), rng)
     problem = _Problem(Z[learned], wanted, rng)
     candidates = list(_candidates(problem, progress))
-    each = np.array([problem.errors(candidate.means) for candidate in candidates])
-    votes, _ = _vote(list(each))
-    gains = each[0] ** 2 - each[votes].mean(axis=0) ** 2
-    # Choosing among models on a few cells always finds some gain, so it must exceed its own noise.
-    if gains.mean() <= 2 * gains.std() / np.sqrt(len(gains)):
-        votes[:] = 0
+    votes, _ = _vote([problem.errors(candidate.means) for candidate in candidates])
     chosen = [candidates[i] for i in votes]
     means, variances = _pooled([(candidate.means, candidate.variances) for candidate in chosen])
     errors = problem.errors(means)
@@ -160,7 +157,7 @@ def impute(Z: Array, wanted: Mask, rng: np.random.Generator, progress: Progress)
     names = list(dict.fromkeys(candidates[i].name for i in sorted(votes)))
     models = names[0] if len(names) == 1 else f"averaging {', '.join(names[:-1])} and {names[-1]}"
     plain = np.linalg.norm(problem.errors(candidates[0].means))
-    relative_error = np.linalg.norm(errors) / plain if votes.any() and plain else 1.0
+    relative_error = float(np.linalg.norm(errors) / plain) if votes.any() and plain else 1.0
     return Imputed(result[0], np.sqrt(result[1]) * factors, models, len(errors), relative_error)
 
 
@@ -172,7 +169,9 @@ def _candidates(problem: _Problem, progress: Progress) -> Iterator[_Predictions]
         return
     blur, n_steps = np.full(d, _BLUR), 2 + len(_CLUSTER_COUNTS)
     errors: list[Array] = []
-    for dense in (False, True) if is_dense(_MOST_ROWS, d) else (False,):
+    # The form that suits the table's shape goes first, and improves the draws for the other.
+    forms = is_dense(n, d), not is_dense(n, d)
+    for dense in forms if is_dense(_MOST_ROWS, d) else (False,):
         progress(len(errors), n_steps, "trying models")
         fit = problem.best_of(partial(fit_singles, blur=blur, dense=dense))
         yield (last := problem.predict("a Gaussian" if dense else "a low-rank Gaussian", fit))
