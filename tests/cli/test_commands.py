@@ -97,7 +97,7 @@ def test_evaluate_agrees_with_the_predictions(lab, run):
     assert scores["rows"] == 80
     assert_allclose(scores["rmse"], np.sqrt(np.mean((y - mean) ** 2)))
     assert_allclose(scores["coverage"], np.mean((lower <= y) & (y <= upper)))
-    assert f"off by {scores['rmse']:.3g}" in run("evaluate lab.occam lab.csv").out
+    assert f"in strength is {scores['rmse']:.3g}" in run("evaluate lab.occam lab.csv").out
 
 
 def test_describe_lists_the_inputs_and_says_what_the_file_holds(lab, run):

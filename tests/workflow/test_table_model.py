@@ -278,7 +278,7 @@ def test_other_models_take_the_rows_that_the_gp_cannot(monkeypatch):
 def test_the_gp_never_gets_more_rows_than_the_effort_allows(monkeypatch):
     limit_the_gp_to_100_rows(monkeypatch)
     alone = ok.TableModel(effort="quick", models="gp").fit(curve(3000), "y")
-    assert "gp learned from 100 rows" in alone.notes_[0]
+    assert "gp was fitted to 100 rows" in alone.notes_[0]
 
 
 def test_a_few_inputs_are_found_among_more_than_there_are_rows():
