@@ -48,7 +48,7 @@ def fit_pairs(rows: TrainingRows, n_classes: int, fit: TwoClassFit, budget: Budg
         intercept[batch] = solution.intercept
         parts.append(solution.machines)
     order = np.argsort(np.concatenate(batches))
-    machines = Machines(*(values[order] for values in joined(parts)))
+    machines = Machines._make(values[order] for values in joined(parts))
     return assemble(rows, Solution(coef, intercept, machines), pairwise=True)
 
 
