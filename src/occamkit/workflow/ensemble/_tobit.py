@@ -1,7 +1,7 @@
 """A target whose rows pile up on a bound, as a latent value that is clipped there."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -38,7 +38,7 @@ class Tobit:
         (low, high), usual = bounds.inner, float(np.median(scales))
         start = cls(float(np.sqrt(np.average((y - means) ** 2, weights=weights))), usual, 0, 0)
 
-        def unpack(x: Array) -> Self:
+        def unpack(x: Array) -> Any:
             width, softness = np.exp(x[::2]).tolist()
             return replace(start, width=start.width * width, power=float(x[1]), softness=softness)
 
@@ -53,7 +53,8 @@ class Tobit:
             return float(np.average(losses, weights=weights))
 
         limits = [(-5, 5), (0, 1), np.log(_SOFTNESS)]
-        return unpack(minimize(loss, [0, 0.5, -3], method="SLSQP", bounds=limits, tol=1e-4).x)
+        best: Self = unpack(minimize(loss, [0, 0.5, -3], method="SLSQP", bounds=limits, tol=1e-4).x)
+        return best
 
     def widths(self, scales: Array) -> Array:
         return self.width * (scales / self.usual) ** self.power
