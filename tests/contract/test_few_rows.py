@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from occamkit.distributions import Normal
-from occamkit.gp import GPRegressor
-from occamkit.linear import ARDRegression, BayesianLinearRegression
+from occamkit.gp import GeneralizedGPRegressor, GPRegressor
+from occamkit.linear import ARDRegression, BayesianLinearRegression, GeneralizedLinearModel
 from occamkit.rvm import RVMRegressor
 
 TUNED = [BayesianLinearRegression, ARDRegression, GPRegressor, RVMRegressor]
@@ -28,7 +28,7 @@ def coverage(model, n, tables, **shape):
     return np.mean(shares)
 
 
-@pytest.mark.parametrize("estimator", TUNED)
+@pytest.mark.parametrize("estimator", [*TUNED, GeneralizedLinearModel, GeneralizedGPRegressor])
 def test_intervals_from_nine_rows_hold(estimator):
     assert 0.92 < coverage(estimator(), 9, 80) < 0.98
 

@@ -33,10 +33,16 @@ class LatentModel(ABC):
     """A posterior over a latent function, which a subclass fits."""
 
     family_: Any
+    # The factor on predictive variances that allows for a prior and a shape tuned on few rows.
+    inflation_: float = 1.0
 
-    @abstractmethod
     def predict_latent(self, X: Any) -> Normal:
         """Return the posterior of the latent function at each row."""
+        latent = self._plug_in_latent(_checks.check_new_inputs(self, X))
+        return Normal(latent.loc, np.sqrt(self.inflation_) * latent.scale)
+
+    @abstractmethod
+    def _plug_in_latent(self, X: Array) -> Normal: ...
 
     @abstractmethod
     def _training_inputs(self, X: Any) -> Any:
@@ -47,7 +53,8 @@ class LatentModel(ABC):
         """Set `family_` and the posterior, from rows that all have weight."""
 
     def _predictive(self, latent: Normal, context: Array | None = None) -> Any:
-        return self.family_.predictive(latent.loc, latent.variance(), context)
+        family = self.family_.widened(self.inflation_)
+        return family.predictive(latent.loc, latent.variance(), context)
 
 
 class FamilyRegressor(LatentModel, Regressor):

@@ -10,9 +10,10 @@ from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import jittered_cholesky
 from occamkit._types import Array
 from occamkit.gp._posterior import GPPosterior
-from occamkit.gp._tuning import Hyperprior, climb
+from occamkit.gp._tuning import HyperparameterSearch, Hyperprior, climb
 from occamkit.inference._family_sites import cavity_of_one_copy, matched_sites
 from occamkit.inference._gp_evidence import GPEvidence, gaussian_log_density
+from occamkit.inference._tuning_uncertainty import student_inflation
 from occamkit.inference.families import Averaged, Family
 from occamkit.inference.families._family import SHAPE_PRECISION
 from occamkit.kernels import Kernel
@@ -121,6 +122,19 @@ class FamilyEvidence:
             log_posterior, start, bounds, n_rows=n, max_iter=max_iter, tol=tol, gtol=tol / n
         )
         return *unpack(offset), n_iter, converged
+
+    def inflation(self, kernel: Kernel, column_spread: Array) -> float:
+        """Return the factor on predictive variances that allows for the tuning.
+
+        It is that of a regression on the sites, taken for observations with normal noise.
+        """
+        values, noise = self._observations()
+        usual = float(np.median(noise))
+        search = HyperparameterSearch(
+            kernel, self.X, values - self.center, column_spread, self.spread**2, noise / usual
+        )
+        measured = search.uncertainty(kernel, usual, centered=True).inflation
+        return measured * student_inflation(self.weights.sum() - 1)
 
     def _observations(self) -> tuple[Array, Array]:
         return self._sites[1] / self._sites[0], 1 / (self.weights * self._sites[0])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 
 from occamkit import _checks
 from occamkit._estimator._families import FamilyRegressor, GradeClassifier, LatentModel
@@ -27,9 +27,7 @@ class _LatentGP(LatentModel, KernelParametersMixin, BaseEstimator):
     max_iter: int
     tol: float
 
-    def predict_latent(self, X: Any) -> Normal:
-        """Return the posterior of the latent function at each row."""
-        X = _checks.check_new_inputs(self, X)
+    def _plug_in_latent(self, X: Array) -> Normal:
         return self.posterior_.marginals(X, noise=False)
 
     def _training_inputs(self, X: Any) -> Array:
@@ -66,6 +64,8 @@ class _LatentGP(LatentModel, KernelParametersMixin, BaseEstimator):
             _checks.warn_iteration_cap(type(self).__name__, self.max_iter)
         self.posterior_, self.kernel_, self.family_ = evidence.posterior(kernel), kernel, family
         self.log_evidence_, self.n_iter_ = found.log_evidence, max(n_iter, 1)
+        if is_regressor(self):
+            self.inflation_ = evidence.inflation(kernel, columns[1])
 
 
 class GeneralizedGPRegressor(FamilyRegressor, _LatentGP):
@@ -88,6 +88,7 @@ class GeneralizedGPRegressor(FamilyRegressor, _LatentGP):
     ----------
     kernel_ : the fitted kernel, with its amplitude. It takes raw inputs.
     scale_, dispersion_ : whichever the family has, as in `linear.GeneralizedLinearModel`.
+    inflation_ : the factor by which predictive variances are enlarged, to allow for the tuning.
     log_evidence_ : log p(y | X) by expectation propagation, without the hyperparameters' prior.
     n_iter_ : the number of L-BFGS steps taken.
 

@@ -145,7 +145,9 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
             if self.hyperparameter_draws:
                 draws = draw_hyperparameters(search, tuned, self.hyperparameter_draws, rng)
             elif not self.plug_in:
-                uncertainty = search.uncertainty(tuned, centered=self.normalize)
+                uncertainty = search.uncertainty(
+                    tuned.kernel, tuned.noise_variance, centered=self.normalize
+                )
             del search  # Frees an n x n array before the posterior takes its own.
             if not tuned.converged:
                 _checks.warn_iteration_cap("GPRegressor", self.max_iter)

@@ -85,7 +85,9 @@ class SparseSearch:
             tol = self.tol * len(self.rows) / 1000
             search, exact = self._tune_exactly(self.sample, noise_variance, self.max_iter, tol)
             state = self.place(exact.kernel, exact.noise_variance)
-            uncertainty = search.uncertainty(exact, centered=bool(self.prior.mean))
+            uncertainty = search.uncertainty(
+                exact.kernel, exact.noise_variance, centered=bool(self.prior.mean)
+            )
             return replace(
                 state, n_iter=exact.n_iter, converged=exact.converged, uncertainty=uncertainty
             )

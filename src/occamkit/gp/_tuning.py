@@ -229,14 +229,16 @@ class HyperparameterSearch:
         point, value, n_iter, converged = maxima[-1]
         return Tuned(*prior.unpack(prior.center + units * point), value, n_iter, converged)
 
-    def uncertainty(self, tuned: Tuned, *, centered: bool) -> TuningUncertainty:
+    def uncertainty(
+        self, kernel: Kernel, noise_variance: float, *, centered: bool
+    ) -> TuningUncertainty:
         """Return what the intervals must allow for the tuning.
 
         centered : the prior mean that was removed from y is y's own mean.
         """
-        z = self.prior.pack(tuned.kernel, tuned.noise_variance)
+        z = self.prior.pack(kernel, noise_variance)
         factor = variance_inflation(self._evidence, z, self.prior.precision(z), centered=centered)
-        return TuningUncertainty(len(self._evidence.y) - 1, tuned.noise_variance, inflation=factor)
+        return TuningUncertainty(len(self._evidence.y) - 1, noise_variance, inflation=factor)
 
     def _grid_starts(self) -> list[tuple[float, Array]]:
         """Return the best start for each multiple of the length scales, most promising first."""

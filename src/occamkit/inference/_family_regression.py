@@ -10,6 +10,7 @@ from occamkit._linalg import jittered_cholesky, matmul, mirrored
 from occamkit._types import Array
 from occamkit.distributions import Normal
 from occamkit.inference._laplace import find_mode
+from occamkit.inference._tuning_uncertainty import student_inflation
 from occamkit.inference.families import Family
 from occamkit.inference.families._family import SHAPE_PRECISION
 
@@ -66,6 +67,14 @@ class LinearLatent:
         outside = np.vstack([-self.center, np.eye(d)]) @ (np.eye(d) - self.basis @ self.basis.T)
         covariance = to_inputs @ self.covariance[:size, :size] @ to_inputs.T
         return to_inputs @ self.mean[:size], covariance + self.prior_variance * outside @ outside.T
+
+    def inflation(self, n_rows: float) -> float:
+        """Return the factor on predictive variances that allows for an estimated shape."""
+        if len(self.mean) == self._size:
+            return 1.0
+        variances = self.covariance.diagonal()[1 : self._size]
+        df = n_rows - 1 - np.sum(1 - variances / self.prior_variance)
+        return student_inflation(df) * (1 + 1 / max(df, 1))
 
     @property
     def _size(self) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 
 from occamkit import _checks
 from occamkit._estimator._families import FamilyRegressor, GradeClassifier, LatentModel
@@ -24,9 +24,7 @@ class _LinearModel(LatentModel, BaseEstimator):
     max_iter: int
     tol: float
 
-    def predict_latent(self, X: Any) -> Normal:
-        """Return the posterior of f = intercept_ + X coef_ at each row."""
-        X = _checks.check_new_inputs(self, X)
+    def _plug_in_latent(self, X: Array) -> Normal:
         return self.posterior_.predict_dist(X * reciprocal(self.input_scale_))
 
     @property
@@ -67,6 +65,8 @@ class _LinearModel(LatentModel, BaseEstimator):
         self.weight_precision_ = 1 / fit.prior_variance if fit.prior_variance else 0.0
         if given != 0:
             self.log_evidence_ = fit.log_evidence
+        if given != 0 and is_regressor(self):
+            self.inflation_ = fit.inflation(weights.sum())
 
 
 class GeneralizedLinearModel(FamilyRegressor, _LinearModel):
@@ -90,6 +90,8 @@ class GeneralizedLinearModel(FamilyRegressor, _LinearModel):
     scale_ : of the noise, for the first four families. A Weibull's shape is 1 / scale_.
     dispersion_ : for the others. A count with mean m has the variance m + dispersion_ m². A
         chance with mean p is Beta(p / dispersion_, (1 - p) / dispersion_).
+    inflation_ : the factor by which predictive variances are enlarged, since the scale or
+        dispersion is estimated. It nears 1 with many rows, and is 1 under a flat prior.
     log_likelihood_ : at the mode.
     log_evidence_ : Laplace's, unless the prior is flat.
     weight_precision_, n_iter_

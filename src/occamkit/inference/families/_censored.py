@@ -97,6 +97,9 @@ class Censored(Family):
     def with_theta(self, theta: Array) -> Self:
         return replace(self, scale=float(np.exp(theta[0])))
 
+    def widened(self, factor: float) -> Self:
+        return replace(self, scale=self.scale * factor**0.5)
+
     def for_data(self, outcomes: Array, weights: Array) -> Self:
         return replace(self, scale=self.location(outcomes, weights)[1])
 

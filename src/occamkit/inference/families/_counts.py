@@ -35,6 +35,9 @@ class _Dispersed(Family):
     def with_theta(self, theta: Array) -> Self:
         return replace(self, dispersion=float(np.exp(theta.clip(-700, 20)).sum()))
 
+    def widened(self, factor: float) -> Self:
+        return replace(self, dispersion=self.dispersion * factor)
+
     def for_data(self, outcomes: Array, weights: Array) -> Self:
         return replace(self, dispersion=_USUAL_DISPERSION * bool(self.dispersion))
 

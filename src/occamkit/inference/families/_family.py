@@ -88,6 +88,10 @@ class Family(ABC):
         """Return minus the second derivative. `slopes` gives it if the density is log-concave."""
         return self.slopes(latent, outcomes)[1]
 
+    def widened(self, factor: float) -> Self:
+        """Return the family with `factor` times the variance that its shape adds to y."""
+        return self
+
     def variants(self) -> list[tuple[Self, float]]:
         """Return other families that give y nearly this distribution, if f is moved by so much."""
         return []
