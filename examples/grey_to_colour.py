@@ -14,11 +14,11 @@ import sys
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.cluster.vq import kmeans2
 from scipy.special import softmax
 from sklearn.datasets import load_sample_image
 
 from occamkit.distributions import MultivariateNormal
+from occamkit.latent import KMeans
 
 # Channels run from 0 to 255.
 TO_GREY = np.full((1, 3), 1 / 3)
@@ -36,7 +36,7 @@ def observe(colours: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def colour_prior(colours: np.ndarray, rng: np.random.Generator) -> Prior:
     """Return the weight and the Gaussian of each cluster of colours (n, 3)."""
-    labels = kmeans2(colours, N_COMPONENTS, minit="++", seed=rng)[1]
+    labels = KMeans(N_COMPONENTS, random_state=rng).fit_predict(colours)
     clusters = [colours[labels == label] for label in np.unique(labels)]
     return [
         (len(cluster) / len(colours), MultivariateNormal(cluster.mean(axis=0), np.cov(cluster.T)))

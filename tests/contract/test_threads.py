@@ -10,7 +10,8 @@ from .cases import configured, problem_for
 from .discovery import ON_MATRICES
 
 pytestmark = pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
-POOLS = ThreadpoolController()
+# Other tests load libraries, such as torch, with OpenMP pools that no estimator here uses.
+POOLS = ThreadpoolController().select(user_api="blas")
 
 
 class Watched:

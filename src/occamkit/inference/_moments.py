@@ -139,6 +139,8 @@ def _centred_block(
     shift = rows[pivot].copy()
     rows -= shift
     step = np.einsum("n,nm->m", shares, rows)
+    # The first sum's rounding error would make collinear columns look independent.
+    step += np.einsum("n,nm->m", shares, rows - step)
     rows[pivot] = rows[0]
     rows = rows[1:]
     rows -= step / (1 + np.sqrt(shares[pivot]))

@@ -160,25 +160,13 @@ def summarize_chunks(
     estimator: Any, X: Any, y: Any, sample_weight: Any, summarize: Summarizer, *, reset: bool
 ) -> Any:
     """Return the summary of Dask input, added up on the workers."""
-    if y is None:
-        name = type(estimator).__name__
-        raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    rows = ChunkedRows.from_input(estimator, X, y, sample_weight, reset=reset)
+    rows = ChunkedRows.from_training_data(estimator, X, y, sample_weight, reset)
     return rows.reduce(_summarize_chunk, summarize)
-
-
-class _NoRows:
-    """The summary of a chunk whose weights are all zero."""
-
-    def __add__(self, other: Any) -> Any:
-        return other
-
-    __radd__ = __add__
 
 
 def _summarize_chunk(X: Any, y: NDArray[Any], weights: Array | None, summarize: Summarizer) -> Any:
     if weights is not None and not weights.any():
-        return _NoRows()
+        return None
     with as_input_errors():
         y = column_or_1d(y)
         check_classification_targets(y)

@@ -91,9 +91,7 @@ def summarize(
     if not is_dask(X):
         return summarize_arrays(*check_rows(estimator, X, y, sample_weight, reset=reset), keep)
     name = type(estimator).__name__
-    if y is None:
-        raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    chunks = ChunkedRows.from_input(estimator, X, y, sample_weight, reset=reset)
+    chunks = ChunkedRows.from_training_data(estimator, X, y, sample_weight, reset)
     summary = chunks.reduce(summarize_arrays, keep)
     if summary.moments.n_outputs != 1 and not _takes_many_outputs(estimator):
         raise InputError(
