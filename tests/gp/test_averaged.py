@@ -22,7 +22,9 @@ def kernel(theta, X, Y):
         gaps = w * np.where(IS_LEVEL, 0.5 * (x != y), (x - y) ** 2)
         r = np.sqrt(5 * gaps.sum())
         joint = b * (1 + r + r**2 / 3) * np.exp(-r) + c * np.exp(-gaps.sum() / 2)
-        return 1 + joint + a @ np.exp(-gaps / 2)
+        effects = a @ ((1 + np.sqrt(3 * gaps)) * np.exp(-np.sqrt(3 * gaps)))
+        curved = 1.44 * np.prod([np.sum((z[:2] - 0.5) ** 2) - 1 / 6 for z in (x, y)])
+        return 0.3 + curved + joint + effects
 
     return np.array([[pair(x, y) for y in Y] for x in X])
 

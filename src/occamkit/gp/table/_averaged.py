@@ -1,7 +1,10 @@
 """A Gaussian process for a few rows, averaged over draws of its hyperparameters.
 
-    k = s (1 + sum_j a_j exp(-w_j D_j / 2) + b Matern(R) + c exp(-R / 2)),  R = sum_j w_j D_j
+    k = s (k_0 + q(x) q(x') + sum_j a_j Matern32(w_j D_j) + b Matern52(R) + c exp(-R / 2))
+    R = sum_j w_j D_j
 
+q grows with the squared distance from the centre of the space. It lets a few poor results at the
+edges count against all the other edges, which a short campaign has no runs to visit.
 D_j is the squared gap along input j, whose range is about 1, or a constant where two levels
 differ. So a level that was never seen has an effect of its own, as large as the others' seem to be.
 A row's noise variance is s (v / weight + known). theta = log(w, a, b, c, v) has a normal prior,
@@ -21,6 +24,8 @@ _LEVEL_GAP = 0.5
 _RELEVANCE, _EFFECTS, _JOINT, _NOISE = 6.0, 0.5, 0.22, 0.03
 # Prior standard deviations of the logs: each w's or a's, what they share, b's or c's, and v's.
 _OWN_SD, _SHARED_SD, _JOINT_SD, _NOISE_SD = 1.0, 1.0, 1.5, 2.0
+# Prior variances, over s: k_0, and that of q's term within the space.
+_CONSTANT, _CURVATURE = 0.3, 0.016
 # How many rows the prior on s is worth.
 _SCALE_ROWS = 4.0
 _STRIDE, _LONGEST_STEP = 0.6, 2.0
@@ -35,7 +40,7 @@ class Observations(NamedTuple):
     """X : (n, d) numbers, or codes where `is_level`; NaN is a level unlike any other.
 
     shares : (d,) how much of an input each column is. Columns that describe one thing share 1.
-    versions : (n, m) the target on m scales, each with mean 0 and variance 1.
+    versions : (n, m) the target on m scales, each with variance 1, less its prior mean.
     log_odds : (m,) each scale's log Jacobian and log prior.
     weights, known : (n,) divide each row's noise variance, and add to it.
     """
@@ -57,19 +62,27 @@ def squared_gaps(X: Array, Y: Array, is_level: Mask) -> Array:
 
 
 def _parts(theta: Array, gaps: Array) -> tuple[Array, Array, Array]:
-    """Return k / s and sqrt(5 R), both (K, n, m), and each input's own kernel (K, d, n, m)."""
+    """Return k / s without q and sqrt(5 R), (K, n, m), and each input's kernel (K, d, n, m)."""
     d, values = len(gaps), np.exp(theta)
     w, a, (b, c) = values[:, :d], values[:, d:-3], values.T[-3:-1, :, None, None]
-    effects = -0.5 * w[:, :, None, None] * gaps
-    np.exp(effects, out=effects)
+    scaled = np.sqrt(3 * w)[:, :, None, None] * np.sqrt(gaps)
+    effects = np.exp(-scaled)
+    effects *= np.add(scaled, 1, out=scaled)
     squares = np.tensordot(5 * w, gaps, 1)
     r = np.sqrt(squares)
     joint = b * (1 + r + squares / 3) * np.exp(-r) + c * np.exp(-0.1 * squares)
-    return 1 + joint + np.einsum("kd,kdnm->knm", a, effects), r, effects
+    return _CONSTANT + joint + np.einsum("kd,kdnm->knm", a, effects), r, effects
 
 
 def _prior_variances(theta: Array) -> Array:
-    return 1 + np.exp(theta[:, (theta.shape[1] - 3) // 2 : -1]).sum(axis=1, keepdims=True)
+    return _CONSTANT + np.exp(theta[:, (theta.shape[1] - 3) // 2 : -1]).sum(axis=1, keepdims=True)
+
+
+def _curvature(rows: Observations, X: Array) -> Array:
+    """Return q (n,). For a uniform x, (x - 1/2)^2 has mean 1/12 and variance 1/180."""
+    shares = rows.shares[~rows.is_level]
+    squares = (X[:, ~rows.is_level] - 0.5) ** 2 - 1 / 12
+    return squares @ shares * np.sqrt(180 * _CURVATURE / (shares.sum() or 1))
 
 
 def prior(shares: Array) -> tuple[Array, Array]:
@@ -134,6 +147,7 @@ class AveragedGP:
     @classmethod
     def at(cls, rows: Observations, theta: Array) -> "AveragedGP":
         n, total = len(rows.X), _parts(theta, _own_gaps(rows))[0]
+        total += np.outer(q := _curvature(rows, rows.X), q)
         noise = np.exp(theta[:, -1:]) / rows.weights + rows.known
         total[:, range(n), range(n)] += noise + _JITTER * n * _prior_variances(theta)
         whiteners = np.linalg.inv(np.linalg.cholesky(total))
@@ -158,8 +172,10 @@ class AveragedGP:
         effects *= values[:, d:-3]
         r = r[:, None]
         decay, smooth = values[:, -3:-2] * np.exp(-r), values[:, -2:-1] * np.exp(-0.1 * r**2)
+        squares = values[:, :d] * gaps
+        own_slopes = 1.5 * effects / (1 + np.sqrt(3 * squares))
         changes = [
-            -values[:, :d] * gaps * (5 / 6 * (1 + r) * decay + smooth / 2 + effects / 2),
+            -squares * (5 / 6 * (1 + r) * decay + smooth / 2 + own_slopes),
             effects,
             (1 + r * (1 + r / 3)) * decay,
             smooth,
@@ -180,7 +196,8 @@ class AveragedGP:
     def moments(self, X: Array, Y: Array) -> tuple[Array, Array, Array]:
         """Return f's means and variances at X, (K, n), and its covariances with Y, (K, n, m)."""
         own, theirs = (self.whiteners @ self._kernel(self.rows.X, rows) for rows in (X, Y))
-        before, s = _prior_variances(self.theta), self.scales[:, None]
+        before = _prior_variances(self.theta) + _curvature(self.rows, X) ** 2
+        s = self.scales[:, None]
         variances = np.maximum(before - np.einsum("knm,knm->km", own, own), _JITTER * before)
         covariances = self._kernel(Y, X).mT - own.mT @ theirs
         return np.einsum("kn,knm->km", self.white, own), s * variances, s[:, None] * covariances
@@ -189,7 +206,8 @@ class AveragedGP:
         size = _CELLS // (len(self.theta) * X.size + 1) + 1
         chunks = (Y[start : start + size] for start in range(0, max(len(Y), 1), size))
         parts = [_parts(self.theta, squared_gaps(X, own, self.rows.is_level))[0] for own in chunks]
-        return np.concatenate(parts, axis=2)
+        curved = np.outer(_curvature(self.rows, X), _curvature(self.rows, Y))
+        return np.concatenate(parts, axis=2) + curved
 
 
 def _own_gaps(rows: Observations) -> Array:

@@ -19,10 +19,9 @@ _VARIETY = 0.25
 _TOLERANCE = 0.05
 # In spreads: below this gain, the better prediction wins.
 _NEGLIGIBLE = 1e-7
-# The factor on standard deviations. In full, they spend a short campaign on the space's corners.
-_DOUBT = 0.7
-# How far the reference lies behind the front, as a share of the front's extent.
-_MARGIN = 0.1
+# How far the reference point lies behind the front, as a share of its extent. Much nearer, and
+# filling in the front would always pay better than extending it.
+_MARGIN = 0.25
 # In nats: no gain outweighs being likelier to fail than not.
 _DOOMED = 30.0
 # In standard deviations: how much worse than expected a failed run is taken to be.
@@ -69,19 +68,14 @@ def acquisition_for(
 ) -> Acquisition:
     """probes : a few hundred rows from all over the space, or of the candidates."""
     numbers = [goal for goal in goals if goal.classes is None]
-    aims = [goal.sign for goal in goals if goal.sign]
-    # The volume under a front is measured in the targets' own units.
-    signs = [goal.sign * (len(aims) == 1 and not explore) for goal in numbers]
-    posteriors = [
-        posterior_of(goal.model, inputs, probes, sign, rng)
-        for goal, sign in zip(numbers, signs, strict=True)
-    ]
+    n_aims = 0 if explore else sum(abs(goal.sign) for goal in goals)
+    posteriors = [posterior_of(goal, n_aims, inputs, probes, rng) for goal in numbers]
     limited = [goal for goal in goals if goal.is_limited]
     if explore:
         acquisition: Acquisition = Learning(inputs, limited, posteriors, probes)
     else:
         draws = {g: Draws(own, probes, rng) for g, own in zip(numbers, posteriors, strict=True)}
-        if aims:
+        if n_aims:
             classes = [goal for goal in goals if goal.classes is not None]
             acquisition = Improvement(inputs, classes, draws, probes)
         else:
@@ -162,7 +156,7 @@ class Improvement(Acquisition):
     def _worth(self, rows: Array) -> Array:
         outlooks = {goal: own.at(rows) for goal, own in self._draws.items()}
         means = np.array([goal.sign * outlooks[goal].means for goal in self._aims])
-        stds = _DOUBT * np.array([outlooks[goal].stds for goal in self._aims])
+        stds = np.array([outlooks[goal].stds for goal in self._aims])
         merit = np.mean([goal.sign * outlooks[goal].expected for goal in self._aims], axis=0)
         least = np.log(_NEGLIGIBLE) * len(means) + np.arcsinh(merit)
         logs = np.logaddexp(np.log(self._open.expected_gain(means, stds) + 1e-300), least)

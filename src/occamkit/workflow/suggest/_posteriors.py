@@ -9,6 +9,7 @@ from occamkit._types import Array
 from occamkit.gp.table._averaged import AveragedGP, Observations
 from occamkit.workflow.ensemble._latent import LatentStack
 from occamkit.workflow.suggest._beliefs import Belief
+from occamkit.workflow.suggest._goals import Goal
 from occamkit.workflow.suggest._inputs import Inputs
 from occamkit.workflow.suggest._runs import Runs
 
@@ -20,6 +21,9 @@ _DRAWS, _FEWEST_DRAWS, _CELLS = 8, 3, 600_000
 _STEPS, _ROWS_A_STEP, _MOST_STEPS = 4, 6, 14
 # Where a warp turns from linear to logarithmic, in ranges from the best result, and its log prior.
 _WARPS = {0.3: -1.0, 0.1: -2.0, 0.02: -4.0}
+# In standard deviations: how much worse than the runs' mean the prior mean is. A campaign's runs
+# are chosen to be good, so their own mean would flatter every place that is far from them.
+_PESSIMISM = 2.0
 _LATENT_GRID = np.sinh(np.linspace(-7, 7, 4001))
 
 
@@ -43,34 +47,46 @@ class Posterior(ABC):
 
 
 def posterior_of(
-    model: "TableModel", inputs: Inputs, probes: Array, sign: int, rng: np.random.Generator
+    goal: Goal, n_aims: int, inputs: Inputs, probes: Array, rng: np.random.Generator
 ) -> Posterior:
-    """probes : rows from all over the space. sign : as in `RunsPosterior`."""
+    """n_aims : how many targets are being raised or lowered. probes : rows from all over."""
+    model = goal.model
     if model.runs_ is None:
         return StackPosterior(model, inputs, probes)
-    return RunsPosterior(model, model.runs_, inputs, sign, rng)
+    sign = goal.sign if n_aims else 0
+    # The volume under a front is measured in the targets' own units.
+    return RunsPosterior(model, model.runs_, inputs, sign, rng, may_warp=n_aims == 1)
 
 
 class RunsPosterior(Posterior):
     """For a few runs: a process of its own, whose priors count for more than a check could.
 
-    sign : if higher (1) or lower (-1) is better, the far side may be compressed, so that a few
-        dreadful results do not hide how the good ones differ.
+    sign : 1 if higher is better, -1 if lower is, or else 0. The prior mean lies on the worse side.
+    may_warp : that side may be compressed, so that a few dreadful results do not hide how the good
+        ones differ.
     """
 
     def __init__(
-        self, model: "TableModel", runs: Runs, inputs: Inputs, sign: int, rng: np.random.Generator
+        self,
+        model: "TableModel",
+        runs: Runs,
+        inputs: Inputs,
+        sign: int,
+        rng: np.random.Generator,
+        *,
+        may_warp: bool,
     ) -> None:
         self.observed = inputs.rows_of(runs)
         self._model, self._y, self._geometry = model, runs.y, inputs.geometry(self.observed)
         self._best, self._range = runs.y.max() if sign > 0 else runs.y.min(), np.ptp(runs.y) or 1.0
-        warps = {np.inf: 0.0} | (_WARPS if sign and not runs.variances.any() else {})
+        warps = {np.inf: 0.0} | (_WARPS if may_warp and sign and not runs.variances.any() else {})
         versions = np.column_stack([self._warped(runs.y, bend) for bend in warps])
         centers, spreads = versions.mean(axis=0), versions.std(axis=0) + 1e-100
         slopes = [-np.log1p((versions[:, 0] / bend) ** 2).sum() / 2 for bend in warps]
         log_odds = np.add(slopes, list(warps.values())) - len(runs.y) * np.log(spreads)
         X, geometry = self._geometry(self.observed), self._geometry
         known = runs.variances / (self._range * spreads[0]) ** 2
+        centers -= _PESSIMISM * sign * spreads
         versions = (versions - centers) / spreads
         rows = Observations(
             X, geometry.is_level, geometry.shares, versions, log_odds, runs.weights, known
