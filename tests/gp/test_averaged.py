@@ -33,16 +33,16 @@ def covariance(theta, rows):
     return kernel(theta, rows.X, rows.X) + np.diag(np.exp(theta[-1]) / rows.weights + rows.known)
 
 
-def test_slopes_are_those_of_a_students_density_and_moments_those_of_conditioning():
+def test_the_gradient_is_that_of_a_students_density_and_moments_those_of_conditioning():
     rows, rng = observations(9, lambda X: X.sum(axis=1)), np.random.default_rng(1)
-    theta, y = rng.multivariate_normal(*prior(rows.shares)), rows.versions[:, 0]
+    theta, y = rng.multivariate_normal(*prior(rows.shares)), rows.targets[:, 0]
     model = AveragedGP.at(rows, theta[None])
 
     def density(theta):
         return stats.multivariate_t(shape=covariance(theta, rows), df=4).logpdf(y)
 
     slopes = [(density(theta + step) - density(theta - step)) / 2e-5 for step in 1e-5 * np.eye(9)]
-    assert_allclose(model.slopes()[0][0], slopes, atol=1e-6)
+    assert_allclose(model.gradient_and_information()[0][0], slopes, atol=1e-6)
     rise = AveragedGP.at(rows, theta[None] + 1).log_evidence() - model.log_evidence()
     assert_allclose(rise, density(theta + 1) - density(theta))
 
@@ -70,10 +70,22 @@ def test_draws_of_the_hyperparameters_match_importance_sampling():
     assert_allclose(drawn.std(axis=0), std, rtol=0.3)
 
 
-def test_a_new_level_is_more_doubtful_if_the_known_ones_differ():
+def test_a_new_level_is_more_uncertain_if_the_known_ones_differ():
     rng, new = np.random.default_rng(0), np.array([[0.5, 0.5, 9]])
     stds = []
     for effect in (0, 3):
         rows = observations(30, lambda X, effect=effect: 2 * X[:, 0] + effect * (X[:, 2] % 2))
         stds.append(np.sqrt(AveragedGP.fit(rows, 16, 8, rng).moments(new, new)[1].mean()))
     assert stds[1] > 1.5 * stds[0]
+
+
+def test_a_few_poor_corners_count_against_all_the_others():
+    rng, d = np.random.default_rng(0), 8
+    corners = rng.integers(2, size=(24, d)) * 1.0
+    X = np.vstack([corners[:4], rng.uniform(0.2, 0.8, (8, d))])
+    y = stats.zscore(-np.sum((X - 0.5) ** 2, axis=1))
+    rows = Observations(
+        X, np.zeros(d, bool), np.ones(d), y[:, None], np.zeros(1), np.ones(12), np.zeros(12)
+    )
+    means = AveragedGP.fit(rows, 8, 6, rng).moments(corners[4:], X[:0])[0].mean(axis=0)
+    assert_allclose(means, y[:4].mean(), atol=0.3)

@@ -17,8 +17,8 @@ from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._calibrator import Calibrator
 from occamkit.workflow.ensemble._numbers import NumberMember, NumberStack
 from occamkit.workflow.suggest import _draws
-from occamkit.workflow.suggest._beliefs import Belief
 from occamkit.workflow.suggest._front import Undominated, expected_excess
+from occamkit.workflow.suggest._members import LatentPosterior
 from occamkit.workflow.suggest._posteriors import Posterior
 from occamkit.workflow.suggest._search import choose_among
 
@@ -44,7 +44,7 @@ class OneProcess(Posterior):
     weights = np.ones(1)
 
     def moments(self, rows, others):
-        own = Belief.of(blend(gp()))[0].moments(design(rows), design(others))
+        own = LatentPosterior.of(blend(gp()))[0].moments(design(rows), design(others))
         return tuple(part[None] for part in own)
 
     def on_scale(self, values):
@@ -93,7 +93,7 @@ def test_draws_at_a_batch_give_the_improvement_of_whole_functions(monkeypatch):
 
 def test_a_warped_members_moments_are_in_the_targets_units():
     model, new = gp(Y + 3, noise=1e-3), design([1.0, 1.1])
-    means, _, covariance = Belief.of(blend(model, LogWarp()))[0].unwarped_moments(new, new)
+    means, _, covariance = LatentPosterior.of(blend(model, LogWarp()))[0].unwarped_moments(new, new)
     draws = np.exp(model.sample(new.plain, 100_000, random_state=0))
     assert_allclose(means, draws.mean(axis=0), rtol=0.01)
     assert_allclose(covariance, np.cov(draws.T), rtol=0.05)
@@ -138,8 +138,8 @@ def test_every_kind_of_member_gives_moments_without_its_noise(fit):
     rng = np.random.default_rng(0)
     inputs, new = rng.normal(size=(40, 2)), rng.normal(size=(150, 2))
     model = fit(inputs, inputs.sum(axis=1) + 0.3 * rng.normal(size=40))
-    belief, rows = Belief.of(blend(model))[0], Design(new, new, new)
-    means, variances, covariance = belief.moments(rows, rows.take(np.array([3, 140])))
+    member, rows = LatentPosterior.of(blend(model))[0], Design(new, new, new)
+    means, variances, covariance = member.moments(rows, rows.take(np.array([3, 140])))
 
     noise = model.predict_dist(new).variance() - variances
     assert_allclose(means, model.predict_dist(new).mean(), atol=1e-7)

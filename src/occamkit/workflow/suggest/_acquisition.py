@@ -1,4 +1,4 @@
-"""What one more experiment is worth, given those already chosen. Scores are logarithms."""
+"""Acquisition functions: the log utility of one more run, given those already chosen."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ import numpy as np
 from scipy import special
 
 from occamkit._types import Array, Mask
-from occamkit.workflow.suggest._draws import N_DRAWS, Draws, Outlook
+from occamkit.workflow.suggest._draws import N_DRAWS, Conditional, Draws
 from occamkit.workflow.suggest._front import Undominated, front_of
 from occamkit.workflow.suggest._goals import Goal
 from occamkit.workflow.suggest._inputs import Inputs
 from occamkit.workflow.suggest._posteriors import Posterior, posterior_of
 
 # Against a row's chance of meeting the limits, the weight of its being unlike those chosen.
-_VARIETY = 0.25
+_DIVERSITY = 0.25
 # In spreads of the target: how near a value counts as hitting it.
 _TOLERANCE = 0.05
 # In spreads: below this gain, the better prediction wins.
@@ -23,9 +23,9 @@ _NEGLIGIBLE = 1e-7
 # filling in the front would always pay better than extending it.
 _MARGIN = 0.25
 # In nats: no gain outweighs being likelier to fail than not.
-_DOOMED = 30.0
+_FAILURE_PENALTY = 30.0
 # In standard deviations: how much worse than expected a failed run is taken to be.
-_LETDOWN = 1.0
+_FAILURE_SHIFT = 1.0
 _MOST_FAILED = 100
 
 
@@ -42,19 +42,19 @@ class Acquisition(ABC):
 
     def __call__(self, rows: Array) -> Array:
         failure = self._inputs.space.chance_of_failure(self._inputs.in_space(rows))
-        success = np.log1p(-np.minimum(failure, 1 - 1e-12)) - _DOOMED * (failure > 0.5)
-        return self._worth(rows) + self._log_chance(rows) + success
+        success = np.log1p(-np.minimum(failure, 1 - 1e-12)) - _FAILURE_PENALTY * (failure > 0.5)
+        return self._log_utility(rows) + self._log_chance(rows) + success
 
     @abstractmethod
     def add(self, row: Array) -> None:
         """Allow for a row that will be run, and whose result is not known yet."""
 
     def add_failed(self, row: Array) -> None:
-        """Allow for a run that failed, so that the doubt about it attracts no more."""
+        """Allow for a run that failed, so that the uncertainty there attracts no more runs."""
         self.add(row)
 
     @abstractmethod
-    def _worth(self, rows: Array) -> Array: ...
+    def _log_utility(self, rows: Array) -> Array: ...
 
     def _log_chance(self, rows: Array) -> Array:
         logs = np.zeros(len(rows))
@@ -72,14 +72,14 @@ def acquisition_for(
     posteriors = [posterior_of(goal, n_aims, inputs, probes, rng) for goal in numbers]
     limited = [goal for goal in goals if goal.is_limited]
     if explore:
-        acquisition: Acquisition = Learning(inputs, limited, posteriors, probes)
+        acquisition: Acquisition = VarianceReduction(inputs, limited, posteriors, probes)
     else:
         draws = {g: Draws(own, probes, rng) for g, own in zip(numbers, posteriors, strict=True)}
         if n_aims:
             classes = [goal for goal in goals if goal.classes is not None]
-            acquisition = Improvement(inputs, classes, draws, probes)
+            acquisition = ExpectedImprovement(inputs, classes, draws, probes)
         else:
-            acquisition = Chance(inputs, limited, draws)
+            acquisition = Feasibility(inputs, limited, draws)
     for row in inputs.widened(inputs.space.failed[-_MOST_FAILED:]):
         acquisition.add_failed(row)
     for row in inputs.widened(inputs.space.pending):
@@ -87,8 +87,8 @@ def acquisition_for(
     return acquisition
 
 
-class Chance(Acquisition):
-    """The chance of meeting every limit and hitting every value, times (1 - r^2) ** _VARIETY.
+class Feasibility(Acquisition):
+    """The chance of meeting every limit and hitting every value, times (1 - r^2) ** _DIVERSITY.
 
     r is the greatest posterior correlation with a chosen row: were that one to miss, so would this.
     Of a class, which has no such posterior, rows are alike where their inputs are.
@@ -105,19 +105,21 @@ class Chance(Acquisition):
         for own in self._draws.values():
             own.add(row)
 
-    def _worth(self, rows: Array) -> Array:
-        outlooks = {goal: own.at(rows) for goal, own in self._draws.items()}
-        likeness = [own.likeness for own in outlooks.values()]
-        mean = np.mean(likeness or [self._geometry.likeness(rows, self._chosen)], axis=0)
-        worth = _VARIETY * np.log1p(-(np.clip(mean, 0, 1 - 1e-12) ** 2))
+    def _log_utility(self, rows: Array) -> Array:
+        conditionals = {goal: own.at(rows) for goal, own in self._draws.items()}
+        correlation = [own.correlation for own in conditionals.values()]
+        mean = np.mean(
+            correlation or [self._geometry.prior_correlation(rows, self._chosen)], axis=0
+        )
+        utility = _DIVERSITY * np.log1p(-(np.clip(mean, 0, 1 - 1e-12) ** 2))
         for goal, band in self._bands.items():
             # Among the rows that are sure to be near enough, the nearest wins.
-            miss = (outlooks[goal].expected - band.mean()) / _TOLERANCE
-            worth += _log_mean(_log_within(outlooks[goal], band)) - np.log1p(miss**2)
-        return worth
+            miss = (conditionals[goal].expected - band.mean()) / _TOLERANCE
+            utility += _log_mean(_log_within(conditionals[goal], band)) - np.log1p(miss**2)
+        return utility
 
 
-class Improvement(Acquisition):
+class ExpectedImprovement(Acquisition):
     """The hypervolume that a row is expected to add to the front of the rows that meet the limits.
 
     It is exact given the function at the chosen rows, which is drawn. An observed row counts at
@@ -137,31 +139,33 @@ class Improvement(Acquisition):
         means = {goal: own.at(rows).means for goal, own in draws.items()}
         points, counts = self._points(means), self._counts(means, rows)
         reference = self._reference(points.mean(axis=0), counts.mean(axis=0) >= 0.5)
-        # At its estimate, a leader's own doubt would pass for a gain in running it again.
+        # At its estimate, a leader's own variance would pass for a gain in running it again.
         merits = np.where(counts[..., None], points, points.min()).mean(axis=0)
         leaders = np.unique(merits.argmax(axis=0))[: len(observed) * self.seeks_front]
         counts[:, leaders] = False
-        self._open = Undominated.above(reference, N_DRAWS).without_all(points, counts)
+        self._undominated = Undominated.above(reference, N_DRAWS).without_all(points, counts)
         for row in rows[leaders]:
             self.add(row)
 
     def add(self, row: Array) -> None:
         values = {goal: own.add(row)[:, None] for goal, own in self._draws.items()}
-        self._open = self._open.without_all(self._points(values), self._counts(values, row[None]))
+        self._undominated = self._undominated.without_all(
+            self._points(values), self._counts(values, row[None])
+        )
 
     def add_failed(self, row: Array) -> None:
         for goal, own in self._draws.items():
-            own.add(row, -_LETDOWN * goal.sign)
+            own.add(row, -_FAILURE_SHIFT * goal.sign)
 
-    def _worth(self, rows: Array) -> Array:
-        outlooks = {goal: own.at(rows) for goal, own in self._draws.items()}
-        means = np.array([goal.sign * outlooks[goal].means for goal in self._aims])
-        stds = np.array([outlooks[goal].stds for goal in self._aims])
-        merit = np.mean([goal.sign * outlooks[goal].expected for goal in self._aims], axis=0)
+    def _log_utility(self, rows: Array) -> Array:
+        conditionals = {goal: own.at(rows) for goal, own in self._draws.items()}
+        means = np.array([goal.sign * conditionals[goal].means for goal in self._aims])
+        stds = np.array([conditionals[goal].stds for goal in self._aims])
+        merit = np.mean([goal.sign * conditionals[goal].expected for goal in self._aims], axis=0)
         least = np.log(_NEGLIGIBLE) * len(means) + np.arcsinh(merit)
-        logs = np.logaddexp(np.log(self._open.expected_gain(means, stds) + 1e-300), least)
+        logs = np.logaddexp(np.log(self._undominated.expected_gain(means, stds) + 1e-300), least)
         for goal, band in self._bands.items():
-            logs += _log_within(outlooks[goal], band)
+            logs += _log_within(conditionals[goal], band)
         return _log_mean(logs)
 
     def _points(self, values: dict[Goal, Array]) -> Array:
@@ -188,8 +192,8 @@ class Improvement(Acquisition):
         return reference
 
 
-class Learning(Acquisition):
-    """The share of the doubt about the whole space that a measurement would remove.
+class VarianceReduction(Acquisition):
+    """The share of the variance over the whole space that a measurement would remove.
 
     That is the fall in the variance summed over the probes, on average over members and targets.
     """
@@ -206,16 +210,16 @@ class Learning(Acquisition):
         self._solved = [self._solve(posterior) for posterior in self._posteriors]
 
     def _solve(self, posterior: Posterior) -> tuple[Array, Array, Array]:
-        """Return the chosen rows' precision, their covariance with the probes, and all doubt."""
+        """Return the chosen rows' precision, covariance with the probes, and the total variance."""
         n, anchors = self._n_probes, self._anchors
         _, variances, covariances = posterior.moments(anchors, anchors[n:])
         noise = posterior.noise_variances + 1e-6 * variances.mean(axis=1)
         noisy = covariances[:, n:] + noise[:, None, None] * np.eye(len(anchors) - n)
         return np.linalg.inv(noisy), covariances[:, :n].mT, variances[:, :n].sum(axis=1)
 
-    def _worth(self, rows: Array) -> Array:
+    def _log_utility(self, rows: Array) -> Array:
         shares = np.full(len(rows), 1e-300)
-        for posterior, (precision, across, doubt) in zip(
+        for posterior, (precision, across, total) in zip(
             self._posteriors, self._solved, strict=True
         ):
             _, variances, covariances = posterior.moments(rows, self._anchors)
@@ -224,7 +228,7 @@ class Learning(Acquisition):
             left = np.maximum(variances - np.sum(gains * with_chosen, axis=2), 1e-6 * variances)
             fall = np.sum((with_probes - gains @ across) ** 2, axis=2)
             fall /= left + posterior.noise_variances[:, None]
-            shares += posterior.weights @ (fall / doubt[:, None])
+            shares += posterior.weights @ (fall / total[:, None])
         return np.log(shares)
 
 
@@ -235,9 +239,9 @@ def _band(goal: Goal, draws: Draws) -> Array:
     return draws.standardised(np.array([goal.value])) + _TOLERANCE * np.array([-1, 1])
 
 
-def _log_within(outlook: Outlook, band: Array) -> Array:
+def _log_within(conditional: Conditional, band: Array) -> Array:
     """Return the log chance (S, n) of lying in a band, from the nearer tail for its digits."""
-    low, high = np.clip((band[:, None, None] - outlook.means) / outlook.stds, -1e9, 1e9)
+    low, high = np.clip((band[:, None, None] - conditional.means) / conditional.stds, -1e9, 1e9)
     low, high = np.where(low > -high, [-high, -low], [low, high])
     upper = special.log_ndtr(high)
     return upper + np.log(-np.expm1(np.minimum(special.log_ndtr(low) - upper, -1e-300)))

@@ -1,4 +1,4 @@
-"""Draws of a target's function at the rows of a batch, and what each draw implies elsewhere."""
+"""Draws of the latent function at the rows of a batch (fantasies), and the posterior given each."""
 
 from typing import NamedTuple
 
@@ -13,17 +13,17 @@ N_DRAWS = 32
 _LEAST_LEFT = 1e-6
 
 
-class Outlook(NamedTuple):
+class Conditional(NamedTuple):
     """means, stds : (S, n), given each draw's values at the chosen rows.
 
     expected : (n,), the mean whatever they turn out to be.
-    likeness : (n,), the greatest posterior correlation with a chosen row.
+    correlation : (n,), the greatest posterior correlation with a chosen row.
     """
 
     means: Array
     stds: Array
     expected: Array
-    likeness: Array
+    correlation: Array
 
 
 class Draws:
@@ -48,13 +48,13 @@ class Draws:
         """Return values of the target on the scale of the draws."""
         return (self.posterior.on_scale(values) - self.center) / self.spread
 
-    def at(self, rows: Array) -> Outlook:
+    def at(self, rows: Array) -> Conditional:
         return self._conditioned(*self.posterior.moments(rows, self._chosen))
 
     def add(self, row: Array, score: float | None = None) -> Array:
         """Draw the function (S,) at one more row, or set it `score` deviations above its mean."""
         moments = self.posterior.moments(row[None], self._chosen)
-        outlook, (_, variances, covariances) = self._conditioned(*moments), moments
+        conditional, (_, variances, covariances) = self._conditioned(*moments), moments
         # Each member's draws are spread evenly over the normal distribution.
         chances = np.empty(N_DRAWS)
         for member in np.unique(self._members):
@@ -68,18 +68,18 @@ class Draws:
         self._whiteners = np.hstack([earlier, last / np.sqrt(left)[..., None]])
         self._stds = np.hstack([self._stds, np.sqrt(variances)])
         self._chosen = np.vstack([self._chosen, row])
-        return outlook.means[:, 0] + outlook.stds[:, 0] * self._normals[-1]
+        return conditional.means[:, 0] + conditional.stds[:, 0] * self._normals[-1]
 
     def _explained(self, variances: Array, covariances: Array) -> tuple[Array, Array]:
         shared = covariances @ self._whiteners.mT
         return shared, np.maximum(variances - np.sum(shared**2, axis=2), _LEAST_LEFT * variances)
 
-    def _conditioned(self, means: Array, variances: Array, covariances: Array) -> Outlook:
+    def _conditioned(self, means: Array, variances: Array, covariances: Array) -> Conditional:
         shared, left = self._explained(variances, covariances)
         members, weights = self._members, self.posterior.weights
         shifts = (shared @ self._normals)[members, :, np.arange(N_DRAWS)]
         correlations = covariances / np.sqrt(variances)[..., None] / self._stds[:, None]
-        return Outlook(
+        return Conditional(
             (means[members] + shifts - self.center) / self.spread,
             np.sqrt(left)[members] / self.spread,
             (weights @ means - self.center) / self.spread,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from occamkit._types import Array, Mask
-from occamkit.gp.table._averaged import squared_gaps
+from occamkit.gp.table._averaged import squared_distances
 from occamkit.tables import RawTable
 from occamkit.workflow._hashing import fingerprints
 from occamkit.workflow.encoding._encoder import Design, Encoder
@@ -22,9 +22,9 @@ from occamkit.workflow.suggest._runs import Runs, label_codes
 from occamkit.workflow.targets._several import find_target
 
 # How far a number's scale follows its rank among the candidates, which lie close where it matters.
-_EVENING = 0.7
+_RANK_WEIGHT = 0.7
 _MOST_DESCRIPTORS = 6
-_FADING = 6.0
+_PRIOR_RELEVANCE = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +140,7 @@ class Inputs:
             distinct, firsts = np.unique(values if len(values) else 0.0, return_index=True)
             spots = _to_unit(distinct)
             if self.is_table and len(values):
-                spots += _EVENING * (_to_unit(stats.rankdata(values)[firsts]) - spots)
+                spots += _RANK_WEIGHT * (_to_unit(stats.rankdata(values)[firsts]) - spots)
             knots[place] = distinct, spots
         return Geometry(self, is_level, shares, knots)
 
@@ -198,10 +198,10 @@ class Geometry:
             points[:, place] = np.where(np.isnan(own), spots.mean(), np.interp(own, values, spots))
         return points
 
-    def likeness(self, rows: Array, others: Array) -> Array:
+    def prior_correlation(self, rows: Array, others: Array) -> Array:
         """Return each row's greatest correlation with another, were nothing known of the target."""
-        gaps = squared_gaps(self(rows), self(others), self.is_level).mean(axis=0)
-        return np.exp(-_FADING * gaps).max(axis=1, initial=0)
+        distances = squared_distances(self(rows), self(others), self.is_level).mean(axis=0)
+        return np.exp(-_PRIOR_RELEVANCE * distances).max(axis=1, initial=0)
 
 
 def _places(values: Array, codes: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What is believed of a target's function beneath the noise, as a mixture of K normal processes."""
+"""The posterior over a target's latent function, as a mixture of K Gaussian processes."""
 
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
@@ -8,9 +8,9 @@ import numpy as np
 from occamkit._types import Array
 from occamkit.gp.table._averaged import AveragedGP, Observations
 from occamkit.workflow.ensemble._latent import LatentStack
-from occamkit.workflow.suggest._beliefs import Belief
 from occamkit.workflow.suggest._goals import Goal
 from occamkit.workflow.suggest._inputs import Inputs
+from occamkit.workflow.suggest._members import LatentPosterior
 from occamkit.workflow.suggest._runs import Runs
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def posterior_of(
 
 
 class RunsPosterior(Posterior):
-    """For a few runs: a process of its own, whose priors count for more than a check could.
+    """For a few runs: a Gaussian process of its own, since they are too few to choose a model.
 
     sign : 1 if higher is better, -1 if lower is, or else 0. The prior mean lies on the worse side.
     may_warp : that side may be compressed, so that a few dreadful results do not hide how the good
@@ -80,21 +80,21 @@ class RunsPosterior(Posterior):
         self._model, self._y, self._geometry = model, runs.y, inputs.geometry(self.observed)
         self._best, self._range = runs.y.max() if sign > 0 else runs.y.min(), np.ptp(runs.y) or 1.0
         warps = {np.inf: 0.0} | (_WARPS if may_warp and sign and not runs.variances.any() else {})
-        versions = np.column_stack([self._warped(runs.y, bend) for bend in warps])
-        centers, spreads = versions.mean(axis=0), versions.std(axis=0) + 1e-100
-        slopes = [-np.log1p((versions[:, 0] / bend) ** 2).sum() / 2 for bend in warps]
+        targets = np.column_stack([self._warped(runs.y, bend) for bend in warps])
+        centers, spreads = targets.mean(axis=0), targets.std(axis=0) + 1e-100
+        slopes = [-np.log1p((targets[:, 0] / bend) ** 2).sum() / 2 for bend in warps]
         log_odds = np.add(slopes, list(warps.values())) - len(runs.y) * np.log(spreads)
         X, geometry = self._geometry(self.observed), self._geometry
         known = runs.variances / (self._range * spreads[0]) ** 2
         centers -= _PESSIMISM * sign * spreads
-        versions = (versions - centers) / spreads
+        targets = (targets - centers) / spreads
         rows = Observations(
-            X, geometry.is_level, geometry.shares, versions, log_odds, runs.weights, known
+            X, geometry.is_level, geometry.shares, targets, log_odds, runs.weights, known
         )
         n_draws = int(np.clip(_CELLS // (X.size * len(X)), _FEWEST_DRAWS, _DRAWS))
         n_steps = min(_STEPS + len(X) // _ROWS_A_STEP, _MOST_STEPS)
         self._gp = gp = AveragedGP.fit(rows, n_draws, n_steps, rng)
-        self._warp = list(warps)[gp.version], centers[gp.version], spreads[gp.version]
+        self._warp = list(warps)[gp.warp], centers[gp.warp], spreads[gp.warp]
         self.weights, self.noise_variances = np.full(n_draws, 1 / n_draws), gp.noise_variances
 
     def moments(self, rows: Array, others: Array) -> tuple[Array, Array, Array]:
@@ -105,28 +105,28 @@ class RunsPosterior(Posterior):
         return (self._warped(_latent(self._model, values, self._y), bend) - center) / spread
 
     def _warped(self, y: Array, bend: float) -> Array:
-        gaps = (y - self._best) / self._range
-        return gaps if bend == np.inf else bend * np.arcsinh(gaps / bend)
+        scaled = (y - self._best) / self._range
+        return scaled if bend == np.inf else bend * np.arcsinh(scaled / bend)
 
 
 class StackPosterior(Posterior):
-    """For a large table or an equation: the fitted members that know where they are ignorant."""
+    """For a large table or an equation: the members whose variance grows away from the data."""
 
     def __init__(self, model: "TableModel", inputs: Inputs, probes: Array) -> None:
-        beliefs = Belief.of(model.ensemble_)
-        self._beliefs = [one for one in beliefs if one.knows_its_ignorance] or beliefs
+        members = LatentPosterior.of(model.ensemble_)
+        self._members = [one for one in members if one.has_epistemic_variance] or members
         self._model, self._inputs = model, inputs
-        self.weights = np.array([one.weight for one in self._beliefs])
+        self.weights = np.array([one.weight for one in self._members])
         self.weights /= self.weights.sum()
         self.observed = inputs.widened(inputs.space.observed)
         means, variances, _ = self.moments(probes, probes[:0])
-        # Only the weighing of what a run would teach needs it, and roughly.
+        # Only `VarianceReduction` needs the noise, and only roughly.
         self.noise_variances, self._usual = np.median(variances, axis=1), means.ravel()
 
     def moments(self, rows: Array, others: Array) -> tuple[Array, Array, Array]:
         encoder, inputs = self._model.encoder_, self._inputs
         designs = [inputs.design(encoder, own) for own in (rows, others)]
-        each = (belief.unwarped_moments(*designs) for belief in self._beliefs)
+        each = (member.unwarped_moments(*designs) for member in self._members)
         means, variances, covariances = map(np.array, zip(*each, strict=True))
         return means, np.maximum(variances, (1e-12 * means) ** 2 + 1e-200), covariances
 

@@ -1,4 +1,4 @@
-"""What each member of a stack believes of the function beneath the noise."""
+"""The posterior of each member of a stack over the latent function, which is free of noise."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
@@ -34,22 +34,22 @@ class LatentRegressor(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
+class LatentPosterior:
     """A member's posterior over the function, on the scale of its warped target.
 
     weight : its share of the model.
-    width : how much too sure it was of held-out rows.
+    std_factor : what its standard deviations are multiplied by, to be calibrated on held-out rows.
     """
 
     model: Any
     view: View
     inputs: Indices | slice = field(default_factory=lambda: slice(None))
     weight: float = 1.0
-    width: float = 1.0
+    std_factor: float = 1.0
     warp: Warp | None = None
 
     @classmethod
-    def of(cls, ensemble: Stack | StackMixture | RoutedStack) -> list["Belief"]:
+    def of(cls, ensemble: Stack | StackMixture | RoutedStack) -> list["LatentPosterior"]:
         """Return each member's; none for classes. Under a likelihood, it is of the latent value."""
         if isinstance(latent := ensemble.parts()[0][1], LatentStack):
             return list(map(cls._of_latent, latent.members, latent.weights))
@@ -61,28 +61,28 @@ class Belief:
         ]
 
     @classmethod
-    def _of_latent(cls, member: Member, weight: float) -> "Belief":
+    def _of_latent(cls, member: Member, weight: float) -> "LatentPosterior":
         model = member.model.gp if isinstance(member.model, LatentGP) else member.model
         return cls(model, member.view, weight=weight)
 
     @classmethod
-    def _of(cls, member: NumberMember, weight: float, stack: NumberStack) -> "Belief":
-        model, width, warp = member.model, member.scale, member.warp
+    def _of(cls, member: NumberMember, weight: float, stack: NumberStack) -> "LatentPosterior":
+        model, std_factor, warp = member.model, member.scale, member.warp
         if (own := stack.calibrator).is_prewarped:
-            width, warp = own.scale * special.stdtrit(own.df, special.ndtr(1)), own.warp
+            std_factor, warp = own.scale * special.stdtrit(own.df, special.ndtr(1)), own.warp
         if isinstance(model, Screened):
-            return cls(model.model, member.view, model.inputs, weight, width, warp)
-        return cls(model, member.view, slice(None), weight, width, warp)
+            return cls(model.model, member.view, model.inputs, weight, std_factor, warp)
+        return cls(model, member.view, slice(None), weight, std_factor, warp)
 
     @property
-    def knows_its_ignorance(self) -> bool:
+    def has_epistemic_variance(self) -> bool:
         """Trees and the average are as sure far from the data as within it."""
         return isinstance(self.model, TableGP | AdditiveRegressor | LinearLatent | LatentRegressor)
 
     def unwarped_moments(self, design: Design, others: Design) -> tuple[Array, Array, Array]:
-        """Return `moments` as wide as held-out rows showed, by the warp's slope at each mean."""
+        """Return calibrated `moments` in the target's units, by the warp's slope at each mean."""
         means, variances, covariance = self.moments(design, others)
-        own = theirs = np.full(1, self.width)
+        own = theirs = np.full(1, self.std_factor)
         if self.warp is not None:
             means, own = self._unwarped(means, self.warp)
             if len(others):
@@ -92,7 +92,7 @@ class Belief:
     @np.errstate(over="ignore")
     def _unwarped(self, means: Array, warp: Warp) -> tuple[Array, Array]:
         values = np.clip(warp.inverse(means), np.nextafter(warp.domain[0], np.inf), _LARGEST)
-        return values, self.width * np.exp(-warp.log_derivative(values))
+        return values, self.std_factor * np.exp(-warp.log_derivative(values))
 
     def moments(self, design: Design, others: Design) -> tuple[Array, Array, Array]:
         """Return the mean (n,), the variance (n,), and the covariance (n, m) with `others`."""
