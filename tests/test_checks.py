@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_equal
 from scipy import sparse
 
-from occamkit._checks import check_finite, check_regression_data
+from occamkit._arrays import check_finite
+from occamkit._checks import check_regression_data
 from occamkit.errors import InputError
 from occamkit.gp import GPRegressor
 from occamkit.linear import LeastSquares

@@ -1,8 +1,7 @@
-"""Validation of arguments and arrays, with failures raised as occamkit's errors."""
+"""Validation of arguments and of an estimator's data, with failures raised as occamkit's errors."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,9 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from occamkit import errors
+from occamkit._arrays import (
+    as_checked_array,
+    as_float_array,
+    as_input_errors,
+    check_finite,
+    check_present,
+    is_dask,
+    refuse_times,
+    unmasked,
+)
 from occamkit._caller import warn
 from occamkit._types import Array, ClassWeight, Indices, Seed
-from occamkit.errors import InputError, InputTypeError, OccamError
+from occamkit.errors import InputError
 
 # scikit-learn is imported where it is used, so that distributions and kernels load without it.
 
@@ -69,99 +78,6 @@ def check_random_state(random_state: Seed) -> np.random.Generator:
         ) from error
 
 
-@contextmanager
-def as_input_errors() -> Iterator[None]:
-    """Re-raise a library's complaints about input as ours, in the same words."""
-    try:
-        yield
-    except OccamError:
-        raise
-    except TypeError as error:
-        raise InputTypeError(str(error)) from error
-    except ValueError as error:
-        raise InputError(str(error)) from error
-
-
-def is_dask(X: object) -> bool:
-    """Return whether X is a Dask collection."""
-    return hasattr(type(X), "__dask_graph__") and hasattr(X, "ndim")
-
-
-def unmasked(values: Any) -> Any:
-    """Make masked entries NaN. Conversion to an array would keep the values under the mask.
-
-    Call it just before that conversion: it computes a Dask array, whose chunks may be masked.
-    """
-    if is_dask(values) and hasattr(values, "chunks"):
-        values = values.compute()
-    if isinstance(values, list | tuple):
-        kinds = set(map(type, values))
-        if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
-            rows = [unmasked(row) for row in values]
-            # Beside text, numpy would turn NaN into the label "nan".
-            has_text = any(issubclass(kind, str | bytes) for kind in kinds)
-            return np.array(rows, dtype=object) if has_text else rows
-    elif isinstance(values, np.ma.MaskedArray) and not values.dtype.names:
-        if not np.ma.is_masked(values):
-            return values.data
-        plain = values.data if values.dtype.kind in "biufc" else values.data.astype(object)
-        return np.where(values.mask, np.nan, plain)[()]
-    return values
-
-
-def as_float_array(values: Any) -> Array:
-    """Return the values as float64, without a copy where possible. NaN is left to the caller."""
-    with as_input_errors():
-        return np.asarray(unmasked(values), dtype=np.float64)
-
-
-def as_checked_array(values: Any, name: str, **options: Any) -> NDArray[Any]:
-    """Convert by scikit-learn's `check_array`, by default to float64. NaN is left to the caller."""
-    from sklearn.utils.validation import check_array
-
-    options.setdefault("dtype", np.float64)
-    with as_input_errors():
-        return check_array(unmasked(values), ensure_all_finite=False, input_name=name, **options)
-
-
-def as_label_array(labels: Any) -> NDArray[Any]:
-    """Return labels in their own types: numpy would turn a list of numbers and text into text."""
-    return np.asarray(unmasked(labels), dtype=None if isinstance(labels, np.ndarray) else object)
-
-
-def check_finite(values: Any, name: str) -> None:
-    """Require every entry of an array or sparse matrix to be finite; name the first that is not."""
-    # A sum is finite only if every term is, and needs no array of flags.
-    with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(values.sum()):
-            return
-    stored = values.tocoo() if hasattr(values, "tocoo") else None
-    entries = np.ravel(values) if stored is None else stored.data
-    if (bad := np.flatnonzero(~np.isfinite(entries))).size:
-        if stored is None:
-            index = np.unravel_index(bad[0], np.shape(values) or (1,))
-        else:
-            index = tuple(axis[bad[0]] for axis in stored.coords)
-        what = "NaN" if np.isnan(entries[bad[0]]) else "infinity"
-        place = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
-        raise InputError(
-            f"{name} contains {what} at {place}. Remove or fill it, "
-            "or use occamkit.TableModel, which accepts missing cells."
-        )
-
-
-def refuse_times(data: Any, name: str) -> None:
-    """As floats, dates depend on their resolution, and a missing one becomes -9e18."""
-    dtypes = [data.dtype] if hasattr(data, "dtype") else getattr(data, "dtypes", ())
-    for dtype in dtypes:
-        in_polars = hasattr(dtype, "is_temporal") and dtype.is_temporal()
-        if in_polars or getattr(dtype, "kind", None) in ("M", "m"):
-            raise InputTypeError(
-                f"{name} holds dates or durations ({dtype}). Convert them to numbers, such as "
-                "days, or use occamkit.TableModel, which reads dates."
-            )
-
-
 def _needs_no_conversion(data: Any, ndim: int) -> bool:
     """scikit-learn would return such an array as it is, but only after many checks."""
     is_plain = type(data) is np.ndarray and data.dtype == np.float64
@@ -214,25 +130,6 @@ def check_target(estimator: Any, y: Any, n_samples: int, dtype: type | None) -> 
         raise InputError(f"X has {n_samples} rows but y has {len(y)}. Give one target a row.")
     check_present(y, "y")
     return y
-
-
-def check_present(values: NDArray[Any], name: str) -> None:
-    """Require an entry in each row, be it a number or a label."""
-    if values.dtype.kind == "f":
-        check_finite(values, name)
-    elif values.dtype.kind == "O" and values.ndim:
-        for index, label in enumerate(values.flat):
-            if not isinstance(label, str) and is_missing(label):
-                row = np.unravel_index(index, values.shape)[0]
-                raise InputError(f"{name} is missing at row {row}. Remove that row, or fill it.")
-
-
-def is_missing(value: object) -> bool:
-    """Tell whether a single value is None, NaN or one of pandas' marks of a gap."""
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas' NA has no truth value.
-        return True
 
 
 def check_regression_data(

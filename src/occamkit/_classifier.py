@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from occamkit._checks import as_input_errors
+from occamkit._arrays import as_input_errors
 from occamkit._scoring import Classifier
 from occamkit._types import Array
 from occamkit.distributions import Categorical

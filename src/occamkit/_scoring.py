@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from occamkit._checks import as_input_errors, check_present, unmasked
+from occamkit._arrays import as_input_errors, check_present, unmasked
 
 
 class Regressor(RegressorMixin):

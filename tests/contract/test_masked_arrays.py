@@ -6,7 +6,7 @@ import pytest
 from sklearn.utils import get_tags
 
 from occamkit import decision, distributions, inference, kernels, linear, metrics, rl, selection
-from occamkit._checks import unmasked
+from occamkit._arrays import unmasked
 from occamkit.errors import InputError
 
 from .answers import answers, assert_same, methods_of_rows

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import _checks
+from occamkit._arrays import as_float_array
 from occamkit._classifier import ProbabilityClassifier
 from occamkit._estimator._fitting import weighted_fit
 from occamkit._scoring import Regressor
@@ -176,7 +177,7 @@ def _context(family: Family, n: int, **given: ArrayLike | None) -> Array | None:
             raise InputError(f"{other} needs one of the families {', '.join(suiting)}.")
     if given.get(name) is None:
         return None
-    context = _checks.as_float_array(given[name])
+    context = as_float_array(given[name])
     if context.shape not in ((), (n,)):
         raise InputError(f"{name} has shape {context.shape}, but needs ({n},).")
     context = context * np.ones(n)

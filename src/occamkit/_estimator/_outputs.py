@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, clone
 
 from occamkit import _checks
+from occamkit._arrays import as_checked_array, check_finite, refuse_times
 from occamkit._types import Array
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -61,11 +62,11 @@ def several_columns(y: Any) -> Array | None:
     """Return y as (n, k) if it has two or more columns, else None."""
     if y is None or len(getattr(y, "shape", (0, 0))) != 2:
         return None
-    _checks.refuse_times(y, "y")
-    y = _checks.as_checked_array(y, "y", ensure_2d=False)
+    refuse_times(y, "y")
+    y = as_checked_array(y, "y", ensure_2d=False)
     if y.ndim != 2 or y.shape[1] == 1:
         return None
-    _checks.check_finite(y, "y")
+    check_finite(y, "y")
     return y
 
 

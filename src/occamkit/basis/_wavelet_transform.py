@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_float_array, as_input_errors, check_count, check_finite
+from occamkit._arrays import as_float_array, as_input_errors, check_finite
+from occamkit._checks import check_count
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 

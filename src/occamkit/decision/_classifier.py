@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 
-from occamkit._checks import as_input_errors, check_fitted, is_dask, unmasked
+from occamkit._arrays import as_input_errors, is_dask, unmasked
+from occamkit._checks import check_fitted
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array
 from occamkit.decision._loss_matrix import Costs

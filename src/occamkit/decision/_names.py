@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import as_input_errors, as_label_array, is_missing
+from occamkit._arrays import as_input_errors, as_label_array, is_missing
 from occamkit._types import Indices
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError, InputTypeError

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import unmasked
+from occamkit._arrays import as_float_array
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
 
@@ -12,7 +12,7 @@ def as_floats(values: ArrayLike, name: str) -> Array:
     """Return the values as float64, without a copy where possible."""
     try:
         if not np.iscomplexobj(values):
-            return np.asarray(unmasked(values), dtype=np.float64)
+            return as_float_array(values)
     except (TypeError, ValueError) as error:
         raise InputTypeError(f"{name} must be an array of real numbers: {error}") from error
     raise InputTypeError(f"{name} must be real, not complex.")

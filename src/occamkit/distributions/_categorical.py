@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import entr
 
-from occamkit._checks import as_label_array
+from occamkit._arrays import as_label_array
 from occamkit._types import Array, Indices
 from occamkit.distributions._arguments import as_finite, check_broadcasts, normalized
 from occamkit.distributions._predictive import Predictive

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_choice, refuse_times
+from occamkit._arrays import refuse_times
+from occamkit._checks import check_choice
 from occamkit._memory import check_memory
 from occamkit.distributions._arguments import as_finite, as_rows, require
 from occamkit.distributions._counts import Beta

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from occamkit import _checks
+from occamkit._arrays import as_checked_array, as_float_array
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._kernel_inputs import check_regression_points
 from occamkit._estimator._outputs import SeveralOutputs, per_output, several_columns
@@ -223,13 +224,13 @@ def _without_column_axis(y: Any) -> Any:
     """Take y (n, 1) for y (n,) with no warning, since a single output is as valid as several."""
     if y is None or len(getattr(y, "shape", (0, 0))) != 2:
         return y
-    return _checks.as_checked_array(y, "y", ensure_2d=False).ravel()
+    return as_checked_array(y, "y", ensure_2d=False).ravel()
 
 
 def _check_noise_factors(factors: ArrayLike | None, n: int) -> float | Array:
     if factors is None:
         return 1.0
-    values = _checks.as_float_array(factors).copy()
+    values = as_float_array(factors).copy()
     if values.shape != (n,) or not np.all(np.isfinite(values) & (values > 0)):
         raise InputError(
             f"noise_factors must hold one positive, finite number for each of the {n} rows. "

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import _checks
-from occamkit._checks import is_dask
+from occamkit._arrays import is_dask
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._estimator._kernel_inputs import Points, check_regression_points
 from occamkit._estimator._repeats import rows_without_copies

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from occamkit import _checks
-from occamkit._estimator._plain_inputs import as_number, as_vector
+from occamkit._arrays import as_number, as_vector
 from occamkit._types import Array, Mask, Seed
 from occamkit.distributions import LogWarp, MultivariateNormal, Normal, Transformed
 from occamkit.errors import InputError, InputTypeError, NumericalError

@@ -35,7 +35,7 @@ class Clustering(NamedTuple):
 def inertia(points: Array, centers: Array, labels: Indices, weights: Array | None = None) -> float:
     """Return the weighted sum of squared distances from the points to their centres."""
     squares = np.empty(len(points))
-    for rows in _blocks(*points.shape, least=1):
+    for rows in _blocks(len(points), points.shape[1], least=1):
         offsets = centers.take(labels[rows], axis=0)
         offsets -= points[rows]
         squares[rows] = np.einsum("ij,ij->i", offsets, offsets)

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import lsq_linear, minimize
 
 from occamkit import errors
+from occamkit._arrays import as_number, as_vector
 from occamkit._caller import warn
 from occamkit._checks import check_choice, check_count
-from occamkit._estimator._plain_inputs import as_number, as_vector
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError, NumericalError
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from occamkit._checks import check_finite, unmasked
+from occamkit._arrays import check_finite, unmasked
 from occamkit._linalg import SQUARABLE, column_norms
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices

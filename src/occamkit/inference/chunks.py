@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import (
+from occamkit._arrays import (
+    as_array,
     as_checked_array,
     as_input_errors,
     check_finite,
     check_present,
     is_dask,
-    unmasked,
 )
 from occamkit._types import Indices
 from occamkit.errors import InputError
@@ -175,7 +175,7 @@ def _pieces(values: Any) -> tuple[list[Any], list[Any]]:
         return [], []
     if not is_dask(values):
         with as_input_errors():
-            values = np.atleast_1d(unmasked(values))
+            values = np.atleast_1d(as_array(values))
         return [values], [len(values)]
     if values.ndim not in (1, 2):
         raise InputError(f"A Dask input has {values.ndim} dimensions, but needs one or two.")
@@ -219,7 +219,7 @@ def _between(pieces: list[Any], lengths: list[int], start: int, stop: int) -> li
 
 
 def _joined(parts: list[Any]) -> NDArray[Any] | None:
-    arrays = [np.asarray(unmasked(piece))[first:last] for piece, first, last in parts]
+    arrays = [as_array(piece)[first:last] for piece, first, last in parts]
     return np.concatenate(arrays) if arrays else None
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occamkit._checks import as_input_errors
+from occamkit._arrays import as_input_errors
 from occamkit._linalg import matmul, reciprocal
 from occamkit._types import Array
 from occamkit.kernels._base import Kernel, RawPullback, no_gradients

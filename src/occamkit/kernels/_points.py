@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import as_float_array, check_finite, refuse_times, unmasked
+from occamkit._arrays import as_array, as_float_array, check_finite, refuse_times
 from occamkit.errors import InputError, InputTypeError
 
 # "precomputed" points are rows of a kernel matrix. "any" suits a kernel that never looks inside.
@@ -60,7 +60,7 @@ def _one_item_a_row(given: Any, name: str) -> list[Any]:
     if len(shape := getattr(given, "shape", ())) > 1:
         if shape[1:] != (1,):
             raise InputError(f"{name} has shape {shape}. Give one string or one set a row.")
-        given = np.asarray(unmasked(given), dtype=object)[:, 0]
+        given = as_array(given, object)[:, 0]
     if isinstance(given, str | Set | dict) or not hasattr(given, "__iter__"):
         raise InputTypeError(f"{name} is {given!r:.40}. Give a list, with one point a row.")
     if not (items := list(given)):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import as_float_array, as_input_errors, unmasked
+from occamkit._arrays import as_float_array, as_input_errors, unmasked
 from occamkit._linalg import mirrored
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, InputTypeError

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import as_checked_array, check_finite, check_fitted
+from occamkit._arrays import as_checked_array, check_finite
+from occamkit._checks import check_fitted
 from occamkit._linalg import matmul
 from occamkit._types import Array
 from occamkit.errors import InputError

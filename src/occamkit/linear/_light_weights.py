@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from occamkit._arrays import as_float_array, is_dask
 from occamkit._caller import warn
-from occamkit._checks import as_float_array, is_dask
 from occamkit._types import Array
 from occamkit.errors import DataWarning
 

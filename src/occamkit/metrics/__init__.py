@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from occamkit._checks import as_float_array, unmasked
+from occamkit._arrays import as_array, as_float_array
 from occamkit._types import Array
 from occamkit.distributions import Categorical, Predictive
 from occamkit.distributions._real import LOWER, UPPER, check_real
@@ -132,7 +132,7 @@ def _check_targets(dist: Predictive, y: ArrayLike) -> Array:
 
 
 def _check_labels(dist: Predictive, labels: ArrayLike) -> NDArray[Any]:
-    array = np.atleast_1d(np.asarray(unmasked(labels), dtype=object))
+    array = np.atleast_1d(as_array(labels, object))
     _check_one_a_row(dist, array, "labels")
     return array
 

@@ -6,13 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import (
-    as_float_array,
-    check_count,
-    check_finite,
-    check_positive,
-    check_random_state,
-)
+from occamkit._arrays import as_float_array, check_finite
+from occamkit._checks import check_count, check_positive, check_random_state
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 from occamkit.mlp._network import ACTIVATIONS, Floats, Network

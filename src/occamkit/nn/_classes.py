@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 
+from occamkit._arrays import as_input_errors
 from occamkit._caller import warn
-from occamkit._checks import as_input_errors, check_target
+from occamkit._checks import check_target
 from occamkit._quiet import quiet
 from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling

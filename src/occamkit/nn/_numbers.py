@@ -9,7 +9,7 @@ from scipy import optimize, stats
 from torch import Tensor
 from torch.nn import functional
 
-from occamkit._checks import unmasked
+from occamkit._arrays import as_array
 from occamkit._linalg import column_mean_and_spread
 from occamkit._types import Array, Indices
 from occamkit.distributions import StudentT
@@ -122,7 +122,7 @@ def check_numbers(y: Any, n_rows: int, name: str = "y") -> Array:
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None.")
     try:
-        values = np.asarray(unmasked(y.numpy(force=True) if isinstance(y, Tensor) else y))
+        values = as_array(y.numpy(force=True) if isinstance(y, Tensor) else y)
         values = values.astype(float, casting="unsafe" if values.dtype == object else "same_kind")
     except (TypeError, ValueError) as error:
         raise InputTypeError(f"{name} must hold real numbers, as many for every row.") from error

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from occamkit._arrays import as_array
 from occamkit._caller import warn
-from occamkit._checks import unmasked
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
 
@@ -57,7 +57,7 @@ def check_images(images: Any, n_axes: int = 2, name: str = "X") -> NDArray[Any]:
     elif getattr(images, "dtype", None) == np.dtype(object):
         images = images.tolist()
     try:
-        array = np.asarray(unmasked(images))
+        array = as_array(images)
     except ValueError as error:
         raise InputError(f"The images in {name} differ in shape. Resize them to one.") from error
     if array.dtype.kind not in "buif":

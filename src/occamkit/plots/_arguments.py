@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import unmasked
+from occamkit._arrays import as_array, as_float_array
 from occamkit._types import Array, Indices, Mask
 from occamkit.distributions import Categorical
 from occamkit.errors import InputError
@@ -13,7 +13,7 @@ from occamkit.errors import InputError
 
 def as_numbers(values: ArrayLike, name: str, *, ndim: int = 1, rows: int | None = None) -> Array:
     try:
-        array = np.asarray(unmasked(values), dtype=float)
+        array = as_float_array(values)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}.") from error
     if array.ndim != ndim or not array.size:
@@ -36,7 +36,7 @@ def as_probabilities(values: ArrayLike, name: str, *, ndim: int = 1) -> Array:
 def as_class_indices(
     values: ArrayLike, name: str, n_classes: int, *, rows: int | None = None
 ) -> Indices:
-    labels = np.asarray(unmasked(values))
+    labels = as_array(values)
     if labels.dtype.kind not in "biuf" or not np.isin(labels, np.arange(n_classes)).all():
         raise InputError(f"{name} must hold indices of classes, from 0 to {n_classes - 1}.")
     return as_numbers(labels, name, rows=rows).astype(np.intp)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from occamkit._checks import is_missing, unmasked
+from occamkit._arrays import as_array, is_missing
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.plots._arguments import as_numbers
@@ -48,7 +48,7 @@ def embedding_scatter(
     xy = as_numbers(points, "points", ndim=2)
     if xy.shape[1] != 2:
         raise InputError(f"points must have two columns, not {xy.shape[1]}.")
-    values = None if color is None else np.asarray(unmasked(color), dtype=object)
+    values = None if color is None else as_array(color, object)
     if values is not None and values.shape != (len(xy),):
         raise InputError(f"color must have one value for each of the {len(xy)} points.")
 

@@ -8,13 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from occamkit._checks import (
-    as_float_array,
-    check_count,
-    check_finite,
-    check_non_negative,
-    check_random_state,
-)
+from occamkit._arrays import as_float_array, check_finite
+from occamkit._checks import check_count, check_non_negative, check_random_state
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, InputTypeError
 from occamkit.selection._data import as_table, check_outcomes, take_rows

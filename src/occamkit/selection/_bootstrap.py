@@ -8,12 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
-from occamkit._checks import (
-    as_float_array,
-    check_count,
-    check_fraction,
-    check_random_state,
-)
+from occamkit._arrays import as_float_array
+from occamkit._checks import check_count, check_fraction, check_random_state
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 from occamkit.selection._data import as_table, check_outcomes, take_rows

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier
 
-from occamkit._checks import as_input_errors, check_present, unmasked
+from occamkit._arrays import as_array, as_input_errors, check_present
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
@@ -92,7 +92,7 @@ def _clusters(groups: ArrayLike | None, n_rows: int) -> Indices:
     if groups is None:
         return np.arange(n_rows)
     with as_input_errors():
-        labels = np.asarray(unmasked(groups))
+        labels = as_array(groups)
         if labels.shape != (n_rows,):
             raise InputError(f"groups has shape {labels.shape}, but needs ({n_rows},).")
         check_present(labels, "groups")

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from occamkit import errors
-from occamkit._checks import as_float_array
+from occamkit._arrays import as_float_array
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.selection._models import check_model, final_step

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
-from occamkit._checks import as_input_errors, check_target, unmasked
+from occamkit._arrays import as_input_errors, unmasked
+from occamkit._checks import check_target
 
 
 def as_table(X: Any) -> Any:

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from occamkit._arrays import as_input_errors, unmasked
 from occamkit._caller import warn
-from occamkit._checks import as_input_errors, check_count, check_random_state, unmasked
+from occamkit._checks import check_count, check_random_state
 from occamkit._dispatch import predict_dist
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import DataWarning, InputError, InputTypeError

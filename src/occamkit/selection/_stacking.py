@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from occamkit._checks import as_float_array
+from occamkit._arrays import as_float_array
 from occamkit._types import Array
 from occamkit.errors import InputError
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
 
 from occamkit import _checks
+from occamkit._arrays import as_checked_array, as_float_array, check_finite
 from occamkit._estimator import _kernel_inputs as kernel_inputs
 from occamkit._estimator._fitting import weighted_fit
 from occamkit._scoring import Regressor
@@ -120,17 +121,17 @@ def _check_targets(y: Any, n_rows: int) -> Array:
         raise InputError("KernelRidge requires y to be passed, but the target y is None.")
     if getattr(y, "ndim", None) == 1:
         return _checks.check_target(None, y, n_rows, np.float64)
-    y = _checks.as_checked_array(y, "y", ensure_2d=False)
+    y = as_checked_array(y, "y", ensure_2d=False)
     if len(y) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(y)}. Give one target a row.")
-    _checks.check_finite(y, "y")
+    check_finite(y, "y")
     return y
 
 
 def _check_alphas(alpha: ArrayLike | None, n_targets: int) -> Array | None:
     if alpha is None:
         return None
-    alphas = _checks.as_float_array(alpha)
+    alphas = as_float_array(alpha)
     if alphas.shape not in ((), (1,), (n_targets,)) or not np.all(
         (alphas >= 0) & (alphas < np.inf)
     ):

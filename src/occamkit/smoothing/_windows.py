@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from occamkit._checks import as_float_array
+from occamkit._arrays import as_float_array
 from occamkit._estimator._kernel_blocks import kernel_blocks
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import matmul

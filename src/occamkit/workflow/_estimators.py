@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from occamkit import _checks
+from occamkit._arrays import as_checked_array, as_input_errors, as_label_array
 from occamkit._classifier import ProbabilityClassifier
 from occamkit._scoring import Regressor
 from occamkit._types import Array, Seed
@@ -64,10 +65,10 @@ class _TableEstimator(BaseEstimator):
         if hasattr(X, "columns"):
             table = X
         else:
-            X = _checks.as_label_array(X) if isinstance(X, list | tuple) else X
-            X = _checks.as_checked_array(X, "X", dtype=None)
+            X = as_label_array(X) if isinstance(X, list | tuple) else X
+            X = as_checked_array(X, "X", dtype=None)
             table = {f"x{i}": column for i, column in enumerate(X.T)}
-        with _checks.as_input_errors():
+        with as_input_errors():
             validate_data(self, X, reset=reset, skip_check_array=True)
         return as_raw_table(table).cells.to_dict()
 

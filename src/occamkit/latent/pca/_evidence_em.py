@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import inv, solve, svd
 
+from occamkit._arrays import as_matrix
 from occamkit._caller import warn
 from occamkit._checks import check_count, check_positive, warn_iteration_cap
-from occamkit._estimator._plain_inputs import as_matrix
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError
 from occamkit.latent._leading_eigenpairs import stable_signs

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from occamkit import _checks
-from occamkit._checks import forget_fit, is_dask
+from occamkit._arrays import check_finite, is_dask
+from occamkit._checks import forget_fit
 from occamkit._estimator._fitting import threads_by_size
 from occamkit._linalg import reciprocal
 from occamkit._memory import check_memory
@@ -110,7 +111,7 @@ class PCA(Projection):
         truncates = self._truncates(min(n, d))
         if chunked or d <= _ALWAYS_SUMMARIZED or (n >= d and not truncates):
             return self._fit_moments(_summarize(rows))
-        _checks.check_finite(rows, "X")
+        check_finite(rows, "X")
         if sparse.issparse(rows) and truncates:
             count = int(self.n_components or 0)
             return self._store(n, *principal.sparse_axes(rows, count, self._rng(), self.tol))
@@ -143,7 +144,7 @@ class PCA(Projection):
         spreads = 1.0 if self.whiten else self._spreads()
         if isinstance(rows, ChunkedRows):
             return _lazy_scores(rows, self.mean_, weights, spreads)
-        _checks.check_finite(rows, "X")
+        check_finite(rows, "X")
         return _scores(rows, self.mean_, weights, spreads)
 
     def inverse_transform(self, X: ArrayLike) -> Array:
@@ -291,7 +292,7 @@ def _summarize(rows: Any) -> Moments:
     if not sparse.issparse(rows):
         return Moments.from_data(rows)
     n, d = rows.shape
-    _checks.check_finite(rows, "X")
+    check_finite(rows, "X")
     check_memory(8.0 * min(n, d) * d, f"Summarising {d:,} columns", "Fit a few components.")
     return reduce(add, map(Moments.from_data, _dense_blocks(rows, at_least=4 * d)))
 

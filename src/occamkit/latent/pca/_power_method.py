@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from occamkit._arrays import as_matrix
 from occamkit._checks import check_count, check_positive, check_random_state, warn_iteration_cap
-from occamkit._estimator._plain_inputs import as_matrix
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 from occamkit.latent._leading_eigenpairs import stable_signs

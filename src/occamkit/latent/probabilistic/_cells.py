@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas
 
-from occamkit._checks import check_finite, check_inputs
+from occamkit._arrays import check_finite
+from occamkit._checks import check_inputs
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
 from occamkit.inference import Moments

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from occamkit._arrays import as_matrix, as_vector
 from occamkit._checks import check_positive
-from occamkit._estimator._plain_inputs import as_matrix, as_vector
 from occamkit._types import Array, Indices
 from occamkit.distributions import Categorical, MultivariateNormal, Normal
 from occamkit.errors import InputError, InputTypeError

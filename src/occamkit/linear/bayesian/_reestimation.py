@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import pinv
 
+from occamkit._arrays import as_matrix, as_vector
 from occamkit._checks import check_choice, check_count, check_positive, warn_iteration_cap
-from occamkit._estimator._plain_inputs import as_matrix, as_vector
 from occamkit._types import Array
 from occamkit.distributions import MultivariateNormal
 from occamkit.errors import InputError

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import check_finite
+from occamkit._arrays import check_finite
 from occamkit._linalg import column_norms
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NumericalError

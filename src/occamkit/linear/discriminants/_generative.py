@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, xlogy
 
-from occamkit._checks import as_input_errors
+from occamkit._arrays import as_input_errors
 from occamkit._classifier import LogProbabilityClassifier
 from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError

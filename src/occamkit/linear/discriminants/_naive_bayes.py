@@ -8,14 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from occamkit._arrays import check_finite, is_dask
 from occamkit._caller import warn
-from occamkit._checks import (
-    check_finite,
-    check_labels,
-    check_positive,
-    check_sample_weight,
-    is_dask,
-)
+from occamkit._checks import check_labels, check_positive, check_sample_weight
 from occamkit._types import Array, Mask
 from occamkit.errors import DataWarning, InputError
 from occamkit.linear.discriminants._category_counts import CategoryCounts, check_same_text_columns

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import orth, svd
 
-from occamkit._checks import as_input_errors, check_labels
-from occamkit._estimator._plain_inputs import as_matrix
+from occamkit._arrays import as_input_errors, as_matrix
+from occamkit._checks import check_labels
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NumericalError
 

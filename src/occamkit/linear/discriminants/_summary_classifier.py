@@ -9,16 +9,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from occamkit._arrays import as_float_array, as_input_errors, check_finite, is_dask
 from occamkit._checks import (
-    as_float_array,
-    as_input_errors,
     check_classification_data,
-    check_finite,
     check_fitted,
     check_new_inputs,
     check_sample_weight,
     forget_fit,
-    is_dask,
 )
 from occamkit._estimator._fitting import weighted_fit
 from occamkit._scoring import Classifier

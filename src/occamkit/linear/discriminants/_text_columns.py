@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
-from occamkit._checks import as_input_errors, check_inputs, unmasked
+from occamkit._arrays import as_input_errors, unmasked
+from occamkit._checks import check_inputs
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
 

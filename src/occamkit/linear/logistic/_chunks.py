@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import type_of_target
 
-from occamkit._checks import as_input_errors, check_choice, class_factors, is_dask
+from occamkit._arrays import as_input_errors, is_dask
+from occamkit._checks import check_choice, class_factors
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.inference._weight_prior import HessianFactor, WeightPrior

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from occamkit._checks import check_finite
+from occamkit._arrays import check_finite
 from occamkit._linalg import matmul, reciprocal
 from occamkit._types import Array, Indices
 

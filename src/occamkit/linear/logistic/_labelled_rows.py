@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from occamkit._arrays import check_finite
 from occamkit._checks import (
     check_choice,
     check_classification_data,
-    check_finite,
     check_new_inputs,
     check_sample_weight,
     class_factors,

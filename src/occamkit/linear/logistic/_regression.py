@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
+from occamkit._arrays import is_dask
 from occamkit._checks import (
     check_choice,
     check_count,
@@ -14,7 +15,6 @@ from occamkit._checks import (
     check_random_state,
     class_factors,
     forget_fit,
-    is_dask,
 )
 from occamkit._classifier import LogProbabilityClassifier, stream_classes
 from occamkit._estimator._fitting import weighted_fit

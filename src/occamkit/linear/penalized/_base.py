@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, clone
 
-from occamkit._checks import as_float_array, check_count, check_non_negative, shares_as_rows
+from occamkit._arrays import as_float_array
+from occamkit._checks import check_count, check_non_negative, shares_as_rows
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.inference import Moments

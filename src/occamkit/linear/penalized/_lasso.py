@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_choice, is_dask
+from occamkit._arrays import is_dask
+from occamkit._checks import check_choice
 from occamkit._estimator._fitting import weighted_fit
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError

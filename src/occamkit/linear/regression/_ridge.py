@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
 
-from occamkit._checks import as_input_errors, check_count, check_non_negative
+from occamkit._arrays import as_input_errors
+from occamkit._checks import check_count, check_non_negative
 from occamkit._linalg import reciprocal
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
-from occamkit._checks import (
+from occamkit._arrays import (
+    as_array,
     as_checked_array,
     as_float_array,
     check_finite,
-    check_regression_data,
-    check_sample_weight,
     is_dask,
-    unmasked,
 )
+from occamkit._checks import check_regression_data, check_sample_weight
 from occamkit._estimator._outputs import SeveralOutputs
 from occamkit._types import Array
 from occamkit.errors import InputError
@@ -78,7 +77,7 @@ def check_rows(
         X, _ = check_regression_data(estimator, X, first_output, reset=reset, finite=False)
     else:
         X, y = check_regression_data(estimator, X, y, reset=reset, finite=False)
-    if not reset and np.shape(sample_weight) == (len(y),) and not np.any(unmasked(sample_weight)):
+    if not reset and np.shape(sample_weight) == (len(y),) and not np.any(as_array(sample_weight)):
         # A later chunk may be all zeros, because the rows before it carry weight.
         return X, y, np.zeros(len(y))
     return X, y, check_sample_weight(sample_weight, len(y))

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from occamkit._checks import as_input_errors, check_count
+from occamkit._arrays import as_input_errors
+from occamkit._checks import check_count
 from occamkit.errors import InputError
 
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from occamkit._checks import as_input_errors, check_choice, check_count
+from occamkit._arrays import as_input_errors
+from occamkit._checks import check_choice, check_count
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError

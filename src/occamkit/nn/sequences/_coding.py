@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from occamkit._arrays import as_array, is_dask
 from occamkit._caller import warn
-from occamkit._checks import check_choice, check_count, is_dask, unmasked
+from occamkit._checks import check_choice, check_count
 from occamkit._types import Array
 from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.nn.sequences._subwords import learn_pieces, spell, words
@@ -66,7 +67,7 @@ def check_vectors(rows: list[Any], name: str, width: int | None = None) -> list[
     arrays = []
     for i, row in enumerate(rows):
         try:
-            array = np.asarray(unmasked(as_list(row, name)))
+            array = as_array(as_list(row, name))
             # Dates and complex numbers would otherwise be converted without a word.
             array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
         except (TypeError, ValueError) as error:

@@ -16,12 +16,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from occamkit._checks import (
-    as_float_array,
-    check_count,
-    check_positive,
-    check_random_state,
-)
+from occamkit._arrays import as_float_array
+from occamkit._checks import check_count, check_positive, check_random_state
 from occamkit._memory import check_memory
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError, InputTypeError

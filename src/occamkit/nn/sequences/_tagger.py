@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from occamkit._checks import check_choice, check_present, unmasked
+from occamkit._arrays import as_array, check_present
+from occamkit._checks import check_choice
 from occamkit._files import PathLike
 from occamkit._types import Array, Seed
 from occamkit.distributions import Categorical
@@ -119,7 +120,7 @@ class SequenceTagger(SequenceReader, LabellingNetwork):
         """Return the share of all steps that are labelled rightly."""
         predicted = self.predict(X)
         tags = _flat_tags(predicted, y)
-        check_present(np.array(unmasked(tags), dtype=object), "y")
+        check_present(as_array(tags, object), "y")
         return float(np.mean(np.concatenate(predicted) == np.array(tags)))
 
     def _build(self) -> nn.Module:

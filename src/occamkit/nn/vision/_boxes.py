@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from occamkit._checks import check_fraction, is_missing, unmasked
+from occamkit._arrays import as_array, is_missing
+from occamkit._checks import check_fraction
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError, InputTypeError
 
@@ -115,7 +116,7 @@ def _lesser(a: Any, b: Any) -> Any:
 def check_boxes(boxes: Any, name: str, size: tuple[int, ...] | None = None) -> Array:
     """Return boxes (k, 4) that have an area and, given its height and width, lie in the image."""
     try:
-        array = np.asarray([] if boxes is None else unmasked(boxes), np.float64)
+        array = as_array([] if boxes is None else boxes, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be rows of four numbers. {_FORMAT}.") from error
     if array.shape == (0,):
@@ -172,7 +173,7 @@ def join_labels(labels: Sequence[NDArray[Any]]) -> NDArray[Any]:
 
 
 def _one_a_box(values: Any, boxes: Array, name: str) -> NDArray[Any]:
-    array = np.asarray([] if values is None else unmasked(values))
+    array = as_array([] if values is None else values)
     if array.shape != (len(boxes),):
         raise InputError(
             f"There are {len(boxes)} boxes, but {name} has shape {array.shape}. Give one per box."

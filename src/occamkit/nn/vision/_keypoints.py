@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import check_positive, unmasked
+from occamkit._arrays import as_float_array
+from occamkit._checks import check_positive
 from occamkit._types import Array
 from occamkit.errors import InputError
 
@@ -43,7 +44,7 @@ def check_keypoints(keypoints: ArrayLike, name: str) -> Array:
     """Return keypoints (n, k, 2), of which each is finite or wholly NaN."""
     wanted = "(images, keypoints, 2): x and y in pixels, with NaN for a missing keypoint"
     try:
-        points = np.asarray(unmasked(keypoints), np.float64)
+        points = as_float_array(keypoints)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array {wanted}.") from error
     if points.ndim != 3 or points.shape[-1] != 2 or not points.size:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occamkit._checks import unmasked
+from occamkit._arrays import as_array
 from occamkit._types import Array
 from occamkit.errors import InputError, InputTypeError
 
@@ -59,7 +59,7 @@ def check_masks(masks: Any, name: str) -> list[NDArray[Any]]:
     checked = []
     for i, mask in enumerate(masks):
         try:
-            array = np.asarray(unmasked(mask))
+            array = as_array(mask)
         except ValueError as error:
             raise InputError(f"The rows of {name}[{i}] differ in length.") from error
         if array.dtype.kind not in "buif":

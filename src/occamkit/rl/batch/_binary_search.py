@@ -5,12 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from occamkit._checks import (
-    as_input_errors,
-    check_count,
-    check_fitted,
-    check_fraction,
-)
+from occamkit._arrays import as_input_errors
+from occamkit._checks import check_count, check_fitted, check_fraction
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.rl.batch._features import StateActionBasis

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from occamkit._checks import is_dask, unmasked
+from occamkit._arrays import as_array, is_dask
 from occamkit._memory import available_bytes
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError, InputTypeError
@@ -166,7 +166,7 @@ def _packed(log: Transitions) -> tuple[ChunkedRows, Any]:
             framed = hasattr(values, "to_dask_array")
             array = values.to_dask_array(lengths=True) if framed else values
             if not is_dask(array):
-                array = da.from_array(np.asarray(unmasked(array)), chunks=-1)
+                array = da.from_array(as_array(array), chunks=-1)
             if np.isnan(array.shape).any():
                 array = array.copy().compute_chunk_sizes()
             columns[name] = array[:, None] if array.ndim == 1 else array

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors, check_count, check_finite, check_random_state
+from occamkit._arrays import as_input_errors, check_finite
+from occamkit._checks import check_count, check_random_state
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError
 from occamkit.rl.domains._othello import Othello

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_input_errors, check_choice, check_finite
+from occamkit._arrays import as_input_errors, check_finite
+from occamkit._checks import check_choice
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.rl.domains._tetris import Tetris

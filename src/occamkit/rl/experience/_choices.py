@@ -6,13 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import (
-    as_float_array,
-    as_input_errors,
-    check_fraction,
-    check_present,
-    unmasked,
-)
+from occamkit._arrays import as_array, as_float_array, as_input_errors, check_present
+from occamkit._checks import check_fraction
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, InputTypeError
 
@@ -33,7 +28,7 @@ def as_function(policy: Any) -> Callable[[Array, Mask | None], Any]:
             "A policy must have predict(states), be a function of the states, or list an action "
             f"or its probabilities for each state; it cannot be a {type(policy).__name__}."
         )
-    table = np.asarray(unmasked(policy))
+    table = as_array(policy)
 
     def look_up(states: Array, _: Mask | None) -> Any:
         if states.shape[1] != 1 or not np.isin(states, np.arange(len(table))).all():
@@ -48,7 +43,7 @@ def as_function(policy: Any) -> Callable[[Array, Mask | None], Any]:
 
 def check_actions(actions: Any, states: Array, n_actions: int, available: Mask | None) -> Any:
     """Return a policy's answer as indices, once each is an action that its state allows."""
-    actions = np.asarray(unmasked(actions))
+    actions = as_array(actions)
     if actions.shape != (len(states),) or actions.dtype.kind not in "biuf":
         raise InputError(
             f"The policy returned {actions.dtype} of shape {actions.shape} for {len(states)} "
@@ -94,7 +89,7 @@ def check_chances(answer: Any, states: Array, n_actions: int, available: Mask | 
 def as_available(available: Any, shape: tuple[int, ...]) -> Mask:
     """Return flags for the actions (columns) that each state allows."""
     with as_input_errors():
-        given = np.atleast_2d(unmasked(available))
+        given = np.atleast_2d(as_array(available))
         check_present(given, "available")
         flags = given.astype(bool)
     if flags.shape != shape or not flags.any(axis=1).all():

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import check_count, check_present, is_dask, refuse_times, unmasked
+from occamkit._arrays import (
+    as_array,
+    as_float_array,
+    check_present,
+    is_dask,
+    refuse_times,
+)
+from occamkit._checks import check_count
 from occamkit._types import Array
 from occamkit.errors import InputError
 
@@ -112,7 +119,7 @@ def as_states(states: Any, name: str = "states", width: int | None = None) -> Ar
 def _numbers(values: Any, name: str) -> Array:
     refuse_times(values, name)
     try:
-        numbers = np.asarray(unmasked(values), dtype=np.float64)
+        numbers = as_float_array(values)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must be an array of numbers ({error}). "
@@ -140,7 +147,7 @@ def _checked(given: dict[str, Any], n_actions: int | None) -> dict[str, Any]:
     found["next_states"] = as_states(given.pop("next_states", None), "next_states", states.shape[1])
     for name in dict.fromkeys(("actions", "rewards", *given)):
         values = given.get(name)
-        found[name] = np.asarray(unmasked(values)) if name == "episodes" else _numbers(values, name)
+        found[name] = as_array(values) if name == "episodes" else _numbers(values, name)
         if name != "next_available" and found[name].shape[1:] == (1,):
             found[name] = found[name][:, 0]
     for name, values in found.items():

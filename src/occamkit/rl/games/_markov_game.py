@@ -7,15 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from occamkit._checks import (
-    as_float_array,
-    as_input_errors,
-    check_count,
-    check_finite,
-    check_non_negative,
-    check_positive,
-    warn_iteration_cap,
-)
+from occamkit._arrays import as_float_array, as_input_errors, check_finite
+from occamkit._checks import check_count, check_non_negative, check_positive, warn_iteration_cap
 from occamkit._types import Array
 from occamkit.errors import InputError, InputTypeError
 from occamkit.rl.games._matrix_games import solve_matrix_game

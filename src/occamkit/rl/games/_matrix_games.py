@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
-from occamkit._checks import as_float_array, check_finite
+from occamkit._arrays import as_float_array, check_finite
 from occamkit._jit import compiled
 from occamkit._types import Array
 from occamkit.errors import InputError

@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from occamkit._checks import as_input_errors, check_count
+from occamkit._arrays import as_input_errors
+from occamkit._checks import check_count
 from occamkit.errors import InputError, InputTypeError
 from occamkit.rl._simulator import Simulator, require_one_player, take_step
 

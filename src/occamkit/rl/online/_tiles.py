@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_float_array, check_count, check_new_inputs
+from occamkit._arrays import as_float_array
+from occamkit._checks import check_count, check_new_inputs
 from occamkit._types import Array, Indices
 from occamkit.basis._base import Basis
 from occamkit.errors import InputError

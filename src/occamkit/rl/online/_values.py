@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
 
-from occamkit._checks import as_input_errors
+from occamkit._arrays import as_input_errors
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, InputTypeError

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import errors
+from occamkit._arrays import as_float_array
 from occamkit._caller import warn
-from occamkit._checks import as_float_array, check_count, check_positive
+from occamkit._checks import check_count, check_positive
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, InputTypeError, NumericalError

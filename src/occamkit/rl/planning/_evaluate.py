@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from occamkit._checks import as_input_errors, unmasked
+from occamkit._arrays import as_array, as_input_errors
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.rl._indices import as_indices
@@ -50,7 +50,7 @@ def evaluate_policy(
         states = np.arange(mdp.n_states, dtype=np.float64)[:, None]
         policy = as_function(policy)(states, None if mdp.available.all() else mdp.available)
     with as_input_errors():
-        policy = np.asarray(unmasked(policy))
+        policy = as_array(policy)
     step_values = None
     if horizon is None:
         found = maximize(

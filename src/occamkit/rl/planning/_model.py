@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
-from occamkit._checks import as_float_array, as_input_errors, check_fraction, unmasked
+from occamkit._arrays import as_array, as_float_array, as_input_errors
+from occamkit._checks import check_fraction
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError
 
@@ -129,9 +130,7 @@ class FiniteMDP:
     def _read_available(self, available: ArrayLike | None) -> Mask:
         shape = (self.n_states, self.n_actions)
         with as_input_errors():
-            mask = (
-                np.ones(shape, dtype=bool) if available is None else np.asarray(unmasked(available))
-            )
+            mask = np.ones(shape, dtype=bool) if available is None else as_array(available)
         if mask.shape != shape or not (mask.dtype == bool or np.isin(mask, (0, 1)).all()):
             raise InputError(f"available must be an array of True and False with shape {shape}.")
         return mask.astype(bool)
@@ -221,7 +220,7 @@ def _as_names(names: Sequence[Any] | None, count: int, kind: str) -> Sequence[An
 
 def _as_terminal(terminal: ArrayLike | None, n_states: int) -> Mask:
     with as_input_errors():
-        given = np.asarray([] if terminal is None else unmasked(terminal))
+        given = as_array([] if terminal is None else terminal)
     if given.dtype == bool and given.shape == (n_states,):
         return given.copy()
     if given.shape == (n_states,) and n_states > 1 and np.isin(given, (0, 1)).all():

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occamkit._checks import as_float_array, check_count
+from occamkit._arrays import as_float_array
+from occamkit._checks import check_count
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from occamkit._checks import as_input_errors
+from occamkit._arrays import as_input_errors
 from occamkit._types import Array
 from occamkit.errors import InputError
 from occamkit.rl.experience import collect
