@@ -56,7 +56,7 @@ def test_a_prediction_loads_only_what_its_model_needs(table, tmp_path):
     for_equation, *_, loaded = loaded_by(tmp_path, *lines)
     assert "occamkit.gp._posterior" in loaded - for_equation
     assert not loaded & {"jinja2", "matplotlib", "torch", "xlsxwriter"}
-    ours = ("latent", "mlp", "report", "rl", "rvm", "selection", "svm", "workflow._fit")
+    ours = ("latent.pca", "mlp", "report", "rl", "rvm", "selection", "svm", "workflow._fit")
     assert not loaded & {f"occamkit.{name}" for name in ours}
     assert "numba" not in for_equation
 

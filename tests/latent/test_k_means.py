@@ -43,7 +43,7 @@ def test_units_and_constant_columns_do_not_matter_and_the_largest_cluster_is_fir
 def test_there_are_no_more_clusters_than_distinct_rows_and_a_cap_warns():
     assert_allclose(KMeans(5).fit([[1], [1], [4]]).cluster_centers_, [[1], [4]])
     with pytest.warns(ConvergenceWarning, match="max_iter"):
-        KMeans(max_iter=1).fit(X)
+        KMeans(max_iter=1, random_state=0).fit(np.random.default_rng(0).normal(size=(2000, 2)))
 
 
 @pytest.mark.parametrize(("n", "d", "k"), [(30, 4, 4), (40, 300, 4), (1500, 6, 8), (400, 2, 40)])

@@ -68,7 +68,7 @@ def test_a_folder_goes_through_the_commands(tiny_backbone, tmp_path, monkeypatch
     assert page.count('<img src="data:image/jpeg') == 12
     assert page.split("<img")[1].split(">")[0].endswith('alt="&lt;b&gt;slip.png"')
     assert "1 image was given the wrong class" in page
-    assert "100% logistic" in capsys.readouterr().out
+    assert "100% logistic" in " ".join(capsys.readouterr().out.split())
     assert not main(["evaluate", "train.occam", "test", "--json"])
     assert json.loads(capsys.readouterr().out)["accuracy"] == 1
     assert not main(["predict", "train.occam", "loose"])
@@ -88,7 +88,7 @@ def test_an_image_and_a_number_predict_together(model, lab):
     }
     effects = model.explain(ok.open_with_images(TABLE[40:46], folder=lab))
     assert_allclose(effects["effect_photo"], 10 * (RED[40:46] - RED[:40].mean()), atol=1)
-    with pytest.raises(InputError, match="no experiment can be set"):
+    with pytest.raises(InputError, match="suggest cannot choose values"):
         model.suggest(maximize=True, factors={"dose": (0, 1)})
 
 

@@ -1,6 +1,6 @@
 """A GP with a `Family` as its likelihood: the evidence by expectation propagation, and its peak."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize
@@ -13,8 +13,7 @@ from occamkit.gp._posterior import GPPosterior
 from occamkit.gp._tuning import HyperparameterSearch, Hyperprior, climb
 from occamkit.inference._family_sites import cavity_of_one_copy, matched_sites
 from occamkit.inference._gp_evidence import GPEvidence, gaussian_log_density
-from occamkit.inference._tuning_uncertainty import student_inflation
-from occamkit.inference.families import Averaged, Family
+from occamkit.inference.families import Averaged, Censored, Family
 from occamkit.inference.families._family import SHAPE_PRECISION
 from occamkit.kernels import Kernel
 
@@ -94,6 +93,8 @@ class FamilyEvidence:
         """
         prior, shape = Hyperprior(kernel, self.X, column_spread, self.spread**2), self.family.theta
         center, size = np.append(prior.center[:-1], shape), len(prior.center) - 1
+        # A noise's scale has the prior of a regression's noise, or few rows would be interpolated.
+        has_noise = isinstance(self.family, Censored)
 
         def unpack(offset: Array) -> tuple[Kernel, Family]:
             z = center + offset
@@ -105,10 +106,16 @@ class FamilyEvidence:
             # Where the sites have settled, the evidence is stationary in them.
             values, noise = self._observations()
             pseudo = GPEvidence(self.X, values - self.center, noise)
-            density, slopes = prior.log_density(prior.center + np.append(offset[:size], 0))
+            density, slopes = prior.log_density(
+                prior.center + np.append(offset[:size], 2 * offset[size] if has_noise else 0)
+            )
             by_kernel = (pseudo.value_and_gradient(kernel, 1.0)[1] + slopes)[:-1]
-            by_shape = self.weights @ found.fit.shape_slopes - SHAPE_PRECISION * offset[size:]
-            density -= SHAPE_PRECISION * np.sum(offset[size:] ** 2) / 2
+            by_shape = self.weights @ found.fit.shape_slopes
+            if has_noise:
+                by_shape += 2 * slopes[-1]
+            else:
+                by_shape -= SHAPE_PRECISION * offset[size:]
+                density -= SHAPE_PRECISION * np.sum(offset[size:] ** 2) / 2
             unit_free = np.sum(self.weights) * np.log(self.spread)
             return found.log_evidence + density + unit_free, np.append(by_kernel, by_shape)
 
@@ -133,8 +140,12 @@ class FamilyEvidence:
         search = HyperparameterSearch(
             kernel, self.X, values - self.center, column_spread, self.spread**2, noise / usual
         )
-        measured = search.uncertainty(kernel, usual, centered=True).inflation
-        return measured * student_inflation(self.weights.sum() - 1)
+        found = search.uncertainty(kernel, usual, centered=True, pooled=True)
+        # The prior mean and the shape were fitted too, and a regression's leverage misses them.
+        n_others = 1 + len(self.family.theta)
+        return replace(
+            found, n_observations=self.weights.sum() - 1, n_tuned=n_others
+        ).variance_factor
 
     def _observations(self) -> tuple[Array, Array]:
         return self._sites[1] / self._sites[0], 1 / (self.weights * self._sites[0])

@@ -230,14 +230,12 @@ class HyperparameterSearch:
         return Tuned(*prior.unpack(prior.center + units * point), value, n_iter, converged)
 
     def uncertainty(
-        self, kernel: Kernel, noise_variance: float, *, centered: bool
+        self, kernel: Kernel, noise_variance: float, *, centered: bool, pooled: bool = False
     ) -> TuningUncertainty:
-        """Return what the intervals must allow for the tuning.
-
-        centered : the prior mean that was removed from y is y's own mean.
-        """
+        """Return what the intervals must allow for the tuning. See `variance_inflation`."""
         z = self.prior.pack(kernel, noise_variance)
-        factor = variance_inflation(self._evidence, z, self.prior.precision(z), centered=centered)
+        precision = self.prior.precision(z)
+        factor = variance_inflation(self._evidence, z, precision, centered=centered, pooled=pooled)
         return TuningUncertainty(len(self._evidence.y) - 1, noise_variance, inflation=factor)
 
     def _grid_starts(self) -> list[tuple[float, Array]]:

@@ -10,7 +10,7 @@ from occamkit._linalg import jittered_cholesky, matmul, mirrored
 from occamkit._types import Array
 from occamkit.distributions import Normal
 from occamkit.inference._laplace import find_mode
-from occamkit.inference._tuning_uncertainty import student_inflation
+from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.inference.families import Family
 from occamkit.inference.families._family import SHAPE_PRECISION
 
@@ -74,7 +74,7 @@ class LinearLatent:
             return 1.0
         variances = self.covariance.diagonal()[1 : self._size]
         df = n_rows - 1 - np.sum(1 - variances / self.prior_variance)
-        return student_inflation(df) * (1 + 1 / max(df, 1))
+        return TuningUncertainty(df, 0.0).variance_factor
 
     @property
     def _size(self) -> int:

@@ -8,7 +8,6 @@ integrated out exactly, and the prior's strength over a grid.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from occamkit._linalg import reciprocal
 from occamkit._types import Array
@@ -21,11 +20,6 @@ _LEAST_DF = 3.0
 # In log(signal / noise): from no signal to the limit of double precision.
 _COARSE = np.arange(-10.0, 75.0)
 _N_FINE, _NEGLIGIBLE_NATS = 40, 14.0
-
-
-def student_inflation(df: float) -> float:
-    """Return the factor on a normal's variance that gives it the 95% interval of Student's t."""
-    return float((special.stdtrit(max(df, _LEAST_DF), 0.975) / special.ndtri(0.975)) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
