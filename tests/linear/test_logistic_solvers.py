@@ -235,12 +235,26 @@ def test_bad_labels_on_dask(y, message):
         LogisticRegression().fit(FORMS["dask"](classes()[0]), y)
 
 
-@pytest.mark.parametrize(("likeness", "solver"), [(0, "lbfgs"), (30, "newton-cholesky")])
-def test_newton_takes_over_where_quasi_newton_steps_lag(likeness, solver):
+@pytest.mark.parametrize("likeness", [0, 30, 3000])
+@pytest.mark.parametrize("d", [50, 80])
+def test_correlated_columns_take_few_steps(likeness, d):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(600, 50)) * np.geomspace(1, 1 / (1 + likeness), 50)
+    X = rng.normal(size=(600, d)) * np.geomspace(1, 1 / (1 + likeness), d)
     y = X[:, ::9] @ (1 / X[:, ::9].std(axis=0)) + 3 * rng.logistic(size=600) > 0
-    X = X @ np.linalg.qr(rng.normal(size=(50, 50)))[0] * (1 + likeness)
+    X = X @ np.linalg.qr(rng.normal(size=(d, d)))[0] * (1 + likeness)
     model = LogisticRegression().fit(X, y)
-    assert model.solver_ == solver
-    assert_allclose(model.coef_, exact(X, y).coef_, atol=1e-6)
+    assert model.n_iter_ < 25
+    peer = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-11).fit(X, y)
+    assert_allclose(model.coef_, peer.coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["plain", "repeated row", "huge column"])
+def test_wide_tables_of_many_classes_reach_the_optimum(kind):
+    X, y = np.random.default_rng(0).normal(size=(50, 70)), np.arange(50) % 5
+    if kind == "repeated row":
+        X[1] = X[2]
+    X[:, 0] *= 1e5 if kind == "huge column" else 1
+    model = LogisticRegression().fit(X, y)
+    # At the optimum the penalty's gradient balances that of the log loss.
+    errors = np.eye(5)[y] - model.predict_proba(X)
+    assert_allclose((errors.T @ X - model.coef_) / X.std(axis=0), 0, atol=model.tol)

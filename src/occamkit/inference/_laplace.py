@@ -15,6 +15,8 @@ from occamkit.errors import NumericalError
 State = TypeVar("State")
 
 _SUFFICIENT_RISE = 1e-4
+# A full step gains half the decrement on a parabola, and 1 - 1 / e of it on an exponential tail.
+_FLATTENING = 0.58
 _STEP_LENGTHS = tuple(0.5**halvings for halvings in range(60))
 # Relative rounding error of a log joint that sums many rows.
 _ROUNDING = 1e-13
@@ -51,12 +53,15 @@ class Mode(Generic[State]):
 
 
 def find_mode(
-    problem: NewtonProblem[State], start: Array, *, max_iter: int, tol: float
+    problem: NewtonProblem[State], start: Array, *, max_iter: int, tol: float, stretch: bool = False
 ) -> Mode[State]:
     """Maximise the log joint by Newton steps, each halved until it rises enough.
 
     The search ends after a step shorter than `tol` posterior standard deviations, a measure that
     no choice of units affects. The caller warns if the result has not converged.
+
+    stretch : whether to double a step that rises well above its parabola, for as long as that pays.
+        On nearly separable classes a plain step advances the log odds by only about one.
     """
     point = start
     value, state = problem.evaluate(point)
@@ -79,6 +84,10 @@ def find_mode(
                 "Newton's method found no step that improves the fit. "
                 "Remove extreme or nearly collinear columns, or strengthen the prior."
             )
+        if stretch and length == 1 and trial_value - value > _FLATTENING * decrement > 0.1:
+            while (further := problem.evaluate(point + 2 * length * step))[0] > trial_value:
+                length *= 2
+                trial, (trial_value, trial_state) = point + length * step, further
         # A step that had to be cut and then gained nothing has met the rounding error.
         converged = converged or (length < 1 and trial_value <= value and decrement < 1e-6)
         point, value, state = trial, trial_value, trial_state

@@ -74,6 +74,18 @@ def _class_scores(latent: Array) -> Array:
     return scores
 
 
+def _odds_against_top(scores: Array) -> tuple[Array, Array]:
+    """Subtract each row's top score in place. Return the exponentials, and their sum less 1.
+
+    The ones are summed apart, so that 1 - p keeps its digits when p is near 1.
+    """
+    scores -= scores.max(axis=1, keepdims=True)
+    odds = np.exp(scores)
+    part = np.floor(odds)
+    rest = part.sum(axis=1) - 1
+    return odds, rest + np.subtract(odds, part, out=part).sum(axis=1)
+
+
 @dataclass(frozen=True)
 class BernoulliLogit:
     """p(class 1) = sigmoid(f). Class 0 has no score of its own."""
@@ -123,19 +135,16 @@ class Softmax:
     def expand(self, latent: Array, codes: Indices) -> tuple[Array, Array, Curvature]:
         rows = np.arange(len(latent))
         scores = _class_scores(latent)
-        top = scores.argmax(axis=1)
-        scores -= scores[rows, top][:, None]
-        # The likeliest class is summed apart, so that 1 - p keeps its digits when p is near 1.
-        probs = np.exp(scores)
-        probs[rows, top] = 0.0
-        rest = probs.sum(axis=1)
-        probs[rows, top] = 1.0
-        probs /= (1 + rest)[:, None]
-        complement = 1 - probs
-        complement[rows, top] = rest / (1 + rest)
+        odds, rest = _odds_against_top(scores)
+        share = 1 / (1 + rest[:, None])
+        complement = 1 - odds
+        complement += rest[:, None]
+        complement *= share
+        probs = np.multiply(odds, share, out=odds)
         gradient = -probs
         gradient[rows, codes] = complement[rows, codes]
-        curvature = Curvature(probs[:, 1:], probs[:, 1:] * complement[:, 1:])
+        complement *= probs
+        curvature = Curvature(probs[:, 1:], complement[:, 1:])
         return scores[rows, codes] - np.log1p(rest), gradient[:, 1:], curvature
 
     def log_probabilities(self, mean: Array, covariance: Array | None = None) -> Array:
@@ -149,10 +158,7 @@ class Softmax:
             gaps = (scores[:, None, :] - scores[:, :, None]) * _moderation(variances)
             largest = gaps.max(axis=2)
             scores = -largest - np.log(np.exp(gaps - largest[:, :, None]).sum(axis=2))
-        scores -= scores.max(axis=1, keepdims=True)
-        # The likeliest class is summed apart, so that its log probability keeps its digits.
-        is_top = scores == 0
-        rest = (np.exp(scores) - is_top).sum(axis=1) + (is_top.sum(axis=1) - 1)
+        rest = _odds_against_top(scores)[1]
         return scores - np.log1p(rest)[:, None]
 
 

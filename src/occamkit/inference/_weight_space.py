@@ -190,16 +190,20 @@ def _hessian_blocks(
     """
     (n, m), p = curvature.probs.shape, design.shape[1]
     stacked = np.zeros((m * (m + 1) // 2, p, p))
+    is_narrow = p <= min(_FEW_COLUMNS, 2 * len(stacked))
+    size = max(_BLOCK_DOUBLES // (p * p + len(stacked) if is_narrow else p), 256)
+    slices = (slice(start, start + size) for start in range(0, n, size))
+    parts = ((rows, design.dense(rows if chosen is None else chosen[rows])) for rows in slices)
+    if is_narrow:
+        a, b = np.triu_indices(p)
+        stacked[:, a, b] = sum(
+            _narrow_blocks(part.T.copy(), sample_weight[rows], curvature[rows])
+            for rows, part in parts
+        )
+        return stacked
     blocks = named_blocks(stacked, m)
-    is_narrow = p <= min(_FEW_COLUMNS, 2 * len(blocks))
-    size = max(_BLOCK_DOUBLES // (p * p + len(blocks) if is_narrow else p), 256)
-    for start in range(0, n, size):
-        rows = slice(start, start + size)
-        part = np.ascontiguousarray(design.dense(rows if chosen is None else chosen[rows]))
-        bends, scaled = curvature[rows], np.empty_like(part)
-        if is_narrow:
-            stacked += _narrow_blocks(part, sample_weight[rows], bends)
-            continue
+    for rows, part in parts:
+        bends, scaled = curvature[rows], np.empty(part.shape)
         for (j, k), block in blocks.items():
             sizes = sample_weight[rows] * bends.magnitude(j, k)
             # Products that underflow take the processor many times longer, and add nothing.
@@ -210,17 +214,17 @@ def _hessian_blocks(
     return stacked
 
 
-def _narrow_blocks(design: Array, sample_weight: Array, curvature: Curvature) -> Array:
-    """Return all the blocks from one product, which many small ones cannot match for speed."""
-    p, (j, k) = design.shape[1], np.tril_indices(curvature.probs.shape[1])
+def _narrow_blocks(columns: Array, sample_weight: Array, curvature: Curvature) -> Array:
+    """Return every block's triangle from one product, which is faster than many small ones."""
+    (n, m), p = curvature.probs.shape, len(columns)
     # Products that underflow take the processor many times longer, and add nothing.
     probs = np.where(curvature.probs > 1e-100, curvature.probs, 0.0).T.copy()
-    sizes = (probs * -sample_weight)[j] * probs[k]
-    sizes[j == k] = np.where(curvature.diagonal > 1e-200, curvature.diagonal, 0.0).T * sample_weight
-    columns, (a, b) = design.T.copy(), np.triu_indices(p)
-    blocks = np.zeros((len(j), p, p))
-    blocks[:, a, b] = matmul(sizes, (columns[a] * columns[b]).T)
-    return blocks
+    diagonal = np.where(curvature.diagonal > 1e-200, curvature.diagonal, 0.0).T
+    sizes, weighted = np.empty((m * (m + 1) // 2, n)), probs * -sample_weight
+    for j in range(m):
+        np.multiply(weighted[j], probs[:j], out=sizes[j * (j + 1) // 2 :][:j])
+    sizes[np.cumsum(np.arange(1, m + 1)) - 1] = diagonal * sample_weight
+    return matmul(sizes, np.concatenate([columns[a] * columns[a:] for a in range(p)]).T)
 
 
 def latent_covariance(design: Array, covariance: Array) -> Array:

@@ -158,8 +158,8 @@ def _dense_mean_and_std(X: Array, shares: Array) -> tuple[Array, Array]:
 def _mean_and_variance(X: Array, shares: Array) -> tuple[Array, Array]:
     sample = X[:: 1 + len(X) // _SAMPLE_ROWS]
     # Columns whose means are within their spread need no shift, which saves a copy.
-    near_zero = (np.abs(sample.mean(axis=0)) < 2 * sample.std(axis=0)).all()
-    if near_zero and len(X) > _SAMPLE_ROWS and X.flags.c_contiguous:
+    is_long = len(X) > 2 * _SAMPLE_ROWS and X.flags.c_contiguous
+    if is_long and (np.abs(sample.mean(axis=0)) < 2 * sample.std(axis=0)).all():
         mean, variance = _moments_about(None, X, shares)
         if (mean**2 < 16 * variance).all():
             return mean, variance

@@ -1,5 +1,6 @@
 """Limited-memory BFGS, in the form that `find_mode` drives."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,8 @@ from occamkit._types import Array
 from occamkit.inference._weight_prior import HessianFactor
 
 N_SECANTS = 12
+# The steps that are still needed after a new Hessian, and the fewest that show a rate of progress.
+_LAST_STEPS, _FEWEST_STEPS = 4, 3
 
 
 class QuasiNewton:
@@ -69,3 +72,33 @@ class QuasiNewton:
         # Standardised columns would share this diagonal if all rows had the same curvature.
         diagonal = max(expansion.total_curvature, 1e-100) + self.problem.precision
         return matmul(self._decoupling, vector) / diagonal
+
+
+class RefreshedQuasiNewton(QuasiNewton):
+    """Starts again from the exact Hessian whenever that should save more steps than it costs.
+
+    cost : the time that a Hessian takes, in steps.
+    tol, caution : `find_mode` is given their product. Once there is a Hessian `tol` is enough.
+    """
+
+    def __init__(self, problem: Any, cost: float, tol: float, caution: float) -> None:
+        super().__init__(problem)
+        self.cost, self.caution = cost, caution
+        self._log_goal = 2 * math.log(max(tol * caution, 1e-10))
+        self._log_decrements: list[float] = []
+
+    def newton_step(self, state: tuple[Array, Any]) -> tuple[Array, float]:
+        """Return the step and its decrement."""
+        logs = self._log_decrements
+        # Waiting brings the point nearer to the mode, where a Hessian stays useful for longer.
+        if len(logs) >= max(_FEWEST_STEPS, self.cost / 3):
+            half = len(logs) // 2
+            rate = (logs[half - 1] - logs[-1]) / (len(logs) - half)
+            if rate * (self.cost + _LAST_STEPS) < max(logs[-1] - self._log_goal, 1.0):
+                self.estimate, self._last = self.problem.factor, None
+                self._secants.clear()
+                logs.clear()
+        step, decrement = super().newton_step(state)
+        decrement *= 1.0 if self._nearby is None else self.caution**2
+        logs.append(math.log(max(decrement, 1e-300)))
+        return step, decrement

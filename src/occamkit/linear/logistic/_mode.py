@@ -10,14 +10,11 @@ from occamkit.errors import ConvergenceWarning, InputError
 from occamkit.inference import find_mode
 from occamkit.linear.logistic._chunks import Rows
 from occamkit.linear.logistic._labelled_rows import LabelledRows
-from occamkit.linear.logistic._lbfgs import N_SECANTS
+from occamkit.linear.logistic._lbfgs import N_SECANTS, RefreshedQuasiNewton
 from occamkit.linear.logistic._newton import check_hessian_fits, is_tall, penalized_mode
 from occamkit.linear.logistic._row_space import RowSpace, is_wide
 from occamkit.linear.logistic._solvers import SOLVERS, Optimum, newton_limit, steps_of
 from occamkit.linear.logistic._unpenalized import maximize_likelihood
-
-# With this many weights, and this much work in a Hessian, L-BFGS often ends before Newton would.
-_MANY_WEIGHTS, _COSTLY_HESSIAN = 40, 1e6
 
 
 def maximize(
@@ -34,22 +31,37 @@ def maximize(
 
     Return the optimum and the solver that reached it: the one named, if we have it.
     """
-    if solver not in SOLVERS:
+    space, hessian_cost = None, None
+    is_dual = strength is not None and is_wide(rows)
+    is_auto = solver not in SOLVERS
+    if is_auto:
         m, p = rows.encoding.shape
-        size = m * (rows.n_samples if strength is not None and is_wide(rows) else p)
+        size = m * (rows.n_samples if is_dual else p)
         solver = "newton-cholesky" if size <= newton_limit(rows) else "lbfgs"
-        if strength is not None and solver == "newton-cholesky" and _hessians_are_dear(rows, size):
-            # These steps cost about as much as Newton's method, which takes over if they lag.
-            steps = 30 + size // 2 if max_iter is None else min(30 + size // 2, max_iter)
-            if (trial := _penalized(rows, strength, start, "lbfgs", steps, tol, rng)).converged:
-                return trial, "lbfgs"
-            start = trial.weights
+    if is_dual and solver == "newton-cholesky":
+        space = RowSpace.of(rows, normalize=False)
+        rows, start = space.rows, space.project(start)
+    _check_feasible(rows, solver, start.size)
+    if is_auto and strength is not None and solver == "newton-cholesky":
+        hessian_cost = _hessian_cost(rows)
+        solver = solver if hessian_cost is None else "lbfgs"
     cap = SOLVERS[solver].default_cap if max_iter is None else max_iter
     if strength is None:
-        _check_feasible(rows, solver, start.size)
         optimum = maximize_likelihood(rows, start, solver=solver, max_iter=cap, tol=tol, rng=rng)
     else:
-        optimum = _penalized(rows, strength, start, solver, cap, tol, rng)
+        problem = rows.problem(strength * rows.encoding.precision(normalize=False))
+        caution = SOLVERS[solver].caution
+        if solver == "newton-cholesky":
+            mode = penalized_mode(rows, problem, start, max_iter=cap, tol=tol)
+        elif hessian_cost is None:
+            steps = steps_of(solver, problem, rng)
+            mode = find_mode(steps, start, max_iter=cap, tol=caution * tol)
+        else:
+            steps = RefreshedQuasiNewton(problem, hessian_cost, tol, caution)
+            mode = find_mode(steps, start, max_iter=cap, tol=caution * tol, stretch=True)
+        weights = mode.point if space is None else space.lift(mode.point)
+        log_likelihood = mode.log_joint - problem.log_prior(mode.point)
+        optimum = Optimum(weights, log_likelihood, mode.n_iter, mode.converged)
     if optimum.separated:
         warn(
             "The classes show complete or quasi-complete separation, so the unpenalised weights "
@@ -62,35 +74,14 @@ def maximize(
     return optimum, solver
 
 
-def _hessians_are_dear(rows: Rows, n_weights: int) -> bool:
+def _hessian_cost(rows: Rows) -> float | None:
+    """Return a Hessian's time in gradient steps; None where `penalized_mode` is the quicker."""
     if not isinstance(rows, LabelledRows) or is_tall(rows):
-        return False
-    return n_weights >= _MANY_WEIGHTS and rows.n_samples * n_weights**2 >= _COSTLY_HESSIAN
-
-
-def _penalized(
-    rows: Rows,
-    strength: float,
-    start: Array,
-    solver: str,
-    max_iter: int,
-    tol: float,
-    rng: np.random.Generator,
-) -> Optimum:
-    space = None
-    if solver == "newton-cholesky" and is_wide(rows):
-        space = RowSpace.of(rows, normalize=False)
-        rows, start = space.rows, space.project(start)
-    _check_feasible(rows, solver, start.size)
-    problem = rows.problem(strength * rows.encoding.precision(normalize=False))
-    tol *= SOLVERS[solver].caution
-    if solver == "newton-cholesky":
-        mode = penalized_mode(rows, problem, start, max_iter=max_iter, tol=tol)
-    else:
-        mode = find_mode(steps_of(solver, problem, rng), start, max_iter=max_iter, tol=tol)
-    log_likelihood = mode.log_joint - problem.log_prior(mode.point)
-    weights = mode.point if space is None else space.lift(mode.point)
-    return Optimum(weights, log_likelihood, mode.n_iter, mode.converged)
+        return None
+    (m, p), n = rows.encoding.shape, rows.n_samples
+    # A step's products are bound by memory, and Python's overhead is worth two million more.
+    cost = (n + m * p) * m * (m + 1) / 2 * p**2 / (8 * n * m * p + 2e6)
+    return cost if cost >= 1 else None
 
 
 def _check_feasible(rows: Rows, solver: str, n_weights: int) -> None:

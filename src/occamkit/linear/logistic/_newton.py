@@ -59,7 +59,7 @@ def penalized_mode(
     """
     n_sampled = _sample_size(rows)
     if not (is_tall(rows) and max_iter > 0 and isinstance(rows, LabelledRows)):
-        return find_mode(problem, start, max_iter=max_iter, tol=tol)
+        return find_mode(problem, start, max_iter=max_iter, tol=tol, stretch=True)
     # Weights that already use the inputs are a warm start, and better than a sample's.
     if not start[:, :-1].any():
         start = _pilot(rows, problem.precision, start, n_sampled)

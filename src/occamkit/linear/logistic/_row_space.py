@@ -8,16 +8,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas, lapack
 
-from occamkit._linalg import matmul
+from occamkit._linalg import SQUARABLE, matmul, row_gram
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.inference._linear_evidence import graded_svd
 from occamkit.linear._scaling import input_scale
 from occamkit.linear.logistic._chunks import Rows
-from occamkit.linear.logistic._design import ColumnSummary, ScaledDesign
+from occamkit.linear.logistic._design import ColumnSummary, ScaledDesign, product
 from occamkit.linear.logistic._encoding import Encoding
 from occamkit.linear.logistic._labelled_rows import LabelledRows
+
+# A Gram matrix loses eps over this, its smallest eigenvalue as a share of its largest.
+_LEAST_EIGENVALUE = 1e-6
 
 
 def is_wide(rows: Rows) -> bool:
@@ -30,13 +34,15 @@ def is_wide(rows: Rows) -> bool:
 @dataclass(frozen=True, eq=False)
 class RowSpace:
     """rows : on the coordinates ((X - center) / scale) @ basis, where the prior is isotropic.
-    scale, basis : (d,), 0 for a constant column, and (d, n) with orthonormal columns.
+    scale : (d,) 0 for a constant column.
+    span, lower : (r, d) rows that span the data, and the Cholesky factor of their Gram matrix.
     stretch : (d,) a weight on the standardised design, over that on (X - center) / scale.
     """
 
     rows: LabelledRows
     scale: Array
-    basis: Array
+    span: Array
+    lower: Array
     stretch: Array
 
     @classmethod
@@ -47,19 +53,17 @@ class RowSpace:
         check_memory(5 * design.X.size, job, "Use LogisticRegression(solver='lbfgs').")
         scale = input_scale(encoding.spread, normalize)
         stretch = encoding.spread / np.where(scale > 0, scale, 1.0)
-        inputs = design.X - design.center
+        # Centred rows are dependent. Their differences from one row span the same space.
+        origin = int(rows.weights.argmax())
+        inputs = np.delete(design.X, origin, axis=0) if encoding.has_intercept else design.X.copy()
+        if encoding.has_intercept:
+            inputs -= design.X[origin]
         inputs *= design.scale * stretch
-        # Centred rows are dependent, which would slow the decomposition. One is left out.
-        spare = int(rows.weights.argmax()) if encoding.has_intercept else n
-        if spare < n:
-            # What rounding left of the mean would otherwise all fall on that row.
-            inputs -= matmul(inputs.T, rows.weights / rows.weights.sum())
-            inputs = np.delete(inputs, spare, axis=0)
-        left, sizes, basis = graded_svd(inputs)
-        coordinates, r = left * sizes, len(sizes)
-        if spare < n:
-            others = np.delete(rows.weights, spare) / rows.weights[spare]
-            coordinates = np.insert(coordinates, spare, -others @ coordinates, axis=0)
+        coordinates, span, lower = _factorize(inputs)
+        r = len(span)
+        if encoding.has_intercept:
+            coordinates = np.insert(coordinates, origin, 0.0, axis=0)
+            coordinates -= matmul(coordinates.T, rows.weights / rows.weights.sum())
         plain = np.zeros(r), np.ones(r)
         columns = ColumnSummary(encoding.columns.weight, *plain)
         reduced = replace(
@@ -67,15 +71,33 @@ class RowSpace:
             encoding=Encoding(encoding.classes, columns, encoding.has_intercept),
             design=ScaledDesign(coordinates, *plain, encoding.has_intercept),
         )
-        return cls(reduced, scale * (stretch > 0), basis, stretch)
+        return cls(reduced, scale * (stretch > 0), span, lower, stretch)
+
+    @property
+    def basis(self) -> Array:
+        """(d, r) the orthonormal columns span^T lower^-T."""
+        return blas.dtrsm(1.0, self.lower, self.span.T, side=1, lower=True, trans_a=True)
 
     def lift(self, weights: Array) -> Array:
         """Turn weights (m, r + 1) on the coordinates into weights on the standardised design."""
-        r = self.basis.shape[1]
-        return np.hstack([matmul(weights[:, :r], self.basis.T) * self.stretch, weights[:, r:]])
+        r = len(self.span)
+        dual = blas.dtrsm(1.0, self.lower, weights[:, :r], side=1, lower=True)
+        return np.hstack([product(self.span.T, dual.T).T * self.stretch, weights[:, r:]])
 
     def project(self, weights: Array) -> Array:
         """Undo `lift`, dropping the part of the weights that no row sees."""
         d = len(self.stretch)
         scaled = weights[:, :d] / np.where(self.stretch > 0, self.stretch, np.inf)
-        return np.hstack([matmul(scaled, self.basis), weights[:, d:]])
+        along = blas.dtrsm(1.0, self.lower, product(self.span, scaled.T), lower=True)
+        return np.hstack([along.T, weights[:, d:]])
+
+
+def _factorize(inputs: Array) -> tuple[Array, Array, Array]:
+    """Return the rows' coordinates, `span` and `lower`; by Cholesky if that keeps ten digits."""
+    gram = row_gram(inputs)
+    if SQUARABLE[0] < (largest := gram.diagonal().max(initial=0.0)) < SQUARABLE[1]:
+        lower, info = lapack.dpotrf(gram, lower=True, overwrite_a=True)
+        if not info and lapack.dpocon(lower, largest, uplo="L")[0] > _LEAST_EIGENVALUE:
+            return lower, inputs, lower
+    left, sizes, basis = graded_svd(inputs)
+    return left * sizes, basis.T, np.eye(len(sizes))
