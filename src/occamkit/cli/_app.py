@@ -13,6 +13,7 @@ import typer
 
 import occamkit
 from occamkit._caller import in_a_command
+from occamkit._garbage import collect_less
 from occamkit.cli._compare import compare
 from occamkit.cli._demo import demo
 from occamkit.cli._describe import describe
@@ -68,6 +69,8 @@ def overview(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status. Bad input gets one line, never a traceback."""
+    if arguments is None:
+        collect_less()
     try:
         with guarded_output(), telling(), in_a_command(), _tidy_when_stopped():
             return app(arguments, prog_name="occamkit", standalone_mode=False) or 0

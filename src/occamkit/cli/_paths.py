@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,7 +78,9 @@ def model_path(usual: Path, targets: Sequence[str]) -> Path:
     """Return where a model of these targets may go unasked."""
 
     def is_ours(path: Path) -> bool:
-        return set(getattr(_saved(path), "targets_", ())) == set(targets)
+        status = path.stat()
+        version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return _targets_in(path.absolute(), version) == set(targets)
 
     return ours_or_free(usual, "+".join(targets), is_ours)
 
@@ -151,6 +154,12 @@ def _saved(path: Path) -> "TableModel | TablePolicy | None":
         return load_model(path)
     except (OccamError, ImportError):
         return None
+
+
+@lru_cache(maxsize=16)
+def _targets_in(path: Path, version: tuple[int, ...]) -> frozenset[str]:
+    """A fit asks three times whose file this is. It is loaded again only if it has changed."""
+    return frozenset(getattr(_saved(path), "targets_", ()))
 
 
 def _reports_on(path: Path, targets: Collection[str]) -> bool:

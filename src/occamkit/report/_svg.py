@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
 from occamkit._quiet import quiet
@@ -18,6 +19,9 @@ _MISSING_GLYPHS = "Glyph .* missing|Matplotlib currently does not support"
 _PIXELS_A_POINT = 1.55
 # On a narrow screen a figure shrinks this far, then scrolls, so that its text stays legible.
 _LEAST_PIXELS_A_POINT = 0.8
+_POINTS_AN_INCH = 72
+# It only measures text. matplotlib remembers sizes by renderer, so all figures share one.
+_RULER = RendererSVG(1, 1, io.StringIO())
 
 
 def inline_svg(draw: Callable[..., object], label: str, inches: float = 3.3) -> Markup:
@@ -25,6 +29,10 @@ def inline_svg(draw: Callable[..., object], label: str, inches: float = 3.3) -> 
 
     label : describes the figure to a screen reader, and keeps its ids apart from other figures'.
     """
+    return _embeddable(_document(draw, label, inches), label)
+
+
+def _document(draw: Callable[..., object], label: str, inches: float) -> str:
     settings: dict[Any, Any] = {
         key: matplotlib.rcParamsDefault[key]
         for key in matplotlib.rcParamsDefault
@@ -32,13 +40,17 @@ def inline_svg(draw: Callable[..., object], label: str, inches: float = 3.3) -> 
     }
     # Text stays text, so the browser finds glyphs that matplotlib's own font lacks.
     settings |= {"svg.fonttype": "none", "svg.hashsalt": label}
+    # A title at a fixed height saves measuring every tick's label once more.
+    settings["axes.titley"] = 1.0
     buffer = io.StringIO()
     with _SETTINGS_LOCK, matplotlib.rc_context(settings), quiet(UserWarning, _MISSING_GLYPHS):
-        figure = Figure(figsize=(inches, inches))
+        figure = Figure(figsize=(inches, inches), dpi=_POINTS_AN_INCH)
         draw(ax=figure.add_axes((0, 0, 1, 1)))
-        # The canvas grows around the axes, so no label is too long for it.
-        figure.savefig(buffer, format="svg", bbox_inches="tight", pad_inches=0.1)
-    return _embeddable(buffer.getvalue(), label)
+        # The canvas grows around the axes, so no label is too long for it. Asking savefig for a
+        # "tight" box would draw everything twice.
+        box = figure.get_tightbbox(_RULER).padded(0.1)
+        figure.savefig(buffer, format="svg", bbox_inches=box)
+    return buffer.getvalue()
 
 
 def _embeddable(document: str, label: str) -> Markup:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from occamkit._caller import in_a_command
+from occamkit._garbage import collect_less
 from occamkit.errors import OccamError
 from occamkit.serve._files import Upload, download_name, problem_of
 from occamkit.tables import ReadOptions
@@ -40,6 +41,7 @@ def _tell(**news: Any) -> None:
 
 
 if __name__ == "__main__":
+    collect_less()
     job = json.load(sys.stdin)
     try:
         with in_a_command():
