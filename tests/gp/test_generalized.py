@@ -30,6 +30,13 @@ def test_without_censoring_it_is_the_exact_gp():
     assert 0.2 < model.scale_ < 0.4
 
 
+@pytest.mark.parametrize("n", [1, 6])
+def test_a_constant_target_gets_an_interval_around_it(n):
+    X = np.arange(n)[:, None]
+    lower, upper = GeneralizedGPRegressor().fit(X, np.full(n, 2.0)).predict_dist(X).interval(0.95)
+    assert np.all((lower <= 2) & (upper >= 2) & np.isfinite(upper - lower))
+
+
 def test_evidence_and_posterior_of_weighted_counts_match_sampling_from_the_prior():
     X, y, copies = np.arange(5.0)[:, None], np.array([0, 1, 4, 6, 2]), np.array([1, 3, 1, 2, 1])
     model = GeneralizedGPRegressor("poisson").fit(X, y, copies)

@@ -54,6 +54,12 @@ def test_with_every_row_as_an_inducing_point_it_is_the_exact_gp(given):
     assert_allclose(model.predict(new, return_cov=True)[1], cov + 0.05 * np.eye(20), atol=1e-8)
 
 
+def test_a_target_whose_mean_is_zero_gets_the_intervals_of_any_other():
+    X, y = np.arange(8.0)[:, None], np.array([1.0, -1, 2, -2, 3, -3, 0, 0])
+    centred, shifted = (SparseGPRegressor().fit(X, y + c).predict_dist(X).std() for c in (0, 8))
+    assert_allclose(centred, shifted, rtol=1e-6)
+
+
 def test_predictions_match_the_dense_formula():
     X, y = sine()
     kernel, Z, new = 0.7 * RBF(1.5), X[::12], np.array([[0.3], [4.4], [12.0]])

@@ -59,7 +59,8 @@ def _effective_hyperparameters(
     solved = blas.dsymm(1.0, precision, products, lower=True)
     curvature = matmul(products.T, solved) / 2 + np.diag(prior_precision)
     # A common factor on kernel and noise moves no mean, so its share of each V_j is removed.
-    solved -= np.outer(dual, matmul(products.T, dual) / blas.ddot(dual, evidence.y))
+    misfit = max(blas.ddot(dual, evidence.y), np.finfo(float).tiny)
+    solved -= np.outer(dual, matmul(products.T, dual) / misfit)
     influence = solved / np.sqrt(precision.diagonal())[:, None]
     root, _ = jittered_cholesky(lambda: curvature.copy(order="F"))
     return float(np.square(blas.dtrsm(1.0, root, influence.T, lower=True)).sum())

@@ -17,6 +17,7 @@ class ScaledPrior:
     """The kernel with what the user left open filled in, and the scales that did so.
 
     mean, variance : the prior mean, and the mean square of the target about it.
+    is_centered : whether that mean is the target's own.
     spread : each input's standard deviation.
     has_given_values : whether the user left no length scale open.
     """
@@ -24,6 +25,7 @@ class ScaledPrior:
     kernel: Kernel
     mean: float
     variance: float
+    is_centered: bool
     spread: Array
     target_varies: bool
     has_given_values: bool
@@ -41,7 +43,7 @@ class ScaledPrior:
             kernel = given.for_data(x_mean, spread, standardize=normalize)
             kernel = kernel.with_amplitude(variance / kernel_scale(kernel, X))
             has_given_values = given.for_data(x_mean, spread, standardize=False) == given
-        return cls(kernel, mean, variance, spread, bool(scale), has_given_values)
+        return cls(kernel, mean, variance, normalize, spread, bool(scale), has_given_values)
 
 
 def _target_location(y: Array, *, center: bool) -> tuple[float, float]:

@@ -86,7 +86,7 @@ class SparseSearch:
             search, exact = self._tune_exactly(self.sample, noise_variance, self.max_iter, tol)
             state = self.place(exact.kernel, exact.noise_variance)
             uncertainty = search.uncertainty(
-                exact.kernel, exact.noise_variance, centered=bool(self.prior.mean)
+                exact.kernel, exact.noise_variance, centered=self.prior.is_centered
             )
             return replace(
                 state, n_iter=exact.n_iter, converged=exact.converged, uncertainty=uncertainty
