@@ -122,6 +122,13 @@ def test_strong_effects_are_no_leaks():
     assert not leaks({"x": np.arange(200.0), "y": np.arange(200) + 12 * NOISE})
 
 
+def test_a_designed_factor_with_a_strong_effect_is_seldom_taken_for_rounding():
+    rng, dose = np.random.default_rng(0), np.arange(24) % 4 / 10
+    noises = rng.normal(size=(20, 24))
+    tables = ({"dose": dose, "idle": NOISE[:24], "y": 10 * dose + 0.22 * each} for each in noises)
+    assert sum(bool(leaks(table)) for table in tables) <= 3
+
+
 @pytest.mark.parametrize("classes", [False, True])
 def test_chance_makes_no_leak_in_a_wide_table(classes):
     rng = np.random.default_rng(0)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, log_softmax
 
 from occamkit._types import Array, Indices
 from occamkit.linear.columns._formulas import product_terms, sum_terms
@@ -17,6 +17,8 @@ _MISMATCHES = 0.03
 # The rank correlation of a copy with noise of about 7% of the target's spread.
 _COPY_CORRELATION, _COPY_OUTLIERS = 0.9975, 0.05
 _MEASURED_VALUES, _MOST_BINS = 20, 50
+# In nats: how much better bands must explain a column than a strong effect with noise does.
+_LEAST_SHARPNESS = 2.0
 
 
 def notes_on_leaks(
@@ -125,7 +127,7 @@ class _Judge:
         if len(distinct) <= min(5 * (len(cuts) + 1), len(y) / 3):
             return True
         middles = np.array([np.median(y[bands == band]) for band in np.unique(bands)])
-        if len(middles) < 2:
+        if len(middles) < 2 or _sharpness(x, y, bands) < _LEAST_SHARPNESS:
             return False
         # Bands cut through the target's values, which are about as dense there as between cuts.
         reach = np.median(np.diff(middles)) / 4
@@ -144,8 +146,27 @@ class _Judge:
         n = int(counts.sum())
         if errors > min(max(_MISMATCHES * n, 1), 0.15 * (n - counts.max())):
             return False
-        excuses = _log_orderings(np.array([errors, n - errors])) + errors * np.log(len(counts))
-        return bool(_log_orderings(counts) - excuses - freedom > self.bar)
+        return bool(_log_orderings(counts) - _excuses(counts, errors) - freedom > self.bar)
+
+
+def _sharpness(x: Array, y: Array, bands: Indices) -> float:
+    """Return the log odds that x was cut from y, against y being x's effect plus normal noise.
+
+    Noise would put some rows on the wrong side of a cut. In a small table, often none are.
+    """
+    codes = np.unique(x, return_inverse=True)[1]
+    _, counts, table = _cross_tabulate(x, bands.astype(float))
+    squares = (y[:, None] - np.bincount(codes, y) / counts) ** 2
+    own = np.arange(len(y)), codes
+    variance = squares[own].sum() / (len(y) - len(counts)) + 1e-12 * y.var()
+    as_effect = log_softmax(np.log(counts) - squares / (2 * variance), axis=1)[own].sum()
+    return float(-_excuses(counts, len(y) - table.max(axis=0).sum()) - as_effect)
+
+
+def _excuses(counts: Indices, errors: int) -> float:
+    """Return the nats that it takes to name the rows that break a pattern, and their labels."""
+    rows = _log_orderings(np.array([errors, counts.sum() - errors]))
+    return rows + errors * float(np.log(len(counts)))
 
 
 def _cross_tabulate(labels: Array, values: Array) -> tuple[Array, Indices, Indices]:
