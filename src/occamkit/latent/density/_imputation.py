@@ -63,6 +63,7 @@ class _Problem:
 
     queries : the rows of Z that lack a wanted value, and then each round's rows with hidden cells.
     source, turn : the row of Z behind each query, and its round; -1 for every round.
+    n_hidden : how many different cells are hidden, in one round or more.
     hidden, truth : which cells of the queries are hidden, and their values.
     tables, filled : each round's table, and that with the best model's imputation draws.
     """
@@ -71,6 +72,7 @@ class _Problem:
         self.Z, self.rng, self.originals = Z, rng, find_originals(Z)
         self.incomplete = np.flatnonzero(np.isnan(Z[:, wanted]).any(axis=1))
         masks = np.array(hidden_cells(Z, wanted, self.originals, rng))
+        self.n_hidden = int(masks.any(axis=0).sum())
         turns, rows = np.nonzero(masks.any(axis=2))
         self.source = np.concatenate([self.incomplete, rows])
         self.turn = np.concatenate([np.full(len(self.incomplete), -1), turns])
@@ -158,7 +160,8 @@ def impute(Z: Array, wanted: Mask, rng: np.random.Generator, progress: Progress)
     models = names[0] if len(names) == 1 else f"averaging {', '.join(names[:-1])} and {names[-1]}"
     plain = np.linalg.norm(problem.errors(candidates[0].means))
     relative_error = float(np.linalg.norm(errors) / plain) if votes.any() and plain else 1.0
-    return Imputed(result[0], np.sqrt(result[1]) * factors, models, len(errors), relative_error)
+    stds = np.sqrt(result[1]) * factors
+    return Imputed(result[0], stds, models, problem.n_hidden, relative_error)
 
 
 def _candidates(problem: _Problem, progress: Progress) -> Iterator[_Predictions]:
