@@ -67,6 +67,17 @@ def test_wide_density_is_that_of_the_whole_shrunk_covariance():
     assert_allclose(model.score_samples(new), np.log(density))
 
 
+@pytest.mark.parametrize("d", [28, 29, 30])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_a_nearly_square_table_gets_the_shrunk_covariance(d, repeats):
+    rows, labels = np.random.default_rng(0).normal(size=(30, d)), np.arange(30) % 2
+    rows[2] = rows[0 if repeats else 2]
+    model = GaussianDiscriminant().fit(rows, labels)
+    within, amount = np.cov((rows - model.means_[labels]).T, ddof=0), model.shrinkage_[0]
+    expected = (1 - amount) * within + amount * np.diag(within.diagonal())
+    assert_allclose(model.covariance_, expected, atol=1e-10)
+
+
 def test_automatic_shrinkage_is_oas_of_the_correlations():
     residuals = (X - MEANS[y]) / np.sqrt(np.diag(WITHIN))
     # scikit-learn divides by n + 1, where three fitted means leave n - 3 + 1.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import eigh, qr
 
-from occamkit._linalg import matmul, reciprocal
+from occamkit._linalg import matmul, reciprocal, row_gram
 from occamkit._memory import check_memory
 from occamkit._types import Array, Mask
 from occamkit.linear.discriminants._class_geometry import (
@@ -16,7 +16,12 @@ from occamkit.linear.discriminants._class_geometry import (
     within_class_scale,
 )
 from occamkit.linear.discriminants._class_moments import ClassMoments, ColumnMoments
-from occamkit.linear.discriminants._shrinkage import SMALLEST_VARIANCE, Shrinkage, shrink
+from occamkit.linear.discriminants._shrinkage import (
+    SMALLEST_VARIANCE,
+    Shrinkage,
+    always_shrinks,
+    shrink,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,13 +162,9 @@ def fit_gaussians(
     observed, variances = np.empty((2, len(roots), r))
     amounts = np.empty(len(roots))
     for i, (root, weight) in enumerate(zip(roots, weights, strict=True)):
-        values, found = principal_axes(root)
-        axes[i, :, : len(values)] = found
-        if len(values) < r:
-            # The class does not vary along the remaining axes.
-            axes[i, :, len(values) :] = qr(found, check_finite=False)[0][:, len(values) :]
-            values = np.append(values, np.zeros(r - len(values)))
-        observed[i] = values**2 / (weight or 1.0)
+        is_shrunk = always_shrinks(shrinkage, weight - n_means, r)
+        scatter, axes[i] = _scatter_axes(root, is_shrunk=is_shrunk)
+        observed[i] = scatter / (weight or 1.0)
         variances[i], amounts[i] = shrink(
             observed[i], shrinkage if weight else 1.0, weight - n_means, n_columns, diagonal=False
         )
@@ -179,6 +180,20 @@ def fit_gaussians(
         amounts,
     )
     return gaussians, _log_likelihood(gaussians, observed, weights)
+
+
+def _scatter_axes(root: Array, *, is_shrunk: bool) -> tuple[Array, Array]:
+    """Return all the eigenvalues, falling, and the eigenvectors of root^T root."""
+    n, r = root.shape
+    if is_shrunk and 2 * n > r:
+        # Shrinkage hides the digits that the product loses from the small eigenvalues.
+        scatter, axes = eigh(row_gram(root.T), driver="evd", check_finite=False)
+        return np.maximum(scatter[::-1], 0.0), axes[:, ::-1]
+    values, axes = principal_axes(root)
+    if len(values) < r:
+        # The class does not vary along the remaining axes.
+        axes = np.hstack([axes, qr(axes, check_finite=False)[0][:, len(values) :]])
+    return np.append(values**2, np.zeros(r - len(values))), axes
 
 
 def fit_diagonal_gaussians(

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
-from occamkit._linalg import matmul, reciprocal, thin_svd
+from occamkit._linalg import column_norms, matmul, reciprocal, thin_svd
 from occamkit._types import Array
 from occamkit.inference import Moments
 from occamkit.linear.discriminants._class_moments import ClassMoments, ColumnMoments
@@ -14,6 +15,7 @@ NEGLIGIBLE_SPREAD = 1e-7
 # Cancelling a term of this size leaves an error near 1e-13.
 _HARMLESS_OFFSET = 1e3
 _DIGITS = 11
+_EPS = float(np.finfo(float).eps)
 
 
 def within_class_scale(columns: ColumnMoments) -> Array:
@@ -27,8 +29,8 @@ class ClassGeometry:
     """The classes in the coordinates z = ((x - center) / scale) @ basis.
 
     center, scale : (d,) the scale is 0 for a constant column, which is left out.
-    basis : (d, r) the principal axes along which the rows vary.
-    spreads : (r,) standard deviation of all rows along each axis.
+    basis : (d, r) orthonormal directions that span those along which the rows vary.
+    spreads : (r,) standard deviation of all rows along each of them.
     means : (k, r) the mean of z in each class.
     roots : for each class, R with R^T R the scatter of z about its mean.
     """
@@ -41,19 +43,44 @@ class ClassGeometry:
     roots: list[Array]
 
     @classmethod
-    def from_moments(cls, summary: ClassMoments) -> "ClassGeometry":
+    def from_moments(cls, summary: ClassMoments, *, principal: bool = False) -> "ClassGeometry":
+        """Return the geometry; if `principal`, with the rows' principal axes for its basis."""
         center, scale, offsets, stacked = stacked_roots(summary)
-        factor, d = reciprocal(scale), len(scale)
-        left, spreads, axes = thin_svd(stacked[:, :d], _DIGITS)
+        inputs, shift = stacked[:, : len(scale)], np.abs(center * reciprocal(scale))
+        unit = float(np.sqrt(summary.weights.sum()))
+        least = unit * (1e-9 + _EPS * shift.sum())
+        found = None if principal else _whole_span(inputs, least)
+        rotated, basis = found or _varying_axes(inputs, shift, unit)
         ends = np.cumsum([len(moments.root) for moments in summary.moments])
-        rotated = left * spreads
-        spreads /= np.sqrt(summary.weights.sum())
-        # Columns that are collinear but for the rounding of their offsets count as collinear.
-        rounding = np.finfo(float).eps * matmul(np.abs(axes.T), np.abs(center * factor))
-        real = spreads > 1e-9 + rounding + 1e-14 * spreads.max()
-        basis = np.asfortranarray(axes if real.all() else axes[:, real])
-        roots = np.split(rotated[:, real], ends)[:-1]
-        return cls(center, scale, basis, spreads[real], matmul(offsets, basis), roots)
+        roots, spreads = np.split(rotated, ends)[:-1], column_norms(rotated) / unit
+        return cls(center, scale, basis, spreads, matmul(offsets, basis), roots)
+
+
+def _whole_span(inputs: Array, least: float) -> tuple[Array, Array] | None:
+    """Return coordinates and a basis by QR, unless a singular value may be as small as `least`."""
+    if not inputs.size:
+        return None
+    is_wide, r = len(inputs) < inputs.shape[1], min(inputs.shape)
+    tall = np.asfortranarray(inputs.T if is_wide else inputs)
+    upper = np.triu(lapack.dgeqrt(min(r, 32), tall)[0][:r])
+    inverse, singular = lapack.dtrtri(upper)
+    # The basis is orthonormal only to eps times the condition number.
+    least = max(least, 10.0 ** (_DIGITS - 17) * lapack.dlange("F", upper))
+    if singular or not lapack.dlange("F", inverse) * least < 1:
+        return None
+    return (upper.T, matmul(tall, inverse)) if is_wide else (inputs, np.eye(r, order="F"))
+
+
+def _varying_axes(inputs: Array, shift: Array, unit: float) -> tuple[Array, Array]:
+    """Return the rows' coordinates on their principal axes, and those axes as columns.
+
+    shift, unit : the sizes (d,) of the columns' means, and the root of the total weight.
+    """
+    left, sizes, axes = thin_svd(inputs, _DIGITS)
+    # Columns that are collinear but for the rounding of their offsets count as collinear.
+    rounding = _EPS * matmul(np.abs(axes.T), shift)
+    real = sizes > unit * (1e-9 + rounding) + 1e-14 * sizes.max()
+    return (left * sizes)[:, real], np.asfortranarray(axes if real.all() else axes[:, real])
 
 
 def stacked_roots(summary: ClassMoments) -> tuple[Array, Array, Array, Array]:

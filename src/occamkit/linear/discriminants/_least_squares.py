@@ -47,7 +47,7 @@ class LeastSquaresClassifier(ScoreClassifier, SummaryClassifier):
         if (solved := solve_ridge(root[:, :d], root[:, d:], 0.0)) is not None:
             weights = solved[0]
         else:
-            geometry = ClassGeometry.from_moments(summary)
+            geometry = ClassGeometry.from_moments(summary, principal=True)
             # The coordinates are uncorrelated, so each weight is a covariance over a variance.
             covariances = shares[:, None] * (geometry.means - shares @ geometry.means)
             weights = matmul(covariances / geometry.spreads**2, geometry.basis.T)

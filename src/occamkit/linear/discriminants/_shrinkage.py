@@ -27,6 +27,11 @@ def check_shrinkage(shrinkage: object) -> None:
         raise InputError(f"shrinkage must be None, 'auto' or from 0 to 1, not {shrinkage!r}.")
 
 
+def always_shrinks(shrinkage: Shrinkage, freedom: float, n_dimensions: int) -> bool:
+    """Return whether `shrink` estimates the amount for too few rows, whatever the variances."""
+    return shrinkage in (None, "auto") and freedom < _ROWS_PER_DIMENSION * n_dimensions
+
+
 def shrink(
     variances: Array, shrinkage: Shrinkage, freedom: float, n_columns: int, *, diagonal: bool
 ) -> tuple[Array, float]:
@@ -42,7 +47,7 @@ def shrink(
     """
     freedom = max(freedom, 0.0)
     singular = bool((variances <= SMALLEST_VARIANCE).any())
-    enough = freedom >= _ROWS_PER_DIMENSION * (1 if diagonal else len(variances))
+    enough = not always_shrinks(None, freedom, 1 if diagonal else len(variances))
     if shrinkage is not None and not isinstance(shrinkage, str):
         amount = float(shrinkage)
     elif shrinkage is None and enough and not singular:
