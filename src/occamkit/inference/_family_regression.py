@@ -113,11 +113,17 @@ class _Joint:
         return step, float(np.sum(step[: len(gradient)] * gradient))
 
     def expand(
-        self, point: Array, *, with_shape: bool = True, stiffness: float = 0.0
+        self,
+        point: Array,
+        *,
+        with_shape: bool = True,
+        stiffness: float = 0.0,
+        own: Array | None = None,
     ) -> tuple[Array, Array]:
         """Return the gradient, and the Cholesky factor of minus the Hessian.
 
         stiffness : from 0, where theta's curvature lets the weights follow it, to 1.
+        own : the `weights_factor` at this point, if it is known.
         """
         (family, latent), outcomes, size = self.unpack(point), self.outcomes, self.size
 
@@ -130,13 +136,7 @@ class _Joint:
 
         gradient = gradient_of(family)
         gradient -= (self.precision * (point - self.center))[: len(gradient)]
-        # Far from the mode the log joint need not be concave. Each fallback still leads uphill.
-        own, failed = lapack.dpotrf(
-            self._bend(family.exact_curvature(latent, outcomes)), lower=True
-        )
-        if failed:
-            bends = family.slopes(latent, outcomes)[1]
-            own = jittered_cholesky(lambda: self._bend(bends), clean=True)[0]
+        own = self.weights_factor(family, latent) if own is None else own
         if len(gradient) == size:
             return gradient, own
         rest, prior = -family.by_shape(gradient_of, point.shape), np.diag(self.precision[size:])
@@ -149,20 +149,30 @@ class _Joint:
             coupling, corner = 0 * coupling, jittered_cholesky(left.copy, clean=True)[0]
         return gradient, np.block([[own, 0 * coupling.T], [coupling, corner]])
 
+    def weights_factor(self, family: Family, latent: Array) -> Array:
+        """Return the Cholesky factor of minus the Hessian in the weights alone."""
+        # Far from the mode the log joint need not be concave. Each fallback still leads uphill.
+        exact = self._bend(family.exact_curvature(latent, self.outcomes))
+        factor, failed = lapack.dpotrf(exact, lower=True)
+        if failed:
+            bends = family.slopes(latent, self.outcomes)[1]
+            return jittered_cholesky(lambda: self._bend(bends), clean=True)[0]
+        return factor
+
     def raise_evidence(self, point: Array, usual: float | None) -> tuple[Array, Array, float]:
         """From the weights' mode, improve theta, and the weights' precision if `usual` is given.
 
         Return the new point, the Hessian's factor, and how much has changed.
         """
         (family, latent), size = self.unpack(point), self.size
-        own = self.expand(point, with_shape=False)[1]
+        own = self.weights_factor(family, latent)
         root = lapack.dtrtri(own, lower=True)[0]
         whitened = matmul(self.design, root.T)
         variances = self.weights * np.einsum("nr,nr->n", whitened, whitened)
         determined = 1 - self.precision[:size] * np.einsum("ij,ij->j", root, root)
         # Weights that can fit every row would follow a scale all the way down to 0.
         stiffness = min(_STIFFNESS * determined.sum() / self.weights.sum(), 1)
-        gradient, factor = self.expand(point, stiffness=stiffness)
+        gradient, factor = self.expand(point, stiffness=stiffness, own=own)
         # The slope of -log |H| / 2: it charges theta for the rows that the weights have fitted.
         gradient[size:] -= family.by_shape(
             lambda one: np.sum(variances * one.slopes(latent, self.outcomes)[1]) / 2, ()
@@ -258,7 +268,7 @@ def _varying_directions(centred: Array, weights: Array) -> tuple[Array, float]:
 
 
 def _with_ones(centred: Array, basis: Array) -> Array:
-    design = np.ones((len(centred), basis.shape[1] + 1))
+    design = np.ones((len(centred), basis.shape[1] + 1), order="F")
     if basis.size:
         design[:, 1:] = matmul(centred, basis)
     return design

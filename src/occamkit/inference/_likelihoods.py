@@ -152,12 +152,14 @@ class Softmax:
         if covariance is not None:
             # p_j = 1 / sum_k exp(score k - score j), and each difference is moderated by its own
             # variance. With two classes this is the Bernoulli rule.
-            padded = np.pad(covariance, ((0, 0), (1, 0), (1, 0)))
-            own = np.einsum("nkk->nk", padded)
-            variances = own[:, :, None] + own[:, None, :] - 2 * padded
-            gaps = (scores[:, None, :] - scores[:, :, None]) * _moderation(variances)
-            largest = gaps.max(axis=2)
-            scores = -largest - np.log(np.exp(gaps - largest[:, :, None]).sum(axis=2))
+            # The rows go last, so that numpy's inner loops are long.
+            variances = np.zeros((self.n_classes, self.n_classes, len(mean)))
+            variances[1:, 1:] = covariance.T
+            own = np.einsum("kkn->kn", variances)
+            variances = own[:, None] + own - 2 * variances
+            gaps = (scores.T[:, None] - scores.T) * _moderation(variances)
+            largest = gaps.max(axis=0)
+            scores = -(largest + np.log(np.exp(gaps - largest).sum(axis=0))).T
         rest = _odds_against_top(scores)[1]
         return scores - np.log1p(rest)[:, None]
 

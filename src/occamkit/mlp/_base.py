@@ -288,8 +288,8 @@ class BaseMLP(BaseEstimator):
         for place, block in blocks(X):
             with np.errstate(over="ignore"):
                 scaled = self.input_scaling_(block)
-            if (too_far := np.abs(scaled) > _FARTHEST).any():
-                row, column = np.argwhere(too_far)[0]
+            if max(scaled.max(), -scaled.min()) > _FARTHEST:
+                row, column = np.argwhere(np.abs(scaled) > _FARTHEST)[0]
                 raise InputError(
                     f"X has {block[row, column]:.3g} at row {place.start + row}, column {column}, "
                     "too far from the training data to compute with. Correct or remove it."

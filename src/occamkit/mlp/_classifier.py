@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from occamkit._checks import check_classification_data
+from occamkit._checks import check_classification_data, check_fitted
 from occamkit._classifier import LogProbabilityClassifier, stream_classes
 from occamkit._estimator._fitting import weighted_fit
 from occamkit._types import Array
@@ -122,3 +122,11 @@ class MLPClassifier(LogProbabilityClassifier, BaseMLP):
         """Return each class's log probability (n, k), averaged over the last layer's posterior."""
         passes = self._passes(X)
         return np.vstack([self.last_layer_.log_probabilities(*values[-2:]) for values in passes])
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the likeliest class of each row."""
+        check_fitted(self)
+        if len(self.classes_) > 2:
+            return super().predict(X)
+        # Of two classes, the higher score wins whatever the posterior's variance.
+        return self.classes_[np.vstack([values[-1] for values in self._passes(X)]).argmax(axis=1)]

@@ -16,6 +16,7 @@ from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.errors import DataWarning
 from occamkit.inference import Softmax, WeightSpace
+from occamkit.inference._likelihoods import class_likelihood
 from occamkit.inference._moderation import largest_supported_scale
 from occamkit.inference._weight_space import Expansion, latent_covariance
 from occamkit.mlp._losses import cross_entropy
@@ -149,7 +150,7 @@ class ClassLayer:
         spread = None
         if self.covariance is not None:
             spread = latent_covariance(self._design(features), self.covariance)
-        return Softmax(scores.shape[1]).log_probabilities(self._log_odds(scores), spread)
+        return class_likelihood(scores.shape[1]).log_probabilities(self._log_odds(scores), spread)
 
 
 def _soften(scores: Array, codes: Indices, weights: Array) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +34,9 @@ class Scaling:
     scale: Array
 
     def __call__(self, X: Floats) -> Array:
-        return (X - self.centre) / self.scale
+        scaled = X - self.centre
+        scaled /= self.scale
+        return scaled
 
     @classmethod
     def of_range(cls, X: Any, rows: Indices) -> Self:
@@ -98,7 +101,7 @@ class Rows:
         """The targets of these rows alone."""
         return self.y[self.index]
 
-    @property
+    @cached_property
     def epoch_size(self) -> int:
         """The rows in one pass. A few rows of large weight stand for many copies."""
         most = 10_000 if self.is_chunk else min(10 * len(self), 1000)

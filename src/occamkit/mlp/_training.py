@@ -37,12 +37,12 @@ class History:
 def mean_loss(network: Network, loss: Loss, rows: Rows, gradient: Network | None = None) -> float:
     """Return the weighted mean loss, and add its gradient to `gradient` if one is given."""
     total, shares = 0.0, rows.weights / rows.weights.sum()
-    part = network.with_parameters(np.empty_like(network.parameters))
     for place, block in blocks(rows.X, rows.index):
         values, slopes = network.forward(block) if gradient else (network.values(block), [])
         losses, delta = loss(values[-1], rows.y[rows.index[place]])
         total += float(np.sum(losses * shares[place]))
         if gradient is not None:
+            part = network.with_parameters(np.empty_like(network.parameters))
             network.backward(values, slopes, delta * shares[place, None], part)
             gradient.parameters[:] += part.parameters
     return total
