@@ -7,6 +7,8 @@ The first m states move by a matrix. The others are random walks, so a row costs
 H : (n, d) the rows h_t.
 gap : (n,) each row's place among the distinct times between rows, `lengths` (g,).
 A, Q : (g, m, m) the transition and the shocks' covariance over each of those.
+
+Copies are plain loops: numba takes seconds to compile `np.diag`, a transpose or an array's square.
 """
 
 import numpy as np
@@ -66,8 +68,10 @@ def run_filter(
     start, drift : (d,) each state's first variance, and what a unit of time adds to it.
     """
     (n, d), m = H.shape, A.shape[1]
-    x, P, work = np.zeros(d), np.diag(start), np.empty((m, d))
+    x, P, work = np.zeros(d), np.zeros((d, d)), np.empty((m, d))
     errors, variances, gains = np.empty(n), np.empty(n), np.empty((n, d))
+    for i in range(d):
+        P[i, i] = start[i]
     for t in range(n):
         g, h, gain = gap[t], H[t], gains[t]
         if lengths[g] > 0:
@@ -103,7 +107,11 @@ def run_back(
     (n, d), m = H.shape, A.shape[1]
     r, N, Nk, work = np.zeros(d), np.zeros((d, d)), np.empty(d), np.empty((m, d))
     dual, precisions, of_Q, of_drift = np.empty(n), np.empty(n), np.zeros(A.shape), np.zeros(d)
-    transposed = np.ascontiguousarray(A.transpose(0, 2, 1))
+    of_start, transposed = np.empty(d), np.zeros(A.shape)
+    for g in range(len(A)):
+        for i in range(m):
+            for j in range(m):
+                transposed[g, i, j] = A[g, j, i]
     for t in range(n - 1, -1, -1):
         g, h, gain = gap[t], H[t], gains[t]
         for i in range(d):
@@ -121,6 +129,8 @@ def run_back(
                 for j in range(m):
                     of_Q[g, i, j] += r[i] * r[j] - N[i, j]
             for i in range(d):
-                of_drift[i] += lengths[g] * (r[i] ** 2 - N[i, i])
+                of_drift[i] += lengths[g] * (r[i] * r[i] - N[i, i])
             _transform(transposed[g], r, N, work)
-    return dual, precisions, of_Q, r**2 - np.diag(N), of_drift
+    for i in range(d):
+        of_start[i] = r[i] * r[i] - N[i, i]
+    return dual, precisions, of_Q, of_start, of_drift

@@ -54,8 +54,12 @@ def choose(
 
     u is uniform in [0, 1), and `odds` is scratch space.
     """
-    best, total = -math.inf, 0.0
-    width = math.log(1 + counts.sum()) if rule == 2 else 0.0
+    best, total, width = -math.inf, 0.0, 0.0
+    if rule == 2:
+        visits = 0.0
+        for a in range(len(counts)):
+            visits += counts[a]
+        width = math.log(1 + visits)
     explore = rule == 0 and u < setting
     if rule == 0:
         u = u / setting if explore else (u - setting) / (1 - setting)

@@ -68,10 +68,10 @@ def back_up(
         return total
 
     # Rows are listed, summed and compared in separate loops, so that no branch waits on a read.
-    backed = np.empty(len(values))
+    backed, room = np.empty(len(values)), _BATCH
     for state in range(len(values)):
         backed[state] = result(choice[state])
-    room = _BATCH + np.max(first[1:] - first[:-1])
+        room = max(room, _BATCH + first[state + 1] - first[state])
     rows, owners, totals = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
     count = 0
     for state in range(len(values)):
