@@ -20,10 +20,12 @@ CLASSES = ["low", "mid", "top"]
 # Arguments that have no default.
 REQUIRED = {
     "selection.AveragingRegressor": {
-        "estimators": [linear.BayesianLinearRegression(), linear.ARDRegression()]
+        "estimators": [linear.BayesianLinearRegression(), linear.ARDRegression()],
+        "cv": 2,
     },
     "selection.AveragingClassifier": {
-        "estimators": [linear.BayesianLogisticRegression(variance_scale=s) for s in (0.5, 1.0)]
+        "estimators": [linear.BayesianLogisticRegression(variance_scale=s) for s in (0.5, 1.0)],
+        "cv": 2,
     },
     "rl.RCPI": {"classifier": linear.NaiveBayes()},
 }
@@ -38,7 +40,7 @@ QUICK = {
     "rl.BinaryActionSearch": {"n_bits": 2},
     "rl.RCPI": {"n_states": 20, "n_rollouts": 2, "n_iter": 1, "n_episodes": 3},
     "Table": {"effort": "quick", "n_jobs": 1},
-    "TableClassifier": {"models": "logistic"},
+    "TableClassifier": {"models": "quadratic"},
     "TableRegressor": {"models": "linear"},
 }
 

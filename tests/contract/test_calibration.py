@@ -84,7 +84,7 @@ STUDIES = {
     "smoothing.NadarayaWatson": (gaussian_windows, 12, 15, WINDOWS),
     "mlp.MLPRegressor": (small_network, 300, 30, {}),
     "nn.ImageRegressor": (plane_as_images, 250, 30, BRIEFLY),
-    "nn.SequenceRegressor": (plane, 250, 30, BRIEFLY),
+    "nn.SequenceRegressor": (plane, 250, 30, BRIEFLY | {"batch_size": 200}),
     "selection.AveragingRegressor": (either_plane, 60, 25, {}),
     "TableModel": (plane, 100, 15, {"models": "linear"}),
     "TableRegressor": (plane, 100, 15, {}),

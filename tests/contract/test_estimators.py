@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 import occamkit as ok
 from occamkit import kernels, linear, rl
+from occamkit.workflow.explain import _shapley, _surrogate
 
 from .answers import answers, assert_same, leaves
 from .cases import CLASSES, configured, problem_for
@@ -19,6 +20,14 @@ from .discovery import ESTIMATORS, ON_MATRICES, takes
 
 pytestmark = pytest.mark.filterwarnings("ignore::occamkit.errors.OccamWarning")
 every_estimator = pytest.mark.parametrize("name", ESTIMATORS)
+
+
+@pytest.fixture(autouse=True)
+def brief_explanations(monkeypatch):
+    """These tests ask whether two explanations are the same, and not how accurate they are."""
+    monkeypatch.setattr(_surrogate, "_STEPS", 50)
+    for count in ("_LESSONS", "_NETWORK_STEPS", "_MOST_STEPS"):
+        monkeypatch.setattr(_shapley, count, 500)
 
 
 @cache

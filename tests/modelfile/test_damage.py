@@ -47,10 +47,11 @@ ODD_VALUES = [
 @contextmanager
 def bounded(file_size):
     """Fail if memory, or the number of calls and returns, is out of proportion to the file."""
-    events = itertools.count()
+    # Counting allocates nothing, since tracemalloc makes each allocation slow.
+    allowed = itertools.repeat(True, 20_000 + 10 * file_size)
 
-    def count(*_):
-        if next(events) > 20_000 + 10 * file_size:
+    def count(frame, event, argument):
+        if not next(allowed, False):
             pytest.fail("loading does not end")
 
     tracemalloc.start()

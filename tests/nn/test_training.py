@@ -225,14 +225,16 @@ def test_fingerprints_tell_shapes_and_nesting_apart():
 
 LOOPBACK = {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
 # torchrun would listen on every interface, but shares a server that its process already has.
+# It forks the workers, so that the libraries are imported once and not three times.
 TORCHRUN_ON_LOOPBACK = """
 import socket, sys
+import occamkit.nn, pytest, torch._dynamo
 from torch.distributed import TCPStore, run
 listener = socket.create_server(("127.0.0.1", 0))
 port, handle = listener.getsockname()[1], listener.detach()
 store = TCPStore("127.0.0.1", port, None, True, multi_tenant=True, master_listen_fd=handle)
 places = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-run.main(["--nproc-per-node=2", *places, *sys.argv[1:]])
+run.main(["--nproc-per-node=2", "--start-method=fork", "--run-path", *places, *sys.argv[1:]])
 """
 
 

@@ -16,6 +16,7 @@ from occamkit.errors import NumericalError
 from occamkit.linear import BayesianLinearRegression, BayesianLogisticRegression
 from occamkit.tables import as_raw_table
 from occamkit.workflow._training_data import read_training_data
+from occamkit.workflow.encoding._encoder import Encoder
 from occamkit.workflow.equation import (
     equation_notes,
     equation_tables,
@@ -175,7 +176,9 @@ def slopes(X, y, model):
     ids=["weak", "mixed", "strong", "wide"],
 )
 @pytest.mark.parametrize("model", [BayesianLinearRegression, BayesianLogisticRegression])
-def test_intervals_cover_the_true_coefficients(model, n, truth):
+def test_intervals_cover_the_true_coefficients(model, n, truth, monkeypatch):
+    # The inputs' density fills missing cells. There are none, and it is slow to learn.
+    monkeypatch.setattr(Encoder, "with_input_density", lambda self, *_, **__: self)
     rng, covered = np.random.default_rng(0), []
     for _ in range(60):
         X = rng.normal(size=(n, len(truth)))

@@ -14,7 +14,7 @@ from scipy.special import expit
 import occamkit as ok
 from occamkit.cli import main
 from occamkit.errors import InputError, TooLargeError
-from occamkit.workflow.explain import _shapley
+from occamkit.workflow.explain import _shapley, _surrogate
 
 KEPT = Path(__file__).resolve().parents[1] / "modelfile" / "kept"
 INPUTS = ["a", "b", "c", "kind"]
@@ -59,6 +59,13 @@ def assert_adds_up(model, rows, found):
     assert_allclose(found["baseline"] + effects(found).sum(axis=1), total, rtol=1e-9, atol=1e-12)
 
 
+@pytest.fixture
+def brief_surrogate(monkeypatch):
+    """The surrogate only saves time, so the effects must be as accurate with a poorer one."""
+    monkeypatch.setattr(_surrogate, "_STEPS", 400)
+    monkeypatch.setattr(_shapley, "_LESSONS", 3000)
+
+
 @pytest.fixture(scope="module")
 def number():
     inputs, signal, rng = make_table()
@@ -78,6 +85,7 @@ def test_a_number_agrees_with_enumeration(number):
 
 
 @pytest.mark.parametrize("kind", ["classes", "grade", "count", "proportion", "censored"])
+@pytest.mark.usefixtures("brief_surrogate")
 def test_each_kind_of_target_agrees_with_enumeration(kind):
     inputs, signal, rng = make_table()
     noisy, size = signal + 0.3 * rng.normal(size=len(signal)), rng.integers(5, 12, len(signal))
@@ -154,6 +162,7 @@ def test_an_equation_needs_no_rows_and_a_refit_forgets_the_old_effects(tmp_path)
     assert model.background_ is None
 
 
+@pytest.mark.usefixtures("brief_surrogate")
 def test_a_logistic_equation_is_compared_with_rows_like_its_table():
     inputs, _, rng = make_table(300)
     chances = expit(2 * inputs["a"] + 2 * inputs["b"] + (inputs["kind"] == "q") - 2)
@@ -173,6 +182,7 @@ def test_a_large_table_is_sampled_so_that_its_means_hold():
     assert_allclose(model.background_[0].mean(axis=0), 0, atol=0.006)
 
 
+@pytest.mark.usefixtures("brief_surrogate")
 def test_a_group_has_an_effect_of_its_own():
     inputs, _, rng = make_table(72)
     batch, offsets = np.arange(72) % 12, 3 * rng.normal(size=12)
@@ -184,6 +194,7 @@ def test_a_group_has_an_effect_of_its_own():
     assert_adds_up(model, inputs[:2], model.explain(inputs[:2]))
 
 
+@pytest.mark.usefixtures("brief_surrogate")
 def test_a_lone_input_takes_all():
     table = pl.DataFrame({"x": np.linspace(0, 6, 30), "y": np.sin(np.linspace(0, 6, 30))})
     found = ok.TableModel(models="gp").fit(table, "y").explain(table[::10])
@@ -199,6 +210,7 @@ def test_too_wide_a_model_is_refused(number, monkeypatch):
 @pytest.mark.parametrize(
     "name", ["v1/classification-table", "v2/equation-table", "v2/shaped-table"]
 )
+@pytest.mark.usefixtures("brief_surrogate")
 def test_a_released_file_is_explained(name):
     model = ok.load(KEPT / f"{name}.occam")
     rows = pl.DataFrame(

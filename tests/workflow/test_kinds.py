@@ -142,6 +142,11 @@ def test_numbered_grades_need_no_order_and_may_have_one_that_no_row_has():
 VALUES = [3.5, 7.25, 1.5, 12, 4.5, 2.5, 9, 6.5]
 
 
+@cache
+def scores_with(*limits):
+    return quick([*map(str, VALUES), *limits]).evaluation_
+
+
 @pytest.mark.parametrize(
     ("low", "high", "spell", "options"),
     [
@@ -154,9 +159,8 @@ VALUES = [3.5, 7.25, 1.5, 12, 4.5, 2.5, 9, 6.5]
     ],
 )
 def test_every_spelling_of_a_limit_gives_one_model(low, high, spell, options):
-    plain = quick([*map(str, VALUES), "<1", "<1", ">20"])
     model = quick([*map(spell, VALUES), low, low, high], **options)
-    assert model.evaluation_ == plain.evaluation_
+    assert model.evaluation_ == scores_with("<1", "<1", ">20")
     assert model.evaluation_["censored"] == 3
 
 
@@ -165,9 +169,8 @@ def test_every_spelling_of_a_limit_gives_one_model(low, high, spell, options):
     [("seen", "yes", "no"), ("status", "Dead", "Alive"), ("censored", "failed", "censored")],
 )
 def test_an_event_column_means_what_signs_do(name, seen, running):
-    signs = quick([*map(str, VALUES), ">20", ">8"])
     flags = quick([*VALUES, 20, 8], more={name: [seen] * 8 + [running] * 2}, event=name)
-    assert flags.evaluation_ == signs.evaluation_
+    assert flags.evaluation_ == scores_with(">20", ">8")
 
 
 def test_a_plus_after_some_of_many_numbers_means_still_running():

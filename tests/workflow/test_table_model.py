@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import occamkit as ok
-from occamkit import errors, metrics
+from occamkit import errors, metrics, mlp
 from occamkit.workflow.candidates._candidate import EFFORTS
 
 
@@ -267,7 +268,9 @@ def limit_the_gp_to_100_rows(monkeypatch):
 
 def test_other_models_take_the_rows_that_the_gp_cannot(monkeypatch):
     limit_the_gp_to_100_rows(monkeypatch)
-    fitted = ok.TableModel(effort="quick").fit(curve(3000), "y")
+    # Two inputs need no network of the default size.
+    monkeypatch.setattr(mlp, "MLPRegressor", partial(mlp.MLPRegressor, (32, 32), max_steps=1000))
+    fitted = ok.TableModel(effort="quick", n_jobs=1).fit(curve(3000), "y")
     rows = {c.name: c.rows for c in fitted.candidates_}
     assert rows == {name: 100 if name.startswith("gp") else 3000 for name in rows}
     assert {"linear", "boosting", "mlp"} <= set(rows)
@@ -283,8 +286,8 @@ def test_the_gp_never_gets_more_rows_than_the_effort_allows(monkeypatch):
 
 def test_a_few_inputs_are_found_among_more_than_there_are_rows():
     rng = np.random.default_rng(0)
-    table = {f"x{j}": rng.normal(size=60) for j in range(150)}
-    table["y"] = 3 * table["x7"] - 2 * table["x99"] + 0.3 * rng.normal(size=60)
+    table = {f"x{j}": rng.normal(size=50) for j in range(100)}
+    table["y"] = 3 * table["x7"] - 2 * table["x99"] + 0.3 * rng.normal(size=50)
     assert ok.TableModel().fit(table, "y").evaluation_["rmse"] < 0.6
 
 
