@@ -7,16 +7,10 @@ from occamkit.workflow.targets import _number
 
 
 @pytest.fixture(autouse=True)
-def no_crps_of_long_tables(monkeypatch):
-    """Have `evaluate` integrate only the first rows of a long table, and give NaN as its CRPS.
-
-    These tests need thousands of rows for the other scores, and the integral outlasts their fits.
-    """
+def rough_crps_of_long_tables(monkeypatch):
+    """Other scores need thousands of rows, on which an exact CRPS outlasts the fit."""
 
     def crps(dist, y):
-        if len(y) < 400:
-            return metrics.crps(dist, y)
-        # Unlike math.nan, this one also makes two dictionaries unequal.
-        return metrics.crps(dist[:50], y[:50]) * float("nan")
+        return (metrics.crps if len(y) < 400 else _number.rough_crps)(dist, y)
 
     monkeypatch.setattr(_number, "metrics", SimpleNamespace(crps=crps))
