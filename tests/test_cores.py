@@ -53,8 +53,7 @@ def test_a_small_table_is_fitted_with_one_thread_and_the_limit_restored(
         assert (seen, allowed_cores()) == ([expected], 2)
 
 
-@pytest.mark.parametrize(("limit", "expected"), [("1", "1"), ("6", "3")])
-def test_workers_share_the_threads_that_the_user_allows(limit, expected):
+def test_workers_share_the_threads_that_the_user_allows():
     script = """
 import os
 os.cpu_count = lambda: 64
@@ -64,11 +63,14 @@ context._cpu_count_cgroup = lambda n: n
 from occamkit.workflow._jobs import run_jobs
 names = [(f"{library}_NUM_THREADS",) for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
 print(*run_jobs(os.getenv, names, n_jobs=2))
+from threadpoolctl import threadpool_limits
+with threadpool_limits(1):
+    print(*run_jobs(os.getenv, names, n_jobs=2))
 """
     environment = {k: v for k, v in os.environ.items() if not k.endswith("_THREADS")}
-    environment["OMP_NUM_THREADS"] = limit
+    environment["OMP_NUM_THREADS"] = "6"
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert printed.split() == [expected] * 4
+    assert printed.split() == ["3"] * 4 + ["1"] * 4
 
 
 def test_predictions_in_several_threads_leave_the_limits_as_they_were():

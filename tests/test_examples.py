@@ -87,12 +87,13 @@ def command(monkeypatch):
 
 @pytest.fixture
 def figures(monkeypatch):
-    """The figures that have been saved."""
+    """The figures that have been saved. Arranging their panels would take longer than drawing."""
     saved, savefig = [], Figure.savefig
 
     def record(figure, *arguments, **options):
         saved.append(figure)
-        savefig(figure, *arguments, **options)
+        figure.set_layout_engine(None)
+        savefig(figure, *arguments, **options | {"dpi": 50})
 
     monkeypatch.setattr(Figure, "savefig", record)
     return saved

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from . import warm
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache folder")
 
 LOOPS = """
@@ -45,7 +47,7 @@ def run(tmp_path):
     environment["XDG_CACHE_HOME"] = str(tmp_path / "user")
 
     def run(*options, **more):
-        command, env = [sys.executable, "-c", COMMAND, *options], environment | more
+        command, env = [warm.python(), "-c", COMMAND, *options], environment | more
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         return done.returncode, done.stdout, done.stderr
 

@@ -17,11 +17,15 @@ from matplotlib import pyplot
 from occamkit import read_table
 from occamkit.cli import app, main
 
+from .figures import DRAWING, blank_figure
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.*?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 NUMBER = r"-?\d+(?:,\d{3})*(?:\.\d+)?"
+# Drawing a report takes most of a small fit's time, so the other pages' reports get blank figures.
+DRAWN = ("README.md", "report.md", "forecast.md")
 # These install, or start what has tests of its own.
 NOT_RUN = (
     "make ",
@@ -105,6 +109,8 @@ def test_page_runs(page, tmp_path, monkeypatch, request):
     blocks = list(BLOCK.finditer(text))
     assert text.count("```") == 2 * len(blocks), "a block is indented, or opens in an unknown way"
     monkeypatch.chdir(tmp_path)
+    if page.name not in DRAWN:
+        monkeypatch.setattr(DRAWING, blank_figure)
     request.addfinalizer(lambda: pyplot.close("all"))
     names, printed = {"__name__": "__main__"}, io.StringIO()
     for block in blocks:

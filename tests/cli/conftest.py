@@ -4,6 +4,8 @@ import pytest
 
 from occamkit.cli import main
 
+from ..figures import blank_figures  # noqa: F401
+
 
 @pytest.fixture
 def run(capsys, tmp_path, monkeypatch):

@@ -3,7 +3,6 @@ import io
 import json
 import shutil
 import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -14,6 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import occamkit as ok
 from occamkit.cli import main
 from occamkit.gp import GPRegressor
+
+from .. import warm
 
 
 def rows_of(text):
@@ -109,6 +110,7 @@ def test_describe_lists_the_inputs_and_says_what_the_file_holds(lab, run):
     assert "DE, NA" in words
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_file_saved_another_way_gives_the_same_model(lab, run):
     text = Path("lab.csv").read_text().replace(",", ";").replace(".", ",")
     Path("labor.csv").write_bytes(f"Versuch 7\n\n{text}\n".replace("\n", "\r\n").encode("utf-16"))
@@ -138,7 +140,7 @@ def test_another_process_predicts_exactly_what_the_unsaved_model_does(lab):
     table = ok.read_table(lab / "lab.csv")
     model = ok.TableModel().fit(table, "strength")
     ok.save(model, lab / "mine.occam")
-    command = [sys.executable, "-m", "occamkit", "predict", "mine.occam", "lab.csv"]
+    command = [warm.python(), "-m", "occamkit", "predict", "mine.occam", "lab.csv"]
     rows = rows_of(subprocess.run(command, cwd=lab, capture_output=True, text=True).stdout)
     for name, values in model.predict_table(table).drop("warning").to_dict().items():
         assert_array_equal([float(row[name]) for row in rows], values)
@@ -191,6 +193,7 @@ def test_bad_input_gets_one_line_and_damages_nothing(lab, run, line, message):
     assert {path: path.read_bytes() for path in lab.iterdir()} == before
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_demo_writes_only_to_the_folder_that_it_is_given(run, tmp_path):
     before = set(tmp_path.iterdir())
     assert run("demo --out birds").status == 0
@@ -222,14 +225,18 @@ def test_a_target_named_like_a_pattern_may_have_failed_runs(run):
         "compare t.csv --target ^y$ --by ^e$ --groups ^g$",
     ],
 )
-def test_every_option_takes_a_name_that_looks_like_a_pattern(run, line):
+def test_every_option_takes_a_name_that_looks_like_a_pattern(run, request, line):
     rows = (
         f"{i},{1 + i + i % 7 / 3},{i % 11},{1 + i % 3},{'abcde'[i % 5]},{i % 2},12\n"
         for i in range(30)
     )
     Path("t.csv").write_text("^x$,^y$,^n$,^w$,^g$,^e$,^all$\n" + "".join(rows))
+    if "--weights" in line or "--errors" in line:
+        # These have the figures of any regression, which an earlier test draws with such names.
+        request.getfixturevalue("blank_figures")
     is_fit = line.startswith("fit")
     assert run(line + " --effort quick" * is_fit).status == 0
     if is_fit:
-        for command in ("predict", "explain"):
-            assert len(rows_of(run(f"{command} t.occam t.csv").out)) == 30
+        assert len(rows_of(run("predict t.occam t.csv").out)) == 30
+        Path("few.csv").write_text("\n".join(Path("t.csv").read_text().splitlines()[:4]))
+        assert len(rows_of(run("explain t.occam few.csv").out)) == 3

@@ -5,7 +5,7 @@ import os
 import signal
 import socket
 import subprocess
-import sys
+from contextlib import contextmanager
 
 import dask
 import numpy as np
@@ -17,11 +17,13 @@ from occamkit.cli import _cluster
 from occamkit.errors import OccamError
 from occamkit.workflow._jobs import run_jobs
 
+from .. import warm
+
 FIT = "fit t.csv --target y --models linear,gp --json"
 
 
 @pytest.fixture(autouse=True)
-def table(tmp_path):
+def table(tmp_path, blank_figures):
     x, noise = np.random.default_rng(0).normal(size=(2, 60))
     pl.DataFrame({"x": x, "y": np.sin(2 * x) + 0.1 * noise}).write_csv(tmp_path / "t.csv")
 
@@ -41,15 +43,20 @@ def test_processes_change_no_result(run):
     assert scores(run(f"{FIT} --jobs 2")) == pytest.approx(scores(run(FIT)), rel=1e-5)
 
 
+@contextmanager
 def local_cluster(folder, threads):
-    return LocalCluster(
-        n_workers=1,
-        threads_per_worker=threads,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        local_directory=str(folder / "cluster"),
-    )
+    with (
+        warm.dask_workers(),
+        LocalCluster(
+            n_workers=1,
+            threads_per_worker=threads,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            local_directory=str(folder / "cluster"),
+        ) as cluster,
+    ):
+        yield cluster
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -87,7 +94,7 @@ def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):
 def test_ctrl_c_leaves_the_old_model_and_nothing_else(tmp_path):
     (tmp_path / "t.occam").write_text("old")
     with subprocess.Popen(
-        [sys.executable, "-m", "occamkit", "fit", "t.csv", "--target", "y"],
+        [warm.python(), "-m", "occamkit", "fit", "t.csv", "--target", "y"],
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,

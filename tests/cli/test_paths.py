@@ -11,7 +11,9 @@ import polars as pl
 import pytest
 
 import occamkit as ok
-from occamkit.cli import _demo
+from occamkit.cli import _demo, _paths
+
+from ..figures import DRAWING, blank_figure
 
 FIT = "fit t.csv --models linear --no-compare --json"
 POLICY = "policy t.csv --state x --action step --episode unit --discount 0.5 --json"
@@ -19,18 +21,12 @@ KEPT = Path(__file__).parents[1] / "modelfile" / "kept"
 
 
 @pytest.fixture(autouse=True)
-def table(tmp_path, monkeypatch):
+def table(tmp_path, blank_figures):
     x, y, z = np.random.default_rng(0).normal(size=(3, 40))
     steps = {"step": np.where(z > 0, "up", "down"), "unit": np.arange(40) // 8}
     table = pl.DataFrame({"x": x, "y": x + y, "z": x + z, "<a/b>": x - y**2, **steps})
     table.write_csv(tmp_path / "t.csv")
-    # Drawing takes most of a small fit's time.
-    monkeypatch.setattr("occamkit.report._svg.Figure.savefig", blank_figure)
     return table
-
-
-def blank_figure(figure, file, **options):
-    file.write('<svg viewBox="0 0 1 1"><defs></defs></svg>')
 
 
 def written(result):
@@ -115,11 +111,21 @@ def test_a_fit_that_ends_first_keeps_the_name(run, table, monkeypatch):
 
     def draw_while_the_rival_saves(*arguments, **options):
         ok.save(rival, "t.occam")
-        blank_figure(*arguments)
+        return blank_figure()
 
-    monkeypatch.setattr("occamkit.report._svg.Figure.savefig", draw_while_the_rival_saves)
+    monkeypatch.setattr(DRAWING, draw_while_the_rival_saves)
     assert written(run(f"{FIT} --target y")) == ["t.y.occam", "t.y.html"]
     assert "occamkit predict t.y.occam" in Path("t.y.html").read_text(encoding="utf-8")
+
+
+def test_a_model_is_loaded_once_to_see_whose_it_is_and_again_if_it_changes(run, table, monkeypatch):
+    written(run(f"{FIT} --target y"))
+    loaded, load = [], _paths.load_model
+    monkeypatch.setattr(_paths, "load_model", lambda path: loaded.append(path) or load(path))
+    assert written(run(f"{FIT} --target y")) == ["t.occam", "t.html"]
+    assert len(loaded) == 1
+    ok.save(ok.TableModel(models="linear").fit(table, "z", compare=False), "t.occam")
+    assert written(run(f"{FIT} --target y")) == ["t.y.occam", "t.y.html"]
 
 
 def test_a_policy_and_a_model_keep_apart(run):
@@ -170,7 +176,7 @@ def test_a_failure_while_drawing_or_saving_changes_neither_file(run, monkeypatch
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     if failure == "ctrl-c":
-        monkeypatch.setattr("occamkit.report._svg.Figure.savefig", interrupt)
+        monkeypatch.setattr(DRAWING, interrupt)
     monkeypatch.setattr(os, "fsync", fill_disk)
     result = run(f"{line} --ignore z")
     assert contents() == before

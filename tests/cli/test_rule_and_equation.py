@@ -97,6 +97,7 @@ def test_limits_are_strict_where_rows_sit_on_them(run):
     assert "holds classes" in run("predict m t.csv --below 1").err
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_doubtful_costs_are_questioned_once(run):
     words(run(f"{FIT} --refer-cost 0.4"))
     for costs, status, message in [
@@ -110,6 +111,7 @@ def test_doubtful_costs_are_questioned_once(run):
         assert (result.status, result.err.count(message)) == (status, 1), result.err
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_column_of_referral_costs_replaces_the_saved_price(run):
     words(run(f"{FIT} --costs costs.csv --refer-cost 0.1"))
     expected = json.loads(run("evaluate t.occam t.csv --refer-cost 0.4 --json").out)

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import shutil
+from contextlib import chdir
 from datetime import date, timedelta
 
 import numpy as np
@@ -11,6 +13,7 @@ import xlsxwriter
 from numpy.testing import assert_allclose
 
 import occamkit as ok
+from occamkit.cli import main
 from occamkit.tables import Column, open_table, parse_column
 
 NAMES = ["site", "fat", "lap", "day", "y"]
@@ -86,25 +89,43 @@ WAYS = {
 }
 
 
+FIT = "--target y --models linear --effort quick --out"
+COLUMNS = {
+    "predict": ("predicted", "lower"),
+    "impute": ("fat", "fat_std"),
+    "embed": ("dim_1", "dim_2"),
+}
+
+
+def result(line):
+    command, *rest = line.split()
+    assert main([command, *rest, "--out", "out.csv"]) == 0
+    return ok.read_table("out.csv").select(COLUMNS[command]).to_numpy()
+
+
+@pytest.fixture(scope="module")
+def clean(rows, tmp_path_factory):
+    """A folder with the clean file and its model, and each command's result."""
+    with chdir(folder := tmp_path_factory.mktemp("clean")):
+        save_text(folder / "clean.csv", [NAMES, *as_text(rows)])
+        assert main(f"fit clean.csv {FIT} clean.occam".split()) == 0
+        commands = ("predict clean.occam", "impute", "embed")
+        return folder, {command: result(f"{command} clean.csv") for command in commands}
+
+
 @pytest.mark.parametrize("name", WAYS)
-def test_every_command_gives_the_clean_files_result(run, rows, tmp_path, name):
-    save_text(tmp_path / "clean.csv", [NAMES, *as_text(rows)])
+@pytest.mark.usefixtures("blank_figures")
+def test_every_command_gives_the_clean_files_result(run, clean, rows, tmp_path, name):
+    folder, expected = clean
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     WAYS[name](tmp_path / name, rows)
 
-    def result(command, *columns):
-        said = run(f"{command} --out out.csv")
-        assert said.status == 0, said.err
-        return ok.read_table("out.csv").select(columns).to_numpy()
-
-    for table in ("clean.csv", name):
-        fit = f"fit {table} --target y --models linear --effort quick --out {table}.occam"
-        assert run(fit).status == 0
-    expected = result("predict clean.csv.occam clean.csv", "predicted", "lower")
-    for pair in (f"{name}.occam clean.csv", f"clean.csv.occam {name}"):
-        assert_allclose(result(f"predict {pair}", "predicted", "lower"), expected, rtol=1e-6)
-    for command, columns in (("impute", ("fat", "fat_std")), ("embed", ("dim_1", "dim_2"))):
-        clean, other = (result(f"{command} {table}", *columns) for table in ("clean.csv", name))
-        assert_allclose(other, clean, rtol=1e-6)
+    assert run(f"fit {name} {FIT} other.occam --no-compare").status == 0
+    assert_allclose(
+        result("predict other.occam clean.csv"), expected["predict clean.occam"], rtol=1e-6
+    )
+    for command, values in expected.items():
+        assert_allclose(result(f"{command} {name}"), values, rtol=1e-6)
 
 
 def test_a_released_model_reads_percent_cells_as_the_sheet_stores_them(tmp_path, request):
@@ -117,8 +138,11 @@ def test_a_released_model_reads_percent_cells_as_the_sheet_stores_them(tmp_path,
     assert parse_column(open_table(path), released).to_list() == [0.003]
 
 
-@pytest.mark.parametrize("command", ["impute", "embed", "fit --target x --models linear"])
+@pytest.mark.parametrize(
+    "command", ["impute", "embed", "fit --target x --models linear --no-compare"]
+)
 @pytest.mark.parametrize("code", ["-999", "9999"])
+@pytest.mark.usefixtures("blank_figures")
 def test_a_code_for_no_value_is_never_taken_for_a_measurement(run, tmp_path, command, code):
     x = np.linspace(0, 500, 40).round(1)
     coded = np.where(np.arange(40) % 8, x, float(code))

@@ -1,20 +1,38 @@
 import io
 import json
+import shutil
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 
+from occamkit.cli import main
 
-@pytest.fixture
-def fitted(run):
+
+@pytest.fixture(scope="module")
+def first_fit(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("several")
     rng = np.random.default_rng(0)
     heat, time, noise = rng.normal(size=(3, 40))
     columns = {"heat": heat, "time": time, "yield": 3 * heat + 0.1 * noise, "a=b": time - noise / 9}
-    pl.DataFrame(columns | {"ok": heat + noise > 0}).write_csv("runs.csv")
-    result = run("fit runs.csv --target yield --target a=b,ok --models gp --positive ok=false")
-    assert result.status == 0, result.err
-    return result
+    pl.DataFrame(columns | {"ok": heat + noise > 0}).write_csv(folder / "runs.csv")
+    line = "fit runs.csv --target yield --target a=b,ok --models gp --positive ok=false"
+    with (
+        chdir(folder),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+    ):
+        status = main(line.split())
+    assert status == 0, err.getvalue()
+    return SimpleNamespace(folder=folder, out=out.getvalue(), err=err.getvalue())
+
+
+@pytest.fixture
+def fitted(first_fit, tmp_path):
+    shutil.copytree(first_fit.folder, tmp_path, dirs_exist_ok=True)
+    return first_fit
 
 
 def test_fit_and_describe_cover_every_target(run, fitted):
@@ -65,6 +83,7 @@ def test_a_mistake_gets_one_line(run, fitted, line, message):
     assert message in result.err
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_each_target_gets_its_equation(run):
     x, z = np.random.default_rng(0).normal(size=(2, 40))
     pl.DataFrame({"x": x, "up": 2 * x + z / 1e3, "down": z / 1e3 - x}).write_csv("lines.csv")
@@ -75,6 +94,7 @@ def test_each_target_gets_its_equation(run):
     assert run("describe lines.occam").out.count("The equation:") == 2
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_weights_errors_and_bounds_may_each_be_for_one_target(run):
     x = np.linspace(-1, 1, 20)
     columns = {"x": x, "a": np.sin(9 * x) / 9 + x, "b": x**2, "sd": 0.1 + 0 * x, "n": 3 + 0 * x}

@@ -13,6 +13,8 @@ import pytest
 from occamkit import save
 from occamkit.workflow import TableModel
 
+from .. import warm
+
 LIST_MODULES = """
 import sys
 from occamkit.cli import main
@@ -30,9 +32,9 @@ def table(tmp_path):
     return table
 
 
-def python(folder, *arguments, **environment):
-    command, env = [sys.executable, *arguments], os.environ | environment
-    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=True)
+def python(folder, *arguments, program=sys.executable):
+    command = [program, *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
 
 
 def loaded_by(folder, *lines):
@@ -70,6 +72,6 @@ os.fsync = lambda _: signal.raise_signal(signal.SIGTERM)
 sys.exit(main(["demo", "--out", "."]))
 """
     with pytest.raises(subprocess.CalledProcessError) as stopped:
-        python(tmp_path, "-c", script)
+        python(tmp_path, "-c", script, program=warm.python())
     assert (stopped.value.returncode, stopped.value.stderr) == (128 + signal.SIGTERM, "")
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]

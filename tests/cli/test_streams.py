@@ -13,6 +13,8 @@ import pytest
 
 from occamkit import TableModel, save
 
+from .. import warm
+
 CODES = "\x1b[2J\x1b]0;title\x07\x9b\u202e"
 SHOWN = r"\x1b[2J\x1b]0;title\x07\x9b\u202e"
 
@@ -66,6 +68,7 @@ def test_errors_and_other_commands_show_codes_as_text(run, coded_table, line):
     assert_is_text(result.out, result.err)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_piped_csv_and_json_keep_the_codes(run, coded_table):
     fitted = run(f"fit {coded_table} --target y --models linear --out m.occam --json")
     assert json.loads(fitted.out)["inputs"][0]["name"] == f"dose{CODES}"
@@ -86,7 +89,9 @@ def shell(tmp_path):
     os.close(reader)
 
     def shell(line):
-        command = ["sh", "-c", f'exec "$0" -m occamkit {line}', sys.executable]
+        # --help and --version load no large library, and so start quickly as they are.
+        python = sys.executable if line.startswith("--") else warm.python()
+        command = ["sh", "-c", f'exec "$0" -m occamkit {line}', python]
         # As standard input, the broken pipe has a number that every shell can redirect to.
         done = subprocess.run(command, cwd=tmp_path, stdin=writer, capture_output=True, text=True)
         return done.returncode, done.stdout, done.stderr

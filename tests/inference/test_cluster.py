@@ -25,6 +25,8 @@ from occamkit.linear.penalized._lasso import Lasso
 from occamkit.linear.regression._least_squares import LeastSquares
 from occamkit.linear.regression._ridge import Ridge
 
+from .. import warm
+
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(600, 4)) * [1, 10, 0.1, 1] + [0, 0, 0, 1000]
 SIGNAL = (X - X.mean(axis=0)) @ [1, 0.1, -10, 0.5] + RNG.normal(size=600)
@@ -51,18 +53,19 @@ MODELS = [
 
 @pytest.fixture(scope="module", autouse=True)
 def client(tmp_path_factory):
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        # Dask serves health checks even with the dashboard off.
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        local_directory=str(tmp_path_factory.mktemp("cluster")),
-    )
-    with cluster, Client(cluster) as client:
-        yield client
+    with warm.dask_workers():
+        cluster = LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            # Dask serves health checks even with the dashboard off.
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            local_directory=str(tmp_path_factory.mktemp("cluster")),
+        )
+        with cluster, Client(cluster) as client:
+            yield client
 
 
 def target(model):

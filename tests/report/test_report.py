@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree.ElementTree import TreeBuilder
@@ -21,6 +20,9 @@ from occamkit.report._findings import effect_sentence
 from occamkit.workflow import HeldOut
 from occamkit.workflow._notes import Note
 from occamkit.workflow.insights import Effect, OddRow
+
+from .. import warm
+from ..figures import blank_figures  # noqa: F401
 
 AWKWARD = [
     "<script>x()</script>",
@@ -168,6 +170,7 @@ def test_five_rows_of_noise(models, keeps_rows):
         (np.full(60, 0.5), "With care: the 50% and 80% intervals were wider than necessary."),
     ],
 )
+@pytest.mark.usefixtures("blank_figures")
 def test_the_verdict_on_error_bars(regressor, pit, verdict):
     model = changed(regressor, held_out_=replace(regressor.held_out_, pit=pit), insights_=None)
     assert Page(render_report(model)).all("calibration", "p")[0].startswith(verdict)
@@ -197,6 +200,7 @@ def test_a_hundred_classes_and_two_thousand_inputs(classifier):
     assert len(page.rows("inputs")) == 2000
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_warnings_come_before_everything(regressor):
     notes = (Note("constant", "same was left out."), Note("leak", "x gives y away.", "warning"))
     page = Page(render_report(changed(regressor, _notes=notes)))
@@ -219,6 +223,7 @@ def test_the_input_that_matters_is_named_and_drawn(regression_page):
     assert regression_page.all("odd-rows", "p")[0].startswith("None of the 60 rows")
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_what_was_not_examined_is_said(regressor):
     odd = OddRow("line 9", -1234.5, 3.14159, (1.0, 5.26), 1e-9)
     found = regressor.insights_
@@ -236,6 +241,7 @@ def test_what_was_not_examined_is_said(regressor):
     ]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_model_saved_without_insights(regressor):
     page = Page(render_report(changed(regressor, insights_=None)))
     assert "Fit it again" in page.text("importance")
@@ -314,6 +320,7 @@ def test_the_page_runs_nothing_and_fetches_nothing(awkward_html, regression_page
         assert links <= {f"#{name}" for name in ids}
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_command_is_safe_to_paste(regressor):
     page = Page(render_report(regressor, source="-it's $(x) \udcff.csv"))
     assert shlex.split(page.all("usage", "pre")[0])[2] == "./-it's $(x) ?.occam"
@@ -333,11 +340,12 @@ def test_a_loaded_model_gives_the_same_bytes_in_another_process(regressor, tmp_p
         "ok.report.write_report(ok.load('model.occam'), 'page.html', source='強.csv');"
         "assert 'matplotlib.pyplot' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    subprocess.run([warm.python(), "-c", script], cwd=tmp_path, check=True)
     expected = render_report(regressor, source="強.csv").encode()
     assert (tmp_path / "page.html").read_bytes() == expected
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_failure_leaves_the_old_page(regressor, tmp_path):
     path = tmp_path / "page.html"
     path.write_text("old")

@@ -16,6 +16,8 @@ from occamkit.serve._app import application
 from occamkit.serve._guard import Access
 from occamkit.serve._served import Served
 
+from .. import warm
+
 TOKEN = "a-token"
 
 
@@ -98,3 +100,9 @@ def ask(given):
 def ask_empty():
     with serving(None) as client:
         yield client
+
+
+@pytest.fixture
+def warm_fits(monkeypatch):
+    """Each fit's process starts with the libraries loaded."""
+    monkeypatch.setattr("occamkit.serve._fits.sys", SimpleNamespace(executable=warm.python()))

@@ -125,6 +125,7 @@ def test_new_rows_come_back_with_their_predictions(page, ask, given, coatings, t
     assert found["gloss_predicted"].to_list() == pytest.approx(predicted)
 
 
+@pytest.mark.usefixtures("warm_fits")
 def test_an_open_page_keeps_its_model_when_another_is_fitted(page, ask_empty, coatings):
     def fit(target):
         table = coatings.select("heat", target).write_csv().encode()

@@ -21,6 +21,8 @@ from occamkit.serve import _limits
 from occamkit.serve._guard import Access
 from occamkit.serve._served import Served
 
+from .. import warm
+
 ROW = {"heat": 100, "<b>resin</b>": 1.0, "cure": "oven"}
 FIT = "/api/files/fit?target=gloss&models=linear"
 
@@ -94,6 +96,7 @@ def test_a_name_in_a_request_is_never_a_path(ask, coatings, csv, tmp_path):
     assert ask(f"{FIT}&costs={quote(str(secret))}", csv).status == 422
 
 
+@pytest.mark.usefixtures("warm_fits")
 def test_a_fit_opens_no_file_that_a_cell_names_and_leaves_the_given_model(ask, coatings, tmp_path):
     paths = [str(tmp_path / f"{i}.png") for i in range(coatings.height)]
     for path, gloss in zip(paths, coatings["gloss"], strict=True):
@@ -283,7 +286,7 @@ sys.exit(main(["serve", "--no-browser", "--token", "t"]))
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signal")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGHUP"])
 def test_a_stop_during_a_long_request_is_quick_and_quiet(tmp_path, csv, stop):
-    command, environment = [sys.executable, "-c", SLOW_SERVER], {"TMPDIR": str(tmp_path)}
+    command, environment = [warm.python(), "-c", SLOW_SERVER], {"TMPDIR": str(tmp_path)}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | environment, **pipes) as server:
         try:
