@@ -7,7 +7,6 @@ import numpy as np
 from scipy import ndimage, optimize
 
 from occamkit._types import Array, Indices, Mask
-from occamkit.gp.forecast._filter import run_back, run_filter
 from occamkit.gp.forecast._model import Forecaster, States
 from occamkit.gp.forecast._seasons import Season, usual_step
 from occamkit.gp.forecast._trend import Trend
@@ -88,6 +87,9 @@ class Evidence:
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """Return the log evidence, without its constant, and its gradient."""
+        # Imported late, so that a fit with no forecast need not load numba.
+        from occamkit.gp.forecast._filter import run_back
+
         variances = np.exp(theta)
         errors, spreads, gains = self._filter(variances)[2:]
         dual, precisions, of_Q, of_start, of_drift = run_back(
@@ -118,6 +120,8 @@ class Evidence:
     def outliers(self, theta: Array) -> Mask:
         """Mark each row that is far from what all the others predict. Its neighbours are far too,
         but less so, and get no mark."""
+        from occamkit.gp.forecast._filter import run_back
+
         found = self._filter(np.exp(theta))[2:]
         dual, precisions = run_back(self.H, self.gap, self.lengths, self.A, *found)[:2]
         sizes = np.abs(dual) / np.sqrt(precisions)
@@ -131,6 +135,8 @@ class Evidence:
         return Forecaster(self.states, self.last, mean, covariance, *rest)
 
     def _filter(self, variances: Array) -> tuple[Array, ...]:
+        from occamkit.gp.forecast._filter import run_filter
+
         Q = np.einsum("k,kgij->gij", variances[1 : len(self.Q) + 1], self.Q)
         start, drift = self.free + self.starts @ variances, self.drifts @ variances
         noise = variances[0] / self.weights

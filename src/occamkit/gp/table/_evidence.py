@@ -10,7 +10,6 @@ from occamkit.errors import NumericalError
 from occamkit.gp.table._prior import Prior
 from occamkit.gp.table._sites import GaussianNoise
 from occamkit.inference._family_sites import cavity_of_one_copy
-from occamkit.kernels import _column_loops as loops
 
 # Each precision, with the least noise that it can resolve as a share of the kernel's variance.
 _PRECISIONS = ((np.float32, 2e-5), (np.float64, 0.0))
@@ -79,6 +78,9 @@ class Evidence:
         if len(signs) > 1:
             left, right = np.column_stack([dual, mixed]), np.column_stack([-dual, mixed])
             G = gemm(1.0, left, right, len(signs), P.T, trans_b=True).T
+        # Imported late, so that a fit with no GP need not load numba.
+        from occamkit.kernels import _column_loops as loops
+
         traces, products = [], []
         for form, points, caps, filled, weights, variance in terms:
             trace, product = loops.contract(form, points, caps, filled, G, mixed)
@@ -135,6 +137,8 @@ class Evidence:
     def _covariance(self, theta: Array, X: Array, dtype: type) -> tuple[Array, list[tuple]]:
         prior, n, terms = self.prior, len(X), []
         C: Array = np.ones((n, n), dtype)
+        from occamkit.kernels import _column_loops as loops
+
         axpy = get_blas_funcs("axpy", (C,))
         for kernel, columns, (weights, variance) in zip(
             prior.kernels, prior.columns, prior.unpack(theta), strict=True
