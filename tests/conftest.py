@@ -11,6 +11,7 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     # The libraries and the collected tests live to the end, so no collection need visit them.
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
