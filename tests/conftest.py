@@ -30,3 +30,10 @@ def dask_threads(tmp_path):
 
     local = {"processes": False, "dashboard_address": None, "local_directory": str(tmp_path)}
     return lambda n: Client(n_workers=1, threads_per_worker=n, **local)
+
+
+@pytest.fixture
+def brief_surrogate(monkeypatch):
+    """An explanation's surrogate only saves time, so the effects must hold with a poorer one."""
+    monkeypatch.setattr("occamkit.workflow.explain._surrogate._STEPS", 400)
+    monkeypatch.setattr("occamkit.workflow.explain._shapley._LESSONS", 3000)

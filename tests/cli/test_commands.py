@@ -225,6 +225,7 @@ def test_a_target_named_like_a_pattern_may_have_failed_runs(run):
         "compare t.csv --target ^y$ --by ^e$ --groups ^g$",
     ],
 )
+@pytest.mark.usefixtures("brief_surrogate")
 def test_every_option_takes_a_name_that_looks_like_a_pattern(run, request, line):
     rows = (
         f"{i},{1 + i + i % 7 / 3},{i % 11},{1 + i % 3},{'abcde'[i % 5]},{i % 2},12\n"

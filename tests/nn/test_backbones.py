@@ -2,11 +2,12 @@ import json
 import pickle
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+from .. import warm
 
 torch = pytest.importorskip("torch")
 
@@ -115,7 +116,7 @@ X, questions = np.load("X.npy"), {questions!r}
 said = {{k: eval(q, globals() | {{"m": ok.load(k + ".occam")}}) for k, q in questions.items()}}
 np.savez("said", **said)
 """
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    subprocess.run([warm.python(), "-c", program], cwd=tmp_path, check=True)
     for name, said in np.load(tmp_path / "said.npz").items():
         assert said.size
         assert_array_equal(said, expected.pop(name), err_msg=name)

@@ -79,6 +79,7 @@ def test_a_folder_goes_through_the_commands(tiny_backbone, tmp_path, monkeypatch
     assert "Make a subfolder for each" in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("brief_surrogate")
 def test_an_image_and_a_number_predict_together(model, lab):
     new = ok.open_with_images(TABLE[40:], folder=lab)
     assert model.evaluate(new)["rmse"] < 0.7

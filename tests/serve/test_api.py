@@ -39,6 +39,7 @@ def test_predict_takes_options_text_and_missing_cells(ask, given):
     assert "heat is outside" in answer[1]["warning"]
 
 
+@pytest.mark.usefixtures("brief_surrogate")
 def test_explain_is_the_models_own(ask, given):
     answer = ask("/api/explain", {"rows": [ROW]}).json["rows"]
     assert answer == alike(given.model.explain(pl.DataFrame([ROW])).to_dicts())

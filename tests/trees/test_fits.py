@@ -1,7 +1,6 @@
 """What both kinds of ensemble promise."""
 
 import subprocess
-import sys
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from occamkit._trees import _arrays, _boosting, _forest, fit_boosting, fit_forest
 from occamkit.modelfile import load, save
+
+from .. import warm
 
 pytestmark = [
     pytest.mark.filterwarnings("error"),
@@ -115,4 +116,4 @@ def test_predicting_imports_no_tree_library(fit, tmp_path):
         "load(sys.argv[1]).predict_dist([[0, 0, 0, 0]]); "
         "assert not {'lightgbm', 'sklearn.ensemble', 'sklearn.tree'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", program, tmp_path / "m.occam"], check=True)
+    subprocess.run([warm.python(), "-c", program, tmp_path / "m.occam"], check=True)

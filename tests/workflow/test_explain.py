@@ -14,7 +14,7 @@ from scipy.special import expit
 import occamkit as ok
 from occamkit.cli import main
 from occamkit.errors import InputError, TooLargeError
-from occamkit.workflow.explain import _shapley, _surrogate
+from occamkit.workflow.explain import _shapley
 
 KEPT = Path(__file__).resolve().parents[1] / "modelfile" / "kept"
 INPUTS = ["a", "b", "c", "kind"]
@@ -57,13 +57,6 @@ def assert_adds_up(model, rows, found):
     if "probability" in found:
         total = [predicted[f"p_{label}"][i] for i, label in enumerate(found["predicted"])]
     assert_allclose(found["baseline"] + effects(found).sum(axis=1), total, rtol=1e-9, atol=1e-12)
-
-
-@pytest.fixture
-def brief_surrogate(monkeypatch):
-    """The surrogate only saves time, so the effects must be as accurate with a poorer one."""
-    monkeypatch.setattr(_surrogate, "_STEPS", 400)
-    monkeypatch.setattr(_shapley, "_LESSONS", 3000)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """Learning from logs, from a counted model and with a network, and going on afterwards."""
 
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -12,6 +11,8 @@ import occamkit as ok
 from occamkit import rl
 from occamkit.errors import InputError
 from occamkit.mlp import MLPRegressor
+
+from ... import warm
 
 CHAIN, ROBOT = rl.domains.ChainWalk(4), rl.domains.RecyclingRobot()
 WALKS = rl.collect(CHAIN, 20, max_steps=25, random_state=0)
@@ -177,7 +178,7 @@ def test_saved_learners_answer_and_go_on_alike_in_another_process(tmp_path):
     ]
     for i, agent in enumerate(agents):
         ok.save(agent, tmp_path / f"{i}.occam")
-    subprocess.run([sys.executable, "-c", GO_ON, tmp_path], check=True)
+    subprocess.run([warm.python(), "-c", GO_ON, tmp_path], check=True)
     for i, agent in enumerate(agents):
         said = [agent.q_values(range(4))]
         if hasattr(agent, "partial_fit"):
