@@ -8,6 +8,7 @@ from benchmarks.harness import describe_machine, finish
 SUITES = (
     "startup",
     "shapes",
+    "commands",
     "gp",
     "gp_classifier",
     "sparse_gp",
