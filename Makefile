@@ -10,9 +10,11 @@ serve: .venv/.serve
 	$(BIN)/occamkit serve $(MODEL)
 
 # One thread for each test process: more would only fight over the cores.
+# glibc keeps freed memory, so that each new array need not fault its pages in again.
 # The tests start dozens of interpreters, which should not each compile the source.
 test: .venv/.test
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 POLARS_MAX_THREADS=1 \
+		MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 \
 		PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.lint

@@ -104,6 +104,7 @@ def check_output(shown, printed):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.usefixtures("brief_surrogate")
 def test_page_runs(page, tmp_path, monkeypatch, request):
     text = page.read_text(encoding="utf-8")
     blocks = list(BLOCK.finditer(text))

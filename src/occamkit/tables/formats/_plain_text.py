@@ -46,13 +46,8 @@ def text_tables(
         opening.append(more)
     if (text := "".join(opening))[:100].lstrip().lower().startswith(_OTHER_SIGNATURES):
         raise TableError(f"{source} is JSON, HTML, XML or PDF. Save the table as CSV or xlsx.")
-    sample = _sample(text, options)
-    candidates = [options.separator] if options.separator else _SEPARATORS
-    scores = {
-        one: _score(sample, one, source) for one in candidates if one in f"{sample}{candidates[0]}"
-    }
-    separator = max(scores, key=lambda one: scores[one][0])
-    pages = split_blocks(chain(opening, blocks), separator, scores[separator][1], source)
+    separator, width = _best_separator(_sample(text, options), options.separator, source)
+    pages = split_blocks(chain(opening, blocks), separator, width, source)
     shown = "," if separator == _ONE_COLUMN else separator[0]
     raw = RawTable(pl.DataFrame(), source, options, separator=shown, for_excel=encoding != "utf-8")
     if not options.encoding and not encoding.startswith(("utf", "ascii")):
@@ -74,6 +69,19 @@ def _sample(text: str, options: ReadOptions) -> str:
     n_lines = min(max(_SAMPLE_CHARACTERS // (len(lines[len(lines) // 2]) + 1), 8), _SAMPLE_LINES)
     lines = lines[:n_lines] + lines[n_lines:][-n_lines:]
     return "".join(f"{line}\n" for line in lines)
+
+
+def _best_separator(sample: str, given: str | None, source: str) -> tuple[str, int]:
+    """Return the separator, and the number of fields that it gives a row."""
+    candidates = [given] if given else [_ONE_COLUMN, *(x for x in _SEPARATORS[1:] if x in sample)]
+    scores, n_lines = {}, sample.count("\n")
+    for one in sorted(candidates, key=lambda one: one == _ONE_COLUMN):
+        scores[one] = _score(sample, one, source)
+        # No other can beat full marks. Words with a space between them may tie as one column.
+        if scores[one][0] >= n_lines and " " not in one and one != _ONE_COLUMN:
+            return one, scores[one][1]
+    best = max(candidates, key=lambda one: scores[one][0])
+    return best, scores[best][1]
 
 
 def _score(sample: str, separator: str, source: str) -> tuple[float, int]:
