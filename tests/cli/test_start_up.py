@@ -75,3 +75,27 @@ sys.exit(main(["demo", "--out", "."]))
         python(tmp_path, "-c", script, program=warm.python())
     assert (stopped.value.returncode, stopped.value.stderr) == (128 + signal.SIGTERM, "")
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 143)])
+def test_a_signal_that_lands_in_a_finaliser_still_stops_the_command(stop, status):
+    script = f"""
+import signal, sys, time
+from occamkit.cli import app, main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+class Unlucky:
+    def __del__(self):
+        signal.raise_signal(signal.{stop})
+
+@app.command()
+def work():
+    Unlucky()
+    for _ in range(1000):
+        time.sleep(0.01)
+
+sys.exit(main(["work"]))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (status, "")

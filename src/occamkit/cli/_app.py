@@ -1,5 +1,6 @@
 """The list of commands, and how their failures reach the user."""
 
+import _thread
 import os
 import signal
 import sys
@@ -109,8 +110,21 @@ def _tidy_when_stopped() -> Iterator[None]:
     stops = [stop for stop in stops if in_main and signal.getsignal(stop) == signal.SIG_DFL]
     for stop in stops:
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    report = sys.unraisablehook
+
+    def stop_again(lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops a signal's exception if it lands in a finaliser, as during an import."""
+        if isinstance(lost.exc_value, KeyboardInterrupt):
+            threading.Timer(0.01, _thread.interrupt_main).start()
+        elif (code := getattr(lost.exc_value, "code", None)) in [128 + stop for stop in stops]:
+            threading.Timer(0.01, _thread.interrupt_main, [int(code or 0) - 128]).start()
+        else:
+            report(lost)
+
+    sys.unraisablehook = stop_again
     try:
         yield
     finally:
+        sys.unraisablehook = report
         for stop in stops:
             signal.signal(stop, signal.SIG_DFL)
