@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 
 from occamkit.gp import GPRegressor, SparseGPRegressor
 from occamkit.gp._evidence import PairwiseEvidence, fastest_evidence
-from occamkit.gp._optimism import variance_inflation
+from occamkit.gp._optimism import left_out_errors
 from occamkit.kernels import RBF, Exponential, Linear, Matern
 
 RNG = np.random.default_rng(0)
@@ -51,8 +51,8 @@ def test_with_known_hyperparameters_the_inflation_is_that_of_refitting_without_e
         mean, std = model.predict(X[[i]], return_std=True)
         squares.append(((y[i] - mean) / std) ** 2)
     evidence, z = fastest_evidence(kernel, X, y, 1.0), np.log([0.3, 1.0, 0.2])
-    found = variance_inflation(evidence, z, np.full(3, 1e12), centered=True, pooled=False)
-    assert_allclose(found, np.mean(squares), rtol=1e-6)
+    found, _ = left_out_errors(evidence, z, np.full(3, 1e12), centered=True)
+    assert_allclose(found, np.ravel(squares), rtol=1e-6)
 
 
 def test_intervals_hold_with_more_inputs_than_rows():

@@ -1,6 +1,7 @@
 """What the linear and the GP estimators of a `Family` show to their users."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -50,8 +51,13 @@ class LatentModel(ABC):
         """Check the arguments and X."""
 
     @abstractmethod
-    def _fit_latent(self, family: Family, X: Any, outcomes: Array, weights: Array) -> None:
-        """Set `family_` and the posterior, from rows that all have weight."""
+    def _fit_latent(
+        self, family: Family, X: Any, outcomes: Array, weights: Array
+    ) -> Callable[[], float]:
+        """Set `family_` and the posterior, from rows that all have weight.
+
+        Return the function that computes `inflation_`, which a classifier does without.
+        """
 
     def _predictive(self, latent: Normal, context: Array | None = None) -> Any:
         family = self.family_.widened(self.inflation_)
@@ -93,7 +99,9 @@ class FamilyRegressor(LatentModel, Regressor):
             raise InputError("Every row is censored on the same side. At least one must not be.")
         if not used.any():
             raise InputError(f"{_CONTEXTS[type(family)]} is 0 in every row that has weight.")
-        self._fit_latent(family, X[used], np.column_stack([y, context])[used], weights[used])
+        outcomes = np.column_stack([y, context])
+        inflation = self._fit_latent(family, X[used], outcomes[used], weights[used])
+        self.inflation_ = inflation()
         if isinstance(self.family_, Censored):
             self.scale_ = self.family_.scale
         else:

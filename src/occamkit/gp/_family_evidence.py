@@ -1,6 +1,6 @@
 """A GP with a `Family` as its likelihood: the evidence by expectation propagation, and its peak."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize
@@ -9,12 +9,13 @@ from scipy.linalg import lapack
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import jittered_cholesky
 from occamkit._types import Array
+from occamkit.gp._optimism import left_out_errors
 from occamkit.gp._posterior import GPPosterior
-from occamkit.gp._tuning import HyperparameterSearch, Hyperprior, climb
+from occamkit.gp._tuning import Hyperprior, climb
 from occamkit.inference._family_sites import cavity_of_one_copy, matched_sites
 from occamkit.inference._gp_evidence import GPEvidence, gaussian_log_density
-from occamkit.inference.families import Averaged, Censored, Family
-from occamkit.inference.families._family import SHAPE_PRECISION
+from occamkit.inference._tuning_uncertainty import TuningUncertainty
+from occamkit.inference.families import Averaged, Family
 from occamkit.kernels import Kernel
 
 _MOST_SWEEPS = 100
@@ -93,8 +94,6 @@ class FamilyEvidence:
         """
         prior, shape = Hyperprior(kernel, self.X, column_spread, self.spread**2), self.family.theta
         center, size = np.append(prior.center[:-1], shape), len(prior.center) - 1
-        # A noise's scale has the prior of a regression's noise, or few rows would be interpolated.
-        has_noise = isinstance(self.family, Censored)
 
         def unpack(offset: Array) -> tuple[Kernel, Family]:
             z = center + offset
@@ -106,16 +105,11 @@ class FamilyEvidence:
             # Where the sites have settled, the evidence is stationary in them.
             values, noise = self._observations()
             pseudo = GPEvidence(self.X, values - self.center, noise)
-            density, slopes = prior.log_density(
-                prior.center + np.append(offset[:size], 2 * offset[size] if has_noise else 0)
-            )
+            density, slopes = prior.log_density(prior.center + np.append(offset[:size], 0))
+            shape_density, shape_slopes = family.shape_log_prior(offset[size:])
+            density += shape_density
             by_kernel = (pseudo.value_and_gradient(kernel, 1.0)[1] + slopes)[:-1]
-            by_shape = self.weights @ found.fit.shape_slopes
-            if has_noise:
-                by_shape += 2 * slopes[-1]
-            else:
-                by_shape -= SHAPE_PRECISION * offset[size:]
-                density -= SHAPE_PRECISION * np.sum(offset[size:] ** 2) / 2
+            by_shape = self.weights @ found.fit.shape_slopes + shape_slopes
             unit_free = np.sum(self.weights) * np.log(self.spread)
             return found.log_evidence + density + unit_free, np.append(by_kernel, by_shape)
 
@@ -137,15 +131,15 @@ class FamilyEvidence:
         """
         values, noise = self._observations()
         usual = float(np.median(noise))
-        search = HyperparameterSearch(
-            kernel, self.X, values - self.center, column_spread, self.spread**2, noise / usual
-        )
-        found = search.uncertainty(kernel, usual, centered=True, pooled=True)
+        prior = Hyperprior(kernel, self.X, column_spread, self.spread**2)
+        evidence = prior.evidence(self.X, values - self.center, noise / usual)
+        z = prior.pack(kernel, usual)
+        squares, precisions = left_out_errors(evidence, z, prior.precision(z), centered=True)
+        # A likelihood that is not normal gives vague sites, whose errors have heavy tails.
+        factor = max(float(np.average(squares, weights=precisions)), 1.0)
         # The prior mean and the shape were fitted too, and a regression's leverage misses them.
-        n_others = 1 + len(self.family.theta)
-        return replace(
-            found, n_observations=self.weights.sum() - 1, n_tuned=n_others
-        ).variance_factor
+        n, n_others = self.weights.sum() - 1, 1 + len(self.family.theta)
+        return TuningUncertainty(n, usual, n_others, inflation=factor).variance_factor
 
     def _observations(self) -> tuple[Array, Array]:
         return self._sites[1] / self._sites[0], 1 / (self.weights * self._sites[0])

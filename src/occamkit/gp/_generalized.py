@@ -1,10 +1,11 @@
 """Gaussian processes for censored numbers, counts, successes and grades."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator
 
 from occamkit import _checks
 from occamkit._estimator._families import FamilyRegressor, GradeClassifier, LatentModel
@@ -37,7 +38,9 @@ class _LatentGP(LatentModel, KernelParametersMixin, BaseEstimator):
         _checks.check_positive(tol=self.tol)
         return _checks.check_inputs(self, X, reset=True, finite=True)
 
-    def _fit_latent(self, family: Family, X: Array, outcomes: Array, weights: Array) -> None:
+    def _fit_latent(
+        self, family: Family, X: Array, outcomes: Array, weights: Array
+    ) -> Callable[[], float]:
         # Copies of a row share one site, which costs less and gives what a weight does.
         rows, inverse = np.unique(np.hstack([outcomes, X]), axis=0, return_inverse=True)
         outcomes, X = rows[:, :2], rows[:, 2:].copy()
@@ -64,8 +67,7 @@ class _LatentGP(LatentModel, KernelParametersMixin, BaseEstimator):
             _checks.warn_iteration_cap(type(self).__name__, self.max_iter)
         self.posterior_, self.kernel_, self.family_ = evidence.posterior(kernel), kernel, family
         self.log_evidence_, self.n_iter_ = found.log_evidence, max(n_iter, 1)
-        if is_regressor(self):
-            self.inflation_ = evidence.inflation(kernel, columns[1])
+        return lambda: evidence.inflation(kernel, columns[1])
 
 
 class GeneralizedGPRegressor(FamilyRegressor, _LatentGP):

@@ -17,16 +17,14 @@ from occamkit.inference._gp_evidence import gaussian_log_density
 _PLENTY_OF_ROWS = 50
 
 
-def variance_inflation(
-    evidence: Evidence, z: Array, prior_precision: Array, *, centered: bool, pooled: bool
-) -> float:
-    """Return mean(e^2) (1 + h)^2, or 1 if that is more.
+def left_out_errors(
+    evidence: Evidence, z: Array, prior_precision: Array, *, centered: bool
+) -> tuple[Array, Array]:
+    """Return each row's e^2 (1 + h)^2, and the precision of its prediction.
 
-    e : the leave-one-out errors, in units of their predicted standard deviations.
+    e : the leave-one-out error, in units of its predicted standard deviation.
     h : the hyperparameters' mean leverage.
     centered : the prior mean is the mean of y, so each left-out row also leaves that.
-    pooled : weight each e^2 by its row's precision. A likelihood that is not normal gives vague
-        sites, whose errors have heavy tails.
     """
     y, n = evidence.y, len(evidence.y)
     cholesky = evidence.cholesky(z)
@@ -37,12 +35,7 @@ def variance_inflation(
         effective = len(z) - 1.0
     else:
         effective = _effective_hyperparameters(evidence, z, precision, dual, prior_precision)
-    weights = precision.diagonal() if pooled else None
-    return max(
-        float(np.average(errors**2 / precision.diagonal(), weights=weights))
-        * (1 + effective / n) ** 2,
-        1.0,
-    )
+    return (errors * (1 + effective / n)) ** 2 / precision.diagonal(), precision.diagonal()
 
 
 def _effective_hyperparameters(

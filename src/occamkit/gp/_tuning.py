@@ -14,8 +14,8 @@ from scipy import optimize
 from occamkit._estimator._kernel_inputs import has_columns
 from occamkit._types import Array, Mask
 from occamkit.errors import InputError, NumericalError
-from occamkit.gp._evidence import fastest_evidence
-from occamkit.gp._optimism import variance_inflation
+from occamkit.gp._evidence import Evidence, fastest_evidence
+from occamkit.gp._optimism import left_out_errors
 from occamkit.inference._stopping import stop_when_flat
 from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
@@ -95,6 +95,10 @@ class Hyperprior:
         precision = _prior_precision(z - self.center, self.is_length)
         precision[-1] = max(precision[-1], math.exp(z[-1] - self.center[-1]))
         return precision
+
+    def evidence(self, X: Array, y: Array, noise_factors: float | Array) -> Evidence:
+        """Return the evidence of these rows as a function of z."""
+        return fastest_evidence(self.unpack(self.center)[0], X, y, noise_factors)
 
     def pack(self, kernel: Kernel, noise_variance: float) -> Array:
         """Return z, within its bounds."""
@@ -179,8 +183,7 @@ class HyperparameterSearch:
     ) -> None:
         self.prior = Hyperprior(kernel, X, spread, variance)
         self._kernel, self._variance = self.prior.kernel, variance
-        typical = self.prior.unpack(self.prior.center)[0]
-        self._evidence = fastest_evidence(typical, X, y, noise_factors)
+        self._evidence = self.prior.evidence(X, y, noise_factors)
 
     def log_posterior(self, z: Array) -> tuple[float, Array]:
         """Return log evidence + log prior, in units of the target's spread, and its gradient."""
@@ -230,12 +233,12 @@ class HyperparameterSearch:
         return Tuned(*prior.unpack(prior.center + units * point), value, n_iter, converged)
 
     def uncertainty(
-        self, kernel: Kernel, noise_variance: float, *, centered: bool, pooled: bool = False
+        self, kernel: Kernel, noise_variance: float, *, centered: bool
     ) -> TuningUncertainty:
-        """Return what the intervals must allow for the tuning. See `variance_inflation`."""
+        """Return what the intervals must allow for the tuning."""
         z = self.prior.pack(kernel, noise_variance)
-        precision = self.prior.precision(z)
-        factor = variance_inflation(self._evidence, z, precision, centered=centered, pooled=pooled)
+        squares, _ = left_out_errors(self._evidence, z, self.prior.precision(z), centered=centered)
+        factor = max(float(squares.mean()), 1.0)
         return TuningUncertainty(len(self._evidence.y) - 1, noise_variance, inflation=factor)
 
     def _grid_starts(self) -> list[tuple[float, Array]]:

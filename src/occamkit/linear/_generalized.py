@@ -1,10 +1,11 @@
 """Generalised linear models: censored numbers, counts, successes and grades."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator
 
 from occamkit import _checks
 from occamkit._estimator._families import FamilyRegressor, GradeClassifier, LatentModel
@@ -46,7 +47,9 @@ class _LinearModel(LatentModel, BaseEstimator):
         _checks.check_positive(tol=self.tol)
         return _checks.check_inputs(self, X, reset=True, finite=True)
 
-    def _fit_latent(self, family: Family, X: Array, outcomes: Array, weights: Array) -> None:
+    def _fit_latent(
+        self, family: Family, X: Array, outcomes: Array, weights: Array
+    ) -> Callable[[], float]:
         n, d = X.shape
         job = f"A linear model of {n:,} rows and {d:,} inputs"
         check_memory(5 * n * d, job, "Use fewer rows or inputs.")
@@ -65,8 +68,7 @@ class _LinearModel(LatentModel, BaseEstimator):
         self.weight_precision_ = 1 / fit.prior_variance if fit.prior_variance else 0.0
         if given != 0:
             self.log_evidence_ = fit.log_evidence
-        if given != 0 and is_regressor(self):
-            self.inflation_ = fit.inflation(weights.sum())
+        return lambda: 1.0 if given == 0 else fit.inflation(weights.sum())
 
 
 class GeneralizedLinearModel(FamilyRegressor, _LinearModel):

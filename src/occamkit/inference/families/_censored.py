@@ -97,6 +97,11 @@ class Censored(Family):
     def with_theta(self, theta: Array) -> Self:
         return replace(self, scale=float(np.exp(theta[0])))
 
+    def shape_log_prior(self, offset: Array) -> tuple[float, Array]:
+        # The variance is exponential, as a regression's noise is, or few rows are interpolated.
+        share = np.exp(2 * offset)
+        return float(np.sum(2 * offset - share)), 2 * (1 - share)
+
     def widened(self, factor: float) -> Self:
         return replace(self, scale=self.scale * factor**0.5)
 

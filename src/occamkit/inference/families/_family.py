@@ -88,6 +88,10 @@ class Family(ABC):
         """Return minus the second derivative. `slopes` gives it if the density is log-concave."""
         return self.slopes(latent, outcomes)[1]
 
+    def shape_log_prior(self, offset: Array) -> tuple[float, Array]:
+        """Return theta's log prior and its gradient, given its offset from a constant model's."""
+        return -SHAPE_PRECISION * float(offset @ offset) / 2, -SHAPE_PRECISION * offset
+
     def widened(self, factor: float) -> Self:
         """Return the family with `factor` times the variance that its shape adds to y."""
         return self
