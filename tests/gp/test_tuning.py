@@ -51,7 +51,7 @@ def test_with_known_hyperparameters_the_inflation_is_that_of_refitting_without_e
         mean, std = model.predict(X[[i]], return_std=True)
         squares.append(((y[i] - mean) / std) ** 2)
     evidence, z = fastest_evidence(kernel, X, y, 1.0), np.log([0.3, 1.0, 0.2])
-    found, _ = left_out_errors(evidence, z, np.full(3, 1e12), centered=True)
+    found, _ = left_out_errors(evidence, z, 1e12 * np.eye(3), centered=True)
     assert_allclose(found, np.ravel(squares), rtol=1e-6)
 
 

@@ -105,10 +105,10 @@ class FamilyEvidence:
             # Where the sites have settled, the evidence is stationary in them.
             values, noise = self._observations()
             pseudo = GPEvidence(self.X, values - self.center, noise)
-            density, slopes = prior.log_density(prior.center + np.append(offset[:size], 0))
+            density, slopes = prior.on_kernel.log_density(offset[:size])
             shape_density, shape_slopes = family.shape_log_prior(offset[size:])
             density += shape_density
-            by_kernel = (pseudo.value_and_gradient(kernel, 1.0)[1] + slopes)[:-1]
+            by_kernel = pseudo.value_and_gradient(kernel, 1.0)[1][:-1] + slopes
             by_shape = self.weights @ found.fit.shape_slopes + shape_slopes
             unit_free = np.sum(self.weights) * np.log(self.spread)
             return found.log_evidence + density + unit_free, np.append(by_kernel, by_shape)

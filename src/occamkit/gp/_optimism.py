@@ -14,7 +14,7 @@ from occamkit.gp._evidence import Evidence
 from occamkit.inference._gp_evidence import gaussian_log_density
 
 # With this many rows for each hyperparameter, their number is a close enough count.
-_PLENTY_OF_ROWS = 50
+PLENTY_OF_ROWS = 50
 
 
 def left_out_errors(
@@ -31,7 +31,7 @@ def left_out_errors(
     dual = gaussian_log_density(cholesky, y)[1]
     precision = lapack.dpotri(cholesky, lower=True)[0]
     errors = dual + centered * y * blas.dsymv(1 / max(n - 1, 1), precision, np.ones(n), lower=True)
-    if n > _PLENTY_OF_ROWS * len(z):
+    if n > PLENTY_OF_ROWS * len(z):
         effective = len(z) - 1.0
     else:
         effective = _effective_hyperparameters(evidence, z, precision, dual, prior_precision)
@@ -50,7 +50,7 @@ def _effective_hyperparameters(
     """
     products = evidence.derivatives_times(z, dual)
     solved = blas.dsymm(1.0, precision, products, lower=True)
-    curvature = matmul(products.T, solved) / 2 + np.diag(prior_precision)
+    curvature = matmul(products.T, solved) / 2 + prior_precision
     # A common factor on kernel and noise moves no mean, so its share of each V_j is removed.
     misfit = max(blas.ddot(dual, evidence.y), np.finfo(float).tiny)
     solved -= np.outer(dual, matmul(products.T, dual) / misfit)

@@ -22,7 +22,7 @@ from occamkit.gp._base import BaseGPRegressor
 from occamkit.gp._hyperparameter_draws import draw_hyperparameters
 from occamkit.gp._posterior import GPPosterior
 from occamkit.gp._prior import ScaledPrior
-from occamkit.gp._tuning import HyperparameterSearch, default_starts
+from occamkit.gp._tuning import HyperparameterSearch
 from occamkit.kernels import Kernel
 
 
@@ -139,7 +139,7 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
             tuned = search.run(
                 self.noise_variance,
                 given=prior.has_given_values,
-                n_starts=self.n_starts or default_starts(len(rows)),
+                n_starts=self.n_starts,
                 max_iter=self.max_iter,
                 tol=self.tol,
             )

@@ -30,7 +30,6 @@ from occamkit.gp._tuning import (
     Hyperprior,
     Tuned,
     climb,
-    default_starts,
 )
 from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
@@ -158,7 +157,6 @@ class SparseSearch:
         return search, search.run(
             noise_variance,
             given=prior.has_given_values,
-            n_starts=default_starts(len(rows)),
             max_iter=max_iter,
             tol=tol,
         )

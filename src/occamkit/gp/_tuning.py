@@ -7,27 +7,26 @@ placed relative to the spread of the data, so no result depends on units.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy import optimize
+from scipy import linalg, optimize
 
 from occamkit._estimator._kernel_inputs import has_columns
-from occamkit._types import Array, Mask
+from occamkit._types import Array
 from occamkit.errors import InputError, NumericalError
 from occamkit.gp._evidence import Evidence, fastest_evidence
-from occamkit.gp._optimism import left_out_errors
+from occamkit.gp._kernel_prior import KernelPrior
+from occamkit.gp._optimism import PLENTY_OF_ROWS, left_out_errors
 from occamkit.inference._stopping import stop_when_flat
 from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
 
-# Standard deviation of each log hyperparameter's prior: one is a factor of 20.
-_PRIOR_SD = 3.0
-# A short length scale can pass noise off as signal; a long one only switches an input off.
-_SHORT_LENGTH_SD = 1.0
 # The noise variance has an exponential prior whose mean is the target's variance, so each factor
 # of e less noise costs one nat: too much for a chance fit, and nothing to data that is precise.
 # This is the least noise allowed, as a share of the target's variance.
 LEAST_NOISE = 1e-10
+_LEAST_NOISE_PRECISION = 1 / 9
 _BOUND = 14.0
 
 # The grid of starts: multiples of the typical length scales, and noise over amplitude.
@@ -35,8 +34,14 @@ _START_LENGTHS = (2.0, 0.6, 0.2, 0.05, 0.01)
 _START_NOISES = (0.01, 0.3)
 # Up to this many rows the evidence often has several maxima, and extra starts cost little.
 _FEW_ROWS = 300
+# With fewer rows than this for each input, one start is enough. At shorter length scales the rows
+# are unrelated, and from longer ones a climb sees only linear effects.
+_WIDE, _WIDE_START_LENGTH = 3, 0.6
 # A climb ends within this many nats of a known maximum, if the slope leads there.
 _NEAR_MAXIMUM = 2.0
+# Pooling holds back an input whose effect shows only at a short length scale. So a climb from the
+# grid begins with this share of it, until three steps gain less than this many nats.
+_LOOSE_POOLING, _LOOSE_TOL = 0.2, 1.0
 
 
 @dataclass(frozen=True)
@@ -46,16 +51,6 @@ class Tuned:
     log_posterior: float
     n_iter: int
     converged: bool
-
-
-def _prior_precision(offset: Array, is_length: Mask) -> Array:
-    return np.where(is_length & (offset <= 0), _SHORT_LENGTH_SD**-2, _PRIOR_SD**-2)
-
-
-def normal_log_prior(offset: Array, is_length: Mask) -> tuple[Array, Array]:
-    """Return each log hyperparameter's log prior and its slope, given offsets from the centre."""
-    slope = -_prior_precision(offset, is_length) * offset
-    return 0.5 * slope * offset, slope
 
 
 class Hyperprior:
@@ -69,7 +64,8 @@ class Hyperprior:
         self.kernel = kernel.with_amplitude(variance)
         amplitude = self.kernel.amplitude_direction()
         assert amplitude is not None
-        lengths = np.append(self.kernel.typical_log_lengths(spread), np.nan)
+        self.on_kernel = KernelPrior(self.kernel, spread)
+        lengths = np.append(self.on_kernel.lengths, np.nan)
         self.is_length = ~np.isnan(lengths)
         self.is_amplitude = np.append(amplitude > 0, False)
         self.center = np.append(self.kernel.theta, math.log(variance))
@@ -82,19 +78,18 @@ class Hyperprior:
         self.lower, self.upper = np.full((2, len(self.center)), [[-_BOUND], [_BOUND]])
         self.lower[-1] = math.log(LEAST_NOISE)
 
-    def log_density(self, z: Array) -> tuple[float, Array]:
+    def log_density(self, z: Array, pooling: float = 1.0) -> tuple[float, Array]:
         """Return the log density of z, up to a constant, and its gradient."""
         offset = z - self.center
-        density, gradient = normal_log_prior(offset, self.is_length)
+        density, gradient = self.on_kernel.log_density(offset[:-1], pooling)
         noise_share = math.exp(offset[-1])
-        density[-1], gradient[-1] = offset[-1] - noise_share, 1 - noise_share
-        return float(density.sum()), gradient
+        return density + offset[-1] - noise_share, np.append(gradient, 1 - noise_share)
 
     def precision(self, z: Array) -> Array:
-        """Return the curvature of -log density along each of z, no less than the normal's."""
-        precision = _prior_precision(z - self.center, self.is_length)
-        precision[-1] = max(precision[-1], math.exp(z[-1] - self.center[-1]))
-        return precision
+        """Return a positive definite stand-in for the curvature of -log density."""
+        offset = z - self.center
+        for_noise = max(math.exp(offset[-1]), _LEAST_NOISE_PRECISION)
+        return linalg.block_diag(self.on_kernel.precision(offset[:-1]), for_noise)
 
     def evidence(self, X: Array, y: Array, noise_factors: float | Array) -> Evidence:
         """Return the evidence of these rows as a function of z."""
@@ -108,11 +103,6 @@ class Hyperprior:
     def unpack(self, z: Array) -> tuple[Kernel, float]:
         """Return the kernel and the noise variance."""
         return self.kernel.with_theta(z[:-1]), math.exp(z[-1])
-
-
-def default_starts(n_rows: int) -> int:
-    """Return how many starts are worth climbing."""
-    return 3 if n_rows <= _FEW_ROWS else 1
 
 
 def kernel_scale(kernel: Kernel, X: Array) -> float:
@@ -185,50 +175,69 @@ class HyperparameterSearch:
         self._kernel, self._variance = self.prior.kernel, variance
         self._evidence = self.prior.evidence(X, y, noise_factors)
 
-    def log_posterior(self, z: Array) -> tuple[float, Array]:
+    def log_posterior(self, z: Array, pooling: float = 1.0) -> tuple[float, Array]:
         """Return log evidence + log prior, in units of the target's spread, and its gradient."""
         value, gradient = self._evidence.value_and_gradient(z)
-        prior, prior_gradient = self.prior.log_density(z)
+        prior, prior_gradient = self.prior.log_density(z, pooling)
         unit_free = 0.5 * len(self._evidence.y) * math.log(self._variance)
         return value + unit_free + prior, gradient + prior_gradient
 
     def run(
-        self, noise_variance: float | None, *, given: bool, n_starts: int, max_iter: int, tol: float
+        self,
+        noise_variance: float | None,
+        *,
+        given: bool,
+        n_starts: int | None = None,
+        max_iter: int,
+        tol: float,
     ) -> Tuned:
         """Climb from the `n_starts` most promising starts, and return the highest maximum.
 
         If the kernel's own values were `given` by the user, they are always one of the starts.
         """
-        ranked = self._grid_starts()
+        prior, n = self.prior, len(self._evidence.y)
+        factors: Sequence[float] = _START_LENGTHS if prior.is_length.any() else (1.0,)
+        n_pooled = sum(map(len, prior.on_kernel.groups))
+        if n_starts is None and n < _WIDE * n_pooled:
+            factors = (_WIDE_START_LENGTH,)
+        # How a start ranks with equal length scales says little of where it leads with unequal.
+        n_starts = n_starts or (1 if n > _FEW_ROWS else len(_START_LENGTHS) + 1 if n_pooled else 3)
+        ranked = self._grid_starts(factors)
         if given or noise_variance is not None:
             own = self._own_start(noise_variance)
             better = [start for start in ranked if start[0] > own[0]]
             ranked = [own, *(ranked[: n_starts - 1] or better[:1])]
         else:
             ranked = ranked[:n_starts]
-        prior, n = self.prior, len(self._evidence.y)
         # The evidence is more curved in the variances, so L-BFGS takes shorter steps in them.
         units = np.where(np.append(prior.is_amplitude[:-1], True), 0.5, 1.0)
+        bounds = optimize.Bounds(prior.lower / units, prior.upper / units)
 
-        def log_posterior(point: Array) -> tuple[float, Array]:
-            value, gradient = self.log_posterior(prior.center + units * point)
+        def log_posterior(point: Array, pooling: float = 1.0) -> tuple[float, Array]:
+            value, gradient = self.log_posterior(prior.center + units * point, pooling)
             return value, units * gradient
 
         maxima: list[tuple[Array, float, int, bool]] = []
-        for _, start in ranked:
-            found = climb(
+        for index, (_, start) in enumerate(ranked):
+            point, n_loose = (start - prior.center) / units, 0
+            if n < PLENTY_OF_ROWS * n_pooled and (index or not given) and max_iter > 1:
+                loose = partial(log_posterior, pooling=_LOOSE_POOLING)
+                point, _, n_loose, _ = climb(
+                    loose, point, bounds, n_rows=n, max_iter=max_iter // 2, tol=_LOOSE_TOL
+                )
+            point, value, n_iter, converged = climb(
                 log_posterior,
-                (start - prior.center) / units,
-                optimize.Bounds(prior.lower / units, prior.upper / units),
+                point,
+                bounds,
                 n_rows=n,
-                max_iter=max_iter,
+                max_iter=max_iter - n_loose,
                 tol=tol,
                 gtol=tol / n,
                 known=[maximum[:2] for maximum in maxima],
             )
             # Rounding must not choose between equal maxima, or units would.
-            if not maxima or found[1] > maxima[-1][1] + 0.01:
-                maxima.append(found)
+            if not maxima or value > maxima[-1][1] + 0.01:
+                maxima.append((point, value, n_loose + n_iter, converged))
         point, value, n_iter, converged = maxima[-1]
         return Tuned(*prior.unpack(prior.center + units * point), value, n_iter, converged)
 
@@ -241,13 +250,13 @@ class HyperparameterSearch:
         factor = max(float(squares.mean()), 1.0)
         return TuningUncertainty(len(self._evidence.y) - 1, noise_variance, inflation=factor)
 
-    def _grid_starts(self) -> list[tuple[float, Array]]:
+    def _grid_starts(self, factors: Sequence[float]) -> list[tuple[float, Array]]:
         """Return the best start for each multiple of the length scales, most promising first."""
         starts: list[tuple[float, Array]] = []
-        for factor in _START_LENGTHS if self.prior.is_length.any() else (1.0,):
+        for factor in factors:
             theta = (self.prior.center + math.log(factor) * self.prior.is_length)[:-1]
             starts.append(self._screen(theta, _START_NOISES))
-            if self.prior.is_length.any() and self._rows_are_unrelated(theta):
+            if factor != factors[-1] and self._rows_are_unrelated(theta):
                 break
         return sorted(starts, key=lambda start: -start[0])
 

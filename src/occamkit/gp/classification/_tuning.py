@@ -9,7 +9,7 @@ from scipy import optimize
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array
 from occamkit.errors import NumericalError
-from occamkit.gp._tuning import normal_log_prior
+from occamkit.gp._kernel_prior import KernelPrior
 from occamkit.gp.classification._evidence import ClassEvidence
 from occamkit.gp.classification._laplace import LaplaceEvidence
 from occamkit.inference._stopping import stop_when_flat
@@ -50,8 +50,8 @@ class KernelSearch:
         self._kernel, self._evidence = kernel, evidence
         amplitude = kernel.amplitude_direction()
         assert amplitude is not None
-        lengths = kernel.typical_log_lengths(spread)
-        self._is_length = ~np.isnan(lengths)
+        self._prior = KernelPrior(kernel, spread)
+        lengths, self._is_length = self._prior.lengths, self._prior.is_length
         center = np.where(self._is_length, lengths, np.where(amplitude > 0, 0.0, kernel.theta))
         factor = _to_typical_variance(kernel.with_theta(center), evidence.X)
         self._center = center + math.log(factor) * amplitude
@@ -74,7 +74,7 @@ class KernelSearch:
 
         def score(offset: Array) -> float:
             try:
-                return screen.value(self._kernel_at(offset)) + self._log_prior(offset)[0]
+                return screen.value(self._kernel_at(offset)) + self._prior.log_density(offset)[0]
             except NumericalError:
                 return -np.inf
 
@@ -87,7 +87,7 @@ class KernelSearch:
         return starts[np.argmax(scores >= scores.max() - 1e-6)]
 
     def _objective(self, offset: Array) -> tuple[float, Array]:
-        prior, prior_gradient = self._log_prior(offset)
+        prior, prior_gradient = self._prior.log_density(offset)
         if np.abs(offset).max() <= 2 * _BOUND:
             try:
                 value, gradient = self._evidence.value_and_gradient(self._kernel_at(offset))
@@ -96,10 +96,6 @@ class KernelSearch:
                 pass
         # Worse than guessing, yet not so much that the line search retreats to a useless step.
         return 10.0 * math.prod(self._evidence.labels.shape) - prior, -prior_gradient
-
-    def _log_prior(self, offset: Array) -> tuple[float, Array]:
-        density, gradient = normal_log_prior(offset, self._is_length)
-        return float(density.sum()), gradient
 
     def _kernel_at(self, offset: Array) -> Kernel:
         return self._kernel.with_theta(self._center + offset)
