@@ -1,13 +1,9 @@
 """The list of commands, and how their failures reach the user."""
 
-import _thread
 import os
-import signal
-import sys
-import threading
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -28,6 +24,7 @@ from occamkit.cli._output import tell, telling
 from occamkit.cli._policy import policy
 from occamkit.cli._predict import predict
 from occamkit.cli._serve import serve
+from occamkit.cli._signals import resending_lost_signals, unwinding_on_signals
 from occamkit.cli._solve import solve
 from occamkit.cli._streams import ReaderLeft, guarded_output
 from occamkit.cli._suggest import suggest
@@ -73,8 +70,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         collect_less()
     try:
-        with guarded_output(), telling(), in_a_command(), _tidy_when_stopped():
-            return app(arguments, prog_name="occamkit", standalone_mode=False) or 0
+        with (
+            guarded_output(),
+            telling(),
+            in_a_command(),
+            unwinding_on_signals(),
+            resending_lost_signals(),
+        ):
+            return _parser()(arguments, prog_name="occamkit", standalone_mode=False) or 0
     except ReaderLeft:
         return 0
     except Exception as error:
@@ -82,6 +85,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         tell(f"Error: {problem}")
         return BAD_INPUT
+
+
+@cache
+def _parser() -> Callable[..., int | None]:
+    return typer.main.get_command(app)
 
 
 def _in_words(error: Exception) -> str | None:
@@ -99,32 +107,3 @@ def _in_words(error: Exception) -> str | None:
     if isinstance(error, typer.TyperException):
         return f"{error.format_message().rstrip('.')}. Add --help to see the options."
     return None
-
-
-@contextmanager
-def _tidy_when_stopped() -> Iterator[None]:
-    """Unwind on SIGTERM and SIGHUP as on Ctrl-C, so that no half-written file or worker is left."""
-    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    # Only the main thread may catch signals, and nohup's order to ignore one must stand.
-    in_main = threading.current_thread() is threading.main_thread()
-    stops = [stop for stop in stops if in_main and signal.getsignal(stop) == signal.SIG_DFL]
-    for stop in stops:
-        signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    report = sys.unraisablehook
-
-    def stop_again(lost: "sys.UnraisableHookArgs") -> None:
-        """Python drops a signal's exception if it lands in a finaliser, as during an import."""
-        if isinstance(lost.exc_value, KeyboardInterrupt):
-            threading.Timer(0.01, _thread.interrupt_main).start()
-        elif (code := getattr(lost.exc_value, "code", None)) in [128 + stop for stop in stops]:
-            threading.Timer(0.01, _thread.interrupt_main, [int(code or 0) - 128]).start()
-        else:
-            report(lost)
-
-    sys.unraisablehook = stop_again
-    try:
-        yield
-    finally:
-        sys.unraisablehook = report
-        for stop in stops:
-            signal.signal(stop, signal.SIG_DFL)
