@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from occamkit._garbage import collect_less
+
+collect_less()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -11,7 +14,6 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     # The libraries and the collected tests live to the end, so no collection need visit them.
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

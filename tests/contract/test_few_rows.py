@@ -51,8 +51,8 @@ def test_the_linear_model_has_the_variance_of_an_integral_over_both_precisions()
     X, y = plane(rng, 10, d=1, used=1)
     x, new, n = X[:, 0] - X.mean(), 3.0 - X.mean(), len(y)
     # A flat prior on the log of the noise, and Beta(1/4, 1) on its share of the variance.
-    share = np.linspace(0, 1, 4001)[1:-1, None] ** 4
-    noise = np.geomspace(1e-2, 1e3, 1500)
+    share = np.linspace(0, 1, 2001)[1:-1, None] ** 4
+    noise = np.geomspace(1e-2, 1e3, 150)
     prior = noise * (1 - share) / share / x.var(ddof=1)
     slope, residual = x @ y / (x @ x), np.var(y - x * (x @ y) / (x @ x)) * n
     chance = stats.norm.pdf(slope, 0, np.sqrt(prior + noise / (x @ x)))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
@@ -27,21 +28,30 @@ def fit_student(
     n = len(errors)
     rows = slice(None, None, n // _MOST_ROWS + 1)
     squares = np.minimum(np.abs(errors), 1e60)[rows] ** 2
-    counts = 1.0 if weights is None else weights[rows] / weights[rows].mean()
+    m = len(squares)
+    worth = np.full(m, 1 / m) if weights is None else weights[rows] / weights[rows].sum()
     # Few rows leave the scale itself uncertain, which is the same as heavy tails.
-    df = 1 / np.linspace(1 / heaviest, 1 / min(max(n, heaviest), LIGHTEST_TAIL), 9)
-    log_scale = np.full(len(df), 0.5 * np.log(np.quantile(squares, 0.68) + _LEAST_SCALE**2))
-    per_row, least = (df + 1) / len(squares), math.log(_LEAST_SCALE)
+    df, constant = _tails(heaviest, min(max(n, heaviest), LIGHTEST_TAIL))
+    typical = np.interp(0.68 * (m - 1), np.arange(m), np.sort(squares))
+    log_scale = np.full(len(df), 0.5 * math.log(typical + _LEAST_SCALE**2))
+    power, least, in_df = df + 1, math.log(_LEAST_SCALE), squares / df[:, None]
     # Newton's method for every tail at once. A weak prior favours a scale of 1.
     for _ in range(6):
-        share = squares / (squares + (df * np.exp(2 * log_scale))[:, None])
-        slope = per_row * (counts * share).sum(axis=1) - 1 - log_scale / n
-        curvature = 2 * per_row * (counts * share * (1 - share)).sum(axis=1) + 1 / n
-        log_scale = np.maximum(log_scale + (slope / curvature).clip(-1, 1), least)
-    misfit = (counts * np.log1p(squares / (df * np.exp(2 * log_scale))[:, None])).mean(axis=1)
-    constant = -special.betaln(0.5, df / 2) - 0.5 * np.log(df)
-    best = np.argmax(constant - log_scale - (df + 1) / 2 * misfit - 0.5 * log_scale**2 / n)
+        share = in_df / (in_df + np.exp(2 * log_scale)[:, None])
+        pull = power * share.dot(worth)
+        curvature = 2 * (pull - power * (share * share).dot(worth)) + 1 / n
+        step = (pull - 1 - log_scale / n) / curvature
+        log_scale = np.maximum(log_scale + np.minimum(np.maximum(step, -1), 1), least)
+    misfit = np.log1p(in_df * np.exp(-2 * log_scale)[:, None]).dot(worth)
+    best = (constant - log_scale - power / 2 * misfit - 0.5 * log_scale**2 / n).argmax()
     return float(np.exp(log_scale[best])), float(df[best])
+
+
+@cache
+def _tails(heaviest: float, lightest: float) -> tuple[Array, Array]:
+    """Return the degrees of freedom to try, and the log of each density's constant."""
+    df = 1 / np.linspace(1 / heaviest, 1 / lightest, 9)
+    return df, -special.betaln(0.5, df / 2) - 0.5 * np.log(df)
 
 
 def independent_errors(errors: Array, units: Indices) -> float:

@@ -67,8 +67,9 @@ class Pages:
         for page in reversed(self.stored) if backwards else self.stored:
             lines = page[LINE]().to_frame()
             kept = None if self.kept is None else lines.select(self.kept).to_series()
-            absent = pl.Series(dtype=pl.String).clear(lines.height)
-            frame = pl.DataFrame({name: page[name]() if name in page else absent for name in names})
+            frame = pl.DataFrame(
+                {name: page[name]() if name in page else _nulls(lines.height) for name in names}
+            )
             rows = np.arange(lines.height) if kept is None else np.flatnonzero(kept.to_numpy())
             # A slice copies nothing.
             if rows.size and rows[-1] - rows[0] == rows.size - 1:
@@ -113,6 +114,10 @@ class _Spool:
     def _read(self, start: int, size: int) -> pl.Series:
         self._file.seek(start)
         return pl.read_ipc_stream(self._file.read(size)).to_series()
+
+
+def _nulls(n_rows: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(n_rows)
 
 
 def is_filled(cells: pl.Series) -> Mask:
