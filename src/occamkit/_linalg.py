@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas, lapack, svd
 
-from occamkit._types import Array
+from occamkit._types import Array, Mask
 from occamkit.errors import NumericalError
 
 # Relative to the mean of the diagonal. A matrix that needs more is indefinite, not rounded.
@@ -19,6 +19,7 @@ _JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
 SQUARABLE = (1e-140, 1e140)
 # Up to this many rows and columns, a direct SVD is quick.
 _SMALL_SVD = 40
+_BLOCK_DOUBLES, _SAMPLE_ROWS = 2**15, 256
 
 
 def _as_fortran(matrix: Array) -> tuple[Array, bool]:
@@ -43,10 +44,15 @@ def row_gram(matrix: Array) -> Array:
     return blas.dsyrk(1.0, stored, trans=transposed, lower=True)
 
 
+def is_squarable(sizes: Array) -> Mask:
+    """Return where a sum of squares of this size neither vanishes nor overflows. NaN is not."""
+    return (sizes > SQUARABLE[0]) & (sizes < SQUARABLE[1])
+
+
 def column_norms(matrix: Array) -> Array:
     """Return the length of each column, even where its squares would overflow or vanish."""
     norms = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
-    usual = (norms > SQUARABLE[0]) & (norms < SQUARABLE[1])
+    usual = is_squarable(norms)
     if not usual.all():
         norms[~usual] = np.hypot.reduce(matrix[:, ~usual], axis=0, initial=0.0)
     return norms
@@ -117,14 +123,65 @@ def jittered_cholesky(build: Callable[[], Array], *, clean: bool = False) -> tup
     )
 
 
+def binary_size(largest: Array) -> Array:
+    """Return a power of two near each value. Dividing by it is exact, and keeps squares finite."""
+    return np.ldexp(1.0, np.frexp(largest)[1] - 1)
+
+
 def column_mean_and_spread(X: Array) -> tuple[Array, Array]:
     """Return each column's mean and standard deviation; 0 where it varies only by rounding."""
-    # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
-    size = np.ldexp(1.0, np.frexp(np.abs(X).max(axis=0))[1] - 1)
-    scaled = X / size
-    shifted = scaled - scaled[0]
-    mean, spread = scaled[0] + shifted.mean(axis=0), shifted.std(axis=0)
-    return mean * size, np.where(spread > 4 * np.finfo(float).eps, spread * size, 0.0)
+    mean, std = weighted_mean_and_std(X.astype(np.float64, copy=False), np.full(len(X), 1 / len(X)))
+    return mean, np.where(std > 4 * np.finfo(float).eps * np.abs(mean), std, 0.0)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def weighted_mean_and_std(X: Array, shares: Array) -> tuple[Array, Array]:
+    """Return each column's mean and standard deviation, under row weights that sum to one.
+
+    A column that holds NaN or infinity gets a standard deviation of NaN.
+    """
+    mean, variance = _mean_and_variance(X, shares)
+    std = np.sqrt(variance)
+    if (doubtful := ~is_squarable(std)).any():
+        columns = X[:, doubtful]
+        size = binary_size(np.maximum(columns.max(axis=0), -columns.min(axis=0)))
+        columns /= size
+        scaled_mean, variance = _mean_and_variance(columns, shares)
+        mean[doubtful], std[doubtful] = scaled_mean * size, np.sqrt(variance) * size
+    return mean, std
+
+
+def _mean_and_variance(X: Array, shares: Array) -> tuple[Array, Array]:
+    sample = X[:: 1 + len(X) // _SAMPLE_ROWS]
+    # Columns whose means are within their spread need no shift, which saves a copy.
+    is_long = len(X) > 2 * _SAMPLE_ROWS and X.flags.c_contiguous
+    if is_long and (np.abs(sample.mean(axis=0)) < 2 * sample.std(axis=0)).all():
+        mean, variance = _moments_about(None, X, shares)
+        if (mean**2 < 16 * variance).all():
+            return mean, variance
+    # Differences from one row are free of offsets, and exactly zero in a constant column. The
+    # heaviest row is within sqrt(n) standard deviations of the mean, so little cancels.
+    shift = X[shares.argmax()]
+    mean, variance = _moments_about(shift, X, shares)
+    return shift + mean, variance
+
+
+def _moments_about(shift: Array | None, X: Array, shares: Array) -> tuple[Array, Array]:
+    """Return the mean and variance of X - shift."""
+    first, second = np.zeros((2, X.shape[1]))
+    size = max(_BLOCK_DOUBLES // (X.shape[1] or 1), 16)
+    # Between arrays of one shape numpy runs a single loop, and not a short one for each row.
+    shifts = np.empty_like(X[:size])
+    shifts[:] = 0.0 if shift is None else shift
+    buffer = np.empty_like(shifts)
+    for start in range(0, len(X), size):
+        block, part = X[start : start + size], shares[start : start + size]
+        buffer = buffer[: len(part)]
+        if shift is not None:
+            block = np.subtract(block, shifts[: len(part)], out=buffer)
+        first += matmul(block.T, part)
+        second += matmul(np.square(block, out=buffer).T, part)
+    return first, np.maximum(second - first**2, 0.0)
 
 
 def reciprocal(scale: Array) -> Array:

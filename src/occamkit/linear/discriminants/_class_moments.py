@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamkit._arrays import check_finite
-from occamkit._linalg import column_norms
+from occamkit._linalg import binary_size, column_norms
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NumericalError
 from occamkit.inference._moments import Moments, _exact_sum
@@ -124,8 +124,7 @@ def _mean_and_norm(X: Array, rows: Indices, weights: Array) -> tuple[Array, Arra
     # Averaging differences leaves a constant column exactly zero.
     differences, counts = X[rows[::stride]] - X[rows[0]], weights[::stride]
     shift = X[rows[0]] + (counts / counts.sum()) @ differences
-    # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
-    unit = np.ldexp(1.0, np.frexp(np.abs(differences).max(axis=0))[1] - 1)
+    unit = binary_size(np.abs(differences).max(axis=0))
     sums, squares = np.zeros((2, X.shape[1]))
     size = 1 + _BLOCK_DOUBLES // X.shape[1]
     for start in range(0, len(rows), size):

@@ -7,16 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from occamkit._arrays import check_finite
-from occamkit._linalg import matmul, reciprocal
+from occamkit._linalg import binary_size, matmul, reciprocal, weighted_mean_and_std
 from occamkit._types import Array, Indices
 
 _BLOCK_DOUBLES = 2**15
 # Centring after a product loses a factor of center / spread in accuracy.
 _HARMLESS_OFFSET = 100.0
 _EXTREME_UNIT = 1e100
-_SAMPLE_ROWS = 256
-# A sum of squares outside this range may have vanished or overflowed.
-_SAFE_SQUARES = (1e-200, 1e200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,59 +130,12 @@ def product(X: Any, columns: Array) -> Array:
     return matmul(X, columns[:, 0])[:, None] if columns.shape[1] == 1 else matmul(X, columns)
 
 
-def _binary_size(largest: Array) -> Array:
-    """Return a power of two near each value, by which division is exact."""
-    return np.ldexp(1.0, np.frexp(largest)[1] - 1)
-
-
 def _dense_mean_and_std(X: Array, shares: Array) -> tuple[Array, Array]:
+    mean, std = weighted_mean_and_std(X, shares)
     # Bad values show in the result, and only then are they looked for.
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean, variance = _mean_and_variance(X, shares)
-        std = np.sqrt(variance)
-    doubtful = np.flatnonzero(~((variance > _SAFE_SQUARES[0]) & (variance < _SAFE_SQUARES[1])))
-    if not np.isfinite(variance).all():
+    if not np.isfinite(std).all():
         check_finite(X, "X")
-    if doubtful.size:
-        columns = X[:, doubtful]
-        size = _binary_size(np.maximum(columns.max(axis=0), -columns.min(axis=0)))
-        columns /= size
-        scaled_mean, variance = _mean_and_variance(columns, shares)
-        mean[doubtful], std[doubtful] = scaled_mean * size, np.sqrt(variance) * size
     return mean, std
-
-
-def _mean_and_variance(X: Array, shares: Array) -> tuple[Array, Array]:
-    sample = X[:: 1 + len(X) // _SAMPLE_ROWS]
-    # Columns whose means are within their spread need no shift, which saves a copy.
-    is_long = len(X) > 2 * _SAMPLE_ROWS and X.flags.c_contiguous
-    if is_long and (np.abs(sample.mean(axis=0)) < 2 * sample.std(axis=0)).all():
-        mean, variance = _moments_about(None, X, shares)
-        if (mean**2 < 16 * variance).all():
-            return mean, variance
-    # Differences from one row are free of offsets, and exactly zero in a constant column. The
-    # heaviest row is within sqrt(n) standard deviations of the mean, so little cancels.
-    shift = X[shares.argmax()]
-    mean, variance = _moments_about(shift, X, shares)
-    return shift + mean, variance
-
-
-def _moments_about(shift: Array | None, X: Array, shares: Array) -> tuple[Array, Array]:
-    """Return the mean and variance of X - shift."""
-    first, second = np.zeros((2, X.shape[1]))
-    size = max(_BLOCK_DOUBLES // X.shape[1], 16)
-    # Between arrays of one shape numpy runs a single loop, and not a short one for each row.
-    shifts = np.empty_like(X[:size])
-    shifts[:] = 0.0 if shift is None else shift
-    buffer = np.empty_like(shifts)
-    for start in range(0, len(X), size):
-        block, part = X[start : start + size], shares[start : start + size]
-        buffer = buffer[: len(part)]
-        if shift is not None:
-            block = np.subtract(block, shifts[: len(part)], out=buffer)
-        first += matmul(block.T, part)
-        second += matmul(np.square(block, out=buffer).T, part)
-    return first, np.maximum(second - first**2, 0.0)
 
 
 def _sparse_mean_and_std(X: Any, shares: Array) -> tuple[Array, Array]:
@@ -193,7 +143,7 @@ def _sparse_mean_and_std(X: Any, shares: Array) -> tuple[Array, Array]:
     (n, d), columns = X.shape, X.indices
     largest = np.zeros(d)
     np.maximum.at(largest, columns, np.abs(X.data))
-    size = _binary_size(largest)
+    size = binary_size(largest)
     values, entry_shares = X.data / size[columns], np.repeat(shares, np.diff(X.indptr))
 
     def average(terms: Array | float) -> Array:
