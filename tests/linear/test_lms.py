@@ -53,3 +53,11 @@ def test_the_rule_cannot_change_in_mid_stream():
     X, y = make_data(20)
     with pytest.raises(InputError, match="different rules"):
         LMSRegressor().partial_fit(X, y).set_params(learning_rate=0.01).partial_fit(X, y)
+
+
+def test_fit_stops_before_it_learns_the_noise_of_a_square_table():
+    rng = np.random.default_rng(0)
+    X, truth = rng.normal(size=(100, 100)), rng.normal(size=100) / 10
+    model = LMSRegressor(random_state=0).fit(X, X @ truth + rng.normal(size=100))
+    # This is the error on new rows, less the noise. Least squares has many times that of no fit.
+    assert np.sum((model.coef_ - truth) ** 2) < truth @ truth

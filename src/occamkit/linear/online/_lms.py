@@ -24,11 +24,14 @@ from occamkit._scoring import Regressor
 from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, NumericalError
 from occamkit.linear.logistic._design import ColumnSummary
+from occamkit.linear.online._noise_probe import NoiseProbe
 
 # One pass's error is noisy, so `fit` stops only after this many without progress.
 _PATIENCE = 5
 # Errors this many times the size of the targets are divergence, not noise.
 _DIVERGED = 1e3
+# With this many rows for each weight, fitting the noise adds about 5% to the squared error.
+_AMPLE_ROWS = 20
 
 
 class LMSRegressor(Regressor, BaseEstimator):
@@ -43,13 +46,14 @@ class LMSRegressor(Regressor, BaseEstimator):
         the recent weights. That cannot diverge.
     fit_intercept : whether to fit an intercept.
     max_iter, tol : `fit` makes up to `max_iter` passes, and stops once five in a row fail to
-        lower the mean squared error by `tol` times the variance of y.
+        lower the mean squared error by `tol` times the variance of y. Without a `learning_rate`,
+        the best pass is kept, and few rows are judged by generalised cross-validation.
     shuffle, random_state : whether `fit` reorders the rows for each pass, and the seed for that.
 
     Attributes
     ----------
     coef_, intercept_ : (d,) and a number, in the user's units.
-    n_updates_, n_iter_ : the rows learned from, counting every pass, and the last call's passes.
+    n_updates_, n_iter_ : the updates behind `coef_`, one a row, and the last call's passes.
     running_ : without a `learning_rate`, the mean and spread (d + 1,) of [x, y], and the latest
         and the averaged standardised weights (d,). Otherwise None.
 
@@ -62,6 +66,10 @@ class LMSRegressor(Regressor, BaseEstimator):
     """
 
     running_: tuple[Array, ...] | None
+    coef_: Array
+    intercept_: float
+    n_updates_: int
+    n_iter_: int
 
     def __init__(
         self,
@@ -87,20 +95,33 @@ class LMSRegressor(Regressor, BaseEstimator):
         rng = check_random_state(self.random_state)
         columns = ColumnSummary.from_data(np.column_stack([X, y]), np.ones(len(y)))
         unit = float(columns.center_and_spread(True)[1][-1] or np.abs(y).max() or 1.0)
+        probe, negligible = None, 0.0
         if self.running_ is not None:
-            self.running_ = *columns.center_and_spread(self.fit_intercept), *self.running_[2:]
-        lowest, stalled, order = np.inf, 0, np.arange(len(y))
+            mean, spread = columns.center_and_spread(self.fit_intercept)
+            self.running_ = mean, spread, *self.running_[2:]
+            # What d weights gain by fitting noise varies by a share of about sqrt(d) / n.
+            negligible = 0.1 * np.sqrt(X.shape[1]) / len(y)
+            if len(y) < _AMPLE_ROWS * X.shape[1]:
+                probe = NoiseProbe(X, mean, spread, bool(self.fit_intercept))
+        lowest, stalled, order, best = np.inf, 0, np.arange(len(y)), None
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             if self.shuffle:
                 rng.shuffle(order)
             self._learn(X, y, order, adapt=False)
             errors = (y - X @ self.coef_ - self.intercept_) / unit
-            error = float(errors @ errors) / len(y)
-            stalled = 0 if error < lowest - self.tol else stalled + 1
-            lowest = min(lowest, error)
+            # Generalised cross-validation.
+            optimism = 1.0 if probe is None else probe.unfitted_share(order) ** -2
+            error = optimism * float(errors @ errors) / len(y)
+            enough = optimism * self.tol + negligible * error
+            stalled = 0 if error < lowest - enough else stalled + 1
+            if error < lowest:
+                lowest, best = error, (self.coef_, self.intercept_, self.running_, self.n_updates_)
             if stalled == _PATIENCE:
-                return self
-        warn_iteration_cap("Least mean squares", self.max_iter)
+                break
+        else:
+            warn_iteration_cap("Least mean squares", self.max_iter)
+        if best is not None and self.running_ is not None:
+            self.coef_, self.intercept_, self.running_, self.n_updates_ = best
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:

@@ -68,7 +68,8 @@ def run_epochs(
     targets: Array,
     counts: Array,
     squared_norms: Array,
-    orders: Indices,
+    order: Indices,
+    draws: Array,
     weights: Array,
     bias_input: float,
     rates: Array,
@@ -76,15 +77,19 @@ def run_epochs(
     l2: float,
     adaline: bool,
 ) -> tuple[Array, Array, bool]:
-    """Run an epoch for each order of the rows. Return the weights and the loss after each.
+    """Run an epoch at each rate. Return the weights and the loss after each.
 
+    Each epoch first shuffles `order` in place by its row of uniform `draws`, which may be empty.
     The last result says whether an epoch without a mistake ended the run early.
     """
     history, losses = np.empty((len(rates), len(weights))), np.empty(len(rates))
     for epoch, rate in enumerate(rates):
+        for i in range(draws.shape[1]):
+            j = int(draws[epoch, i] * (i + 1))
+            order[i], order[j] = order[j], order[i]
         step = rate, max(1 - rate * l2, 0.0), rate * l1, adaline
         losses[epoch], mistakes = _run_epoch(
-            X, targets, counts, squared_norms, orders[epoch], weights, bias_input, *step
+            X, targets, counts, squared_norms, order, weights, bias_input, *step
         )
         for j in range(len(weights)):
             history[epoch, j] = weights[j]

@@ -81,13 +81,12 @@ def train(
         # Short epochs run in batches, within which the patience cannot run out.
         most = 1 + _BATCH_ROWS // len(order)
         size = min(schedule.patience - stalls, schedule.max_iter - epoch, most, 4 * epoch + 8)
-        orders, rates = np.tile(order, (size, 1)), np.full(size, schedule.rate)
-        if schedule.shuffle:
-            rng.permuted(orders, axis=1, out=orders)
+        draws = rng.random((size, len(order) if schedule.shuffle else 0))
+        rates = np.full(size, schedule.rate)
         if schedule.adaline:
             # Calls of partial_fit may bring a row each, so they slow the rate less than epochs do.
             rates /= typical * (epoch + 1 + np.arange(size)) * np.sqrt(1 + schedule.epochs_before)
-        rows = X, targets, counts, squared_norms, orders
+        rows = X, targets, counts, squared_norms, order, draws
         rule = bias, rates, float(schedule.l1), float(schedule.l2), schedule.adaline
         visited, losses, separated = run_epochs(*rows, weights, *rule)
         epoch += len(losses)
