@@ -123,3 +123,31 @@ def test_too_little_weight_to_choose_a_penalty_warns(model):
     with pytest.warns(DataWarning, match="total weight of 4,"):
         model.fit(x[:4], y[:4])
     assert_allclose(model.fit(x, y).coef_, [2], rtol=1e-2)
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2, 8])
+@pytest.mark.parametrize("unit", [1e8, 1e40])
+def test_a_negligible_penalty_still_chooses_among_exact_fits(q, unit):
+    X, y = make_data(10, 30)
+    model = BridgeRegression(q, alpha=1.0).fit(X * unit, y)
+    assert_allclose(model.predict(X * unit), y, atol=1e-6)
+    # Lagrange: the penalty's slope is a combination of the rows.
+    coef = model.coef_ * unit
+    slope, rows = np.sign(coef) * np.abs(coef) ** (q - 1), (X - X.mean(axis=0)).T
+    spanned = rows @ np.linalg.lstsq(rows[coef != 0], slope[coef != 0], rcond=1e-10)[0]
+    assert_allclose(spanned[coef != 0], slope[coef != 0], atol=1e-5 * np.abs(slope).max())
+    assert np.abs(spanned).max() < 1.0001 * np.abs(slope).max()
+
+
+def test_a_negligible_penalty_still_shares_a_weight_among_copied_columns():
+    X, y = make_data(40, 4)
+    X = 1e8 * np.column_stack([X, 2 * X[:, 0]])
+    coef = BridgeRegression(2, alpha=1.0).fit(X, y).coef_
+    assert coef[4] / coef[0] == pytest.approx(2, rel=1e-3)
+
+
+def test_screening_copes_with_columns_that_all_pull():
+    X, y = make_data(520, 512, shared=2)
+    model = Lasso(0.2).fit(X, y)
+    assert not hasattr(model, "moments_")
+    assert_lasso_optimal(X, y, model.coef_, model.intercept_, 0.2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -22,6 +23,11 @@ _APPROACH = np.log(np.geomspace(1e-3, 1, 30, endpoint=False))
 _LOG_LIMIT = 600.0
 # Each step halves the penalty. Further down the fit nearly interpolates, and sweeps lag behind.
 _MOST_ROUGH_STEPS = 8
+# Among fits that are equally good the penalty decides, unless it is lost to rounding. So it falls
+# by at most this factor at a time, and each descent starts from what the last one decided.
+_LARGEST_FALL = np.log(1e4)
+# On more columns than rows, a residual this small is an exact fit. The penalty falls no further.
+_EXACT = 1e-8
 # Up to here AICc can charge more for a few weights than a nearly perfect fit gains.
 _FEW_ROWS = 10
 _SIGNIFICANT = 0.05
@@ -142,17 +148,23 @@ class BridgeProblem:
 
     def default_log_alphas(self) -> Array:
         """Return falling log penalties, from one that leaves no fit to almost least squares."""
-        q, pulls = self.solver.q, self.solver.design.T @ self.solver.target
-        pulls = pulls if self.solver.positive else np.abs(pulls)
-        if not (pulling := pulls > 1e-14).any():
+        q, start = self.solver.q, self._log_entry
+        if start is None:
             return np.zeros(1)
-        # The penalty at which each column alone would enter, or for q > 1 be about halved.
-        factor = (2 - 2 * q) ** (1 - q) / (2 - q) ** (2 - q) if q < 1 else 1 / q
-        entries = (2 - q) * np.log(pulls[pulling]) - self.log_penalty_unit[pulling]
-        start = np.log(factor) + entries[np.argmax(pulls[pulling]) if q > 2 else np.argmax(entries)]
         # The margin keeps rounding from deciding whether the first point has a weight.
         falling = start + 1e-9 + max(q, 2 - q) * _PATH
         return np.append(start + (1 - q) * _APPROACH, falling) if q > 1 else falling
+
+    @cached_property
+    def _log_entry(self) -> float | None:
+        """The log penalty at which the first column enters, or for q > 1 is about halved."""
+        q, pulls = self.solver.q, self.solver.design.T @ self.solver.target
+        pulls = pulls if self.solver.positive else np.abs(pulls)
+        if not (pulling := pulls > 1e-14).any():
+            return None
+        factor = (2 - 2 * q) ** (1 - q) / (2 - q) ** (2 - q) if q < 1 else 1 / q
+        entries = (2 - q) * np.log(pulls[pulling]) - self.log_penalty_unit[pulling]
+        return np.log(factor) + entries[np.argmax(pulls[pulling] if q > 2 else entries)]
 
     def _penalties(self, log_alpha: float) -> Array:
         return np.exp(np.minimum(log_alpha + self.log_penalty_unit, _LOG_LIMIT))
@@ -160,14 +172,32 @@ class BridgeProblem:
     def _follow(self, log_alphas: Array, start: Array | None = None) -> Iterator[tuple[Array, int]]:
         """Yield the solver's weights and iterations at each penalty, starting from the last."""
         weights, warned = np.zeros(len(self.coef_unit)) if start is None else start, False
+        reached, n_iter, converged = self._log_entry, 0, True
+        if reached is not None and self.solver.q > 2:
+            # Such a penalty spreads the fit over all d weights, and is far weaker on each.
+            reached += (self.solver.q - 2) * np.log(len(weights))
         for log_alpha in log_alphas:
-            weights, n_iter, converged = self.solver.descend(
-                weights, self._penalties(log_alpha), self.max_iter, self.tol
-            )
+            while (left := self._left_to_fit(weights)) > 2 * _EXACT or log_alpha == -np.inf:
+                stage = log_alpha
+                if reached is not None and log_alpha > -np.inf:
+                    # Near an exact fit, the residual and each weight's pull fall with the penalty.
+                    stage = max(log_alpha, reached - min(_LARGEST_FALL, np.log(left / _EXACT)))
+                weights, n_iter, converged = self.solver.descend(
+                    weights, self._penalties(stage), self.max_iter, self.tol * left
+                )
+                if (reached := stage) == log_alpha:
+                    break
             if not (converged or warned):
                 warned = True
                 warn_iteration_cap("Coordinate descent", self.max_iter)
             yield weights, n_iter
+
+    def _left_to_fit(self, weights: Array) -> float:
+        """Return the residual's norm, or 1 unless the columns outnumber the rows."""
+        n_rows, d = self.solver.design.shape
+        if d <= n_rows or not weights.any():
+            return 1.0
+        return float(np.linalg.norm(self.solver.residual(weights)))
 
 
 def representable(log_alphas: Array) -> Array:
