@@ -84,8 +84,8 @@ def test_a_bad_argument_is_named(argument):
 
 
 def test_a_hessian_that_cannot_fit_is_refused():
-    with pytest.raises(TooLargeError, match="1,000,000 columns"):
-        LogisticRegression(solver="newton-cholesky").fit(np.zeros((2, 10**6)), [0, 1])
+    with pytest.raises(TooLargeError, match="200,000 columns"):
+        LogisticRegression(solver="newton-cholesky").fit(np.zeros((2, 200_000)), [0, 1])
 
 
 @pytest.mark.parametrize("clustered", [False, True])

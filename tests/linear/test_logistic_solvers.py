@@ -258,3 +258,14 @@ def test_wide_tables_of_many_classes_reach_the_optimum(kind):
     # At the optimum the penalty's gradient balances that of the log loss.
     errors = np.eye(5)[y] - model.predict_proba(X)
     assert_allclose((errors.T @ X - model.coef_) / X.std(axis=0), 0, atol=model.tol)
+
+
+@pytest.mark.parametrize("shape", [(150, 170, 8), (300, 35, 30)], ids=["low rank", "whole"])
+def test_many_weights_on_correlated_columns_take_few_steps(shape):
+    (n, d, k), rng = shape, np.random.default_rng(0)
+    X, y = rng.normal(size=(n, d)) + 3 * rng.normal(size=(n, 1)), np.arange(n) % k
+    X[:, 0], X[:, 1] = 7.0, X[:, 2]
+    model = LogisticRegression().fit(X, y)
+    assert model.n_iter_ < 100
+    errors = np.eye(k)[y] - model.predict_proba(X)
+    assert_allclose(errors.T @ (X - X.mean(axis=0)), model.coef_, atol=1e-3)

@@ -1,6 +1,7 @@
 """The maximum of a logistic model's likelihood, penalised or not, by the solver that suits."""
 
 import numpy as np
+from scipy import sparse
 
 from occamkit._caller import warn
 from occamkit._checks import warn_iteration_cap
@@ -10,7 +11,7 @@ from occamkit.errors import ConvergenceWarning, InputError
 from occamkit.inference import find_mode
 from occamkit.linear.logistic._chunks import Rows
 from occamkit.linear.logistic._labelled_rows import LabelledRows
-from occamkit.linear.logistic._lbfgs import N_SECANTS, RefreshedQuasiNewton
+from occamkit.linear.logistic._lbfgs import N_SECANTS, RefreshedQuasiNewton, step_work
 from occamkit.linear.logistic._newton import check_hessian_fits, is_tall, penalized_mode
 from occamkit.linear.logistic._row_space import RowSpace, is_wide
 from occamkit.linear.logistic._solvers import SOLVERS, Optimum, newton_limit, steps_of
@@ -42,8 +43,8 @@ def maximize(
         space = RowSpace.of(rows, normalize=False)
         rows, start = space.rows, space.project(start)
     _check_feasible(rows, solver, start.size)
-    if is_auto and strength is not None and solver == "newton-cholesky":
-        hessian_cost = _hessian_cost(rows)
+    if is_auto and strength is not None:
+        hessian_cost = _hessian_cost(rows, solver)
         solver = solver if hessian_cost is None else "lbfgs"
     cap = SOLVERS[solver].default_cap if max_iter is None else max_iter
     if strength is None:
@@ -74,13 +75,16 @@ def maximize(
     return optimum, solver
 
 
-def _hessian_cost(rows: Rows) -> float | None:
-    """Return a Hessian's time in gradient steps; None where `penalized_mode` is the quicker."""
-    if not isinstance(rows, LabelledRows) or is_tall(rows):
+def _hessian_cost(rows: Rows, solver: str) -> float | None:
+    """Return a Hessian's time in gradient steps; None where `solver` is best left as it is."""
+    if not isinstance(rows, LabelledRows):
+        return None
+    if solver == "lbfgs":
+        return None if sparse.issparse(rows.design.X) else np.inf
+    if is_tall(rows):
         return None
     (m, p), n = rows.encoding.shape, rows.n_samples
-    # A step's products are bound by memory, and Python's overhead is worth two million more.
-    cost = (n + m * p) * m * (m + 1) / 2 * p**2 / (8 * n * m * p + 2e6)
+    cost = (n + m * p) * m * (m + 1) / 2 * p**2 / step_work(n, m * p)
     return cost if cost >= 1 else None
 
 
