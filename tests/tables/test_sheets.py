@@ -1,11 +1,13 @@
 import zipfile
 from datetime import date
+from pathlib import Path
+from xml.sax.saxutils import escape
 
 import openpyxl
 import pytest
 import xlsxwriter
 
-from occamkit.tables import open_table, read_table
+from occamkit.tables import ReadOptions, open_table, read_table
 
 
 @pytest.fixture
@@ -97,28 +99,77 @@ def test_a_cell_means_what_it_shows(tmp_path, date_1904):
     }
 
 
-def test_times_in_an_open_document(tmp_path):
+def open_document(path, **sheets):
+    """Save sheets, each given as its rows' XML."""
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
         for name in ("office", "table", "text")
     )
-    cells = ['"string"><text:p>t</text:p>', '"time" office:time-value="PT11H45M00S">']
-    cells.append('"time" office:time-value="PT30H00M00S">')
-    rows = "".join(
-        f"<table:table-row><table:table-cell office:value-type={cell}"
-        "</table:table-cell></table:table-row>"
-        for cell in cells
+    tables = "".join(
+        f'<table:table table:name="{name}">{"".join(rows)}</table:table>'
+        for name, rows in sheets.items()
     )
-    with zipfile.ZipFile(path := tmp_path / "b.ods", "w") as book:
+    with zipfile.ZipFile(path, "w") as book:
         book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         book.writestr("META-INF/manifest.xml", "<manifest/>")
         book.writestr(
             "content.xml",
-            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
-            f'<table:table table:name="s">{rows}</table:table>'
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>{tables}"
             "</office:spreadsheet></office:body></office:document-content>",
         )
+    return path
+
+
+def ods_row(*cells, repeated=1):
+    start = f'<table:table-row table:number-rows-repeated="{repeated}">'
+    return f"{start}{''.join(cells)}</table:table-row>"
+
+
+def ods_cell(shown, kind="string", value=None, more=""):
+    stored = "" if value is None else f'office:{"time-" * (kind == "time")}value="{value}"'
+    return (
+        f'<table:table-cell office:value-type="{kind}" {stored} {more}>'
+        f"<text:p>{escape(shown)}</text:p></table:table-cell>"
+    )
+
+
+def test_times_in_an_open_document(tmp_path):
+    cells = [ods_cell("t"), *(ods_cell("", "time", t) for t in ("PT11H45M00S", "PT30H00M00S"))]
+    path = open_document(tmp_path / "b.ods", s=map(ods_row, cells))
     assert read_table(path)["t"].to_list() == [42_300, 108_000]
+
+
+def test_an_open_document_is_read_as_it_is_shown(tmp_path):
+    gap, covered = (
+        '<table:table-cell table:number-columns-repeated="2"/>',
+        "<table:covered-table-cell/>",
+    )
+    twice, tall = 'table:number-columns-repeated="2"', 'table:number-rows-spanned="3"'
+    first = ods_cell("12%", "percentage", 0.1234, twice), ods_cell("01234", "float", 1234)
+    rest = ods_cell("7 %", "float", 7, twice), ods_cell("00056", "float", 56)
+    rows = [
+        ods_row(gap, repeated=2),
+        ods_row(gap, *map(ods_cell, ["site", "a", "b", "code", "lead"])),
+        ods_row(gap, ods_cell("north", more=tall), *first, ods_cell("<0,5", "float", 0.5)),
+        ods_row(gap, covered, *rest, ods_cell("0,7", "float", 0.7), repeated=2),
+        ods_row(gap, repeated=1_000_000),
+    ]
+    other = [ods_row(ods_cell("5%", "percentage", 0.05, twice), repeated=9)]
+    path = open_document(tmp_path / "b.ods", other=other, runs=rows)
+    assert open_table(path, ReadOptions(sheet="runs")).cells.rows() == [
+        ("north", "12.34%", "12.34%", "01234", "<0.5"),
+        *[("north", "7%", "7%", "00056", "0.7")] * 2,
+    ]
+
+
+def test_an_xls_file_is_read_as_it_is_shown():
+    # Written by xlwt, with a hidden sheet, a merged site, and an error in the last cell.
+    raw = open_table(Path(__file__).with_name("formats.xls"))
+    assert raw.cells.rows() == [
+        ("north", "12.34%", "01234", "<0.5", date(2024, 2, 1), "11:45:00", True, 3.504),
+        ("north", "7%", "00056", "0.7", date(2024, 2, 2), "30:00:00", False, None),
+    ]
+    assert "#DIV/0! in cell H3" in " ".join(raw.notes)
 
 
 def test_formulas_need_a_saved_value_only_within_the_table(workbook, tmp_path, refused):

@@ -17,6 +17,7 @@ from occamkit.tables.columns._notation import LIMIT
 from occamkit.tables.formats._files import opened
 from occamkit.tables.formats._plain_text import text_tables
 from occamkit.tables.formats._sheets import read_sheet
+from occamkit.tables.formats._workbooks import NO_FORMATS
 
 BATCH_ROWS = 20_000
 
@@ -90,6 +91,8 @@ def read_table(
         sheet, separator, decimal, encoding, date_order, spellings, header_line, cells
     )
     raw = open_table(path, options)
+    if NO_FORMATS in raw.notes:
+        warn(NO_FORMATS, DataWarning)
     return pl.DataFrame({name: _typed(raw, name) for name in raw.cells.columns})
 
 

@@ -29,7 +29,7 @@ def read_sheet(file: IO[bytes], source: str, options: ReadOptions) -> RawTable:
     try:
         # openpyxl warns of the features, such as validation, that it could not save again.
         with quiet(UserWarning):
-            sheet = _choose_sheet(open_workbook(file, source), options.sheet, source, notes)
+            sheet = _choose_sheet(open_workbook(file, source, notes), options.sheet, source, notes)
     except OccamError:
         raise
     # Neither library has one class for the errors of a damaged file.
