@@ -10,11 +10,13 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import signal, special
+from scipy.special import logit, ndtr
 
 import occamkit as ok
 from occamkit.errors import NumericalError
 from occamkit.linear import BayesianLinearRegression, BayesianLogisticRegression
 from occamkit.tables import as_raw_table
+from occamkit.workflow import _training_data
 from occamkit.workflow._training_data import read_training_data
 from occamkit.workflow.encoding._encoder import Encoder
 from occamkit.workflow.equation import (
@@ -170,15 +172,21 @@ def slopes(X, y, model):
     return estimates(output, table.cells.columns[:-1]).T
 
 
+@pytest.fixture
+def quick_reading(monkeypatch):
+    """Skip the inputs' density and the notes on a table, which no interval depends on."""
+    monkeypatch.setattr(Encoder, "with_input_density", lambda self, *_, **__: self)
+    for name in ("notes_on_leaks", "notes_on_duplicates", "notes_on_event_flags"):
+        monkeypatch.setattr(_training_data, name, lambda *_, **__: [])
+
+
 @pytest.mark.parametrize(
     ("n", "truth"),
     [(30, [0.4, 0, 0, 0, 0]), (20, [3, 0.3, 0]), (150, [4, 0]), (10, [2, *[0] * 11])],
     ids=["weak", "mixed", "strong", "wide"],
 )
 @pytest.mark.parametrize("model", [BayesianLinearRegression, BayesianLogisticRegression])
-def test_intervals_cover_the_true_coefficients(model, n, truth, monkeypatch):
-    # The inputs' density fills missing cells. There are none, and it is slow to learn.
-    monkeypatch.setattr(Encoder, "with_input_density", lambda self, *_, **__: self)
+def test_intervals_cover_the_true_coefficients(model, n, truth, quick_reading):
     rng, covered = np.random.default_rng(0), []
     for _ in range(60):
         X = rng.normal(size=(n, len(truth)))
@@ -191,6 +199,48 @@ def test_intervals_cover_the_true_coefficients(model, n, truth, monkeypatch):
             covered.append((lower <= truth) & (truth <= upper))
     assert np.mean(covered) >= 0.9
     assert np.mean(covered, axis=0)[0] >= 0.85
+
+
+def with_gaps(n):
+    """Return two correlated inputs, and which cells of the first are missing."""
+    rng = np.random.default_rng(0)
+    a, other, noise = rng.normal(size=(3, n))
+    b = 0.8 * a + 0.6 * other
+    return a, b, noise, rng.random(n) < 0.6 * (b > 0)
+
+
+@pytest.mark.parametrize("models", ["linear-flat", "logistic"])
+def test_missing_cells_do_not_pass_an_effect_to_a_correlated_input(models, quick_reading):
+    a, b, noise, gaps = with_gaps(1500)
+    y = 2 * a + noise if models == "linear-flat" else 2 * a + logit(ndtr(noise)) > 0
+    equation = fit({"a": np.where(gaps, np.nan, a), "b": b, "y": y}, "y", models).equation_
+    keys = ("coefficient", "estimate", "lower", "upper")
+    filled, middle, lower, upper = estimates(equation["outputs"][0], "ab", keys).T
+    assert np.all((lower < [2, 0]) & (upper > [2, 0]))
+    assert_allclose(middle, (lower + upper) / 2)
+    assert filled[1] > upper[1]
+    assert "multiple imputation" in " ".join(equation_notes(equation))
+    # The incomplete rows add to what the others say, and say less than complete ones.
+    peer, X = sm.OLS if models == "linear-flat" else sm.Logit, np.column_stack([a, b, a**0])
+    least, most = (peer(y[rows], X[rows]).fit(disp=0).bse[:2] for rows in (gaps | True, ~gaps))
+    assert np.all((least < (upper - lower) / 3.92) & ((upper - lower) / 3.92 < 1.15 * most))
+
+
+@pytest.mark.parametrize("options", [{"groups": "g"}, {"exposure": "g"}, {"weights": "g"}])
+def test_other_tables_with_missing_cells_give_their_complete_rows_estimates(options, quick_reading):
+    a, b, noise, gaps = with_gaps(90)
+    g = 1 + np.arange(90) % 9
+    table = pl.DataFrame({"a": a, "b": b, "g": g, "y": np.round(g * np.exp(a / 2 + noise / 3))})
+    holed = table.with_columns(a=pl.when(pl.Series(~gaps)).then("a"))
+    ours, complete = (
+        estimates(
+            fit(one, "y", "linear-flat", **options).equation_["outputs"][0],
+            "ab",
+            ("lower", "upper"),
+        )
+        for one in (holed, table.filter(~gaps))
+    )
+    assert_allclose(ours, complete, atol=2e-3)
 
 
 def test_a_slope_that_the_evidence_removes_keeps_students_interval():

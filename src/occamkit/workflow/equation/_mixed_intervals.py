@@ -30,7 +30,7 @@ def mixed_intervals(
     y, spans = (data.y - data.y.mean()) / scale, data.encoder.spans()
     features = {feature.column.name: feature for feature in data.encoder.features}
     fits: dict[tuple[str, ...], tuple[Array, Span, MixedModel]] = {}
-    estimates, reaches = np.empty((2, len(terms)))
+    estimates, reaches = np.zeros((2, len(terms)))
     for name in dict.fromkeys(term.input for term in terms):
         # A column that names groups is random, except in the fit for its own terms or the constant.
         random = tuple(other for other in named if name not in (None, other))
@@ -44,10 +44,12 @@ def mixed_intervals(
         fixed, span, model = fits[random]
         # An input with levels is a treatment, and may need variances of its own.
         if name and (type(features[name]) is CategoryFeature or data.cells[name].n_unique() == 2):
-            levels = np.unique(data.design.plain[:, spans[name]], axis=0, return_inverse=True)[1]
+            levels = np.unique(features[name].values(data.cells[name]), return_inverse=True)[1]
             model = fit_treatments(model, levels.ravel()).model
         own = np.flatnonzero([term.input == name for term in terms])
-        found = model.contrasts(span.steps(directions[own][:, np.append(fixed, True)])[0])
+        steps = span.steps(directions[own][:, np.append(fixed, True)])[0]
+        # No row has a term whose step is 0, and the caller gives it its prior's width.
+        own, found = own[steps.any(axis=1)], model.contrasts(steps[steps.any(axis=1)])
         estimates[own], reaches[own] = found.estimates, found.interval(0.95)[1] - found.estimates
     return scale * estimates + data.y.mean() * directions[:, [-1]].toarray()[:, 0], scale * reaches
 

@@ -99,12 +99,12 @@ class _Peak(NamedTuple):
 class Intervals(NamedTuple):
     """The ends of the 95% intervals, each (outputs, terms).
 
-    estimates : their centres, if they are a mixed model's.
+    is_mixed : they are a mixed model's.
     """
 
     lower: Array
     upper: Array
-    estimates: Array | None = None
+    is_mixed: bool = False
 
 
 def intervals(
@@ -121,7 +121,7 @@ def intervals(
     if suits_mixed_model(data, design):
         means, reaches = mixed_intervals(data, terms, directions)
         reaches = np.hypot(reaches, stats.norm.ppf(0.975) * np.sqrt(y.var(ddof=1) * unfixed))
-        return Intervals((means - reaches)[None], (means + reaches)[None], means[None])
+        return Intervals((means - reaches)[None], (means + reaches)[None], is_mixed=True)
 
     level, noise, unit, df = 0.0, 1.0, 1.0, math.inf
     if data.target.classes is None:

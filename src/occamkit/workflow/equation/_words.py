@@ -85,7 +85,13 @@ def equation_notes(equation: Facts) -> list[str]:
         )
     if family := equation.get("family"):
         notes += family_notes(family, equation["target"])
-    if "estimate" in terms[0]:
+    if method := equation.get("missing_cells"):
+        notes.append(
+            "Filling missing cells with one value biases coefficients, so the estimates and their "
+            f"intervals come from {method}. They can differ from the equation's own "
+            "coefficients, which are for predicting."
+        )
+    if _is_mixed(equation):
         fitted = (
             "by least squares"
             if equation["prior"] == "flat"
@@ -107,10 +113,12 @@ def equation_notes(equation: Facts) -> list[str]:
             f"the classical estimates, use --models {flat}."
         )
     )
+    if method:
+        prior = ""
     rows = "allow for the groups" if equation.get("groups") else "treat the rows as independent"
     if equation.get("is_in_time"):
         rows = "allow for correlation between rows that are close in time"
-    return [*notes, f"{prior} The intervals {rows}."]
+    return [*notes, f"{prior} The intervals {rows}.".lstrip()]
 
 
 def equation_tables(equation: Facts) -> Iterator[tuple[Row, list[Row]]]:
@@ -149,7 +157,7 @@ def term_meaning(equation: Facts) -> str:
 
 def term_sentences(equation: Facts) -> list[str]:
     """Give a summary the first terms, if their sizes are what the user is likely to be after."""
-    if not (equation.get("family") or "estimate" in equation["outputs"][0]["terms"][0]):
+    if not (equation.get("family") or _is_mixed(equation)):
         return []
     rows = [row for row in next(equation_tables(equation))[1] if row[0] != "constant"]
     sentences = [f"{term}: {value} (95% interval {ends})." for term, value, ends in rows]
@@ -193,6 +201,10 @@ def comparison_sentences(description: Facts) -> list[str]:
             f"{amount(ours['mean_cost'])} with the equation."
         )
     return sentences
+
+
+def _is_mixed(equation: Facts) -> bool:
+    return bool(equation.get("is_mixed", "estimate" in equation["outputs"][0]["terms"][0]))
 
 
 def _exact(value: float) -> str:
