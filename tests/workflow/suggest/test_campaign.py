@@ -190,3 +190,21 @@ def test_a_new_level_of_an_input_that_never_varied_makes_old_settings_new():
 def test_one_result_among_zeros_is_an_amount_and_the_search_starts_from_it():
     model = fit({"x": [0, 0.2, 0.5, 0.8, 1], "y": [0, 0, 0, 75.4, 0]}, models=None)
     assert 0.6 < model.suggest(maximize=True, count=1)["x"][0] < 0.95
+
+
+@pytest.mark.parametrize(
+    ("best", "task"), [(12.5, "regression"), ("40%", "regression"), (40, None)]
+)
+def test_results_with_only_two_values_take_a_numeric_goal(best, task):
+    x = np.linspace(0, 1, 10)
+    y = [best if 0.6 < one < 0.95 else type(best)(0) for one in x]
+    model = fit({"x": x, "y": y})
+    assert model.task_ == (task or "classification")
+    offered = {"candidates": {"x": [0.15, 0.8]}, "count": 1}
+    for goal in ({"maximize": True}, {"above": 10}, {"goals": "y=max"}, {"goals": "y=5:50"}):
+        assert model.suggest(**goal, **offered)["x"][0] == 0.8
+    if not task:
+        assert model.suggest(goals="y=min", **offered)["x"][0] == 0.15
+        assert any('task="regression"' in note for note in model.notes_)
+        with pytest.raises(InputError, match="neither meets the goal"):
+            model.suggest(above=50)

@@ -125,11 +125,34 @@ def _one_goal(model: "TableModel", maximize: bool, minimize: bool, above: Any, b
             "Give exactly one goal: --maximize, --minimize, --above X or --below X. For several, "
             "use --goal. To learn about the target without a goal, use --explore."
         )
-    _check_is_number(model)
+    if not _has_two_numbers(model):
+        _check_is_number(model)
     for name, limit in limits.items():
         if isinstance(limit, bool) or not isinstance(limit, Real) or not math.isfinite(limit):
             raise InputError(f"{name} must be a finite number, not {limit!r}.")
-    return Goal(model, bool(maximize) - bool(minimize), **limits)
+    goal = Goal(model, bool(maximize) - bool(minimize), **limits)
+    return _as_classes(goal) if _has_two_numbers(model) else goal
+
+
+def _has_two_numbers(model: "TableModel") -> bool:
+    """Results of only 0 and 40 so far are read as classes, yet one of them is the greater."""
+    classes = model.target_.classes
+    return classes is not None and len(classes) == 2 and classes.dtype.kind in "if"
+
+
+def _as_classes(goal: Goal) -> Goal:
+    """Return the goal for the classes whose numbers best meet a numeric goal."""
+    target = goal.model.target_
+    numbers = np.asarray(target.classes, dtype=float)
+    merit = goal.sign * numbers
+    wanted = (goal.above < numbers) & (numbers < goal.below) & (merit == merit.max())
+    classes = tuple(i for i in goal.classes or (0, 1) if wanted[i])
+    if not classes:
+        raise InputError(
+            f"{goal.name} was fitted as the classes {listed(target.column.levels)}, and neither "
+            "meets the goal. If those are amounts, fit again with --task regression."
+        )
+    return Goal(goal.model, classes=classes)
 
 
 def _check_is_number(model: "TableModel") -> None:
@@ -183,11 +206,20 @@ def _with_wish(goal: Goal, wish: str) -> Goal:
     match = _WISH.fullmatch(wish)
     assert match
     sign, text = match[1].replace("≤", "<=").replace("≥", ">=").lstrip("="), match[2]
-    if goal.model.target_.classes is not None:
-        return _with_classes(goal, sign, text)
+    target = goal.model.target_
+    if target.classes is None:
+        return _with_number(goal, sign, text)
+    # Without a sign, a number must name its class.
+    is_numeric = sign or ":" in text or text.lower() in _SIGNS
+    if is_numeric and target.task != "ordinal" and _has_two_numbers(goal.model):
+        return _as_classes(_with_number(goal, sign, text))
+    return _with_classes(goal, sign, text)
+
+
+def _with_number(goal: Goal, sign: str, text: str) -> Goal:
     if not sign and ":" in text:
         low, _, high = text.partition(":")
-        return _with_wish(_with_wish(goal, f">={low}"), f"<={high}")
+        return _with_number(_with_number(goal, ">=", low.strip()), "<=", high.strip())
     if not sign and (goal.sign or goal.value is not None):
         raise InputError(
             "A target can have only one aim: max, min or a value. Limits may be added."

@@ -17,6 +17,7 @@ MAX_CLASSES = 100
 MIN_ROWS = 5
 # Whole numbers that count up from 0 or 1 to at most this many values are taken for class codes.
 _MAX_CODES = 10
+_USUAL_CODES = (-1, 0, 1, 2)
 _MORE_RUNS = "To plan more experiments without a model, give this table to design --after."
 
 
@@ -37,9 +38,9 @@ def read_target(raw: RawTable, name: str, task: str | None) -> tuple[Target, lis
     if column.kind == "boolean":
         return ClassTarget(column, np.array([False, True])), notes
     if column.kind == "number" and not as_classes:
-        if task == "regression" or not _looks_like_codes(cells.to_numpy()):
+        if task == "regression" or not _looks_like_codes(column, cells.to_numpy()):
             return NumberTarget(column), notes
-        if cells.n_unique() > 2:
+        if cells.n_unique() > 2 or not np.isin(cells.unique(), _USUAL_CODES).all():
             text = (
                 f"{column.name} holds only {cells.n_unique()} whole numbers, so they were treated "
                 "as classes. If they are amounts, use"
@@ -72,11 +73,12 @@ def _numbered_classes(raw: RawTable, as_number: Column) -> Target:
     return ClassTarget(column, classes.astype(np.int64) if whole else classes)
 
 
-def _looks_like_codes(values: Array) -> bool:
+def _looks_like_codes(column: Column, values: Array) -> bool:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) == 2:
-        # A first batch may have one yield of 75.4 among zeros.
-        return bool(counts.min() > 1 or np.isin(distinct, (-1, 0, 1, 2)).all())
+        # A first batch may have only yields of 0 and 12.5, or one of 75 among zeros.
+        is_amount = column.unit or np.any(distinct % 1)
+        return not is_amount and bool(counts.min() > 1 or np.isin(distinct, _USUAL_CODES).all())
     counts_up = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
     return bool(counts_up and len(distinct) <= min(_MAX_CODES, len(values) / 5))
 
