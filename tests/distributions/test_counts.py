@@ -13,6 +13,7 @@ RATES, TRIALS, P = np.array([0.01, 3, 5e4]), np.array([1, 30, 5000]), np.array([
 PAIRS = [
     (NegativeBinomial(RATES), stats.poisson(RATES)),
     (NegativeBinomial(RATES, 0.5), stats.nbinom(2, 2 / (2 + RATES))),
+    (NegativeBinomial(TRIALS * P, -1 / TRIALS), stats.binom(TRIALS, P)),
     (BetaBinomial(TRIALS, P), stats.binom(TRIALS, P)),
     (BetaBinomial(TRIALS, P, 0.2), stats.betabinom(TRIALS, 5 * P, 5 * (1 - P))),
     (BetaBinomial(TRIALS, P, 1e-4), stats.betabinom(TRIALS, 1e4 * P, 1e4 * (1 - P))),
@@ -47,6 +48,14 @@ def test_a_mixture_lives_on_the_whole_numbers():
     assert_allclose(metrics.crps(dist, [7]), crps, rtol=1e-6)
 
 
+def test_a_fraction_of_a_trial_is_the_chance_of_one_more():
+    dist, k = NegativeBinomial(2.6, -1 / 3.25), np.arange(6.0)[:, None]
+    masses = 0.75 * stats.binom.pmf(k, 3, 0.8) + 0.25 * stats.binom.pmf(k, 4, 0.8)
+    assert_allclose([np.exp(dist.logpdf(k)), dist.cdf(k)], [masses, masses.cumsum(axis=0)])
+    assert_allclose([dist.mean(), dist.variance()], [[2.6], [np.sum(masses * (k - 2.6) ** 2)]])
+    assert_allclose(np.mean(dist.sample(4000, 0) == 4), masses[4], atol=0.02)
+
+
 def test_crps_of_large_counts_is_that_of_their_gamma():
     draws = stats.gamma(2, scale=5e5).ppf((np.arange(2000) + 0.5) / 2000)
     expected = np.abs(draws - 7e5).mean() - np.abs(draws - draws[:, None]).mean() / 2
@@ -64,6 +73,7 @@ def test_grades_have_quantiles_in_their_own_order():
     "make",
     [
         lambda: NegativeBinomial(-1),
+        lambda: NegativeBinomial(3, -0.5),
         lambda: NegativeBinomial([[1], [2]]),
         lambda: NegativeBinomial([1, 2], [1, 2, 3]),
         lambda: BetaBinomial(2.5, 0.5),

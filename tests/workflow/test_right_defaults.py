@@ -179,3 +179,28 @@ def test_a_target_that_is_mostly_zero_keeps_its_mean_and_its_share_of_zeros(boun
     dist = model.predict_dist({"x": x})
     assert_allclose(dist.mean().mean(), y.mean(), rtol=0.08)
     assert_allclose(dist.cdf(0.0).mean(), np.mean(y == 0), atol=0.04)
+
+
+@pytest.mark.parametrize("errors", [None, "e"])
+def test_a_bound_gets_its_probability_with_few_rows_off_it_or_known_errors(errors):
+    rng = np.random.default_rng(0)
+    x, e = rng.uniform(size=60), rng.uniform(0.2, 0.8, 60)
+    y = (np.arange(60) % (3 if errors else 10) == 0) * rng.gamma(2, size=60)
+    table = {"x": x, "y": y} | ({"e": e} if errors else {})
+    dist = (
+        ok.TableModel(models=["linear", "ard"]).fit(table, "y", errors=errors).predict_dist(table)
+    )
+    assert_allclose(dist.mean().mean(), y.mean(), rtol=0.15)
+    assert_allclose(dist.cdf(0.0).mean(), np.mean(y == 0), atol=0.05)
+
+
+def test_counts_that_vary_less_than_a_poisson_get_their_own_variance():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 700)
+    trials = np.round(20 * np.exp(x / 2)).astype(int)
+    table = pl.DataFrame({"x": x, "y": rng.binomial(trials, 0.8)})
+    dist = ok.TableModel(task="count", models="linear").fit(table[:150], "y").predict_dist(table)
+    assert_allclose(dist.variance().mean(), np.mean(trials * 0.8 * 0.2), rtol=0.25)
+    (lower, upper), y = dist.interval(0.95), table["y"].to_numpy()
+    assert np.mean((lower <= y) & (y <= upper)) > 0.94
+    assert np.isfinite(dist.logpdf(3.0 * trials)).all()

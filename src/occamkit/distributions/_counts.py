@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from occamkit._types import Array, Indices
+from occamkit._types import Array, Indices, Mask
 from occamkit.distributions._arguments import as_finite, normalized, require
 from occamkit.distributions._counting import (
     NO_DISPERSION,
@@ -34,6 +34,7 @@ class Blend(Predictive):
 
     weights: Array
     is_discrete: ClassVar[bool] = True
+    _signed: ClassVar[tuple[str, ...]] = ()
 
     def _store(self, weights: ArrayLike | None, **parameters: ArrayLike) -> None:
         arrays = [np.atleast_2d(as_finite(values, name)) for name, values in parameters.items()]
@@ -51,7 +52,8 @@ class Blend(Predictive):
                 f"Got {listed}."
             )
         for name, array in zip(parameters, arrays, strict=True):
-            require(array >= 0, array, name, "zero or positive")
+            if name not in self._signed:
+                require(array >= 0, array, name, "zero or positive")
             setattr(self, name, np.broadcast_to(array, shape))
 
     def __len__(self) -> int:
@@ -178,37 +180,78 @@ class Blend(Predictive):
 class NegativeBinomial(Blend):
     """Counts with mean `rate` and variance rate + dispersion rate². At 0 it is a Poisson.
 
+    Below 0, down to -1 / rate, it is a binomial of -1 / dispersion trials. A fraction of a trial
+    is the chance of one more, which keeps the mean and adds at most 1/4 to the variance.
+
     Each parameter is a number or (n,). With `weights` (k,), they are (k, n) and make a mixture.
     """
 
     rate: Array
     dispersion: Array
+    _signed = ("dispersion",)
 
     def __init__(
         self, rate: ArrayLike, dispersion: ArrayLike = 0.0, weights: ArrayLike | None = None
     ) -> None:
         self._store(weights, rate=rate, dispersion=dispersion)
+        sound = self.dispersion * self.rate >= -1 - 1e-12
+        require(sound, self.dispersion, "dispersion", "at least -1 / rate")
 
     def _top(self) -> Array:
-        return np.where(self.rate.any(axis=0), np.inf, 0.0)
+        tops, narrow = np.where(self.rate > 0, np.inf, 0.0), self._narrow()
+        tops[narrow] = np.ceil(-1 / self.dispersion[narrow])
+        return tops.max(axis=0)
 
     def _moments(self) -> tuple[Array, Array]:
-        return self.rate, self.rate * (1 + self.dispersion * self.rate)
+        variances, narrow = self.rate * (1 + self.dispersion * self.rate), self._narrow()
+        _, extra, p = _binomials(self.rate[narrow], self.dispersion[narrow])
+        variances[narrow] = variances[narrow].clip(0) + p**2 * extra * (1 - extra)
+        return self.rate, variances
 
     def _log_masses(self, y: Array) -> Array:
-        return log_negative_binomial(y, np.log(np.maximum(self.rate, _TINY)), self.dispersion)
+        logs = log_negative_binomial(y, np.log(np.maximum(self.rate, _TINY)), self.dispersion)
+        if (narrow := self._narrow()).any():
+            k, (n, extra, p) = (
+                (y + 0 * logs)[narrow],
+                _binomials(self.rate[narrow], self.dispersion[narrow]),
+            )
+            fewer, more = (
+                np.where(k <= trials, log_beta_binomial(k, trials, p, 1 - p, 0.0), -np.inf)
+                for trials in (n, n + 1)
+            )
+            logs[narrow] = np.logaddexp(np.log1p(-extra) + fewer, np.log(extra) + more)
+        return logs
 
     def _cdfs(self, y: Array) -> Array:
         r = 1 / np.maximum(self.dispersion, NO_DISPERSION)
         # Of x and 1 - x, the smaller keeps its digits.
-        small = self.rate < r
+        small, narrow = self.rate < r, self._narrow()
         a, b = np.where(small, y + 1, r), np.where(small, r, y + 1)
-        tails = special.betainc(a, b, np.minimum(self.rate, r) / (self.rate + r))
-        return np.where(small, 1 - tails, tails)
+        x = np.minimum(self.rate, r) / (self.rate + r)
+        tails = special.betainc(a, b, x, out=np.zeros(x.shape), where=~narrow)
+        cdfs = np.where(small, 1 - tails, tails)
+        if narrow.any():
+            k, (n, extra, p) = (
+                (y + 0 * x)[narrow],
+                _binomials(self.rate[narrow], self.dispersion[narrow]),
+            )
+            fewer, more = (
+                np.where(k < trials, special.betainc(k + 1, trials - k, p), 0)
+                for trials in (n, n + 1)
+            )
+            cdfs[narrow] = 1 - fewer - extra * (more - fewer)
+        return cdfs
 
     def _draw(self, rng: np.random.Generator, *parameters: Array) -> Array:
-        rate, r = parameters[0], 1 / np.maximum(parameters[1], NO_DISPERSION)
-        return rng.poisson(np.minimum(rng.gamma(r, rate / r), 1e18)).astype(np.float64)
+        (rate, dispersion), r = parameters, 1 / np.maximum(parameters[1], NO_DISPERSION)
+        counts = rng.poisson(np.minimum(rng.gamma(r, rate / r), 1e18)).astype(np.float64)
+        narrow = dispersion < -NO_DISPERSION
+        n, extra, p = _binomials(rate[narrow], dispersion[narrow])
+        counts[narrow] = rng.binomial(n.astype(np.int64) + (rng.random(len(n)) < extra), p)
+        return counts
+
+    def _narrow(self) -> Mask:
+        return self.dispersion < -NO_DISPERSION
 
 
 @dataclass(init=False, eq=False)
@@ -295,6 +338,12 @@ class BetaBinomial(Blend):
     def _draw(self, rng: np.random.Generator, *parameters: Array) -> Array:
         chances = rng.beta(*_shapes(*parameters[1:]))
         return rng.binomial(parameters[0].astype(np.int64), chances).astype(np.float64)
+
+
+def _binomials(rate: Array, dispersion: Array) -> tuple[Array, Array, Array]:
+    """Return the whole trials, the chance of one more, and the chance of a success."""
+    extra, trials = np.modf(-1 / dispersion)
+    return trials, extra, (-dispersion * rate).clip(_TINY, _NEARLY_ONE)
 
 
 def _shapes(proportion: Array, dispersion: Array) -> tuple[Array, Array]:

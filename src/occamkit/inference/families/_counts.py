@@ -20,6 +20,7 @@ from occamkit.inference.families._family import SLICE_WEIGHTS, Family, sliced
 _USUAL_DISPERSION = 0.1
 # Of a mean count and of odds: far beyond any data, and far from overflow.
 _LARGEST_LOG = 100.0
+_RARE_SLICE, _LEAST_RATE = 0.01, 1e-9
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,19 @@ class Counts(_Dispersed):
         mean = np.exp(self._log_mean(latent, outcomes))
         return r * (np.log1p(mean / r) - digamma_gap(r, counts) + (counts - mean) / (r + mean))
 
-    def predictive(self, mean: Array, variance: Array, context: Array | None) -> NegativeBinomial:
+    def predictive(
+        self, mean: Array, variance: Array, context: Array | None, ratio: float = 1.0
+    ) -> NegativeBinomial:
+        """ratio : below 1, the count's variance is only that share of a Poisson's."""
         means, inner = sliced(mean, variance)
         rates = np.exp(np.minimum(means + inner / 2, _LARGEST_LOG))
+        rates = rates * (1 if context is None else context)
         dispersion = self.dispersion * np.exp(inner) + np.expm1(inner)
-        return NegativeBinomial(
-            rates * (1 if context is None else context), dispersion, SLICE_WEIGHTS
-        )
+        if ratio < 1:
+            # The rare outer slices stay as they are, so that no count is impossible.
+            is_central = SLICE_WEIGHTS[:, None] > _RARE_SLICE
+            dispersion = dispersion - is_central * (1 - ratio) / rates.clip(_LEAST_RATE)
+        return NegativeBinomial(rates, dispersion, SLICE_WEIGHTS)
 
     def typical(self, latent: Array) -> Array:
         """Return the mean count in one unit of exposure."""

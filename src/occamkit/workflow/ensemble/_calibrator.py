@@ -36,8 +36,6 @@ _ROWS_FOR_GROSS_ERRORS, _HEAVY_TAIL = 60, 6.0
 _LARGEST_RATIO = 5.0
 # As a share of the rows.
 _MORE_MISSES = 0.01
-# The rows off the bounds that are needed to fit a `Tobit`.
-_ROWS_INSIDE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +87,7 @@ class Calibrator:
         elif not exact:
             bounds = Bounds.find(rows.seen, found(moments, rows.design), positive=bool(found.warp))
             found = replace(found, bounds=bounds)
-        return found if exact or known is not None else found._or_tobit(moments, rows)
+        return found if exact else found._or_tobit(moments, rows)
 
     def _or_tobit(self, moments: Array, rows: HeldOutRows) -> Self:
         """Keep the means of a target that piles up on a bound, if the rows then score better."""
@@ -97,12 +95,12 @@ class Calibrator:
             return self
         low, high = self.bounds.inner
         n_inside = np.count_nonzero((low <= rows.y) & (rows.y <= high))
-        if not _ROWS_INSIDE <= n_inside < len(rows.y) - 1:
+        if not 0 < n_inside < len(rows.y) - 1:
             return self
         scales = self._own_widths(moments, rows.design)
-        other = replace(
-            self, tobit=Tobit.fit(moments[0], scales, rows.y, rows.weights, self.bounds)
-        )
+        known = rows.design.context
+        tobit = Tobit.fit(moments[0], scales, known, rows.y, rows.weights, self.bounds)
+        other = replace(self, tobit=tobit)
         return max(self, other, key=lambda x: rows.weights @ x(moments, rows.design).logpdf(rows.y))
 
     def _within(self, ends: tuple[float, float], moments: Array, rows: HeldOutRows) -> Self:
@@ -209,7 +207,8 @@ class Calibrator:
 
     def _base(self, moments: Array, design: Design) -> Predictive:
         if self.tobit and self.bounds:
-            widths = self.tobit.widths(self._own_widths(moments, design)).clip(self.least_width)
+            widths = self.tobit.widths(self._own_widths(moments, design), design.context)
+            widths = widths.clip(self.least_width)
             return self.tobit.around(moments[0], np.hypot(widths, moments[2]), self.bounds)
         means, widths, df = self._widths(moments, design)
         if self.warp and not self.is_prewarped:

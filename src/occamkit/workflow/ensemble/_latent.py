@@ -32,6 +32,7 @@ _SCORING_STEPS, _SETTLED = 15, 0.05
 _MOST_LOG_VARIANCE = 4.0
 # In spreads. Without noise, errors have heavier tails than any family, so some is assumed.
 _LEAST_NOISE = 3e-4
+_LEAST_RATIO = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ class LatentStack(Stack):
 
     doubt : the factor on the members' variance and on their disagreement.
     least_variance, most_variance : what is added to f's variance, and its cap in a prediction.
+    variance_ratio : of counts that vary less than a Poisson's, their variance over their mean.
     """
 
     family: Family
@@ -65,6 +67,7 @@ class LatentStack(Stack):
     doubt: float = 1.0
     least_variance: float = 0.0
     most_variance: float = np.inf
+    variance_ratio: float = 1.0
 
     @classmethod
     def fit(
@@ -104,7 +107,31 @@ class LatentStack(Stack):
         stack = max(found, key=lambda pair: pair[1])[0]
         if isinstance(family, Counts) or (isinstance(family, Censored) and family.log):
             stack = replace(stack, most_variance=max(_MOST_LOG_VARIANCE, spread**2))
-        return stack, scores
+        return (stack._or_narrower(rows) if isinstance(family, Counts) else stack), scores
+
+    def _or_narrower(self, rows: HeldOutRows) -> "LatentStack":
+        """Allow for underdispersion, if the held-out counts clearly show it.
+
+        A Poisson likelihood still estimates their means, but overstates the variance of a count
+        and that of f by one factor, as in quasi-likelihood.
+        """
+        dist = self.distribution(rows.outputs, rows.design)
+        if np.average((rows.y - dist.mean()) ** 2 / dist.variance(), weights=rows.weights) >= 1:
+            return self
+
+        def narrowed(ratio: float) -> LatentStack:
+            doubt = min(self.doubt, ratio)
+            return replace(self, family=Counts(0.0), doubt=doubt, variance_ratio=float(ratio))
+
+        def loss(ratio: float) -> float:
+            own = narrowed(ratio).distribution(rows.outputs, rows.design)
+            return float(-rows.weights @ own.logpdf(rows.y))
+
+        found = optimize.minimize_scalar(
+            lambda x: loss(np.exp(x)), bounds=(np.log(_LEAST_RATIO), 0), options={"xatol": 0.05}
+        )
+        gain = -found.fun - rows.weights @ dist.logpdf(rows.y)
+        return narrowed(np.exp(found.x)) if gain > _LEAST_GAIN else self
 
     def latent(self, outputs: Sequence[Array]) -> tuple[Array, Array]:
         """Return the mean and the variance of f, given each member's outputs."""
@@ -116,7 +143,10 @@ class LatentStack(Stack):
 
     def distribution(self, outputs: Sequence[Array], design: Design) -> Predictive:
         mean, variance = self.latent(outputs)
-        dist = self.family.predictive(mean, variance.clip(max=self.most_variance), design.context)
+        variance = variance.clip(max=self.most_variance)
+        if isinstance(self.family, Counts):
+            return self.family.predictive(mean, variance, design.context, self.variance_ratio)
+        dist = self.family.predictive(mean, variance, design.context)
         if isinstance(self.family, Censored) and design.context is not None:
             return Recorded(dist, design.context)
         return dist

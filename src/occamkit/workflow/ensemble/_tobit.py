@@ -33,7 +33,15 @@ class Tobit:
     softness: float
 
     @classmethod
-    def fit(cls, means: Array, scales: Array, y: Array, weights: Array, bounds: Bounds) -> Self:
+    def fit(
+        cls,
+        means: Array,
+        scales: Array,
+        errors: Array | None,
+        y: Array,
+        weights: Array,
+        bounds: Bounds,
+    ) -> Self:
         """Maximise the censored likelihood of held-out rows."""
         (low, high), usual = bounds.inner, float(np.median(scales))
         start = cls(float(np.sqrt(np.average((y - means) ** 2, weights=weights))), usual, 0, 0)
@@ -44,7 +52,7 @@ class Tobit:
 
         def loss(x: Array) -> float:
             one = unpack(x)
-            widths = one.widths(scales)
+            widths = one.widths(scales, errors)
             spreads = _LOGISTIC_SCALE * widths
             z = (y.clip(low, high) - one.around(means, widths, bounds).loc) / spreads
             below, above = np.logaddexp(0, -z), np.logaddexp(0, z)
@@ -56,8 +64,10 @@ class Tobit:
         best: Self = unpack(minimize(loss, [0, 0.5, -3], method="SLSQP", bounds=limits, tol=1e-4).x)
         return best
 
-    def widths(self, scales: Array) -> Array:
-        return self.width * (scales / self.usual) ** self.power
+    def widths(self, scales: Array, errors: Array | None) -> Array:
+        """errors : the known standard deviations of measurements, which are clipped too."""
+        widths = self.width * (scales / self.usual) ** self.power
+        return widths if errors is None else np.hypot(widths, errors * (1 - 2 / _DF) ** 0.5)
 
     def around(self, means: Array, widths: Array, bounds: Bounds) -> StudentT:
         """Return the latent distribution. The shifts for two bounds add up."""
