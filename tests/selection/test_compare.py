@@ -75,9 +75,9 @@ def test_evidence_and_held_out_score_match_the_gaussian_marginal():
         "log_bayes_factor": logs - logs.max(),
         "probability": joint / joint.sum(),
         "log_score": held_out.mean(axis=1),
-        "log_score_se": stats.sem(held_out, axis=1),
+        "log_score_se": held_out.std(axis=1, ddof=1) * np.sqrt(1 / 15 + 1 / 14),
         "log_score_gap": gaps.mean(axis=1),
-        "log_score_gap_se": stats.sem(gaps, axis=1),
+        "log_score_gap_se": gaps.std(axis=1, ddof=1) * np.sqrt(1 / 15 + 1 / 14),
     }
     for name, values in expected.items():
         assert_allclose(table.to_dataframe()[name], values, rtol=1e-8, err_msg=name)

@@ -14,7 +14,7 @@ from occamkit.errors import InputError
 from occamkit.selection._comparison import Comparison, ModelScore
 from occamkit.selection._criteria import bic, log_evidence, log_prior, model_probabilities
 from occamkit.selection._data import as_table, check_outcomes
-from occamkit.selection._held_out import held_out_log_densities, make_folds, mean_and_error
+from occamkit.selection._held_out import Folds, held_out_log_densities, make_folds, mean_and_error
 from occamkit.selection._models import (
     Models,
     check_task,
@@ -83,7 +83,7 @@ def compare(
     if evidences:
         _add_evidence(figures, evidences, priors)
     if densities:
-        _add_log_scores(figures, densities, np.concatenate([clusters[test] for _, test in folds]))
+        _add_log_scores(figures, densities, clusters, folds)
     return Comparison(tuple(ModelScore(name, **figures[name]) for name in named), tuple(notes))
 
 
@@ -128,11 +128,13 @@ def _add_evidence(figures: Figures, evidences: dict[str, float], priors: dict[st
         )
 
 
-def _add_log_scores(figures: Figures, densities: dict[str, Array], clusters: Indices) -> None:
-    scores = {name: mean_and_error(values, clusters) for name, values in densities.items()}
+def _add_log_scores(
+    figures: Figures, densities: dict[str, Array], clusters: Indices, folds: Folds
+) -> None:
+    scores = {name: mean_and_error(values, clusters, folds) for name, values in densities.items()}
     best = max(scores, key=lambda name: scores[name][0])
     for name, (score, error) in scores.items():
         figures[name].update(log_score=score, log_score_se=error)
         if np.isfinite(scores[best][0]):
-            gap, gap_error = mean_and_error(densities[name] - densities[best], clusters)
+            gap, gap_error = mean_and_error(densities[name] - densities[best], clusters, folds)
             figures[name].update(log_score_gap=gap, log_score_gap_se=gap_error)

@@ -66,15 +66,22 @@ def held_out_log_densities(model: Any, X: Any, y: NDArray[Any], folds: Folds) ->
     return np.concatenate(parts)
 
 
-def mean_and_error(values: Array, clusters: Indices) -> tuple[float, float | None]:
-    """Return the mean, and its standard error if values of different clusters are independent."""
+def mean_and_error(values: Array, clusters: Indices, folds: Folds) -> tuple[float, float | None]:
+    """Return the mean of the held-out rows' values, and its standard error.
+
+    With m clusters scored and t in a training set, the variance is s^2 (1 / m + 1 / t). The second
+    term is Nadeau and Bengio's allowance for the training rows, which the folds share.
+    """
     if not np.isfinite(values).all():
         # An impossible outcome outweighs a hit on a point mass.
         return (-np.inf if np.isneginf(values).any() else float(values.mean())), None
-    totals = np.bincount(np.unique(clusters, return_inverse=True)[1], values - values.mean())
-    if len(totals) < 2:
+    scored = np.concatenate([clusters[test] for _, test in folds])
+    totals = np.bincount(np.unique(scored, return_inverse=True)[1], values - values.mean())
+    if (m := len(totals)) < 2:
         return float(values.mean()), None
-    return float(values.mean()), float(np.sqrt(len(totals) * totals.var(ddof=1)) / len(values))
+    t = np.mean([np.count_nonzero(np.bincount(clusters[train])) for train, _ in folds])
+    variance = totals.var(ddof=1) * (m / len(values)) ** 2
+    return float(values.mean()), float(np.sqrt(variance * (1 / m + 1 / t)))
 
 
 def _without_unseen_classes(folds: Folds, y: NDArray[Any]) -> Folds:
