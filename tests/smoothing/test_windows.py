@@ -141,3 +141,18 @@ def test_bad_windows_name_their_cause():
         NadarayaWatson(kernel=RBF(1.0)).fit(X, Y).predict([[100, 0]])
     with pytest.raises(InputError, match="Column 1 is constant"):
         ParzenDensity().fit(X * [1, 0])
+
+
+@pytest.mark.parametrize("window", [{}, {"bandwidth": 0.4}, {"kernel": RBF(0.4)}])
+def test_the_prior_takes_over_far_from_the_data(window):
+    x, far = X[:, :1], [[-8.0], [8.0]]
+    model, textbook = (NadarayaWatson(prior_count=k, **window).fit(x, Y) for k in (1, 0))
+    dist = model.predict_dist(far)
+    assert_allclose([dist.mean(), model.predict(far)], [textbook.predict(far)] * 2)
+    errors = np.mean((Y - dist.mean()[:, None]) ** 2, axis=1)
+    assert_allclose(dist.std() ** 2, errors + model.target_bandwidth_**2, rtol=1e-6)
+    assert (textbook.predict_dist(far).std() < dist.std() / 2).all()
+
+    model, textbook = (ParzenClassifier(prior_count=k, **window).fit(x, LABELS) for k in (1, 0))
+    assert_allclose(model.predict_proba(far), 1 / 3, rtol=1e-6)
+    assert (model.predict(far) == textbook.predict(far)).all()

@@ -1,6 +1,5 @@
 """Nadaraya-Watson regression: the conditional of a Parzen density over inputs and target."""
 
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +8,16 @@ from scipy import sparse
 
 from occamkit._checks import check_non_negative, forget_fit
 from occamkit._estimator._fitting import weighted_fit
-from occamkit._estimator._kernel_blocks import kernel_blocks
-from occamkit._estimator._kernel_inputs import check_new_points, check_regression_points
+from occamkit._estimator._kernel_inputs import (
+    check_new_points,
+    check_regression_points,
+    weighted_mean_and_spread,
+)
+from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._scoring import Regressor
-from occamkit._types import Array, Indices
+from occamkit._types import Array
 from occamkit.distributions import Mixture, Normal
-from occamkit.smoothing._leave_one_out import LeaveOneOut
-from occamkit.smoothing._rows import Rows
 from occamkit.smoothing._target_bandwidth import search_target_bandwidth
 from occamkit.smoothing._weighted_average import WeightedAverage
 
@@ -41,6 +42,8 @@ class NadarayaWatson(Regressor, WeightedAverage):
         leave-one-out log density.
     kernel : a kernel with no negative values, to weight the rows by in place of `bandwidth`. It is
         not tuned.
+    prior_count : the weight of a prior pseudo-observation, which widens `predict_dist` far
+        from the data. A higher count brings it in sooner, and 0 gives the textbook's estimate.
     max_iter : the limit on the steps of the search for the bandwidths.
     max_tuning_rows : the search scores at most this many rows, each against all the others.
 
@@ -66,12 +69,14 @@ class NadarayaWatson(Regressor, WeightedAverage):
         *,
         target_bandwidth: float | None = None,
         kernel: Any = None,
+        prior_count: float = 1.0,
         max_iter: int = 200,
         max_tuning_rows: int | None = 2000,
     ) -> None:
         self.bandwidth = bandwidth
         self.target_bandwidth = target_bandwidth
         self.kernel = kernel
+        self.prior_count = prior_count
         self.max_iter = max_iter
         self.max_tuning_rows = max_tuning_rows
 
@@ -86,7 +91,7 @@ class NadarayaWatson(Regressor, WeightedAverage):
         self.targets_ = rows.targets[:, 0]
         if self.target_bandwidth is None:
             self.target_bandwidth_ = search_target_bandwidth(
-                rows, lambda: self._weights_of_others(rows)
+                rows, lambda: self._weights_of_others(rows, rows.sample(_TARGET_SEARCH_ROWS))
             )
         else:
             self.target_bandwidth_ = float(self.target_bandwidth)
@@ -94,10 +99,14 @@ class NadarayaWatson(Regressor, WeightedAverage):
 
     def predict(self, X: Any) -> Array:
         """Return the conditional mean (n,). Far from the data it is the nearest row's target."""
-        return self._average(check_new_points(self, X), self.targets_)
+        parts = self._shares(check_new_points(self, X))
+        return np.concatenate([matmul(share, self.targets_) for share, _ in parts])
 
     def predict_dist(self, X: Any) -> Mixture:
-        """Return the conditional density: a mixture of normals about the training targets."""
+        """Return the conditional density: a mixture of normals about the training targets.
+
+        Far from the data, one wide normal about the prediction takes over.
+        """
         X = check_new_points(self, X)
         centers, assignment = _components(self.targets_, self.target_bandwidth_)
         check_memory(
@@ -105,24 +114,17 @@ class NadarayaWatson(Regressor, WeightedAverage):
             f"A mixture of {len(centers):,} components for {len(X):,} rows",
             "Call predict_dist on fewer rows at a time.",
         )
-        weights = np.concatenate([share @ assignment for _, share in self._shares(X)])
+        parts = [(share @ assignment, log_totals) for share, log_totals in self._shares(X)]
+        weights, log_totals = map(np.concatenate, zip(*parts, strict=True))
         normals = [Normal(np.full(len(X), center), self.target_bandwidth_) for center in centers]
+        if (prior := self._prior_shares(log_totals)).any():
+            # The prediction's error, if the target there could be any of the training targets.
+            predicted = matmul(weights, centers)
+            (mean,), (spread,) = weighted_mean_and_spread(self.targets_[:, None], self.weights_)
+            error = np.hypot(predicted - mean, np.hypot(spread, self.target_bandwidth_))
+            normals.append(Normal(predicted, error))
+            weights = np.hstack([(1 - prior) * weights, prior])
         return Mixture(normals, weights)
-
-    def _weights_of_others(self, rows: Rows) -> Iterator[tuple[Indices, Array]]:
-        queries = rows.sample(_TARGET_SEARCH_ROWS)
-        if self.kernel_ is None:
-            assert self.bandwidth_ is not None
-            for own, weights, _ in LeaveOneOut(rows, "regression").weights(
-                self.bandwidth_, queries
-            ):
-                yield own, weights
-            return
-        for block, values in kernel_blocks(self.kernel_, rows.points[queries], rows.points):
-            own, weights = queries[block], np.maximum(values, 0) * rows.weights
-            weights[np.arange(len(own)), own] *= 1 - (rows.left_out / rows.weights)[own]
-            if (reached := weights.any(axis=1)).any():
-                yield own[reached], weights[reached]
 
 
 def _components(targets: Array, bandwidth: float) -> tuple[Array, sparse.csr_array]:

@@ -11,7 +11,7 @@ from occamkit import _checks
 from occamkit._classifier import ProbabilityClassifier
 from occamkit._estimator import _kernel_inputs as kernel_inputs
 from occamkit._estimator._fitting import weighted_fit
-from occamkit._linalg import column_mean_and_spread
+from occamkit._linalg import column_mean_and_spread, matmul
 from occamkit._types import Array, Seed
 from occamkit.errors import InputError
 from occamkit.smoothing._rows import Rows, central_point, indicators
@@ -111,6 +111,8 @@ class ParzenClassifier(ProbabilityClassifier, WeightedAverage):
         for each column. By default each column's is chosen to minimise the leave-one-out log loss.
     kernel : a kernel with no negative values, to weight the rows by in place of `bandwidth`. It is
         not tuned.
+    prior_count : the weight of a prior pseudo-observation, which evens the probabilities far
+        from the data. A higher count brings it in sooner, and 0 gives the textbook's estimate.
     max_iter : the limit on the steps of the search for the bandwidths.
     max_tuning_rows : the search scores at most this many rows, each against all the others.
 
@@ -134,11 +136,13 @@ class ParzenClassifier(ProbabilityClassifier, WeightedAverage):
         bandwidth: ArrayLike | None = None,
         *,
         kernel: Any = None,
+        prior_count: float = 1.0,
         max_iter: int = 200,
         max_tuning_rows: int | None = 2000,
     ) -> None:
         self.bandwidth = bandwidth
         self.kernel = kernel
+        self.prior_count = prior_count
         self.max_iter = max_iter
         self.max_tuning_rows = max_tuning_rows
 
@@ -155,5 +159,8 @@ class ParzenClassifier(ProbabilityClassifier, WeightedAverage):
     def predict_proba(self, X: Any) -> Array:
         """Return the probability of each class, shape (n, k)."""
         X = kernel_inputs.check_new_points(self, X)
-        sums = self._average(X, indicators(self.codes_, len(self.classes_)))
+        labels = indicators(self.codes_, len(self.classes_))
+        parts = [(matmul(share, labels), log_totals) for share, log_totals in self._shares(X)]
+        sums, log_totals = map(np.concatenate, zip(*parts, strict=True))
+        sums += self._prior_shares(log_totals) * (1 / len(self.classes_) - sums)
         return sums / sums.sum(axis=1, keepdims=True)

@@ -1,23 +1,22 @@
 """The width of the windows about the targets, which make Nadaraya-Watson a density."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from occamkit._estimator._kernel_inputs import weighted_mean_and_spread
 from occamkit._linalg import matmul
-from occamkit._types import Array, Indices
+from occamkit._types import Array
 from occamkit.smoothing._bandwidth import resolution
+from occamkit.smoothing._leave_one_out import Blocks
 from occamkit.smoothing._rows import Rows
 
 # The bandwidths tried: each is the one before over sqrt(2).
 _N_TARGET_WIDTHS = 16
 
 
-def search_target_bandwidth(
-    rows: Rows, others: Callable[[], Iterator[tuple[Indices, Array]]]
-) -> float:
+def search_target_bandwidth(rows: Rows, others: Callable[[], Blocks]) -> float:
     """Return the width of the target's windows with the best leave-one-out log density.
 
     `others()` yields some rows, and the weight at each of every training point but itself.
@@ -26,7 +25,7 @@ def search_target_bandwidth(
     if not spread:
         return 0.0
     y = (rows.targets[:, 0] - mean) / spread
-    parts = [(own, matmul(weights, y) / weights.sum(axis=1)) for own, weights in others()]
+    parts = [(own, matmul(weights, y) / weights.sum(axis=1)) for own, weights, _ in others()]
     if not parts:
         return float(spread)
     own, predicted = map(np.concatenate, zip(*parts, strict=True))
@@ -35,7 +34,10 @@ def search_target_bandwidth(
     widest = max(2 * math.sqrt(np.average(errors**2, weights=rows.weights[own])), finest)
 
     densities = np.hstack(
-        [_window_means(weights, y[part, None] / widest - y / widest) for part, weights in others()]
+        [
+            _window_means(weights, y[part, None] / widest - y / widest)
+            for part, weights, _ in others()
+        ]
     )
     widths = widest * 2 ** (-np.arange(_N_TARGET_WIDTHS) / 2)
     densities /= widths[:, None]

@@ -1,5 +1,6 @@
 """What Nadaraya-Watson regression and the Parzen classifier share: both average their targets."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,15 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from occamkit import _checks
+from occamkit._estimator._kernel_blocks import kernel_blocks
 from occamkit._estimator._kernel_inputs import Points, as_kernel
-from occamkit._linalg import matmul
-from occamkit._types import Array
+from occamkit._types import Array, Indices
 from occamkit.errors import InputError
 from occamkit.smoothing._bandwidth import search_bandwidth
 from occamkit.smoothing._base import KernelEstimator
-from occamkit.smoothing._leave_one_out import Task
+from occamkit.smoothing._leave_one_out import Blocks, LeaveOneOut, Task
 from occamkit.smoothing._rows import Rows
 from occamkit.smoothing._windows import check_bandwidth, shares
+
+# The quantile of the training rows' total weights that marks the edge of the data, and the number
+# of rows that place it.
+_EDGE, _EDGE_ROWS = 0.05, 100
+# The training rows keep enough of a share to say which class is the likeliest.
+_LEAST_LOG_SHARE = -20.0
 
 
 def check_search_arguments(estimator: Any) -> None:
@@ -39,11 +46,15 @@ class WeightedAverage(KernelEstimator):
     """Predicts the mean of the training targets under Gaussian windows, or under a kernel."""
 
     bandwidth: ArrayLike | None
+    prior_count: float
+    # Where the training rows weigh less than this in all, the prior makes up the difference.
+    _least_log_weight_: float = -math.inf
 
     def _fit_windows(
         self, X: Points, targets: Array, sample_weight: ArrayLike | None, task: Task
     ) -> Rows:
         check_search_arguments(self)
+        _checks.check_non_negative(prior_count=self.prior_count)
         kernel = None if self.kernel is None else as_kernel(self.kernel, X)
         if kernel is not None and self.bandwidth is not None:
             raise InputError("Give bandwidth or kernel, not both: a kernel has its own width.")
@@ -55,10 +66,30 @@ class WeightedAverage(KernelEstimator):
             kernel = kernel.for_data(*rows.mean_and_spread(kernel), standardize=True)
             self.bandwidth_, self.n_iter_ = None, 0
         self.kernel_, self.points_, self.weights_ = kernel, rows.points, rows.weights
+        if self.prior_count and len(rows) > 1:
+            others = self._weights_of_others(rows, rows.sample(_EDGE_ROWS))
+            if logs := [units + np.log(weights.sum(axis=1)) for _, weights, units in others]:
+                edge = np.quantile(np.concatenate(logs), _EDGE, method="lower")
+                n = np.sum(rows.weights / rows.left_out)
+                self._least_log_weight_ = float(edge + math.log(self.prior_count / n))
         return rows
 
-    def _shares(self, X: Points) -> Iterator[tuple[slice, Array]]:
+    def _weights_of_others(self, rows: Rows, queries: Indices) -> Blocks:
+        """Yield rows, the others' weights there, and the log of each row's unit of weight."""
+        if self.kernel_ is None:
+            assert self.bandwidth_ is not None
+            yield from LeaveOneOut(rows, "classification").weights(self.bandwidth_, queries)
+            return
+        for block, values in kernel_blocks(self.kernel_, rows.points[queries], rows.points):
+            own, weights = queries[block], np.maximum(values, 0) * rows.weights
+            weights[np.arange(len(own)), own] *= 1 - (rows.left_out / rows.weights)[own]
+            if (reached := weights.any(axis=1)).any():
+                yield own[reached], weights[reached], np.zeros(reached.sum())
+
+    def _shares(self, X: Points) -> Iterator[tuple[Array, Array]]:
         return shares(X, self.points_, self.weights_, self.bandwidth_, self.kernel_)
 
-    def _average(self, X: Points, targets: Array) -> Array:
-        return np.concatenate([matmul(share, targets) for _, share in self._shares(X)])
+    def _prior_shares(self, log_totals: Array) -> Array:
+        """Return the prior's share (n, 1) of the weight: 0 near the data, and nearly 1 far away."""
+        shortfall = np.clip(log_totals - self._least_log_weight_, _LEAST_LOG_SHARE, 0.0)
+        return 1 - np.exp(shortfall)[:, None]

@@ -90,16 +90,17 @@ def _in_bandwidths(X: Array, center: Array, bandwidth: Array) -> Measured:
 
 def shares(
     X: Points, points: Points, weights: Array, bandwidth: Array | None, kernel: Kernel | None
-) -> Iterator[tuple[slice, Array]]:
-    """Yield rows of X, and each training point's share of the weight at each of them.
+) -> Iterator[tuple[Array, Array]]:
+    """Yield, for blocks of X, each training point's share of the weight, and the total's log.
 
     The window is the `kernel` if there is one, and otherwise Gaussian.
     """
     if kernel is None:
         assert bandwidth is not None
         windows = GaussianWindows.of(points, weights, bandwidth, central_point(points))
-        for block, values, _ in windows.weights_at(X):
-            yield block, np.divide(values, values.sum(axis=1, keepdims=True), out=values)
+        for _, values, log_units in windows.weights_at(X):
+            totals = values.sum(axis=1, keepdims=True)
+            yield np.divide(values, totals, out=values), log_units + np.log(totals[:, 0])
         return
     for block, values in kernel_blocks(kernel, X, points):
         if values.min() < 0:
@@ -115,7 +116,7 @@ def shares(
                 "training row, so there is nothing to average. Give the kernel a longer length "
                 "scale, or use bandwidth instead of kernel, which works at any distance."
             )
-        yield block, values / totals
+        yield values / totals, np.log(totals[:, 0])
 
 
 def check_bandwidth(bandwidth: ArrayLike, n_columns: int, *, finite: bool = False) -> Array:
