@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
+from sklearn.base import clone
 
 from occamkit.errors import InputError
 from occamkit.latent import BayesianPCA
@@ -82,6 +83,8 @@ def test_density_imputation_and_posterior_match_gaussian_conditioning(missing):
     X = X[~np.isnan(X).all(axis=1)]
     model = ProbabilisticPCA(2).fit(X)
     cov, W = covariance(model), model.loadings_
+    widened = model.impute(X, return_std=True)[1]
+    del model._cell_errors_  # the parameters now count as exact
     scores, (filled, std) = model.score_samples(X), model.impute(X, return_std=True)
     z, z_cov = model.latent_posterior(X)
     for i, x in enumerate(X):
@@ -93,6 +96,7 @@ def test_density_imputation_and_posterior_match_gaussian_conditioning(missing):
         assert_allclose(std[i] ** 2, np.diag(cov - gain @ cov[seen]), atol=1e-10)
         assert_allclose(z[i], z_gain @ deviation)
         assert_allclose(z_cov[i], np.eye(2) - z_gain @ W[seen], atol=1e-10)
+    assert ((widened > std) == np.isnan(X)).all()
     assert_allclose(model.log_likelihood_, scores.sum())
     assert_allclose(model.transform(X), z, atol=1e-13)
     assert_allclose(model.inverse_transform(z)[np.isnan(X)], filled[np.isnan(X)])
@@ -182,3 +186,42 @@ def test_a_long_table_fits_as_it_does_row_by_row(monkeypatch):
     monkeypatch.setattr("occamkit.latent.probabilistic._cells._MOST_CONDENSED_COLUMNS", 0)
     assert_allclose(plain.loadings_, ProbabilisticPCA().fit(X).loadings_)
     assert_allclose(bayesian.lower_bound_path_, BayesianPCA().fit(X).lower_bound_path_)
+
+
+@pytest.mark.parametrize(("n", "d"), [(10, 6), (12, 40)])
+def test_intervals_hold_on_few_rows(n, d):
+    rng, covered = np.random.default_rng(3), []
+    for _ in range(30):
+        truth = rng.normal(size=(60, 2)) @ rng.normal(size=(2, d)) + 0.5 * rng.normal(size=(60, d))
+        hidden = rng.random((60 - n, d)) < 0.25
+        model = ProbabilisticPCA(2).fit(truth[:n])
+        filled, std = model.impute(np.where(hidden, np.nan, truth[n:]), return_std=True)
+        covered.extend((np.abs(filled - truth[n:]) < 1.96 * std)[hidden])
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+@pytest.mark.parametrize(("n", "missing"), [(500, 0), (60, 0.15)])
+@pytest.mark.parametrize("model", [BayesianPCA(), ProbabilisticPCA("cv", random_state=0)])
+def test_constant_and_duplicated_columns_change_nothing(model, n, missing):
+    def padded(rows):
+        return np.c_[np.full(len(rows), 7.0), rows, 32 - 1.8 * rows[:, 1], rows[:, 1]]
+
+    X = low_rank(n, 5, 2, missing)
+    plain, model = clone(model).fit(X), clone(model).fit(padded(X))
+    assert model.n_components_ == plain.n_components_ == 2
+    assert_allclose(model.noise_variance_, plain.noise_variance_)
+    assert_allclose(model.components_ @ model.components_.T, np.eye(2), atol=1e-12)
+    expected = padded(plain.inverse_transform(plain.transform(X)))
+    assert_allclose(model.inverse_transform(model.transform(padded(X))), expected)
+    assert_allclose(rows := model.sample(5), padded(rows[:, 1:6]))
+
+    X[:9, 1] = np.nan
+    filled, std = model.impute(padded(X), return_std=True)
+    plain_filled, plain_std = plain.impute(X, return_std=True)
+    assert_allclose(filled, padded(plain_filled))
+    assert_allclose(std[:, 1:7], np.c_[plain_std, 1.8 * plain_std[:, 1]])
+    # A copy supplies its source, and a row that breaks the rule is unusual.
+    row = padded(plain_filled[:1])
+    assert_allclose(model.impute(np.where(np.arange(8) == 2, np.nan, row)), row)
+    assert model.score(row + 9 * np.eye(8)[7]) < model.score(row) - 50
+    assert model.fit(X).impute(X).shape == X.shape

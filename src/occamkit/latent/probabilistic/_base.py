@@ -22,6 +22,7 @@ from occamkit.latent._scores import check_scores, project
 from occamkit.latent._small_systems import product, solve_each
 from occamkit.latent.probabilistic._cells import Cells, check_incomplete_inputs, is_complete
 from occamkit.latent.probabilistic._mixture_em import normalize
+from occamkit.latent.probabilistic._redundancy import Redundancy
 from occamkit.latent.probabilistic._subspace import (
     NOISE_FLOOR,
     Posterior,
@@ -49,8 +50,8 @@ def warn_if_noiseless(model: Subspace, name: str = "X") -> None:
         warn(
             f"{model.loadings.shape[1]} component(s) fit {name} exactly, so the noise variance is "
             "at its floor, and densities and standard deviations are overconfident. Lower "
-            "n_components, add rows, standardise the columns, or remove constant and repeated "
-            "ones.",
+            "n_components, add rows, standardise the columns, or remove those that are "
+            "constant or computed from others.",
             DataWarning,
         )
 
@@ -61,6 +62,14 @@ class SubspaceDensity(BaseEstimator):
     max_iter: int
     tol: float
     random_state: Seed
+    # (k, d) each subspace's variance of a new cell's error, if its parameters are point estimates.
+    _cell_errors_: Array | None = None
+    # The fields of a `Redundancy`, if the fit left columns out. `_parts` describe separated rows.
+    _redundant_: tuple[Any, ...] | None = None
+
+    @property
+    def _redundancy(self) -> Redundancy | None:
+        return None if self._redundant_ is None else Redundancy(*self._redundant_)
 
     def _parts(self) -> tuple[Sequence[Subspace], Array]:
         """Return the fitted subspaces, in the user's units, and their weights."""
@@ -80,7 +89,8 @@ class SubspaceDensity(BaseEstimator):
 
     def _check_new(self, X: ArrayLike) -> Array:
         check_fitted(self)
-        return check_incomplete_inputs(self, X, reset=False)
+        checked = check_incomplete_inputs(self, X, reset=False)
+        return self._redundancy.separate(checked) if self._redundancy else checked
 
     def _infer_blocks(self, X: Array) -> Iterator[tuple[slice, list[Posterior], Array]]:
         """Yield rows of X, their posterior in each subspace, and log p(x, subspace), (rows, k)."""
@@ -116,21 +126,36 @@ class SubspaceDensity(BaseEstimator):
 
         With `return_std`, also each cell's standard deviation, noise included; 0 where observed.
         """
-        filled = self._check_new(X).copy()
-        std = np.zeros(filled.shape)
+        filled, std = self._impute(self._check_new(X), return_std)
+        if redundancy := self._redundancy:
+            filled, std = redundancy.restore(
+                check_incomplete_inputs(self, X, reset=False), filled, std
+            )
+        return (filled, std) if return_std else filled
+
+    def _impute(self, X: Array, return_std: bool) -> tuple[Array, Array]:
+        filled, std = X.copy(), np.zeros(X.shape)
         parts, _ = self._parts()
         for rows, posteriors, log_joint in self._infer_blocks(filled):
             missing = np.isnan(filled[rows])
             terms = list(zip(parts, posteriors, normalize(log_joint)[0].T[..., None], strict=True))
             mean = sum(share * cell_means(part, z) for part, z, share in terms)
-            np.copyto(filled[rows], mean, where=missing)
             if return_std:
                 variance = sum(
-                    share * (cell_variances(part, z) + (cell_means(part, z) - mean) ** 2)
-                    for part, z, share in terms
+                    share
+                    * (self._variances(c, part, z, X[rows]) + (cell_means(part, z) - mean) ** 2)
+                    for c, (part, z, share) in enumerate(terms)
                 )
                 np.copyto(std[rows], np.sqrt(variance), where=missing)
-        return (filled, std) if return_std else filled
+            np.copyto(filled[rows], mean, where=missing)
+        return filled, std
+
+    def _variances(self, index: int, part: Subspace, posterior: Posterior, X: Array) -> Array:
+        if self._cell_errors_ is None:
+            return cell_variances(part, posterior)
+        errors = self._cell_errors_[index]
+        part = replace(part, noise=float(np.median(errors)))
+        return cell_variances(part, infer(part, Cells.from_array(X))) + (errors - part.noise)
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Array:
         """Return new rows (n_samples, d). Without `random_state`, the estimator's is used."""
@@ -142,7 +167,7 @@ class SubspaceDensity(BaseEstimator):
         rows = np.empty((n_samples, len(parts[0].mean)))
         for c, part in enumerate(parts):
             rows[chosen == c] = part.sample(int(np.sum(chosen == c)), rng)
-        return rows
+        return self._redundancy.complete(rows) if self._redundancy else rows
 
 
 class SubspaceTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SubspaceDensity):
@@ -162,7 +187,17 @@ class SubspaceTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sub
 class SingleSubspace(SubspaceTransformer):
     """One Gaussian N(mean, W W' + noise I)."""
 
-    def _store(self, model: Subspace) -> None:
+    def _distinct_columns(self, X: Array) -> Array:
+        """Return X without its constant and duplicated columns, and remember those."""
+        if (found := Redundancy.find(X)) is None:
+            return X
+        self._redundant_ = tuple(found)
+        return found.distinct(X)
+
+    def _store(self, model: Subspace) -> Subspace:
+        """Set the attributes, and return the model of all the columns."""
+        if self._redundancy:
+            model = self._redundancy.widen(model)
         lengths = np.linalg.norm(model.loadings, axis=0)
         self.mean_ = model.mean
         self.loadings_ = model.loadings
@@ -172,18 +207,25 @@ class SingleSubspace(SubspaceTransformer):
         self.explained_variance_ = lengths**2 + model.noise
         total = np.sum(lengths**2) + len(model.mean) * model.noise
         self.explained_variance_ratio_ = self.explained_variance_ / total
+        return model
 
     def _parts(self) -> tuple[Sequence[Subspace], Array]:
-        return [Subspace(self.mean_, self.loadings_, self.noise_variance_)], np.ones(1)
+        mean, loadings = self.mean_, self.loadings_
+        if redundancy := self._redundancy:
+            mean, loadings = mean.copy(), loadings.copy()
+            mean[redundancy.columns], loadings[redundancy.columns] = redundancy.offsets, 0.0
+        spread = getattr(self, "parameter_cov_", None)
+        return [Subspace(mean, loadings, self.noise_variance_, spread)], np.ones(1)
 
     def transform(self, X: ArrayLike) -> Array:
         """Return the posterior mean (n, q) of z, given each row's observed cells."""
         X = self._check_new(X)
         if not is_complete(X):
             return np.vstack([z.mean for _, (z,), _ in self._infer_blocks(X)])
-        W = self.loadings_ / self.noise_variance_
-        precision = self.loadings_.T @ W + np.eye(W.shape[1])
-        return project(X, self.mean_, solve_each(precision[None], W)[0], 1.0)
+        (model,), _ = self._parts()
+        W = model.loadings / model.noise
+        precision = model.loadings.T @ W + np.eye(W.shape[1])
+        return project(X, model.mean, solve_each(precision[None], W)[0], 1.0)
 
     def latent_posterior(self, X: ArrayLike) -> tuple[Array, Array]:
         """Return the mean (n, q) and covariance (n, q, q) of z given each row's observed cells."""

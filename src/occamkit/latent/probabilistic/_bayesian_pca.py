@@ -1,6 +1,5 @@
 """PCA whose dimension is found by automatic relevance determination."""
 
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -8,12 +7,11 @@ from numpy.typing import ArrayLike
 
 from occamkit._checks import warn_iteration_cap
 from occamkit._estimator._fitting import threads_by_size
-from occamkit._types import Array, Seed
+from occamkit._types import Seed
 from occamkit.latent.probabilistic._base import SingleSubspace, usable_dimension, warn_if_noiseless
 from occamkit.latent.probabilistic._cells import check_incomplete_inputs, standardize
 from occamkit.latent.probabilistic._em import maximize_bound
 from occamkit.latent.probabilistic._m_steps import loading_precisions
-from occamkit.latent.probabilistic._subspace import Subspace
 
 # With missing cells an iteration costs q^2 a cell, so the search widens only when it must.
 _FIRST_SEARCH = 24
@@ -24,6 +22,7 @@ class BayesianPCA(SingleSubspace):
 
     W and the mean are integrated out by variational Bayes. The alphas and the noise maximise the
     resulting bound on the evidence, which switches off the columns that the data do not support.
+    Constant columns and copies of a column are left out of the fit, and restored in the results.
 
     Parameters
     ----------
@@ -67,13 +66,12 @@ class BayesianPCA(SingleSubspace):
     @threads_by_size
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         self._check_settings()
-        cells, center, scale = standardize(
-            check_incomplete_inputs(self, X, reset=True), condense=True
-        )
-        n, d = cells.n_rows, len(center)
+        X = check_incomplete_inputs(self, X, reset=True)
+        d = X.shape[1]
         limit = usable_dimension(d if self.n_components is None else self.n_components, d)
+        cells, center, scale = standardize(self._distinct_columns(X), condense=True)
         # n - 1 components pass through every row, and leave nothing to estimate the noise from.
-        limit = min(limit, n - 2)
+        limit = min(limit, len(center) - 1, cells.n_rows - 2)
         q = min(limit, _FIRST_SEARCH)
         fit = maximize_bound(cells, q, self.max_iter, self.tol)
         while q < limit and fit.model.loadings.shape[1] > 3 * q // 4:
@@ -83,15 +81,10 @@ class BayesianPCA(SingleSubspace):
             warn_iteration_cap("BayesianPCA's EM", self.max_iter)
         warn_if_noiseless(fit.model)
 
-        model = fit.model.in_units(center, scale)
-        self._store(model)
+        model = self._store(fit.model.in_units(center, scale))
         self.parameter_cov_ = model.uncertainty
         self.weight_precision_ = loading_precisions(model)
         self.lower_bound_path_ = fit.path - cells.n_observed * np.log(scale)
         self.lower_bound_ = float(self.lower_bound_path_[-1])
         self.n_iter_ = len(fit.path)
         return self
-
-    def _parts(self) -> tuple[Sequence[Subspace], Array]:
-        model = Subspace(self.mean_, self.loadings_, self.noise_variance_, self.parameter_cov_)
-        return [model], np.ones(1)

@@ -63,6 +63,20 @@ def maximize_likelihood(
     return Fit(model, np.array(path[1:]), converged=False)
 
 
+def cell_errors(model: Subspace, cells: Cells) -> Array:
+    """Return the variance (d,) of a new cell about a maximum-likelihood subspace.
+
+    The noise variance regains the degrees of freedom that the fit used. Each column is then a
+    regression on (z, 1), whose error on m rows adds a share (q + 1) / (m - q - 2).
+    """
+    d, q = model.loadings.shape
+    spare = cells.copies * np.maximum(cells.row_counts() - q, 0).sum()
+    # Two fewer, for the variance of Student's t.
+    unused = max(spare - (q + 1) * (d - q) - 2, 1)
+    rows = np.maximum(cells.copies * cells.column_counts() - q - 2, 1)
+    return model.noise * max(spare / unused, 1) * (1 + (q + 1) / rows)
+
+
 def _greatest_log_likelihood(model: Subspace, cells: Cells) -> float:
     if model.noise <= NOISE_FLOOR:
         return _log_likelihood(cells, infer(model, cells))

@@ -14,7 +14,7 @@ from occamkit._types import Array, Seed
 from occamkit.errors import DataWarning
 from occamkit.latent.probabilistic._base import SubspaceDensity, usable_dimension, warn_if_noiseless
 from occamkit.latent.probabilistic._cells import refuse_infinity, standardize
-from occamkit.latent.probabilistic._em import maximize_likelihood
+from occamkit.latent.probabilistic._em import cell_errors, maximize_likelihood
 from occamkit.latent.probabilistic._subspace import Subspace
 
 
@@ -68,30 +68,36 @@ class PPCAClassifier(LogProbabilityClassifier, SubspaceDensity):
         if not (np.abs(X[0] - X[-1]) > 0).any() and (np.fmax.reduce(X) == np.fmin.reduce(X)).all():
             message = "No column of X varies, so the probabilities are the classes' shares."
             warn(message, DataWarning)
-            fits = [(Subspace(np.fmax.reduce(X), np.empty((X.shape[1], 0)), 1.0), 0)] * len(classes)
+            point = Subspace(np.fmax.reduce(X), np.empty((X.shape[1], 0)), 1.0)
+            fits = [(point, np.ones(X.shape[1]), 0)] * len(classes)
         else:
             labels = enumerate(classes.tolist())
             fits = [
                 self._fit_class(X[codes == c], q, f"class {label!r} of X") for c, label in labels
             ]
-        parts = [model.padded(self.n_components) for model, _ in fits]
+        parts = [model.padded(self.n_components) for model, *_ in fits]
 
         self.classes_ = classes
         self.class_prior_ = np.bincount(codes) / len(codes)
         self.means_ = np.array([part.mean for part in parts])
         self.loadings_ = np.array([part.loadings for part in parts])
         self.noise_variance_ = np.array([part.noise for part in parts])
-        self.n_iter_ = np.array([n_iter for _, n_iter in fits])
+        self.n_iter_ = np.array([n_iter for *_, n_iter in fits])
+        self._cell_errors_ = np.array([errors for _, errors, _ in fits])
         return self
 
-    def _fit_class(self, X: Array, q: int, name: str) -> tuple[Subspace, int]:
+    def _fit_class(self, X: Array, q: int, name: str) -> tuple[Subspace, Array, int]:
         cells, center, scale = standardize(X, name, condense=True)
         # m - 1 components pass through all m rows, and leave no noise.
         fit = maximize_likelihood(cells, min(q, cells.n_rows - 2), self.max_iter, self.tol)
         if not fit.converged:
             warn_iteration_cap(f"EM for {name}", self.max_iter)
         warn_if_noiseless(fit.model, name)
-        return fit.model.in_units(center, scale), len(fit.path)
+        return (
+            fit.model.in_units(center, scale),
+            scale**2 * cell_errors(fit.model, cells),
+            len(fit.path),
+        )
 
     def _parts(self) -> tuple[Sequence[Subspace], Array]:
         fields = zip(self.means_, self.loadings_, self.noise_variance_, strict=True)

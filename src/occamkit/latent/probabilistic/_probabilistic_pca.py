@@ -11,7 +11,7 @@ from occamkit._types import Seed
 from occamkit.latent.probabilistic._base import SingleSubspace, usable_dimension, warn_if_noiseless
 from occamkit.latent.probabilistic._cells import check_incomplete_inputs, standardize
 from occamkit.latent.probabilistic._dimension import cross_validate_dimension
-from occamkit.latent.probabilistic._em import maximize_likelihood
+from occamkit.latent.probabilistic._em import cell_errors, maximize_likelihood
 
 
 class ProbabilisticPCA(SingleSubspace):
@@ -22,6 +22,7 @@ class ProbabilisticPCA(SingleSubspace):
     Parameters
     ----------
     n_components : the dimension q of z, or "cv" to choose it by 5-fold held-out likelihood.
+        That leaves constant columns and copies of a column out of the fit.
     solver : "auto" is the closed form, or EM if cells are missing. "em" is EM from a random start.
     max_iter, tol : EM stops when an iteration gains at most `tol` nats a row.
     random_state : seeds `sample`, the folds of "cv" and the start of "em".
@@ -65,7 +66,9 @@ class ProbabilisticPCA(SingleSubspace):
         rng = self._check_settings()
         check_choice("solver", self.solver, ("auto", "em"))
         X = check_incomplete_inputs(self, X, reset=True)
-        cells, center, scale = standardize(X, condense=not isinstance(self.n_components, str))
+        chooses = isinstance(self.n_components, str)
+        X = self._distinct_columns(X) if chooses else X
+        cells, center, scale = standardize(X, condense=not chooses)
         scores: dict[int, float] = {}
         folds_converged = True
         if isinstance(self.n_components, str):
@@ -83,6 +86,10 @@ class ProbabilisticPCA(SingleSubspace):
 
         log_jacobian = cells.n_observed * np.log(scale)
         self._store(fit.model.in_units(center, scale).padded(n_components))
+        errors = scale**2 * cell_errors(fit.model, cells)
+        if redundancy := self._redundancy:
+            errors = np.insert(errors, redundancy.places, np.median(errors))
+        self._cell_errors_ = errors[None]
         self.log_likelihood_path_ = fit.path - log_jacobian
         self.log_likelihood_ = float(self.log_likelihood_path_[-1])
         self.n_iter_ = len(fit.path)
