@@ -97,6 +97,7 @@ def test_likelihood_and_error_bars_match_scikit_learn(model, peer_map):
     points = np.linspace(-4, 4, 150)[:, None]
     mean, std = peer_map.predict(points, return_std=True)
     found = model.inverse_transform(points, return_std=True)
+    std = np.sqrt(std**2 + model.scale_**2 * model._extra_noise_)
     assert_allclose(found, (mean + curve(80)[2].mean(axis=0), std), rtol=1e-6, atol=1e-8)
 
 
@@ -106,6 +107,22 @@ def test_new_rows_land_on_the_best_point_of_a_grid(model, peer_map):
     mean, std = peer_map.predict(grid, return_std=True)
     density = norm.logpdf((X - model.mean_)[:, None], mean, std).sum(axis=2) + norm.logpdf(grid.T)
     assert_allclose(model.transform(X), grid[density.argmax(axis=1)], atol=2e-3)
+
+
+def test_error_bars_hold_the_noise_that_the_points_absorb():
+    rng = np.random.default_rng(0)
+    t = rng.uniform(-1.5, 1.5, 30)
+    fitted = GPLVM(1).fit(np.c_[t, np.sin(t)] + 0.1 * rng.normal(size=(30, 2)))
+    std = fitted.inverse_transform(fitted.embedding_, return_std=True)[1]
+    assert fitted.noise_variance_ < 0.08**2
+    assert 0.08 < np.median(std) < 0.14
+
+
+@pytest.mark.parametrize(("n", "d", "q"), [(2, 3, 1), (3, 4, 2), (8, 1, 1), (8, 2, 2)])
+def test_a_map_that_passes_through_every_row_keeps_its_error_bars(n, d, q):
+    fitted = GPLVM(q).fit(np.random.default_rng(0).normal(size=(n, d)))
+    std = fitted.inverse_transform(fitted.embedding_, return_std=True)[1]
+    assert std.min() > 0.2 * fitted.scale_
 
 
 def test_error_bars_cover_new_rows(model):

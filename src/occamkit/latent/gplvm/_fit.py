@@ -10,6 +10,7 @@ from occamkit._types import Array
 from occamkit.inference._gp_evidence import MultiOutputEvidence
 from occamkit.inference._stopping import stop_when_flat
 from occamkit.kernels import Kernel
+from occamkit.latent.pca._pca import PCA
 
 # Shares of the data's variance. A noisy start lets points pass each other before detail pins
 # them. Without a floor, the likelihood of data that lies exactly on a surface has no maximum.
@@ -70,8 +71,9 @@ class LatentObjective:
         return -value, -np.append(for_logs / self._stretch, slope)
 
 
-def fit_latent(Y: Array, start: Array, kernel: Kernel, *, max_iter: int, tol: float) -> LatentFit:
-    """Climb from the points `start` (n, q). Y (n, p) has mean 0 and mean square 1."""
+def fit_latent(Y: Array, q: int, kernel: Kernel, *, max_iter: int, tol: float) -> LatentFit:
+    """Climb from q principal components. Y (n, p) has mean 0 and mean square 1."""
+    start = np.asarray(PCA(q).fit_transform(Y))
     objective, theta = LatentObjective(Y, kernel), kernel.theta
     unbounded = np.full(start.shape, np.inf)
     result = minimize(

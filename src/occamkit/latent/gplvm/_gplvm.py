@@ -1,6 +1,7 @@
 """The Gaussian process latent variable model (Lawrence, 2005)."""
 
 import math
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,9 +18,9 @@ from occamkit.errors import DataWarning, InputError, InputTypeError
 from occamkit.kernels import RBF, Kernel
 from occamkit.kernels._parameters import KernelParametersMixin
 from occamkit.latent._scores import check_scores
+from occamkit.latent.gplvm._extra_noise import extra_noise
 from occamkit.latent.gplvm._fit import fit_latent
 from occamkit.latent.gplvm._map import LatentMap
-from occamkit.latent.pca._pca import PCA
 
 # Multiples of the training rows' reach. Past the second, the square of a slope can overflow.
 _FAR, _FARTHEST = 10, 1e40
@@ -62,6 +63,9 @@ class GPLVM(
     True
     """
 
+    # The arguments with which to repeat the fit on folds.
+    _search_: dict[str, Any] | None = None
+
     def __init__(
         self,
         n_components: int = 2,
@@ -93,8 +97,8 @@ class GPLVM(
             raise InputError(f"X has a spread of {scale:.3g}, too extreme to square. Rescale it.")
         rows = (distinct - mean)[:, varies] / scale
 
-        start = PCA(self.n_components).fit_transform(rows)
-        best = fit_latent(rows, np.asarray(start), kernel, max_iter=self.max_iter, tol=self.tol)
+        self._search_ = {"kernel": kernel, "max_iter": self.max_iter, "tol": self.tol}
+        best = fit_latent(rows, self.n_components, **self._search_)
         if not best.converged:
             _checks.warn_iteration_cap("GPLVM", self.max_iter)
         self._map = LatentMap(best.kernel, best.noise_variance, best.points, rows)
@@ -124,15 +128,23 @@ class GPLVM(
     ) -> Array | tuple[Array, Array]:
         """Return the mean row (m, d) at each latent point of X (m, n_components).
 
-        With `return_std`, also each cell's standard deviation (m, d), noise included.
+        With `return_std`, also each cell's standard deviation (m, d), noise included. The first
+        such call cross-validates the noise, which takes a few times as long as `fit`.
         """
         points = check_scores(self, X)
         means, variances = self._map.predict(points)
         rows = np.tile(self.mean_, (len(points), 1))
         rows[:, self._varies] += self.scale_ * means
         if return_std:
+            variances += self._extra_noise_
             return rows, np.where(self._varies, self.scale_ * np.sqrt(variances)[:, None], 0.0)
         return rows
+
+    @cached_property
+    def _extra_noise_(self) -> float:
+        if self._search_ is None:
+            return 0.0
+        return extra_noise(self._map.rows, self._n_features_out, **self._search_)
 
     @property
     def _n_features_out(self) -> int:
