@@ -208,3 +208,19 @@ def test_kernels_without_nearest_preimages_point_to_the_learnt_inverse(kernel, c
     model = KernelPCA(3, kernel=kernel).fit(R)
     with pytest.raises(errors.OccamError, match=f"{cause}.*fit_inverse_transform=True"):
         model.inverse_transform(model.transform(NEW))
+
+
+@pytest.mark.parametrize("case", ["generic", "low rank", "ties"])
+def test_the_solver_for_large_tables_matches_the_dense_one(case, monkeypatch):
+    monkeypatch.setattr("occamkit.latent.kernel_pca._kernel_axes._PACKED_ROWS", 0)
+    monkeypatch.setattr("occamkit.latent.kernel_pca._packed_gram._PANEL_ROWS", 32)
+    monkeypatch.setattr("occamkit.latent.kernel_pca._packed_gram._TILE_COLUMNS", 50)
+    rows = np.random.default_rng(0).normal(size=(131, 3))
+    if case == "ties":
+        rows = np.array(np.meshgrid(*[[0.0, 1.0]] * 7)).reshape(7, -1).T
+    kernel = "linear" if case == "low rank" else "rbf"
+    fast, dense = (
+        KernelPCA(7, kernel=kernel, eigen_solver=solver).fit_transform(rows)
+        for solver in ("arpack", "dense")
+    )
+    assert_allclose(fast @ fast.T, dense @ dense.T, atol=1e-10)

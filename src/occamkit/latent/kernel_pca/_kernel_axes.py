@@ -1,7 +1,8 @@
 """Principal axes in a kernel's feature space, as combinations of the features of some points."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
@@ -14,14 +15,22 @@ from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.errors import DataWarning, NumericalError
 from occamkit.kernels import Kernel
-from occamkit.latent._leading_eigenpairs import Product, dense_eigenpairs, stable_signs
+from occamkit.latent._leading_eigenpairs import dense_eigenpairs, lanczos_eigenpairs, stable_signs
 
-Lanczos = Callable[[Product, int, int], tuple[Array, Array]]
-
+# From this many rows, fewer passes over the kernel matrix repay loading a compiled loop.
+_PACKED_ROWS = 6000
 # Eigenvalues below this share of the largest count as zero.
 _NEGLIGIBLE = 1e-12
 # Rounding, even in float32, takes none further below zero than this share.
 _INDEFINITE = 1e-5
+
+
+class Lanczos(NamedTuple):
+    """The settings of the iterative solver."""
+
+    rng: np.random.Generator
+    tol: float
+    max_iter: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,21 +53,31 @@ class KernelAxes:
 def exact_axes(kernel: Kernel, X: Points, count: int, lanczos: Lanczos | None) -> KernelAxes:
     """Return the leading axes of H K H, where H subtracts the mean. The points are X itself."""
     n = len(X)
+    packs = lanczos is not None and lanczos.max_iter is None and n >= _PACKED_ROWS
+    matrix = n * (n / 2 + 600) if packs else n * n
     check_memory(
-        n * n + 5.0 * n * max(count, 10) if lanczos else 4.0 * n * n,
+        matrix + 5.0 * n * max(count, 10) if lanczos else 4.0 * matrix,
         f"Kernel PCA of {n:,} rows",
         "Set n_landmarks, such as 1000, for the Nystrom approximation; or use PCA.",
     )
-    gram = lower_gram(kernel, X)
-    means = _finite(blas.dsymv(1 / n, gram, np.ones(n), lower=True))
+    if packs:
+        from occamkit.latent.kernel_pca._packed_gram import PackedGram, block_eigenpairs
+
+        gram: Any = PackedGram(kernel, X)
+        times = gram.times
+    else:
+        gram = lower_gram(kernel, X)
+        times = partial(blas.dsymv, 1.0, gram, lower=True)
+    means = _finite(times(np.full(n, 1 / n)))
     size = max(np.abs(gram.diagonal()).max(), np.abs(means).max())
 
-    def product(vector: Array) -> Array:
-        image = blas.dsymv(1.0, gram, vector - vector.mean(), lower=True)
-        return image - image.mean()
+    def product(vectors: Array) -> Array:
+        image = times(vectors - vectors.mean(axis=0))
+        return image - image.mean(axis=0)
 
     if lanczos:
-        values, vectors = lanczos(product, n, count)
+        found = block_eigenpairs(product, n, count, lanczos.rng, lanczos.tol) if packs else None
+        values, vectors = found or lanczos_eigenpairs(product, n, count, *lanczos)
     else:
         gram -= means
         gram -= (means - means.mean())[:, None]

@@ -1,6 +1,5 @@
 """Principal component analysis in the feature space of a kernel."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,11 +18,11 @@ from occamkit._types import Array, Indices, Seed
 from occamkit.errors import InputError, NumericalError
 from occamkit.kernels import RBF, Kernel
 from occamkit.kernels._parameters import KernelParametersMixin
-from occamkit.latent._leading_eigenpairs import lanczos_eigenpairs, lanczos_pays
+from occamkit.latent._leading_eigenpairs import lanczos_pays
 from occamkit.latent._projection import Projection
 from occamkit.latent._scores import check_scores
 from occamkit.latent.kernel_pca import _kernel_arguments as arguments
-from occamkit.latent.kernel_pca._kernel_axes import exact_axes, nystrom_axes, project
+from occamkit.latent.kernel_pca._kernel_axes import Lanczos, exact_axes, nystrom_axes, project
 from occamkit.latent.kernel_pca._preimages import nearest_preimages
 
 _SOLVERS = ("auto", "dense", "arpack", "randomized")
@@ -122,7 +121,7 @@ class KernelPCA(KernelParametersMixin, Projection):
         if len(landmarks) < n:
             axes = nystrom_axes(kernel, X, X[landmarks], count)
         else:
-            lanczos = partial(lanczos_eigenpairs, rng=rng, tol=self.tol, max_iter=self.max_iter)
+            lanczos = Lanczos(rng, self.tol, self.max_iter)
             axes = exact_axes(kernel, X, count, lanczos if self._truncates(n, count) else None)
         if self.remove_zero_eig or self.n_components is None:
             count = int(np.count_nonzero(axes.eigenvalues))
