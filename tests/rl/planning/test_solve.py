@@ -126,16 +126,20 @@ def test_bias_of_a_cycle():
     assert_allclose(found.q_values[:, 0], found.bias, atol=1e-12)
 
 
-def test_agrees_with_quantecon():
-    peer = pytest.importorskip("quantecon.markov")
+def test_agrees_with_dense_policy_iteration():
     mdp = large_model(300, 0.97)
-    table = mdp.transitions.toarray().reshape(300, 3, 300)
-    expected = peer.DiscreteDP(mdp.rewards, table, 0.97).solve("policy_iteration")
+    table, states = mdp.transitions.toarray().reshape(300, 3, 300), np.arange(300)
+    policy, before = mdp.rewards.argmax(axis=1), None
+    while not np.array_equal(policy, before):
+        chain, rewards = table[states, policy], mdp.rewards[states, policy]
+        values = np.linalg.solve(np.eye(300) - 0.97 * chain, rewards)
+        q_values = mdp.rewards + 0.97 * table @ values
+        policy, before = q_values.argmax(axis=1), policy
     for method in METHODS:
         found = solve(mdp, method)
-        assert np.abs(found.values - expected.v).max() <= found.error_bound + 1e-12 < 1.1e-6
-        assert_array_equal(found.policy, expected.sigma)
-        assert_allclose(found.q_values, mdp.rewards + 0.97 * table @ expected.v, atol=2e-6)
+        assert np.abs(found.values - values).max() <= found.error_bound + 1e-12 < 1.1e-6
+        assert_array_equal(found.policy, policy)
+        assert_allclose(found.q_values, q_values, atol=2e-6)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from occamkit._types import Array, Indices, Mask
 
 Table: TypeAlias = tuple[NDArray[Any], NDArray[Any], Array]
 
-_BATCH = 512
+_BATCH = 256
 
 _loop = compiled(nogil=True, error_model="numpy")
 
@@ -59,29 +59,35 @@ def back_up(
     """
     indptr, indices, data = table
 
-    def result(row: int) -> float:
-        total = 0.0
-        for entry in range(indptr[row], indptr[row + 1]):
-            total += data[entry] * values[indices[entry]]
-        total = rewards[row] + discount * total
-        ceilings[row] = total - rise
-        return total
+    def evaluate(rows: Indices, totals: Array) -> None:
+        # Scattered rows miss the cache. Reading their ends first lets those waits overlap.
+        for i, row in enumerate(rows):
+            start, stop = indptr[row], indptr[row + 1]
+            if start < stop:
+                ends = data[start] + data[stop - 1] + indices[start] + indices[stop - 1]
+                totals[i] = rewards[row] + ends
+        for i, row in enumerate(rows):
+            total = 0.0
+            for entry in range(indptr[row], indptr[row + 1]):
+                total += data[entry] * values[indices[entry]]
+            totals[i] = rewards[row] + discount * total
+            ceilings[row] = totals[i] - rise
 
     # Rows are listed, summed and compared in separate loops, so that no branch waits on a read.
     backed, room = np.empty(len(values)), _BATCH
     for state in range(len(values)):
-        backed[state] = result(choice[state])
         room = max(room, _BATCH + first[state + 1] - first[state])
     rows, owners, totals = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
     count = 0
     for state in range(len(values)):
+        if state % _BATCH == 0:
+            evaluate(choice[state : state + _BATCH], backed[state : state + _BATCH])
         held, to_reach = choice[state], backed[state] - rise
         for row in range(first[state], first[state + 1]):
             rows[count], owners[count] = row, state
             count += (ceilings[row] >= to_reach) & (row != held)
         if count >= _BATCH or state == len(values) - 1:
-            for i in range(count):
-                totals[i] = result(rows[i])
+            evaluate(rows[:count], totals)
             for i in range(count):
                 owner, total = owners[i], totals[i]
                 if total > backed[owner] or (total == backed[owner] and rows[i] < choice[owner]):
