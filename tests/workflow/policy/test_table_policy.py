@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import occamkit as ok
 from occamkit.cli import main
 from occamkit.errors import DataWarning, InputError, TableError
+from occamkit.rl.batch._optimism import corrected_values, optimism
 from occamkit.workflow.policy import TablePolicy, read_log
 
 ROLES = {"action": "job", "reward": "profit", "episode": "pump"}
@@ -159,3 +160,20 @@ def test_a_cost_is_made_small(pumps, learned):
     assert "the policy's costs add up to -" in thrifty.summary()
     with pytest.raises(InputError, match="either --reward"):
         read_log(costs, state="wear", **ROLES, cost="cost")
+
+
+def test_values_do_not_count_on_lucky_actions():
+    # No action earns anything on average, so every true value is 0.
+    rng, plain, corrected = np.random.default_rng(0), [], []
+    states = np.arange(12.0)[:, None]
+    for _ in range(8):
+        where, jobs = rng.integers(12, size=601), rng.integers(3, size=600)
+        rewards = rng.normal(size=600)
+        steps = ok.rl.Transitions(where[:-1], jobs, rewards - rewards.mean(), where[1:])
+        agent = ok.rl.LSPI(discount=0.9).fit(steps)
+        values = corrected_values(agent, optimism(agent, steps), states, agent.predict(states))
+        assert (values[np.arange(12), agent.predict(states)] == values.max(axis=1)).all()
+        plain.append(agent.q_values(states).max(axis=1))
+        corrected.append(values.max(axis=1))
+    assert np.mean(plain) > 1.5
+    assert abs(np.mean(corrected)) < np.mean(plain) / 3

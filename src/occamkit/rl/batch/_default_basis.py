@@ -68,8 +68,10 @@ class Bumps:
 def basis_and_ridge(learner: Any, log: Transitions, n_actions: int) -> tuple[Any, float]:
     """Return the learner's basis, ready for use, and its ridge term; or defaults for either."""
     check_non_negative(ridge=learner.ridge or 0)
+    basis: Any
     if learner.basis is None:
-        basis, ridge = _default_basis(log, n_actions, learner.discount)
+        basis = _default_basis(log, n_actions, learner.discount)
+        ridge = default_ridge(basis)
     elif isinstance(learner.basis, StateActionBasis) and hasattr(learner, "q_values"):
         known = log.n_actions is not None or log.next_available is not None
         basis, ridge = learner.basis.fitted(log.states, log.actions, n_actions), RIDGE
@@ -80,8 +82,13 @@ def basis_and_ridge(learner: Any, log: Transitions, n_actions: int) -> tuple[Any
     return basis, ridge if learner.ridge is None else learner.ridge
 
 
-def _default_basis(log: Transitions, n_actions: int, discount: float) -> tuple[Any, float]:
-    """Return a basis and its ridge term. Neither depends on the units of the states."""
+def default_ridge(basis: StateTable | Bumps) -> float:
+    """Return the ridge term that suits a default basis."""
+    return _BUMP_RIDGE if isinstance(basis, Bumps) else RIDGE
+
+
+def _default_basis(log: Transitions, n_actions: int, discount: float) -> StateTable | Bumps:
+    """Return a basis that does not depend on the units of the states."""
     low, high = log.states.min(axis=0), log.states.max(axis=0)
     mean, spread = column_mean_and_spread(log.states)
     # A rare flag has a small deviation, which would put its rows out of every bump's reach.
@@ -89,7 +96,7 @@ def _default_basis(log: Transitions, n_actions: int, discount: float) -> tuple[A
     scale = np.where(spread > 0, np.where(is_flag, (high - low) / 2, spread), np.inf)
     distinct, numbers = np.unique(log.states, axis=0, return_inverse=True)
     if _suits_a_table(log, numbers, n_actions):
-        return StateTable(distinct, scale), RIDGE
+        return StateTable(distinct, scale)
 
     def bumps(steps: Transitions, relevance: Array) -> Bumps:
         size = np.clip(len(steps) // (n_actions * _STEPS_PER_WEIGHT), 3, _MAX_BUMPS)
@@ -106,7 +113,7 @@ def _default_basis(log: Transitions, n_actions: int, discount: float) -> tuple[A
         before, relevance = relevance, found
         if np.allclose(relevance, before, atol=0.05):
             break
-    return bumps(log, relevance), _BUMP_RIDGE
+    return bumps(log, relevance)
 
 
 def _suits_a_table(log: Transitions, numbers: Any, n_actions: int) -> bool:

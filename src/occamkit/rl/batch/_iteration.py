@@ -5,10 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from occamkit._types import Array, Indices, Mask
-from occamkit.rl.batch._coverage import greedy
-from occamkit.rl.batch._samples import Chunk
-from occamkit.rl.batch._system import BlockSystem, action_values
+from occamkit._types import Array
+from occamkit.rl.batch._system import BlockSystem, greedy_next
 
 # One evaluation of a policy costs about as much as this many backups.
 _BACKUPS = 20
@@ -30,7 +28,7 @@ def iterate_policies(system: BlockSystem, max_iter: int, tol: float) -> Iterates
     """Evaluate and improve. Short of a fixed point, the least projected Bellman error is best."""
     path: list[Array] = []
     errors: list[float] = []
-    matrix, target, _ = system.equations(partial(_greedy_next, np.zeros(system.shape)))
+    matrix, target, _ = system.equations(partial(greedy_next, np.zeros(system.shape)))
     for _ in range(max_iter):
         coef = system.solve(matrix, target)
         reach = tol * system.size(coef)
@@ -39,7 +37,7 @@ def iterate_policies(system: BlockSystem, max_iter: int, tol: float) -> Iterates
                 best = coef if period == 1 else path[-period:][np.argmin(errors[-period:])]
                 return Iterates([*path, coef], best, period)
         path.append(coef)
-        matrix, target, _ = system.equations(partial(_greedy_next, coef))
+        matrix, target, _ = system.equations(partial(greedy_next, coef))
         errors.append(system.residual(matrix, target, coef))
     return Iterates(path, path[np.argmin(errors)], 0)
 
@@ -58,7 +56,3 @@ def iterate_values(system: BlockSystem, max_iter: int, tol: float) -> Iterates:
         if system.size(coef - path[-2]) <= tol * system.size(coef):
             return Iterates(path[1:], coef, 1)
     return Iterates(path[1:], path[-1], 0)
-
-
-def _greedy_next(coef: Array, chunk: Chunk, allowed: Mask) -> Indices:
-    return greedy(action_values(chunk.next_features, coef), allowed)

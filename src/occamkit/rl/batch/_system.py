@@ -16,7 +16,7 @@ from occamkit._linalg import matmul
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices, Mask
 from occamkit.errors import InputError
-from occamkit.rl.batch._coverage import NO_SUPPORT, Coverage, candidates
+from occamkit.rl.batch._coverage import NO_SUPPORT, Coverage, candidates, greedy
 from occamkit.rl.batch._features import reshaped
 from occamkit.rl.batch._fixed_point import RIDGE, feature_sizes, inner, scale_rows, solver
 from occamkit.rl.batch._samples import Chunk, Samples, Sums
@@ -105,6 +105,11 @@ def action_values(features: Any, coef: Array) -> Array:
     return _times(reshaped(features, coef.shape[1]), coef.T).reshape(features.shape[0], -1)
 
 
+def greedy_next(coef: Array, chunk: Chunk, allowed: Mask) -> Indices:
+    """Return the best allowed action in each next state."""
+    return greedy(action_values(chunk.next_features, coef), allowed)
+
+
 def _times(matrix: Any, other: Array) -> Array:
     return matrix @ other if sparse.issparse(matrix) else matmul(matrix, other)
 
@@ -116,9 +121,9 @@ def _fixed_sums(n_blocks: int, chunk: Chunk) -> Sums:
         for_ever = (chunk.rewards / leaks)[(leaks > 0) | (chunk.rewards != 0)]
     return Sums(
         gram=_block_inner(chunk, features, actions, np.ones(len(actions)), n_blocks),
-        target=_block_totals(features, actions, chunk.rewards, n_blocks),
-        leak_target=_block_totals(features, actions, leaks, n_blocks),
-        activity=is_sparse and _block_totals(features != 0, actions, np.ones_like(leaks), n_blocks),
+        target=block_totals(features, actions, chunk.rewards, n_blocks),
+        leak_target=block_totals(features, actions, leaks, n_blocks),
+        activity=is_sparse and block_totals(features != 0, actions, np.ones_like(leaks), n_blocks),
         counts=np.bincount(actions, minlength=n_blocks).astype(np.float64),
         reward=chunk.rewards.sum(),
         leak=leaks.sum(),
@@ -166,7 +171,7 @@ def _choice_sums(
         chosen = chunk.blocks
     return Sums(
         cross=_block_inner(chunk, ahead, chosen, discounts - lost, n_blocks),
-        unknown=_block_totals(chunk.features, chunk.blocks, lost, n_blocks) if lost.any() else 0,
+        unknown=block_totals(chunk.features, chunk.blocks, lost, n_blocks) if lost.any() else 0,
         n_unknown=chances[lost > 0].sum(),
     )
 
@@ -177,10 +182,10 @@ def _backup_sums(
     allowed, unknown = _covered(coverage, chunk)
     q_values = np.where(unknown, average, action_values(chunk.next_features, coef))
     ahead = chunk.discounts * np.clip(np.where(allowed, q_values, -np.inf).max(axis=1), low, high)
-    return Sums(ahead=_block_totals(chunk.features, chunk.blocks, ahead, len(coef)))
+    return Sums(ahead=block_totals(chunk.features, chunk.blocks, ahead, len(coef)))
 
 
-def _block_totals(features: Any, actions: Indices, factors: Array, n_blocks: int) -> Array:
+def block_totals(features: Any, actions: Indices, factors: Array, n_blocks: int) -> Array:
     """Return Σ factor φ(s, a) over steps that are sorted by action."""
     edges = np.searchsorted(actions, np.arange(n_blocks + 1))
     return np.concatenate([_times(features[i:j].T, factors[i:j]) for i, j in pairwise(edges)])

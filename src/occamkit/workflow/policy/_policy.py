@@ -15,6 +15,7 @@ from occamkit._checks import check_fitted
 from occamkit._numerals import count, percent
 from occamkit._types import Array, Indices
 from occamkit.errors import DataWarning
+from occamkit.rl.batch._optimism import corrected_values, optimism
 from occamkit.tables import as_raw_table
 from occamkit.tables._text import quoted
 from occamkit.workflow.policy._fingerprints import fingerprints, seen_steps
@@ -39,6 +40,7 @@ class TablePolicy(BaseEstimator):
     ----------
     actions_, columns_ : the actions' names, and the state columns.
     agent_ : the `rl.LSPI` of the encoded states.
+    optimism_ : the weights of the bias in the agent's Q, which `predict_table` takes off.
     rules_ : which action is taken where, and how much of the log lies there.
     held_out_ : as from `evaluate`, for a policy learned without a third of the log, on that third.
     roles_, fingerprints_ : how to read another log, and how to tell which of its steps are new.
@@ -59,6 +61,8 @@ class TablePolicy(BaseEstimator):
     >>> policy.predict_table({"wear": [0, 3]})["predicted"].to_list()
     ['run', 'service']
     """
+
+    optimism_: Array | None = None
 
     def __init__(self, discount: float = 0.95) -> None:
         self.discount = discount
@@ -91,6 +95,7 @@ class TablePolicy(BaseEstimator):
         chosen = agent.predict(steps.states)
         backing = agent.support(steps.states)[np.arange(len(steps)), chosen]
         self.agent_, self.columns_, self.actions_ = agent, log.columns, log.actions
+        self.optimism_ = optimism(agent, steps)
         self.roles_, self.fingerprints_ = log.roles, fingerprints(log)
         self.held_out_ = check_on_a_part(log, chosen, self.discount)
         self.rules_ = find_rules(log.columns, log.actions, steps.states, steps.actions, chosen)
@@ -168,7 +173,8 @@ class TablePolicy(BaseEstimator):
         names = np.full(n, None)
         if len(usable := states[known]):
             agent, chosen = self.agent_, self.agent_.predict(usable)
-            values[known] = np.where(agent.covers(usable), agent.q_values(usable), np.nan)
+            q_values = corrected_values(agent, self.optimism_, usable, chosen)
+            values[known] = np.where(agent.covers(usable), q_values, np.nan)
             support[known] = agent.support(usable)[np.arange(len(usable)), chosen]
             names[known] = np.array(self.actions_, dtype=object)[chosen]
         doubts = [column.doubts(own) for column, own in zip(self.columns_, cells, strict=True)]
