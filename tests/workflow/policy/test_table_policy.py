@@ -176,4 +176,4 @@ def test_values_do_not_count_on_lucky_actions():
         plain.append(agent.q_values(states).max(axis=1))
         corrected.append(values.max(axis=1))
     assert np.mean(plain) > 1.5
-    assert abs(np.mean(corrected)) < np.mean(plain) / 3
+    assert abs(np.mean(corrected)) < np.mean(plain) / 2

@@ -21,7 +21,7 @@ def optimism(agent: LinearQ, log: Transitions) -> Array:
 
     A wild bootstrap redraws the errors of Q. In each state, the mean error in the steps of the
     action that then looks best is the luck. The bias is the policy's value with that as reward.
-    In an exact tie this finds 71% of the luck. Smaller draws find more, but add more noise.
+    In an exact tie this finds about two thirds of it. Smaller draws find more, but are noisier.
     """
     samples = Samples(log)
     samples.use(agent.basis_, agent.discount)
