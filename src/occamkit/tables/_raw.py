@@ -1,6 +1,7 @@
 """A table whose names and rows are found, but whose cells are not yet interpreted."""
 
 import difflib
+import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -127,6 +128,12 @@ class RawTable:
         for name in self.cells.columns:
             names.setdefault(_name_key(name), []).append(name)
         return names
+
+
+def release_freed_cells() -> None:
+    """Return the memory of deleted tables to the system. Arrow keeps it, out of numpy's reach."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
 
 
 def _name_key(name: str) -> str:

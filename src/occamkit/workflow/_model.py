@@ -18,6 +18,7 @@ from occamkit._types import Array, Progress, Seed
 from occamkit.distributions import Categorical, Predictive
 from occamkit.errors import DataWarning, InputError
 from occamkit.tables import Column, RawTable, as_raw_table
+from occamkit.tables._raw import release_freed_cells
 from occamkit.tables._text import listed
 from occamkit.workflow import space
 from occamkit.workflow import suggest as suggesting
@@ -270,6 +271,7 @@ class TableModel(BaseEstimator):
         unfinished, read = Unfinished.learn(raw, read, has_failed, words, keep_rows=keep_rows)
         jobs = {name: job._replace(data=read[name]) for name, job in jobs.items()}
         del table, raw  # If the caller has let go too, a large file's text is freed.
+        release_freed_cells()
         announce(plans_in_words({name: job.in_words() for name, job in jobs.items()}))
         _checks.forget_fit(self)
         is_campaign = keep_rows and not any(data.encoder.images for data in read.values())
