@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from occamkit.mlp._ensemble import Ensemble
 from occamkit.mlp._losses import cross_entropy, error_size, squared_error
 from occamkit.mlp._network import ACTIVATIONS, Network, count_parameters
 from occamkit.mlp._rows import Rows
+from occamkit.mlp._sensitivity import effective_parameters, measure_range, variance_beyond
 from occamkit.mlp._training import mean_loss
 from occamkit.mlp._updates import adam_step, momentum_step, shrink_rows
 
@@ -54,6 +56,50 @@ def test_gradient_matches_autograd(activation, loss):
     for ours, theirs in zip(gradient.layers, layers, strict=True):
         for part, tensor in zip(ours, theirs, strict=True):
             assert_allclose(part, tensor.grad.numpy(), rtol=1e-8, atol=1e-10)
+
+
+@pytest.mark.parametrize("loss", [squared_error, cross_entropy])
+def test_an_ensemble_does_what_its_members_do_alone(loss):
+    one, rows, _, _ = problem("silu", loss, 30)
+    parameters = np.random.default_rng(1).normal(size=(3, len(one.parameters)))
+    members, gradient = (Ensemble(one.sizes, "silu", p) for p in (parameters, 0 * parameters))
+    values, slopes = members.forward(rows.X)
+    delta = loss(values[-1], rows.y)[1] * (rows.weights / rows.weights.sum())[:, None]
+    members.backward(values, slopes, delta, gradient)
+    for own, found in zip(parameters, gradient.parameters, strict=True):
+        alone = one.with_parameters(0 * own)
+        mean_loss(one.with_parameters(own), loss, rows, alone)
+        assert_allclose(found, alone.parameters, atol=1e-12)
+
+    sizes, shares = (3, 16, 12, one.sizes[-1]), np.array([0.5, 0.3, 0.2])
+    features, outputs = members.merged(sizes, shares).values(rows.X)[-2:]
+    assert_allclose(outputs, np.average(values[-1], axis=0, weights=shares))
+    unbiased = values[-1] - members.layers[-1][1][:, None]
+    deviations = unbiased - np.average(unbiased, axis=0, weights=shares)
+    spread = np.square(features @ members.disagreement(sizes, shares)).sum(axis=1)
+    assert_allclose(spread, shares @ np.square(deviations).sum(axis=2))
+
+
+def test_effective_parameters_are_the_trace_of_the_linearised_smoother():
+    network, rows, _, _ = problem("silu", squared_error, 30)
+
+    def moved(step):
+        return network.with_parameters(network.parameters + step).values(rows.X)[-1][:, 0]
+
+    steps = 1e-6 * np.eye(len(network.parameters))[: network.n_weights]
+    jacobian = np.column_stack([(moved(s) - moved(-s)) / 2e-6 for s in steps])
+    prior = [np.maximum((w**2).mean(1), 1 / len(w)).repeat(w.shape[1]) for w, _ in network.layers]
+    hessian = jacobian.T * rows.weights @ jacobian
+    expected = np.trace(np.linalg.solve(hessian + np.diag(1 / np.hstack(prior)), hessian))
+    assert_allclose(effective_parameters(network, rows.X, rows.weights), expected, rtol=1e-6)
+
+
+def test_variance_beyond_the_range_is_that_of_an_integrated_random_walk():
+    line, X = Network((2, 1), "silu", np.array([3.0, 0, 1])), np.array([[-1.0, -1], [1, 1]])
+    found = variance_beyond(measure_range(line, X, X), np.array([[0.5, 9], [3, 0], [-3, 0]]))
+    step = 0.02
+    slopes = 3 * np.sqrt(step) * np.random.default_rng(0).normal(size=(4000, 100)).cumsum(axis=1)
+    assert_allclose(found, np.var(step * slopes.sum(axis=1)) * np.array([0, 1, 1]), rtol=0.08)
 
 
 def test_softmax_matches_the_worked_example():

@@ -80,6 +80,22 @@ def test_error_bars_grow_away_from_the_data():
     assert far > 10 * near
 
 
+def test_far_from_the_data_neither_model_trusts_its_straight_line():
+    rng = np.random.default_rng(0)
+    X, far = rng.uniform(-1, 1, (400, 1)), np.array([[-6.0], [6.0]])
+    y = np.sin(X[:, 0]) + 0.02 * rng.normal(size=400)
+    assert metrics.coverage(MLPRegressor(**QUICK).fit(X, y).predict_dist(far), np.sin([-6, 6])) == 1
+    sureness = MLPClassifier(**QUICK).fit(X, y > 0).predict_proba([[0.9], *far]).max(axis=1)
+    assert sureness[0] > 0.98 > 0.85 > sureness[1:].max()
+
+
+def test_the_band_round_the_curve_allows_for_the_hidden_layers():
+    X, truth = make_friedman1(2500, random_state=0)
+    y = truth + np.random.default_rng(0).normal(size=2500)
+    model = MLPRegressor((32, 32), max_steps=1500, random_state=0).fit(X[:1500], y[:1500])
+    assert 0.85 < metrics.coverage(model.predict_latent(X[1500:]), truth[1500:]) < 0.995
+
+
 def test_few_rows_do_not_give_false_confidence():
     X, y = data(MLPRegressor)
     dist = MLPRegressor(random_state=0).fit(X[:8], y[:8]).predict_dist(X[8:])

@@ -29,11 +29,12 @@ def test_class_layer_undoes_overconfidence_and_doubts_far_rows():
     rows = features, 2 * features @ weights, codes, np.ones(3000)
     layer = ClassLayer.fit([part[:200] for part in rows], rows, 2 * weights)
     assert_allclose(layer.temperature, 2, rtol=0.08)
-    probs = np.exp(layer.log_probabilities(*rows[:2]))
+    probs = np.exp(layer.log_probabilities(features, *rows[:2]))
     assert np.abs(probs - softmax(features @ weights, axis=1)).mean() < 0.01
 
     scores = np.array([[6.0, 0, 0]] * 2)
-    near, far = np.exp(layer.log_probabilities(np.outer([0, 30], np.ones(4)), scores))[:, 0]
+    new = np.outer([0, 30], np.ones(4))
+    near, far = np.exp(layer.log_probabilities(new, new, scores))[:, 0]
     assert far < near - 0.1
 
 

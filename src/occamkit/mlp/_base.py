@@ -28,10 +28,13 @@ from occamkit.errors import InputError
 from occamkit.mlp._network import ACTIVATIONS, Network, count_parameters
 from occamkit.mlp._plan import Plan, Task
 from occamkit.mlp._rows import Rows, Scaling, blocks, distinct_rows, hold_out
+from occamkit.mlp._sensitivity import measure_range
 from occamkit.mlp._training import LBFGS_ITERATIONS, History, descend, run_lbfgs, take_pass
 
 # Rows enough to estimate the last layer's Hessian.
 LAPLACE_ROWS = 20_000
+# Rows enough to estimate the network's typical derivatives.
+SLOPE_ROWS = 200
 # In standard deviations. Farther out, a variance may overflow.
 _FARTHEST = 1e100
 # The scaling of fewer rows is too erratic to be worth carrying into the weights.
@@ -58,6 +61,11 @@ def last_layers(network: Network, rows: Rows) -> tuple[Array, Array]:
     for place, block in blocks(rows.X, rows.index):
         features[place], outputs[place] = network.values(block)[-2:]
     return features, outputs
+
+
+def input_range(network: Network, rows: Rows, rng: np.random.Generator) -> Array:
+    """Return `measure_range` of the whole table, with the slopes at some of these rows."""
+    return measure_range(network, rows.X, rows.X[rows.at_most(SLOPE_ROWS, rng).index])
 
 
 class BaseMLP(BaseEstimator):
@@ -256,7 +264,8 @@ class BaseMLP(BaseEstimator):
         if self.solver == "lbfgs":
             network, history = run_lbfgs(self, start, task.loss, rows[0])
         else:
-            plan = Plan.choose(self, start, rows[0].epoch_size, task)
+            known = {"is_new": not self._resumes(False), "compares": rows[1] is not rows[0]}
+            plan = Plan.choose(self, start, rows[0].epoch_size, task, **known)
             network, history = descend(self, plan, start, task.loss, rows, rng)
         if history.hit_cap:
             warn_iteration_cap("The network's training", self.max_iter or LBFGS_ITERATIONS)
@@ -267,7 +276,8 @@ class BaseMLP(BaseEstimator):
     ) -> tuple[Network, History]:
         """Train for one more epoch, and return the history of all so far."""
         rows = replace(rows, is_chunk=True)
-        plan = Plan.choose(self, start, rows.epoch_size, task).one_pass(self, share)
+        plan = Plan.choose(self, start, rows.epoch_size, task, is_new=False, compares=False)
+        plan = plan.one_pass(self, share)
         optimizer = getattr(self, "optimizer_", None)
         network, history = take_pass(self, plan, start, task.loss, rows, optimizer, rng)
         history.training = [*getattr(self, "loss_curve_", ()), *history.training]

@@ -1,5 +1,6 @@
 """Classification by a multilayer perceptron."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,13 @@ from occamkit._classifier import LogProbabilityClassifier, stream_classes
 from occamkit._estimator._fitting import weighted_fit
 from occamkit._types import Array
 from occamkit.errors import InputError
-from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, last_layers
+from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, input_range, last_layers
 from occamkit.mlp._last_layer import ClassLayer
 from occamkit.mlp._losses import cross_entropy
 from occamkit.mlp._plan import Task
 
 # A label tells less than a number does, so it supports less training and needs more shrinkage.
-_CLASSES = Task(cross_entropy, effort=0.5, shrinkage=2.0)
+_CLASSES = Task(cross_entropy, effort=0.5, shrinkage=2.0, members=(0.25, 1, 2, 4))
 
 
 class MLPClassifier(LogProbabilityClassifier, BaseMLP):
@@ -32,12 +33,12 @@ class MLPClassifier(LogProbabilityClassifier, BaseMLP):
         once and never stops early.
     alpha : the strength of ordinary weight decay (an L2 penalty).
     shrinkage : the strength of Adam's built-in regularisation, which also drops irrelevant inputs.
-        0 turns it off. On a small table, "auto" tries three strengths and keeps the best.
+        0 turns it off. On a small table, "auto" tries several strengths and keeps what does best.
     batch_size, shuffle : the rows in each batch, by default about the square root of their number,
         and whether each epoch takes them in a new order.
     learning_rate, power_t : the schedule: "cosine", "constant", "adaptive", or "invscaling" with
         the exponent `power_t`.
-    learning_rate_init : the highest learning rate. "auto" is 0.01 for Adam and 0.02 for SGD.
+    learning_rate_init : the highest learning rate. "auto" is 0.01 or 0.02.
     max_iter : the number of epochs; by default chosen from the size of the table.
     max_steps : a limit on the number of batches, to which the schedule is shortened.
     early_stopping : keep the epoch with the lowest loss on the held-out rows.
@@ -113,7 +114,9 @@ class MLPClassifier(LogProbabilityClassifier, BaseMLP):
         samples = (part.at_most(LAPLACE_ROWS, rng) for part in rows)
         training, held = ((*last_layers(network, s), s.targets, s.weights) for s in samples)
         unseen = None if rows[1] is rows[0] else held
-        self.last_layer_ = ClassLayer.fit(training, unseen, network.layers[-1][0])
+        layer = ClassLayer.fit(training, unseen, network.layers[-1][0])
+        known = None if partial else input_range(network, rows[0], rng)
+        self.last_layer_ = replace(layer, input_range=known)
         self.classes_ = classes
         self._store(network, sample, history)
         return self
@@ -121,7 +124,7 @@ class MLPClassifier(LogProbabilityClassifier, BaseMLP):
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return each class's log probability (n, k), averaged over the last layer's posterior."""
         passes = self._passes(X)
-        return np.vstack([self.last_layer_.log_probabilities(*values[-2:]) for values in passes])
+        return np.vstack([self.last_layer_.log_probabilities(v[0], *v[-2:]) for v in passes])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the likeliest class of each row."""

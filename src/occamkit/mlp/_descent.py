@@ -21,17 +21,22 @@ _INPUT_PULL, _DECAY = 0.3, 0.5
 class Descent:
     """Mini-batch steps that change `network` in place, and a running average of its path."""
 
-    def __init__(
-        self, options: Any, plan: Plan, network: Network, loss: Loss, rows: Rows, shrinkage: float
-    ) -> None:
+    def __init__(self, options: Any, plan: Plan, network: Network, loss: Loss, rows: Rows) -> None:
         self.options, self.plan, self.loss, self.rows = options, plan, loss, rows
         self.network, self.average = network, network.astype(np.float32)
         self.gradient = network.astype(np.float32)
         # The gradient's running mean and mean square, which an earlier descent may hand on.
-        self.moments = np.zeros((2, len(network.parameters)), np.float32)
+        self.moments = np.zeros((2, network.parameters.size), np.float32)
         self.n_steps, self.earlier_steps, self.slowdown = 0, 0, 1.0
         # Adam divides by the noise of a batch's gradient; the whole table's is this much smaller.
-        self.pull = shrinkage * math.sqrt(plan.batch_size / rows.epoch_size)
+        noise = math.sqrt(plan.batch_size / rows.epoch_size)
+        members = network.parameters.reshape(len(plan.shrinkages), -1)
+        n_first, n_weights = math.prod(network.sizes[:2]), network.n_weights
+        self.pulls = [
+            (size * noise, one[:n_first].reshape(network.sizes[:2]), one[n_first:n_weights])
+            for size, one in zip(plan.shrinkages, members, strict=True)
+            if size
+        ]
 
     def run_epoch(self, order: Indices) -> float:
         """Step through the rows `order`, or until the plan ends; return their mean loss."""
@@ -47,20 +52,20 @@ class Descent:
         network.backward(values, slopes, delta / len(batch), gradient)
         total = float(losses.sum())
         if options.alpha:
-            weights = network.parameters[: network.n_weights]
-            gradient.parameters[: len(weights)] += options.alpha / len(batch) * weights
+            weights = network.parameters[..., : network.n_weights]
+            gradient.parameters[..., : network.n_weights] += options.alpha / len(batch) * weights
             total += options.alpha / 2 * float(np.square(weights).sum())
         rate = self.plan.rate_at(self.n_steps, options.learning_rate, options.power_t)
         self.n_steps += 1
         self._update(rate * self.slowdown)
         # The average spans about the last twentieth of the steps so far.
         share = np.float32(min(20 / self.n_steps, 1))
-        move_average(self.average.parameters, network.parameters, share)
-        return total / len(batch)
+        move_average(self.average.parameters.ravel(), network.parameters.ravel(), share)
+        return total / losses.size
 
     def _update(self, rate: float) -> None:
-        options, parameters = self.options, self.network.parameters
-        state = parameters, self.gradient.parameters, self.moments[0]
+        options, parameters = self.options, self.network.parameters.ravel()
+        state = parameters, self.gradient.parameters.ravel(), self.moments[0]
         if options.solver == "sgd":
             momentum_step(*state, rate, options.momentum, options.nesterovs_momentum)
             return
@@ -68,7 +73,6 @@ class Descent:
         unbiased = rate * math.sqrt(1 - beta_2**age) / (1 - beta_1**age)
         constants = map(np.float32, (unbiased, beta_1, beta_2, options.epsilon))
         adam_step(*state, self.moments[1], *constants)
-        if amount := rate * self.pull:
-            first = self.network.layers[0][0]
-            shrink_rows(first, np.float32(_INPUT_PULL * amount))
-            parameters[first.size : self.network.n_weights] *= math.exp(-_DECAY * amount)
+        for pull, first, later in self.pulls:
+            shrink_rows(first, np.float32(_INPUT_PULL * (rate * pull)))
+            later *= math.exp(-_DECAY * (rate * pull))

@@ -3,7 +3,7 @@
 The hidden layers are taken as fixed features, and the trained weights as the mode.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -21,13 +21,14 @@ from occamkit.inference._moderation import largest_supported_scale
 from occamkit.inference._weight_space import Expansion, latent_covariance
 from occamkit.mlp._losses import cross_entropy
 from occamkit.mlp._network import Floats
+from occamkit.mlp._sensitivity import variance_beyond
 
 _WIDENINGS = 2.0 ** np.arange(8)
 _CHOICES = 2
 _FEW_HELD_OUT = 50
 # In the target's standard deviations: float32 resolves no less.
 _LEAST_NOISE = 1e-7
-_MAX_CLASS_WEIGHTS, _MAX_CLASSES, _HESSIAN_ROWS = 600, 30, 3000
+_MAX_AXES, _MAX_CLASS_WEIGHTS, _MAX_CLASSES, _HESSIAN_ROWS = 32, 96, 30, 3000
 
 
 def _principal_axes(features: Array, weights: Array) -> tuple[Array, Array, Array]:
@@ -45,11 +46,15 @@ def _prior_precision(last_weights: Floats) -> float:
 
 @dataclass(frozen=True, eq=False)
 class RegressionLayer:
-    """The variance of the output at features h: |(h - centre) root|^2 + at_centre."""
+    """The variance of the output at features h: |(h - centre) root|^2 + at_centre.
+
+    input_range : for `variance_beyond`.
+    """
 
     centre: Array
     root: Array
     at_centre: float
+    input_range: Array | None = None
 
     @classmethod
     def fit(cls, features: Array, precisions: Array, last_weights: Floats) -> Self:
@@ -57,6 +62,13 @@ class RegressionLayer:
         centre, scatter, axes = _principal_axes(features, precisions)
         root = axes / np.sqrt(scatter + _prior_precision(last_weights))
         return cls(centre, root, float(1 / precisions.sum()))
+
+    def widened(self, factor: float, disagreement: Array | None) -> Self:
+        """Return the posterior with `factor` times the variance, plus that of an ensemble."""
+        root = np.sqrt(factor) * self.root
+        if disagreement is not None:
+            root = np.hstack([root, disagreement])
+        return replace(self, root=root, at_centre=factor * self.at_centre)
 
     def variance(self, features: Array) -> Array:
         """Return the variance (n,) of the regression function."""
@@ -93,12 +105,14 @@ class ClassLayer:
 
     The posterior spans the features' leading `axes` and a bias, which bounds its size.
     covariance : of the weights of the log odds; None where the mode alone is used.
+    input_range : for `variance_beyond`.
     """
 
     temperature: float
     centre: Array
     axes: Array
     covariance: Array | None
+    input_range: Array | None = None
 
     @classmethod
     def fit(
@@ -112,7 +126,7 @@ class ClassLayer:
         temperature = _soften(*training[1:]) if held is None else _choose_temperature(*held[1:])
         likelihood = Softmax(scores.shape[1])
         centre, _, axes = _principal_axes(features, weights)
-        axes = axes[:, -max(_MAX_CLASS_WEIGHTS // likelihood.n_latent, 1) :].copy()
+        axes = axes[:, -np.clip(_MAX_CLASS_WEIGHTS // likelihood.n_latent, 1, _MAX_AXES) :].copy()
         at_mode = cls(temperature, centre, axes, None)
         if likelihood.n_classes > _MAX_CLASSES:
             return at_mode
@@ -145,12 +159,15 @@ class ClassLayer:
     def _log_odds(self, scores: Array) -> Array:
         return (scores[:, 1:] - scores[:, :1]) / self.temperature
 
-    def log_probabilities(self, features: Array, scores: Array) -> Array:
-        """Return log p(class), (n, k)."""
-        spread = None
+    def log_probabilities(self, X: Array, features: Array, scores: Array) -> Array:
+        """Return log p(class), (n, k), at scaled inputs X."""
+        # In the probit approximation, this adds that variance to every difference of scores.
+        damping = 1 + np.pi / 8 / self.temperature**2 * variance_beyond(self.input_range, X)
+        mean, spread = self._log_odds(scores) / np.sqrt(damping)[:, None], None
         if self.covariance is not None:
             spread = latent_covariance(self._design(features), self.covariance)
-        return class_likelihood(scores.shape[1]).log_probabilities(self._log_odds(scores), spread)
+            spread /= damping[:, None, None]
+        return class_likelihood(scores.shape[1]).log_probabilities(mean, spread)
 
 
 def _soften(scores: Array, codes: Indices, weights: Array) -> float:

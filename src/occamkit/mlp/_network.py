@@ -101,15 +101,19 @@ class Network:
     @property
     def n_weights(self) -> int:
         """How many of `parameters` are weights rather than biases."""
-        return len(self.parameters) - sum(self.sizes[1:])
+        return self.parameters.shape[-1] - sum(self.sizes[1:])
 
     @cached_property
     def layers(self) -> list[tuple[Floats, Floats]]:
         """Each layer's W and b, as views of `parameters`."""
         shapes = list(pairwise(self.sizes))
         lengths = [n_in * n_out for n_in, n_out in shapes] + list(self.sizes[1:])
-        parts = np.split(self.parameters, np.cumsum(lengths)[:-1])
-        return [(parts[i].reshape(shape), parts[len(shapes) + i]) for i, shape in enumerate(shapes)]
+        parts = np.split(self.parameters, np.cumsum(lengths)[:-1], axis=-1)
+        members = self.parameters.shape[:-1]
+        return [
+            (parts[i].reshape(*members, *shape), parts[len(shapes) + i])
+            for i, shape in enumerate(shapes)
+        ]
 
     @property
     def _gemm(self) -> Any:

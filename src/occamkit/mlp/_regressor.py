@@ -14,18 +14,21 @@ from occamkit._scoring import Regressor
 from occamkit._types import Array, Seed
 from occamkit.distributions import Normal
 from occamkit.errors import InputError
-from occamkit.mlp._base import LAPLACE_ROWS, BaseMLP, last_layers
+from occamkit.mlp._base import LAPLACE_ROWS, SLOPE_ROWS, BaseMLP, input_range, last_layers
 from occamkit.mlp._last_layer import RegressionLayer, calibrate_variances, mean_square
 from occamkit.mlp._losses import error_size, squared_error
 from occamkit.mlp._network import Floats, Network
 from occamkit.mlp._plan import Task
 from occamkit.mlp._rows import Rows, Scaling, blocks
-from occamkit.mlp._training import mean_loss
+from occamkit.mlp._sensitivity import effective_parameters, variance_beyond
+from occamkit.mlp._training import History, mean_loss
 
 _NOISE_LAYERS, _NOISE = (32, 32), Task(error_size, effort=0.2, shrinkage=2.0)
 _NATS_TO_VARY = 2.0
 # Far from the data, the noise stays between a hundredth and fifty times its typical size.
 _LOG_SIZE_RANGE = (-4.6, 3.9)
+# The count of effective parameters costs the cube of its rows, and cannot exceed their number.
+_COUNTING_SHARE, _MOST_COUNTING_ROWS = 0.02, 1000
 
 
 class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
@@ -44,12 +47,12 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
         once and never stops early.
     alpha : the strength of ordinary weight decay (an L2 penalty).
     shrinkage : the strength of Adam's built-in regularisation, which also drops irrelevant inputs.
-        0 turns it off. On a small table, "auto" tries three strengths and keeps the best.
+        0 turns it off. On a small table, "auto" tries several strengths and keeps what does best.
     batch_size, shuffle : the rows in each batch, by default about the square root of their number,
         and whether each epoch takes them in a new order.
     learning_rate, power_t : the schedule: "cosine", "constant", "adaptive", or "invscaling" with
         the exponent `power_t`.
-    learning_rate_init : the highest learning rate. "auto" is 0.01 for Adam and 0.02 for SGD.
+    learning_rate_init : the highest learning rate. "auto" is 0.01 or 0.02.
     max_iter : the number of epochs; by default chosen from the size of the table.
     max_steps : a limit on the number of batches, to which the schedule is shortened.
     early_stopping : keep the epoch with the lowest loss on the held-out rows.
@@ -181,7 +184,7 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
             network, history = self._minimize(start, task, rows, rng)
         varies = self.noise == "varying"
         self.noise_network_ = self._learn_noise(network, rows, rng) if varies else None
-        self._calibrate(network, *(part.at_most(LAPLACE_ROWS, rng) for part in rows))
+        self._calibrate(network, rows, history, rng, partial)
         self.target_mean_, self.target_scale_ = target.centre.item(), target.spread.item()
         self._store(network, sample, history)
         return self
@@ -213,7 +216,15 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
         log_size = self.noise_network_.values(scaled)[-1][:, 0]
         return np.exp(2 * np.clip(log_size, *_LOG_SIZE_RANGE), dtype=np.float64)
 
-    def _calibrate(self, network: Network, training: Rows, held: Rows) -> None:
+    def _calibrate(
+        self,
+        network: Network,
+        rows: tuple[Rows, Rows],
+        history: History,
+        rng: np.random.Generator,
+        partial: bool,
+    ) -> None:
+        training, held = (part.at_most(LAPLACE_ROWS, rng) for part in rows)
         training_noise, noise = (
             np.concatenate([self._relative_noise(x) for _, x in blocks(part.X, part.index)])
             for part in (training, held)
@@ -225,9 +236,18 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
             errors = np.hypot(errors, np.sqrt(2 / (len(held) + 2)))
         level = mean_square(errors, noise, held.weights)
         precisions = training.weights / (level * training_noise)
-        self.last_layer_ = RegressionLayer.fit(
-            last_layers(network, training)[0], precisions, network.layers[-1][0]
-        )
+        training_features = last_layers(network, training)[0]
+        layer = RegressionLayer.fit(training_features, precisions, network.layers[-1][0])
+        if not partial:
+            # The sum of precision times variance counts a posterior's effective parameters. The
+            # last layer's variance is scaled up to the count of the whole network.
+            size = np.clip(_COUNTING_SHARE * len(rows[0]), SLOPE_ROWS, _MOST_COUNTING_ROWS)
+            sample = training.reweighted(precisions).at_most(int(size), rng)
+            count = effective_parameters(network, sample.X[sample.index], sample.weights)
+            own_count = np.sum(precisions * layer.variance(training_features))
+            layer = layer.widened(max(count / own_count, 1), history.disagreement)
+            layer = replace(layer, input_range=input_range(network, training, rng))
+        self.last_layer_ = layer
         latent = self.last_layer_.variance(features)
         factors = calibrate_variances(errors, level * noise, latent, held.weights)
         self.noise_factor_, self.latent_factor_ = level * factors[0], factors[1]
@@ -236,6 +256,7 @@ class MLPRegressor(SeveralOutputs, Regressor, BaseMLP):
         means, variances = [], []
         for values in self._passes(X):
             variance = self.latent_factor_ * self.last_layer_.variance(values[-2])
+            variance += variance_beyond(self.last_layer_.input_range, values[0])
             if with_noise:
                 variance += self.noise_factor_ * self._relative_noise(values[0])
             means.append(values[-1][:, 0])

@@ -1,6 +1,6 @@
 """Minimising a network's loss: by mini-batches with early stopping, or by L-BFGS."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 
 from occamkit._types import Array
 from occamkit.errors import NumericalError
-from occamkit.mlp._losses import Loss
+from occamkit.mlp._ensemble import Ensemble
+from occamkit.mlp._losses import Loss, squared_error
 from occamkit.mlp._network import Floats, Network
 from occamkit.mlp._plan import Plan
 from occamkit.mlp._rows import Rows, blocks
@@ -24,6 +25,7 @@ class History:
     """The mean loss in each epoch, on the training and the held-out rows.
 
     optimizer : the gradient's running moments and their number of steps, if another pass may come.
+    disagreement : that of the members, if the network was an `Ensemble`.
     """
 
     training: list[float] = field(default_factory=list)
@@ -32,15 +34,16 @@ class History:
     hit_cap: bool = False
     shrinkage: float = 0.0
     optimizer: tuple[Floats, int] | None = None
+    disagreement: Array | None = None
 
 
-def mean_loss(network: Network, loss: Loss, rows: Rows, gradient: Network | None = None) -> float:
-    """Return the weighted mean loss, and add its gradient to `gradient` if one is given."""
+def mean_loss(network: Network, loss: Loss, rows: Rows, gradient: Network | None = None) -> Any:
+    """Return the weighted mean loss (one a member), and add its gradient to any `gradient`."""
     total, shares = 0.0, rows.weights / rows.weights.sum()
     for place, block in blocks(rows.X, rows.index):
         values, slopes = network.forward(block) if gradient else (network.values(block), [])
         losses, delta = loss(values[-1], rows.y[rows.index[place]])
-        total += float(np.sum(losses * shares[place]))
+        total += (losses * shares[place]).sum(axis=-1)
         if gradient is not None:
             part = network.with_parameters(np.empty_like(network.parameters))
             network.backward(values, slopes, delta * shares[place, None], part)
@@ -56,14 +59,24 @@ def descend(
     rows: tuple[Rows, Rows],
     rng: np.random.Generator,
 ) -> tuple[Network, History]:
-    """Train on the first rows at each of the plan's shrinkages; return the best on the second."""
+    """Train on the first rows at each of the plan's shrinkages; keep the best on the second."""
     # It loads numba, which a program that only predicts need not wait for.
     from occamkit.mlp._descent import Descent
 
     training, held = rows
+    if plan.is_ensemble:
+        members = Ensemble.dividing(start, len(plan.shrinkages), rng)
+        members, history = _run_epochs(Descent(options, plan, members, loss, training), held, rng)
+        shares = np.full(len(plan.shrinkages), 1 / len(plan.shrinkages))
+        if held is not training:
+            shares = _choose_shares(members, loss, held)
+        history.shrinkage = float(shares @ plan.shrinkages)
+        history.disagreement = members.disagreement(start.sizes, shares)
+        return members.merged(start.sizes, shares), history
     runs = []
-    for shrinkage in plan.shrinkages[: 1 if held is training else None]:
-        descent = Descent(options, plan, start.astype(np.float32), loss, training, shrinkage)
+    for shrinkage in plan.shrinkages:
+        alone = replace(plan, shrinkages=(shrinkage,))
+        descent = Descent(options, alone, start.astype(np.float32), loss, training)
         network, history = _run_epochs(descent, held, rng)
         history.shrinkage = shrinkage if options.solver == "adam" else 0.0
         runs.append((network, history))
@@ -82,7 +95,7 @@ def take_pass(
     """Train for the plan's one epoch, with the optimiser as the last pass left it."""
     from occamkit.mlp._descent import Descent
 
-    descent = Descent(options, plan, start.astype(np.float32), loss, rows, plan.shrinkages[0])
+    descent = Descent(options, plan, start.astype(np.float32), loss, rows)
     if optimizer is not None:
         descent.moments[:], descent.earlier_steps = optimizer
     network, history = _run_epochs(descent, rows, rng)
@@ -91,10 +104,8 @@ def take_pass(
     return network, history
 
 
-def _run_epochs(
-    descent: "Descent", held: Rows, rng: np.random.Generator
-) -> tuple[Network, History]:
-    """Return the last average of the path; with early stopping, its best on the held-out rows."""
+def _run_epochs(descent: "Descent", held: Rows, rng: np.random.Generator) -> tuple[Any, History]:
+    """Return the last average of the path; with early stopping, each member's best if held out."""
     options, plan, loss, training = descent.options, descent.plan, descent.loss, descent.rows
     history, best = History(), descent.average.astype(np.float64)
     validates = options.early_stopping and held is not training
@@ -107,7 +118,8 @@ def _run_epochs(
         with np.errstate(over="ignore", invalid="ignore"):
             history.training.append(score := descent.run_epoch(order))
             if validates:
-                history.held_out.append(score := mean_loss(descent.average, loss, held))
+                scores = mean_loss(descent.average, loss, held)
+                history.held_out.append(score := float(scores.mean()))
         if not (np.isfinite(score) and np.isfinite(descent.average.parameters).all()):
             raise NumericalError(
                 f"Training diverged in epoch {len(history.training)}. "
@@ -116,8 +128,11 @@ def _run_epochs(
         if options.verbose:
             kind = "held-out" if validates else "training"
             print(f"Epoch {len(history.training)}: {kind} loss {score:.6g}")
-        if score < least or not validates:
-            best, least = descent.average.astype(np.float64), score
+        if not validates:
+            best.parameters[:] = descent.average.parameters
+        elif (better := scores < least).any():
+            best.parameters[better] = descent.average.parameters[better]
+            least = np.minimum(scores, least)
         stalled = 0 if score < to_beat - options.tol else stalled + 1
         to_beat = min(to_beat, score)
         can_slow = options.learning_rate == "adaptive" and plan.rate * descent.slowdown > 1e-6
@@ -153,3 +168,16 @@ def run_lbfgs(options: Any, start: Network, loss: Loss, rows: Rows) -> tuple[Net
     history.n_steps = result.nit
     history.hit_cap = result.status == 1 and result.nit != options.max_steps
     return start.with_parameters(result.x), history
+
+
+def _choose_shares(members: Ensemble, loss: Loss, held: Rows) -> Array:
+    """Return equal shares for the best members: as many as score within a nat of the best mix."""
+    outputs, weights = members.values(held.X[held.index])[-1], held.weights / held.weights.sum()
+    ranks = (loss(outputs, held.targets)[0] @ weights).argsort().argsort()
+    counts = np.arange(1, len(ranks) + 1)[:, None]
+    mixes = (ranks < counts) / counts
+    costs = loss(np.tensordot(mixes, outputs, 1), held.targets)[0] @ weights
+    if loss is squared_error:
+        # The negative log likelihood, at the noise that fits best.
+        costs = np.log(costs + np.finfo(float).tiny) / 2
+    return mixes[np.flatnonzero(len(held) * (costs - costs.min()) <= 1)[-1]]
