@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from occamkit import _memory, errors
 from occamkit.gp import GPRegressor, SparseGPRegressor
+from occamkit.gp._rows import MemoryRows, chunked_rows, random_rows
 from occamkit.kernels import RBF, FunctionKernel, Linear, Matern, Sigmoid
 
 
@@ -190,6 +191,20 @@ def test_the_noise_answers_for_rows_that_tuning_never_saw():
     y[1234] = 50
     model = SparseGPRegressor(n_inducing=10, max_tuning_rows=50).fit(X, y)
     assert_allclose(model.noise_variance_, y.var(), rtol=0.01)
+
+
+@pytest.mark.parametrize("size", [200, 3000])
+def test_a_rare_indicator_is_learned_whatever_the_chunks(size, monkeypatch):
+    monkeypatch.setattr("occamkit.gp._sparse_tuning._START_ROWS", 100)
+    x, y = sine(np.random.default_rng(1).uniform(0, 3, 3000))
+    X = np.column_stack([x, np.arange(3000) > 2993])
+    model = SparseGPRegressor(n_inducing=16, max_tuning_rows=size, tol=10)
+    predictions = model.fit(X, y + 2 * X[:, 1]).predict([[1.5, 0], [1.5, 1]])
+    assert_allclose(predictions, np.sin(1.5) + np.array([0, 2]), atol=0.4)
+
+    chunked = chunked_rows(model, da.from_array(X, (2996, 2)), y)
+    drawn = (random_rows(r, size, np.random.default_rng(0)).X for r in (chunked, MemoryRows(X, y)))
+    assert_array_equal(*drawn)
 
 
 def test_copied_rows_do_not_erase_the_noise():

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, minimize_scalar
-from scipy.stats import multivariate_normal
+from scipy.spatial.distance import pdist
+from scipy.stats import multivariate_normal, norm, t
 
-from occamkit.gp import GPRegressor, SparseGPRegressor
+from occamkit.gp import GeneralizedGPRegressor, GPClassifier, GPRegressor, SparseGPRegressor
 from occamkit.gp._evidence import PairwiseEvidence, fastest_evidence
+from occamkit.gp._kernel_prior import KernelPrior
 from occamkit.gp._optimism import left_out_errors
 from occamkit.kernels import RBF, Exponential, Linear, Matern
 
@@ -55,14 +57,50 @@ def test_with_known_hyperparameters_the_inflation_is_that_of_refitting_without_e
     assert_allclose(found, np.ravel(squares), rtol=1e-6)
 
 
+def test_the_prior_pools_each_terms_length_scales_and_no_constant_column():
+    def density(offset):
+        total = norm.logpdf(offset[[0, 4, 5, 9]], scale=3).sum()
+        for u in offset[1:4], offset[6:9]:
+            overall = -np.log(np.exp(-2 * u).mean()) / 2
+            total -= (overall / (3 if overall > 0 else 1)) ** 2 / 2
+            total += t.logpdf(pdist(u[:, None]), 3, scale=3**-0.5).sum() / 3
+        return total
+
+    inputs = np.column_stack([X, np.ones(12)])
+    prior = KernelPrior(2 * RBF(np.ones(4)) + 3 * Matern(np.ones(4)), inputs, inputs.std(axis=0))
+    offset = np.array([1, -2, 0.5, 3, 1, -1, 1, 2, 4, 2])
+    value, gradient = prior.log_density(offset)
+    assert_allclose(value, density(offset) - density(0 * offset))
+    assert_allclose(gradient, approx_fprime(offset, density), atol=1e-6)
+
+
 def test_intervals_hold_with_more_inputs_than_rows():
     rng, shares = np.random.default_rng(0), []
-    for _ in range(60):
-        inputs = rng.normal(size=(109, 25))
-        y = inputs[:, 0] + 0.5 * rng.normal(size=109)
-        dist = GPRegressor(n_starts=1).fit(inputs[:9], y[:9]).predict_dist(inputs[9:])
+    for _ in range(30):
+        inputs = rng.normal(size=(209, 25))
+        y = inputs[:, 0] + 0.5 * rng.normal(size=209)
+        dist = GPRegressor().fit(inputs[:9], y[:9]).predict_dist(inputs[9:])
         shares.append(np.mean(np.abs(dist.cdf(y[9:]) - 0.5) < 0.475))
     assert 0.92 < np.mean(shares) < 0.98
+
+
+@pytest.mark.parametrize("model", [GPRegressor(), GPClassifier()], ids=repr)
+def test_useless_inputs_usually_give_flat_predictions(model):
+    rng, spreads = np.random.default_rng(0), []
+    for _ in range(5):
+        inputs = rng.normal(size=(80, 20))
+        model.fit(inputs[:30], np.arange(30) % 2)
+        spreads.append(model.predict_latent(inputs[30:]).mean().std())
+    assert np.median(spreads) < 0.05
+
+
+@pytest.mark.parametrize("model", [GPRegressor(), GeneralizedGPRegressor()], ids=repr)
+def test_one_wavy_input_is_found_among_many(model):
+    rng = np.random.default_rng(0)
+    inputs = rng.random((150, 20))
+    truth = np.sin(9 * inputs[:, 0])
+    model.fit(inputs[:50], truth[:50] + 0.2 * rng.normal(size=50))
+    assert np.std(model.predict(inputs[50:]) - truth[50:]) < 0.2
 
 
 def test_on_few_rows_the_sparse_model_allows_for_tuning_as_the_exact_one_does():

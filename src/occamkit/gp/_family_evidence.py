@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._linalg import jittered_cholesky
 from occamkit._types import Array
+from occamkit.gp._climbing import climb, start_lengths
 from occamkit.gp._optimism import left_out_errors
 from occamkit.gp._posterior import GPPosterior
-from occamkit.gp._tuning import Hyperprior, climb
+from occamkit.gp._tuning import Hyperprior
 from occamkit.inference._family_sites import cavity_of_one_copy, matched_sites
-from occamkit.inference._gp_evidence import GPEvidence, gaussian_log_density
+from occamkit.inference._gp_evidence import gaussian_log_density
 from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.inference.families import Averaged, Family
 from occamkit.kernels import Kernel
@@ -22,14 +23,16 @@ _MOST_SWEEPS = 100
 # In posterior standard deviations: how far a further sweep may still move a row's mean.
 _SETTLED = 1e-3
 _SHAPE_BOUND = 9.0
-_START_LENGTHS = (2.0, 0.6, 0.2)
+# Multiples of the typical length scales. A climb from longer ones sees only linear effects.
+_START_LENGTHS = (0.6, 0.2)
 
 
 @dataclass(frozen=True, eq=False)
 class Propagation:
-    """The log evidence, and each row's likelihood averaged over its cavity."""
+    """The log evidence, its gradient for the kernel, and each row's fit to its cavity."""
 
     log_evidence: float
+    gradient: Array
     fit: Averaged
     converged: bool
 
@@ -55,12 +58,20 @@ class FamilyEvidence:
         self._sites = matched_sites(family.averaged(*prior, outcomes), *prior, spread)
 
     def propagate(self, kernel: Kernel, family: Family) -> Propagation:
-        gram, damping, last = kernel.forward(self.X, self.X)[0], 1.0, np.inf
+        (gram, pull), damping, last = kernel.forward(self.X, self.X), 1.0, np.inf
+        matrix = np.empty(gram.shape, order="F")
+
+        def covariance() -> Array:
+            matrix[:] = gram
+            np.einsum("ii->i", matrix)[:] += noise
+            return matrix
+
         for sweep in range(_MOST_SWEEPS):
             values, noise = self._observations()
-            factor = jittered_cholesky(lambda: np.asfortranarray(gram + np.diag(noise)))[0]  # noqa: B023
+            factor = jittered_cholesky(covariance, clean=True)[0]
             log_density, dual = gaussian_log_density(factor, values - self.center)
-            total = 1 / lapack.dpotri(factor, lower=True, overwrite_c=True)[0].diagonal()
+            inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+            total = 1 / inverse.diagonal()
             alone = values - dual * total, np.maximum(total - noise, 1e-12 * noise)
             mean, variance = cavity_of_one_copy(*alone, self._sites, self.weights)
             fit = family.averaged(mean, variance, self.outcomes)
@@ -78,7 +89,11 @@ class FamilyEvidence:
         gaps = precision * (values - mean) ** 2 / (1 + precision * variance)
         heights = fit.log_mass + (np.log1p(precision * variance) + gaps) / 2
         value = log_density + np.sum(self.weights * heights + np.log(2 * np.pi * noise) / 2)
-        return Propagation(float(value), fit, bool(size < 10 * _SETTLED))
+        # Where the sites have settled, the evidence is stationary in them, so the gradient is a
+        # regression's. This is the lower triangle of -2 dL/dK.
+        slope = blas.dsyr(-1.0, dual, a=inverse, lower=True, overwrite_a=True)
+        np.einsum("ii->i", slope)[:] *= 0.5
+        return Propagation(float(value), -pull(slope, False)[0], fit, bool(size < 10 * _SETTLED))
 
     def posterior(self, kernel: Kernel) -> GPPosterior:
         """Return the posterior of f under the sites of the last propagation."""
@@ -99,28 +114,33 @@ class FamilyEvidence:
             z = center + offset
             return prior.kernel.with_theta(z[:size]), self.family.with_theta(z[size:])
 
-        def log_posterior(offset: Array) -> tuple[float, Array]:
+        def log_posterior(offset: Array, pooling: float = 1.0) -> tuple[float, Array]:
             kernel, family = unpack(offset)
             found = self.propagate(kernel, family)
-            # Where the sites have settled, the evidence is stationary in them.
-            values, noise = self._observations()
-            pseudo = GPEvidence(self.X, values - self.center, noise)
-            density, slopes = prior.on_kernel.log_density(offset[:size])
+            density, slopes = prior.on_kernel.log_density(offset[:size], pooling)
             shape_density, shape_slopes = family.shape_log_prior(offset[size:])
             density += shape_density
-            by_kernel = pseudo.value_and_gradient(kernel, 1.0)[1][:-1] + slopes
+            by_kernel = found.gradient + slopes
             by_shape = self.weights @ found.fit.shape_slopes + shape_slopes
             unit_free = np.sum(self.weights) * np.log(self.spread)
             return found.log_evidence + density + unit_free, np.append(by_kernel, by_shape)
 
         reach = np.append(prior.upper[:-1], np.full(len(shape), _SHAPE_BOUND))
-        starts = [np.log(factor) * prior.is_length[:-1] for factor in _START_LENGTHS]
+        factors = start_lengths(prior.on_kernel, len(self.X), _START_LENGTHS)
+        starts = [np.log(factor) * prior.is_length[:-1] for factor in factors]
         starts += [kernel.theta - center[:size]] * given
         points = [np.append(start, 0 * shape).clip(-reach, reach) for start in starts]
         start = max(points, key=lambda point: round(log_posterior(point)[0], 2))
         n, bounds = round(np.sum(self.weights)) or 1, optimize.Bounds(-reach, reach)
         offset, _, n_iter, converged = climb(
-            log_posterior, start, bounds, n_rows=n, max_iter=max_iter, tol=tol, gtol=tol / n
+            log_posterior,
+            start,
+            bounds,
+            n_rows=n,
+            max_iter=max_iter,
+            tol=tol,
+            gtol=tol / n,
+            n_pooled=0 if given and start is points[-1] else prior.on_kernel.n_pooled,
         )
         return *unpack(offset), n_iter, converged
 

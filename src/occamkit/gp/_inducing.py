@@ -9,8 +9,6 @@ from occamkit.errors import InputError
 from occamkit.gp._sparse_bound import INDUCING_NOISE
 from occamkit.kernels import Kernel
 
-# Rows to choose among, for each inducing point.
-CANDIDATES_EACH = 8
 # A variance that is negative by more than this share of the prior's is no accident of rounding.
 _ROUNDING = 0.01
 _PROBES = 32
@@ -24,8 +22,6 @@ def choose_inducing(kernel: Kernel, X: Points, size: int, rng: np.random.Generat
     at it. Always taking the largest would spend the points on outliers. The choice stops early
     once nothing is left to explain.
     """
-    if len(X) > CANDIDATES_EACH * size:
-        X = X[np.sort(rng.choice(len(X), CANDIDATES_EACH * size, replace=False))]
     prior = kernel.diagonal(X)
     left, negligible = np.array(prior), INDUCING_NOISE * prior
     if not (left.min() >= 0 and left.max() > 0):

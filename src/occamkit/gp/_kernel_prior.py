@@ -14,6 +14,7 @@ import math
 
 import numpy as np
 
+from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array
 from occamkit.kernels import Kernel
 
@@ -29,18 +30,21 @@ class KernelPrior:
     """`spread` is each column's standard deviation.
 
     lengths : like theta, the typical log length scales, and NaN elsewhere.
+    is_length : which of them follow the spread. A constant column's does not.
     groups : the positions in theta of each set of length scales that are pooled.
     """
 
-    def __init__(self, kernel: Kernel, spread: Array) -> None:
+    def __init__(self, kernel: Kernel, X: Points, spread: Array) -> None:
+        if spread.any():
+            # By its standard deviation, a rare indicator would cut its rows off from all others.
+            spread = np.where(spread > 0, np.maximum(spread, _least_steps(X) / 2), 0.0)
         self.lengths = kernel.typical_log_lengths(spread)
-        self.is_length = ~np.isnan(self.lengths)
-        # A constant column's length scale does not follow the spread, and has no say.
-        varies = kernel.typical_log_lengths(spread / 2) < self.lengths
+        self.is_length = kernel.typical_log_lengths(spread / 2) < self.lengths
         # Another hyperparameter, such as an amplitude, separates one term's from the next's.
-        term = np.cumsum(~self.is_length)
-        groups = (np.flatnonzero(varies & (term == k)) for k in np.unique(term[varies]))
+        term = np.where(self.is_length, np.cumsum(np.isnan(self.lengths)), -1)
+        groups = (np.flatnonzero(term == k) for k in range(term.max(initial=-1) + 1))
         self.groups = [group for group in groups if len(group) > 1]
+        self.n_pooled = sum(map(len, self.groups))
 
     def log_density(self, offset: Array, pooling: float = 1.0) -> tuple[float, Array]:
         """Return the log density, up to a constant, and its gradient.
@@ -71,6 +75,12 @@ class KernelPrior:
 
     def _own_precisions(self, offset: Array) -> Array:
         return np.where(self.is_length & (offset <= 0), _SHORT_LENGTH_SD**-2, _SD**-2)
+
+
+def _least_steps(X: Array) -> Array:
+    """Return the least difference between two values of each column, or 0 if it has only one."""
+    steps = np.diff(np.sort(X, axis=0), axis=0)
+    return np.nan_to_num(steps.min(axis=0, where=steps > 0, initial=np.inf), posinf=0.0)
 
 
 def _overall(u: Array) -> tuple[float, Array, float]:

@@ -14,7 +14,7 @@ from occamkit.gp._evidence import Evidence
 from occamkit.inference._gp_evidence import gaussian_log_density
 
 # With this many rows for each hyperparameter, their number is a close enough count.
-PLENTY_OF_ROWS = 50
+_PLENTY_OF_ROWS = 50
 
 
 def left_out_errors(
@@ -31,7 +31,7 @@ def left_out_errors(
     dual = gaussian_log_density(cholesky, y)[1]
     precision = lapack.dpotri(cholesky, lower=True)[0]
     errors = dual + centered * y * blas.dsymv(1 / max(n - 1, 1), precision, np.ones(n), lower=True)
-    if n > PLENTY_OF_ROWS * len(z):
+    if n > _PLENTY_OF_ROWS * len(z):
         effective = len(z) - 1.0
     else:
         effective = _effective_hyperparameters(evidence, z, precision, dual, prior_precision)

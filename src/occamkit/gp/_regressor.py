@@ -43,7 +43,8 @@ class GPRegressor(SeveralOutputs, BaseGPRegressor):
         `Polynomial` kernels see standardised inputs.
     optimize : whether to tune the kernel and the noise. With this and `normalize` both False, the
         model is the textbook zero-mean GP with exactly the kernel given.
-    n_starts : the number of starting points for tuning. By default 3 up to 300 rows, and then 1.
+    n_starts : the number of starting points for tuning. By default up to 5, but only 1 on a wide
+        table or beyond 300 rows.
     max_iter : the most L-BFGS steps from each starting point.
     tol : tuning stops when three steps together raise the log evidence by less than this.
     max_tuning_rows : tune on a random subset of this many rows. Predictions still use every row.

@@ -14,12 +14,11 @@ from occamkit._memory import check_memory
 from occamkit._types import Seed
 from occamkit.errors import InputError
 from occamkit.gp._base import BaseGPRegressor
-from occamkit.gp._inducing import CANDIDATES_EACH
 from occamkit.gp._prior import ScaledPrior
 from occamkit.gp._rows import MemoryRows, Rows, chunked_rows, random_rows
 from occamkit.gp._sparse_bound import Bound, InducingFeatures, feature_sums
 from occamkit.gp._sparse_posterior import SparsePosterior
-from occamkit.gp._sparse_tuning import SparseSearch, best_noise_variance
+from occamkit.gp._sparse_tuning import CANDIDATES_EACH, SparseSearch, best_noise_variance
 from occamkit.kernels import Kernel
 from occamkit.kernels._points import as_points
 
@@ -46,8 +45,8 @@ class SparseGPRegressor(BaseGPRegressor):
     optimize_inducing : whether to move the inducing points where that improves the bound.
     max_iter : the most L-BFGS steps.
     tol : tuning stops when three steps raise the bound by less than this for each 1,000 rows.
-    max_tuning_rows : tune on a random subset of this many rows, or with None on all rows. The
-        posterior and the final noise variance always use every row.
+    max_tuning_rows : tune on a random subset of this many rows, or with None on all rows. Rare
+        values of an input are kept in it. The posterior and the final noise use every row.
     random_state : the seed for that subset and for the choice of inducing points.
 
     Attributes

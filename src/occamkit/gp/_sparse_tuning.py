@@ -14,6 +14,7 @@ from scipy.linalg import eigh
 from occamkit._estimator._kernel_inputs import Points
 from occamkit._types import Array
 from occamkit.errors import NumericalError
+from occamkit.gp._climbing import climb
 from occamkit.gp._inducing import can_move, choose_inducing, correlation_lengths
 from occamkit.gp._prior import ScaledPrior
 from occamkit.gp._rows import MemoryRows, Rows, random_rows
@@ -29,11 +30,12 @@ from occamkit.gp._tuning import (
     HyperparameterSearch,
     Hyperprior,
     Tuned,
-    climb,
 )
 from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
 
+# Rows to choose among, for each inducing point.
+CANDIDATES_EACH = 8
 _START_ROWS, _START_TOL, _START_STEPS = 500, 0.1, 100
 # If the exact GP leaves this share of the variance as noise, its few rows may have missed a faint
 # signal. A grid is then tried too: multiples of the typical length scales, and shares of signal.
@@ -123,7 +125,8 @@ class SparseSearch:
         """Return these hyperparameters with inducing points that suit them."""
         points = self.given_points
         if points is None:
-            points = choose_inducing(kernel, self.sample.X, self.n_inducing, self.rng)
+            candidates = random_rows(self.sample, CANDIDATES_EACH * self.n_inducing, self.rng)
+            points = choose_inducing(kernel, candidates.X, self.n_inducing, self.rng)
         return SparseState(kernel, noise_variance, points)
 
     @property

@@ -5,20 +5,19 @@ placed relative to the spread of the data, so no result depends on units.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy import linalg, optimize
 
 from occamkit._estimator._kernel_inputs import has_columns
 from occamkit._types import Array
-from occamkit.errors import InputError, NumericalError
+from occamkit.errors import InputError
+from occamkit.gp._climbing import Maximum, climb, start_lengths
 from occamkit.gp._evidence import Evidence, fastest_evidence
 from occamkit.gp._kernel_prior import KernelPrior
-from occamkit.gp._optimism import PLENTY_OF_ROWS, left_out_errors
-from occamkit.inference._stopping import stop_when_flat
+from occamkit.gp._optimism import left_out_errors
 from occamkit.inference._tuning_uncertainty import TuningUncertainty
 from occamkit.kernels import Kernel
 
@@ -34,14 +33,6 @@ _START_LENGTHS = (2.0, 0.6, 0.2, 0.05, 0.01)
 _START_NOISES = (0.01, 0.3)
 # Up to this many rows the evidence often has several maxima, and extra starts cost little.
 _FEW_ROWS = 300
-# With fewer rows than this for each input, one start is enough. At shorter length scales the rows
-# are unrelated, and from longer ones a climb sees only linear effects.
-_WIDE, _WIDE_START_LENGTH = 3, 0.6
-# A climb ends within this many nats of a known maximum, if the slope leads there.
-_NEAR_MAXIMUM = 2.0
-# Pooling holds back an input whose effect shows only at a short length scale. So a climb from the
-# grid begins with this share of it, until three steps gain less than this many nats.
-_LOOSE_POOLING, _LOOSE_TOL = 0.2, 1.0
 
 
 @dataclass(frozen=True)
@@ -64,12 +55,13 @@ class Hyperprior:
         self.kernel = kernel.with_amplitude(variance)
         amplitude = self.kernel.amplitude_direction()
         assert amplitude is not None
-        self.on_kernel = KernelPrior(self.kernel, spread)
-        lengths = np.append(self.on_kernel.lengths, np.nan)
-        self.is_length = ~np.isnan(lengths)
+        self.on_kernel = KernelPrior(self.kernel, X, spread)
+        lengths = self.on_kernel.lengths
+        self.is_length = np.append(self.on_kernel.is_length, False)
         self.is_amplitude = np.append(amplitude > 0, False)
-        self.center = np.append(self.kernel.theta, math.log(variance))
-        self.center[self.is_length] = lengths[self.is_length]
+        self.center = np.append(
+            np.where(np.isnan(lengths), self.kernel.theta, lengths), math.log(variance)
+        )
         self.center[self.is_amplitude] = 0.0
         self.center[self.is_amplitude] = math.log(
             variance / kernel_scale(self.unpack(self.center)[0], X)
@@ -108,52 +100,6 @@ class Hyperprior:
 def kernel_scale(kernel: Kernel, X: Array) -> float:
     """Return the mean of k(x, x) where the data sets it: counts of substrings, or a matrix."""
     return 1.0 if has_columns(kernel, X) else float(np.abs(kernel.diagonal(X)).mean()) or 1.0
-
-
-def _in_bowl(height: float, tangent_rise: float) -> bool:
-    """Tell whether a maximum this much higher is near, and the way there is close to a parabola.
-
-    On a parabola, the tangent rises by twice the height on the way to the maximum.
-    """
-    return 0 < height < _NEAR_MAXIMUM and 1.5 * height < tangent_rise < 2.7 * height
-
-
-def climb(
-    log_posterior: Callable[[Array], tuple[float, Array]],
-    start: Array,
-    bounds: optimize.Bounds,
-    *,
-    n_rows: int,
-    max_iter: int,
-    tol: float,
-    gtol: float = 0.0,
-    known: Sequence[tuple[Array, float]] = (),
-) -> tuple[Array, float, int, bool]:
-    """Maximise by L-BFGS. Return the point, its value, the steps, and whether it converged.
-
-    known : the points and values of maxima already found. A climb that nears one ends early.
-    """
-
-    # Per row, so that L-BFGS-B's first step, the raw gradient, has a sensible size.
-    def objective(point: Array) -> tuple[float, Array]:
-        try:
-            value, gradient = log_posterior(point)
-        except NumericalError:
-            return 1e10, np.zeros_like(point)
-        if any(_in_bowl(top - value, float(gradient @ (at - point))) for at, top in known):
-            gradient = np.zeros_like(point)  # L-BFGS takes that for convergence.
-        return -value / n_rows, -gradient / n_rows
-
-    result = optimize.minimize(
-        objective,
-        np.clip(start, bounds.lb, bounds.ub),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds,
-        callback=stop_when_flat(tol / n_rows),
-        options={"maxiter": max_iter, "maxcor": 40, "maxls": 12, "ftol": 0, "gtol": gtol},
-    )
-    return result.x, -result.fun * n_rows, result.nit, result.status != 1
 
 
 class HyperparameterSearch:
@@ -196,13 +142,14 @@ class HyperparameterSearch:
         If the kernel's own values were `given` by the user, they are always one of the starts.
         """
         prior, n = self.prior, len(self._evidence.y)
-        factors: Sequence[float] = _START_LENGTHS if prior.is_length.any() else (1.0,)
-        n_pooled = sum(map(len, prior.on_kernel.groups))
-        if n_starts is None and n < _WIDE * n_pooled:
-            factors = (_WIDE_START_LENGTH,)
+        n_pooled = prior.on_kernel.n_pooled
+        ranked = self._grid_starts(
+            _START_LENGTHS
+            if n_starts and n_pooled
+            else start_lengths(prior.on_kernel, n, _START_LENGTHS)
+        )
         # How a start ranks with equal length scales says little of where it leads with unequal.
-        n_starts = n_starts or (1 if n > _FEW_ROWS else len(_START_LENGTHS) + 1 if n_pooled else 3)
-        ranked = self._grid_starts(factors)
+        n_starts = n_starts or (1 if n > _FEW_ROWS else len(ranked) + 1 if n_pooled else 3)
         if given or noise_variance is not None:
             own = self._own_start(noise_variance)
             better = [start for start in ranked if start[0] > own[0]]
@@ -211,33 +158,27 @@ class HyperparameterSearch:
             ranked = ranked[:n_starts]
         # The evidence is more curved in the variances, so L-BFGS takes shorter steps in them.
         units = np.where(np.append(prior.is_amplitude[:-1], True), 0.5, 1.0)
-        bounds = optimize.Bounds(prior.lower / units, prior.upper / units)
 
         def log_posterior(point: Array, pooling: float = 1.0) -> tuple[float, Array]:
             value, gradient = self.log_posterior(prior.center + units * point, pooling)
             return value, units * gradient
 
-        maxima: list[tuple[Array, float, int, bool]] = []
+        maxima: list[Maximum] = []
         for index, (_, start) in enumerate(ranked):
-            point, n_loose = (start - prior.center) / units, 0
-            if n < PLENTY_OF_ROWS * n_pooled and (index or not given) and max_iter > 1:
-                loose = partial(log_posterior, pooling=_LOOSE_POOLING)
-                point, _, n_loose, _ = climb(
-                    loose, point, bounds, n_rows=n, max_iter=max_iter // 2, tol=_LOOSE_TOL
-                )
-            point, value, n_iter, converged = climb(
+            found = climb(
                 log_posterior,
-                point,
-                bounds,
+                (start - prior.center) / units,
+                optimize.Bounds(prior.lower / units, prior.upper / units),
                 n_rows=n,
-                max_iter=max_iter - n_loose,
+                max_iter=max_iter,
                 tol=tol,
                 gtol=tol / n,
-                known=[maximum[:2] for maximum in maxima],
+                known=maxima,
+                n_pooled=0 if given and not index else n_pooled,
             )
             # Rounding must not choose between equal maxima, or units would.
-            if not maxima or value > maxima[-1][1] + 0.01:
-                maxima.append((point, value, n_loose + n_iter, converged))
+            if not maxima or found.value > maxima[-1].value + 0.01:
+                maxima.append(found)
         point, value, n_iter, converged = maxima[-1]
         return Tuned(*prior.unpack(prior.center + units * point), value, n_iter, converged)
 
