@@ -1,13 +1,14 @@
 import json
+import multiprocessing
+import os
 import pickle
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
-from .. import warm
 
 torch = pytest.importorskip("torch")
 
@@ -86,6 +87,25 @@ def test_other_channels_and_slices_are_seen_one_by_one(tiny_backbone):
     assert_allclose(vectors(IMAGES.reshape(6, 4, 16, 16, 3)), slices, atol=1e-4)
 
 
+def run_elsewhere(program, folder):
+    """Run in a process that has nothing of occamkit. A fork spares it importing transformers."""
+    # OpenMP's threads do not survive a fork.
+    if sys.platform != "linux" or torch.get_num_threads() > 1:
+        subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)
+        return
+
+    def afresh():
+        os.chdir(folder)
+        for name in [name for name in sys.modules if name.partition(".")[0] == "occamkit"]:
+            del sys.modules[name]
+        exec(program, {})
+
+    process = multiprocessing.get_context("fork").Process(target=afresh, daemon=True)
+    process.start()
+    process.join(300)
+    assert process.exitcode == 0
+
+
 def test_every_kind_predicts_the_same_in_another_process(make_backbone, tmp_path):
     folders = [shutil.copytree(make_backbone(x), tmp_path / x) for x in ("dinov2", "resnet")]
     expected, questions = {}, {}
@@ -116,7 +136,7 @@ X, questions = np.load("X.npy"), {questions!r}
 said = {{k: eval(q, globals() | {{"m": ok.load(k + ".occam")}}) for k, q in questions.items()}}
 np.savez("said", **said)
 """
-    subprocess.run([warm.python(), "-c", program], cwd=tmp_path, check=True)
+    run_elsewhere(program, tmp_path)
     for name, said in np.load(tmp_path / "said.npz").items():
         assert said.size
         assert_array_equal(said, expected.pop(name), err_msg=name)

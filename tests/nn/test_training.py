@@ -12,10 +12,11 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 torch = pytest.importorskip("torch")
 
 from occamkit import errors  # noqa: E402
+from occamkit.nn import ImageClassifier  # noqa: E402
 from occamkit.nn._base import BaseNetwork  # noqa: E402
 from occamkit.nn._devices import choose_device  # noqa: E402
 from occamkit.nn._loop import rate_factor  # noqa: E402
-from occamkit.nn._rows import fingerprint, hold_out, shuffled_batches  # noqa: E402
+from occamkit.nn._rows import fingerprint, hold_out, number_copies, shuffled_batches  # noqa: E402
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3)).astype(np.float32)
@@ -206,6 +207,33 @@ def test_the_split_is_stratified_and_leaves_every_class_to_train_on():
     rng = np.random.default_rng(0)
     assert np.bincount(strata[hold_out(strata, 0.1, rng)], minlength=3).tolist() == [7, 3, 0]
     assert np.bincount(strata[hold_out(strata, 0.99, rng)], minlength=3).tolist() == [69, 28, 0]
+
+
+def test_copies_stay_together_but_what_recurs_by_chance_does_not():
+    rng, own = np.random.default_rng(0), np.arange(120)
+    images, copied = rng.integers(256, size=(40, 4, 4), dtype=np.uint8), own % 40
+    assert_array_equal(number_copies(images[copied], copied % 2), copied)
+    assert_array_equal(number_copies(list(rng.integers(4, size=(40, 30))[copied])), copied)
+    assert_array_equal(number_copies(images[copied], rng.integers(2, size=120)), own)
+    assert_array_equal(number_copies(images[own % 5]), own)
+    assert_array_equal(number_copies(list(rng.integers(4, size=(120, 3)))), own)
+    counts = np.bincount(copied[hold_out(copied % 2, 0.1, rng, copied)])
+    assert counts[counts > 0].tolist() == [3] * 4
+
+
+@pytest.mark.filterwarnings("ignore:The network is no better")
+@pytest.mark.parametrize("fraction", [0.1, 0.5])
+def test_memorised_copies_do_not_pass_for_skill(fraction):
+    images, copied = np.random.default_rng(0).random((100, 6, 6)), np.arange(200) % 40
+    options = {"augment": False, "epochs": 5, "learning_rate": 0.01, "random_state": 0}
+    model = ImageClassifier(width=0.25, validation_fraction=fraction, **options)
+    model.fit(images[copied], copied % 2)
+    assert model.predict_proba(images[40:]).max(axis=1).mean() < 0.65
+
+
+def test_copies_of_one_image_a_class_leave_nothing_to_calibrate_on():
+    images, copied = np.random.default_rng(0).random((20, 6, 6)), np.arange(60) % 20
+    assert ImageClassifier(width=0.25, epochs=1).fit(images[copied], copied).temperature_ == 1
 
 
 def test_batches_cover_each_row_once_with_little_padding():

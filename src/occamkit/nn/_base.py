@@ -26,7 +26,7 @@ from occamkit.errors import InputError, InputTypeError, OccamWarning
 from occamkit.nn._checkpoint import Run, Weights, read_checkpoint
 from occamkit.nn._devices import MissingDeviceError, choose_device, predicting, seeded
 from occamkit.nn._loop import Loss, Plan, Task, Trainer, load_weights
-from occamkit.nn._rows import Column, fingerprint, hold_out, split_evenly, take
+from occamkit.nn._rows import Column, fingerprint, hold_out, number_copies, split_evenly, take
 from occamkit.nn._team import Team
 
 Result = TypeVar("Result")
@@ -165,7 +165,7 @@ class BaseNetwork(BaseEstimator):
         run = self._start_run([columns, held_out], checkpoint, team)
         if held_out is None:
             strata = np.zeros(n_rows, np.intp) if strata is None else strata
-            held_out = hold_out(strata, self.validation_fraction, np.random.default_rng(run.seed))
+            held_out = self._hold_out(strata, run.seed, *columns[:2])
         training = np.setdiff1d(np.arange(n_rows), held_out)
         if not len(training):
             raise InputError("No rows are left to train on. Give more data.")
@@ -174,6 +174,13 @@ class BaseNetwork(BaseEstimator):
         self.weights_, self.best_epoch_ = run.best_weights, run.best_epoch
         self.loss_curve_, self.validation_loss_curve_ = run.losses, run.validation_losses
         return held_out
+
+    def _hold_out(
+        self, strata: Indices, seed: int, inputs: Column, targets: Column | None = None
+    ) -> Indices:
+        """Return the validation rows. Copies on both sides would hide overfitting."""
+        copies = number_copies(inputs, targets) if self.validation_fraction else None
+        return hold_out(strata, self.validation_fraction, np.random.default_rng(seed), copies)
 
     def _plan(self, n_training: int) -> Plan:
         return Plan(

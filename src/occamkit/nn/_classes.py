@@ -13,7 +13,7 @@ from occamkit._types import Array, Indices
 from occamkit.calibration import TemperatureScaling
 from occamkit.errors import DataWarning, InputError
 from occamkit.nn._held_out import CalibratedNetwork
-from occamkit.nn._rows import Column
+from occamkit.nn._rows import Column, number_copies
 
 
 class LabellingNetwork(CalibratedNetwork):
@@ -41,9 +41,12 @@ class LabellingNetwork(CalibratedNetwork):
     ) -> None:
         """Set `temperature_` from the held-out rows, or by cross-validation if they are few."""
         self.temperature_ = 1.0
-        # With a single row of each class, no fold could learn the class that it holds out.
-        if not len(held_out) and (not self.validation_fraction or len(codes) <= len(self.classes_)):
-            return
+        if not len(held_out):
+            if not self.validation_fraction:
+                return
+            # With a single row of each class, no fold could learn the class that it holds out.
+            if len(np.unique(number_copies(inputs, codes))) <= len(self.classes_):
+                return
         rows, logits = self._held_out_outputs(inputs, codes, held_out, lengths)
         labels = np.hstack([codes[row] for row in rows])
         with quiet(DataWarning):

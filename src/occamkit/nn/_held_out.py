@@ -11,7 +11,7 @@ from occamkit._types import Array, Indices
 from occamkit.nn._base import BaseNetwork
 from occamkit.nn._devices import choose_device
 from occamkit.nn._loop import Task, Trainer
-from occamkit.nn._rows import Column, select, split_folds
+from occamkit.nn._rows import Column, number_copies, select, split_folds
 from occamkit.nn._team import Team
 
 _N_FOLDS, FEWEST_TO_CHOOSE = 5, 20
@@ -37,9 +37,12 @@ class CalibratedNetwork(BaseNetwork):
         )
         return np.concatenate(batches, dtype=np.float64)
 
-    def _too_few_to_hold_out(self, n_rows: int) -> bool:
+    def _too_few_to_hold_out(self, inputs: Column, targets: Column) -> bool:
         """Say whether the held-out labels would choose the epoch by chance."""
-        return self.validation_fraction * n_rows < FEWEST_TO_CHOOSE
+        if not self.validation_fraction:
+            return True
+        n_distinct = len(np.unique(number_copies(inputs, targets)))
+        return self.validation_fraction * n_distinct < FEWEST_TO_CHOOSE
 
     def _held_out_outputs(
         self, inputs: Column, targets: Any, held_out: Indices, lengths: Indices | None
@@ -47,21 +50,24 @@ class CalibratedNetwork(BaseNetwork):
         """Return some rows, and their outputs from networks that were trained without them.
 
         In cross-validation each takes the steps that the kept network took, so that its outputs
-        are on the same scale.
+        are on the same scale. Of a row's copies, none is learned from and only one is returned.
         """
         fewest, enough = self._labels_to_calibrate
-        if len(held_out):
-            outputs = self._outputs(select(inputs, held_out))
+        copies = number_copies(inputs, targets)
+        firsts = np.unique(copies)
+        if len(distinct := np.intersect1d(held_out, firsts)):
+            outputs = self._outputs(select(inputs, distinct))
             if len(outputs) >= fewest:
-                return held_out, outputs
+                return distinct, outputs
         plan, team = self._plan(len(targets) - len(held_out)), Team.join(choose_device(self.device))
         n_batches = math.ceil((len(targets) - len(held_out)) / plan.batch_size)
         are_classes = isinstance(targets, np.ndarray) and targets.ndim == 1
         strata = targets if are_classes else np.zeros(len(targets), np.intp)
         rows, parts = [], []
         # Fixed seeds, so that every process and a resumed run agree.
-        for seed, fold in enumerate(split_folds(strata, _N_FOLDS, np.random.default_rng(0))):
-            training = np.setdiff1d(np.arange(len(targets)), fold)
+        folds = split_folds(strata[firsts], _N_FOLDS, np.random.default_rng(0))
+        for seed, fold in enumerate(firsts[fold] for fold in folds):
+            training = np.flatnonzero(~np.isin(copies, fold))
             task = Task(self._loss, [inputs, targets], training, fold, lengths)
             alike = replace(plan, batch_size=math.ceil(len(training) / n_batches))
             trainer = self._trainer(task, alike, team, seed)

@@ -134,11 +134,8 @@ class Trainer:
         total, count = self.team.total(loss.item() * own_count, own_count)
         if count:
             self.team.average_gradients(self.parameters, own_count / count)
-            limit = self.plan.max_gradient_norm
-            # torch refuses `foreach` on Apple's MPS.
-            foreach = self.team.device.type in ("cpu", "cuda")
-            norm = nn.utils.clip_grad_norm_(self.parameters, limit, foreach=foreach)
-            _check_finite(total + norm.item(), "training loss or its gradient", epoch)
+            norm = _clip_gradients(self.parameters, self.plan.max_gradient_norm)
+            _check_finite(total + norm, "training loss or its gradient", epoch)
             for group in self.optimizer.param_groups:
                 group["lr"] = rate * group["rate_share"]
             self.optimizer.step()
@@ -196,6 +193,17 @@ class Trainer:
         if run.validation_losses:
             line += f", validation {run.validation_losses[-1]:.4g} (best: epoch {run.best_epoch})"
         print(line, file=sys.stderr, flush=True)
+
+
+def _clip_gradients(parameters: list[Tensor], limit: float) -> float:
+    """Return the gradient's norm, and scale it down to `limit` if it is over."""
+    gradients = [p.grad for p in parameters if p.grad is not None]
+    # On a small network, torch's own clipping takes twice as long, and always rescales.
+    norm = torch.stack([torch.linalg.vector_norm(one) for one in gradients]).norm().item()
+    if norm > limit:
+        for one in gradients:
+            one.mul_(limit / norm)
+    return norm
 
 
 def _check_finite(value: float, what: str, epoch: int) -> None:

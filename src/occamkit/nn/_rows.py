@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from occamkit._estimator._repeats import copy_groups
 from occamkit._types import Indices
 
 # An array or tensor whose first axis is the row, or a list with one item a row.
@@ -17,6 +18,8 @@ Column: TypeAlias = NDArray[Any] | torch.Tensor | Sequence[Any]
 
 # Rows are sorted by length within this many batches, which leaves the batches random.
 _BATCHES_SORTED = 20
+# Rows enough to show whether the inputs take few values.
+_PROBED_ROWS = 20
 
 
 def select(column: Column, rows: Indices) -> Column:
@@ -39,8 +42,40 @@ def _on_device(value: Any, device: torch.device) -> Any:
     return value.to(device) if isinstance(value, torch.Tensor) else value
 
 
-def hold_out(strata: Indices, fraction: float, rng: np.random.Generator) -> Indices:
-    """Return `fraction` of the rows, drawn evenly from the strata, and never a whole stratum."""
+def number_copies(inputs: Column, targets: Column | None = None) -> Indices:
+    """Return for each row the first row of which it is a copy, which is usually itself.
+
+    Inputs that recur by chance are no copies: those of a few kinds, those whose targets disagree,
+    and those so short that there are fewer possible ones than pairs of rows.
+    """
+    rows = np.arange(len(inputs))
+    digests = [fingerprint(item) for item in inputs]
+    kinds = np.unique(digests, return_inverse=True)[1]
+    if kinds.max(initial=-1) + 1 == len(rows):
+        return rows
+    answers = kinds
+    if targets is not None:
+        answers = np.unique([fingerprint(item) for item in targets], return_inverse=True)[1]
+    if copy_groups(kinds[:, None], answers) is None:
+        return rows
+    firsts = np.unique(kinds, return_index=True)[1][kinds]
+    items = [np.ravel(item) for item in inputs]
+    probes = [items[row] for row in np.unique(firsts)[:_PROBED_ROWS]]
+    n_values = len(np.unique(np.concatenate(probes)))
+    is_long = np.array(list(map(len, items))) * np.log(n_values) > 2 * np.log(len(rows))
+    return np.where(is_long, firsts, rows)
+
+
+def hold_out(
+    strata: Indices, fraction: float, rng: np.random.Generator, copies: Indices | None = None
+) -> Indices:
+    """Return `fraction` of the rows, drawn evenly from the strata, and never a whole stratum.
+
+    copies : from `number_copies`. They count as one row, and go to the same side.
+    """
+    if copies is not None:
+        firsts = np.unique(copies)
+        return np.flatnonzero(np.isin(copies, firsts[hold_out(strata[firsts], fraction, rng)]))
     order = _by_stratum(strata, rng)
     _, firsts = np.unique(strata[order], return_index=True)
     spare = np.delete(order, firsts)

@@ -13,6 +13,7 @@ from occamkit.errors import InputError
 from occamkit.nn._devices import choose_device
 from occamkit.nn._held_out import CalibratedNetwork
 from occamkit.nn._pixels import ImageScaling
+from occamkit.nn._rows import number_copies
 from occamkit.nn.images._architectures import (
     ARCHITECTURES,
     FULL_SIZES,
@@ -104,6 +105,8 @@ class WholeImageNetwork(ImageNetwork, CalibratedNetwork):
             return images
         views = mirrorings(self._is_frozen and self.flip, images.ndim - 2)
         vectors = self._vectors(images, views, choose_device(self.device))
+        # Batches of different sizes round differently, which would hide that images are copies.
+        vectors = vectors[number_copies(images)]
         self.feature_mean_ = vectors.mean(axis=(0, 1))
         length = math.sqrt(vectors.var(axis=(0, 1)).sum())
         self.feature_unit_ = (length or 1.0) / _FEATURE_LENGTH

@@ -90,7 +90,7 @@ class ImageClassifier(ProbabilityClassifier, WholeImageNetwork, LabellingNetwork
             images = self._learn_images(X)
             codes = self._learn_classes(labels, len(images))
             inputs = self._training_inputs(images)
-            none = np.empty(0, np.intp) if self._too_few_to_hold_out(len(codes)) else None
+            none = np.empty(0, np.intp) if self._too_few_to_hold_out(inputs, codes) else None
             held_out = self._train([inputs, codes], checkpoint, strata=codes, held_out=none)
             self._calibrate(inputs, codes, held_out)
         return self

@@ -87,7 +87,7 @@ class ImageRegressor(Regressor, WholeImageNetwork, RegressionNetwork):
             self.output_shape_ = values.shape[1:]
             targets = self._learn_targets(values.reshape(len(values), -1))
             inputs = self._training_inputs(images)
-            none = np.empty(0, np.intp) if self._too_few_to_hold_out(len(targets)) else None
+            none = np.empty(0, np.intp) if self._too_few_to_hold_out(inputs, targets) else None
             held_out = self._train([inputs, targets], checkpoint, held_out=none)
             self._calibrate(inputs, targets, held_out)
         return self

@@ -72,7 +72,7 @@ class SequenceClassifier(ProbabilityClassifier, SequenceReader, LabellingNetwork
             inputs = self._learn_inputs(X, self.unit, self.vocabulary_size)
             codes = self._learn_classes(y, len(inputs))
             lengths = np.array([len(row) for row in inputs])
-            none = np.empty(0, np.intp) if self._too_few_to_hold_out(len(codes)) else None
+            none = np.empty(0, np.intp) if self._too_few_to_hold_out(inputs, codes) else None
             held_out = self._train(
                 [inputs, codes], checkpoint, strata=codes, lengths=lengths, held_out=none
             )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from occamkit._types import Indices
 from occamkit.errors import InputError
-from occamkit.nn._rows import hold_out
+from occamkit.nn._rows import hold_out, number_copies
 
 _USUAL_CONTEXT, _MOST_WINDOWS, _FEWEST_HELD_OUT = 48, 10_000, 5
 # From this many series on, whole ones are held out.
@@ -30,7 +30,8 @@ def cut_windows(
     span = context + horizon
     series = [one for one in series if len(one) >= span]
     stride = math.ceil(sum(len(one) - span + 1 for one in series) / _MOST_WINDOWS)
-    whole = hold_out(np.zeros(len(series), np.intp), fraction, np.random.default_rng(0))
+    strata, rng = np.zeros(len(series), np.intp), np.random.default_rng(0)
+    whole = hold_out(strata, fraction, rng, number_copies(series))
     windows, is_held_out = [], []
     for i, one in enumerate(series):
         n = len(one) - span + 1

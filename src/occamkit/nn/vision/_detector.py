@@ -17,7 +17,7 @@ from occamkit.calibration import PlattScaling
 from occamkit.errors import InputError
 from occamkit.nn._held_out import FEWEST_TO_CHOOSE
 from occamkit.nn._pixels import ImageScaling, channels_last
-from occamkit.nn._rows import hold_out, split_evenly
+from occamkit.nn._rows import split_evenly
 from occamkit.nn.images._folders import is_path
 from occamkit.nn.vision._anchors import (
     UNDECIDED,
@@ -150,7 +150,7 @@ class Detector(VisionNetwork):
 
             strata = np.array([item[0] if len(item) else -1 for item in codes])
             # A fixed draw, so that every process and a resumed run agree.
-            rows = hold_out(strata, self.validation_fraction, np.random.default_rng(0))
+            rows = self._hold_out(strata, 0, images, boxes)
             self._train_on_patches(images, zoomed, codes, rows, checkpoint)
             truth = [boxes[row] for row in rows], [labels[row] for row in rows]
             self.calibration_ = self._calibrate(self._detect(source, rows.tolist()), *truth)

@@ -17,7 +17,7 @@ from occamkit._types import Indices, Seed
 from occamkit.calibration import TemperatureScaling
 from occamkit.nn._devices import predicting
 from occamkit.nn._pixels import ImageScaling, channels_last
-from occamkit.nn._rows import hold_out
+from occamkit.nn._rows import select
 from occamkit.nn.images._folders import files_in
 from occamkit.nn.vision._base import VisionNetwork
 from occamkit.nn.vision._mask_files import pair_files, read_masks, spelled_like
@@ -124,7 +124,7 @@ class Segmenter(VisionNetwork):
             self._size_network(ImageScaling.from_list(images, patch))
             totals = counts.sum(axis=0)
             self.class_weights_ = np.sqrt(totals) / np.sqrt(totals).sum() * totals.sum() / totals
-            held_out = self._choose_held_out(counts)
+            held_out = self._choose_held_out(images, counts)
             places = [
                 (i, window)
                 for i, mask in enumerate(codes)
@@ -163,12 +163,12 @@ class Segmenter(VisionNetwork):
         images = Images.like(X, self.scaling_)
         return self._logits(images.read_all(images.sizes))
 
-    def _choose_held_out(self, counts: Indices) -> Indices:
+    def _choose_held_out(self, images: Any, counts: Indices) -> Indices:
         """Return whole images, as patches of one overlap, and leave each class in training."""
         usable = np.flatnonzero(counts.any(axis=1))
         rarest = np.where(counts[usable] > 0, counts.sum(axis=0), np.inf).argmin(axis=1)
         # A fixed draw, so that every process and a resumed run agree.
-        chosen = usable[hold_out(rarest, self.validation_fraction, np.random.default_rng(0))]
+        chosen = usable[self._hold_out(rarest, 0, select(images, usable))]
         lost = counts[chosen].sum(axis=0) == counts.sum(axis=0)
         return chosen[~counts[chosen][:, lost].any(axis=1)]
 
