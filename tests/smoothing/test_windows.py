@@ -156,3 +156,18 @@ def test_the_prior_takes_over_far_from_the_data(window):
     model, textbook = (ParzenClassifier(prior_count=k, **window).fit(x, LABELS) for k in (1, 0))
     assert_allclose(model.predict_proba(far), 1 / 3, rtol=1e-6)
     assert (model.predict(far) == textbook.predict(far)).all()
+
+
+def test_many_bandwidths_do_not_fit_noise():
+    rng = np.random.default_rng(0)
+    inputs, noise = rng.normal(size=(440, 30)), rng.normal(size=440)
+    known, new = slice(40), slice(40, None)
+    # Forty rows can misjudge their spread by a quarter, which no method could know.
+    noise[known] = stats.zscore(noise[known])
+    dist = NadarayaWatson().fit(inputs[known], noise[known]).predict_dist(inputs[new])
+    low, high = dist.interval(0.95)
+    assert np.mean((low < noise[new]) & (noise[new] < high)) > 0.9
+    assert np.std(dist.mean() - noise[new]) < 1.15
+    classifier = ParzenClassifier().fit(inputs[known], noise[known] > 0)
+    right = classifier.predict_proba(inputs[new])[np.arange(400), 1 * (noise[new] > 0)]
+    assert -np.log(right).mean() < np.log(2) + 0.1

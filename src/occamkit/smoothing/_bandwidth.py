@@ -1,7 +1,7 @@
 """The bandwidths of Gaussian windows that have the least leave-one-out loss."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize
@@ -19,9 +19,15 @@ _SCREENING_ROWS = 200
 # that mean. A label says less than a number, so free bandwidths would overfit labels sooner.
 _COMMON_SD = 3.0
 _COLUMN_SD = {"regression": 3.0, "classification": 0.5, "density": 3.0}
+# With fewer rows a column than this, cross-validation chooses among these shares of that spread.
+_ENOUGH_ROWS, _FOLDS, _FREEDOMS = 15, 4, (0.03, 0.3, 1.0)
 _BOUND = 12.0
 # The search ends when a step gains less than this many nats, or every slope is below the second.
 _GAIN, _SLOPE = 1e-3, 1e-2
+
+
+# Each fold's rows, and the bandwidths that were tuned without them.
+Folds = tuple[tuple[Indices, Array], ...]
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Search:
     bandwidth: Array
     n_iter: int
     converged: bool
+    folds: Folds = ()
 
 
 def search_bandwidth(rows: Rows, task: Task, max_rows: int | None, max_iter: int) -> Search:
@@ -36,7 +43,28 @@ def search_bandwidth(rows: Rows, task: Task, max_rows: int | None, max_iter: int
 
     At most `max_rows` rows are scored, each against all the others.
     """
-    typical = _rule_of_thumb(rows)
+    n, d = len(rows), np.count_nonzero(np.ptp(rows.points, axis=0))
+    if task == "density" or d < 2 or not 2 * _FOLDS <= n < _ENOUGH_ROWS * d:
+        return _descend(rows, task, max_rows, max_iter)
+    # So many bandwidths can fit the noise, and the loss that they minimise would not show it.
+    criterion, fold_of_row = LeaveOneOut(rows, task), np.arange(n) % _FOLDS
+    least = math.inf
+    for freedom in _FREEDOMS:
+        folds = tuple(
+            (np.flatnonzero(own), _descend(rows[~own], task, max_rows, max_iter, freedom).bandwidth)
+            for own in fold_of_row == np.arange(_FOLDS)[:, None]
+        )
+        loss = sum(criterion.loss(bandwidth, own, slope=False)[0] for own, bandwidth in folds)
+        if freedom != _FREEDOMS[0] and not loss < least:
+            break
+        least, best, best_folds = loss, freedom, folds
+    return replace(_descend(rows, task, max_rows, max_iter, best), folds=best_folds)
+
+
+def _descend(
+    rows: Rows, task: Task, max_rows: int | None, max_iter: int, freedom: float = 1.0
+) -> Search:
+    typical, column_sd = _rule_of_thumb(rows), freedom * _COLUMN_SD[task]
     varies = np.isfinite(typical)
     if not varies.any():
         return Search(typical, 0, True)
@@ -55,7 +83,7 @@ def search_bandwidth(rows: Rows, task: Task, max_rows: int | None, max_iter: int
     def objective(offsets: Array, queries: Indices, slope: bool = True) -> tuple[float, Array]:
         value, gradient = criterion.loss(bandwidth_at(offsets), queries, slope)
         common = offsets.mean()
-        pull = (offsets - common) / _COLUMN_SD[task] ** 2 + common / _COMMON_SD**2 / len(offsets)
+        pull = (offsets - common) / column_sd**2 + common / _COMMON_SD**2 / len(offsets)
         return value + float(np.sum(offsets * pull)) / 2, gradient[varies] + pull
 
     starts = [np.clip(math.log(factor), lower, upper) for factor in _START_FACTORS]

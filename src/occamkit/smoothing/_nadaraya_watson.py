@@ -87,11 +87,11 @@ class NadarayaWatson(Regressor, WeightedAverage):
             check_non_negative(target_bandwidth=self.target_bandwidth)
         forget_fit(self)
         X, y = check_regression_points(self, self.kernel, X, y)
-        rows = self._fit_windows(X, y[:, None], sample_weight, "regression")
+        rows, weights_of_others = self._fit_windows(X, y[:, None], sample_weight, "regression")
         self.targets_ = rows.targets[:, 0]
         if self.target_bandwidth is None:
             self.target_bandwidth_ = search_target_bandwidth(
-                rows, lambda: self._weights_of_others(rows, rows.sample(_TARGET_SEARCH_ROWS))
+                rows, lambda: weights_of_others(rows.sample(_TARGET_SEARCH_ROWS))
             )
         else:
             self.target_bandwidth_ = float(self.target_bandwidth)

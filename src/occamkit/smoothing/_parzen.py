@@ -67,7 +67,8 @@ class ParzenDensity(DensityMixin, BaseEstimator):
         rows = Rows.merge(X, np.empty((len(X), 0)), sample_weight)
         if self.bandwidth is None:
             check_columns_vary(rows.points, "Remove the column, or give bandwidth.")
-        self.bandwidth_, self.n_iter_ = fit_bandwidth(self, rows, "density")
+        search = fit_bandwidth(self, rows, "density")
+        self.bandwidth_, self.n_iter_ = search.bandwidth, search.n_iter
         self.points_, self.weights_ = rows.points, rows.weights
         return self
 
@@ -152,7 +153,7 @@ class ParzenClassifier(ProbabilityClassifier, WeightedAverage):
         _checks.forget_fit(self)
         X, classes, codes = kernel_inputs.check_classification_points(self, self.kernel, X, y)
         targets = indicators(codes, len(classes))
-        rows = self._fit_windows(X, targets, sample_weight, "classification")
+        rows, _ = self._fit_windows(X, targets, sample_weight, "classification")
         self.classes_, self.codes_ = classes, rows.targets.argmax(axis=1)
         return self
 

@@ -11,7 +11,7 @@ from occamkit._checks import check_sample_weight
 from occamkit._estimator._kernel_blocks import spread_rows
 from occamkit._estimator._kernel_inputs import Points, weighted_mean_and_spread
 from occamkit._estimator._repeats import COPIED_SHARE, comparable_rows, has_measurements
-from occamkit._types import Array, Indices
+from occamkit._types import Array, Indices, Mask
 from occamkit.kernels import Kernel
 
 # A block of this many values stays in the second-level cache.
@@ -65,7 +65,9 @@ class Rows:
         return spread_rows(len(self), size)
 
     def subset(self, size: int | None) -> Self:
-        kept = self.sample(size)
+        return self[self.sample(size)]
+
+    def __getitem__(self, kept: Indices | Mask) -> Self:
         return replace(self, **{name: values[kept] for name, values in vars(self).items()})
 
     def mean_and_spread(self, kernel: Kernel) -> tuple[Array, Array]:

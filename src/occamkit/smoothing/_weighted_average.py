@@ -1,7 +1,9 @@
 """What Nadaraya-Watson regression and the Parzen classifier share: both average their targets."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from occamkit._estimator._kernel_blocks import kernel_blocks
 from occamkit._estimator._kernel_inputs import Points, as_kernel
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError
-from occamkit.smoothing._bandwidth import search_bandwidth
+from occamkit.smoothing._bandwidth import Folds, Search, search_bandwidth
 from occamkit.smoothing._base import KernelEstimator
 from occamkit.smoothing._leave_one_out import Blocks, LeaveOneOut, Task
 from occamkit.smoothing._rows import Rows
@@ -31,15 +33,16 @@ def check_search_arguments(estimator: Any) -> None:
         _checks.check_count(max_tuning_rows=estimator.max_tuning_rows, minimum=2)
 
 
-def fit_bandwidth(estimator: Any, rows: Rows, task: Task) -> tuple[Array, int]:
-    """Return the estimator's own bandwidths, or else the best ones, and the steps taken."""
+def fit_bandwidth(estimator: Any, rows: Rows, task: Task) -> Search:
+    """Return the estimator's own bandwidths, or else the best ones."""
     if estimator.bandwidth is not None:
         n_columns = rows.points.shape[1]
-        return check_bandwidth(estimator.bandwidth, n_columns, finite=task == "density"), 0
+        given = check_bandwidth(estimator.bandwidth, n_columns, finite=task == "density")
+        return Search(given, 0, True)
     search = search_bandwidth(rows, task, estimator.max_tuning_rows, estimator.max_iter)
     if not search.converged:
         _checks.warn_iteration_cap(type(estimator).__name__, estimator.max_iter)
-    return search.bandwidth, max(search.n_iter, 1)
+    return replace(search, n_iter=max(search.n_iter, 1))
 
 
 class WeightedAverage(KernelEstimator):
@@ -52,33 +55,38 @@ class WeightedAverage(KernelEstimator):
 
     def _fit_windows(
         self, X: Points, targets: Array, sample_weight: ArrayLike | None, task: Task
-    ) -> Rows:
+    ) -> tuple[Rows, Callable[[Indices], Blocks]]:
+        """Return the rows, and `_weights_of_others` for any of them."""
         check_search_arguments(self)
         _checks.check_non_negative(prior_count=self.prior_count)
         kernel = None if self.kernel is None else as_kernel(self.kernel, X)
         if kernel is not None and self.bandwidth is not None:
             raise InputError("Give bandwidth or kernel, not both: a kernel has its own width.")
         rows = Rows.merge(X, targets, sample_weight, kernel)
+        folds: Folds = ()
         if kernel is None:
             self.bandwidth_: Array | None
-            self.bandwidth_, self.n_iter_ = fit_bandwidth(self, rows, task)
+            search = fit_bandwidth(self, rows, task)
+            self.bandwidth_, self.n_iter_, folds = search.bandwidth, search.n_iter, search.folds
         else:
             kernel = kernel.for_data(*rows.mean_and_spread(kernel), standardize=True)
             self.bandwidth_, self.n_iter_ = None, 0
         self.kernel_, self.points_, self.weights_ = kernel, rows.points, rows.weights
         if self.prior_count and len(rows) > 1:
-            others = self._weights_of_others(rows, rows.sample(_EDGE_ROWS))
+            others = self._weights_of_others(rows, (), rows.sample(_EDGE_ROWS))
             if logs := [units + np.log(weights.sum(axis=1)) for _, weights, units in others]:
                 edge = np.quantile(np.concatenate(logs), _EDGE, method="lower")
                 n = np.sum(rows.weights / rows.left_out)
                 self._least_log_weight_ = float(edge + math.log(self.prior_count / n))
-        return rows
+        return rows, partial(self._weights_of_others, rows, folds)
 
-    def _weights_of_others(self, rows: Rows, queries: Indices) -> Blocks:
+    def _weights_of_others(self, rows: Rows, folds: Folds, queries: Indices) -> Blocks:
         """Yield rows, the others' weights there, and the log of each row's unit of weight."""
         if self.kernel_ is None:
             assert self.bandwidth_ is not None
-            yield from LeaveOneOut(rows, "classification").weights(self.bandwidth_, queries)
+            criterion = LeaveOneOut(rows, "classification")
+            for own, bandwidth in folds or [(queries, self.bandwidth_)]:
+                yield from criterion.weights(bandwidth, np.intersect1d(own, queries))
             return
         for block, values in kernel_blocks(self.kernel_, rows.points[queries], rows.points):
             own, weights = queries[block], np.maximum(values, 0) * rows.weights
