@@ -116,7 +116,9 @@ class LatentStack(Stack):
         and that of f by one factor, as in quasi-likelihood.
         """
         dist = self.distribution(rows.outputs, rows.design)
-        if np.average((rows.y - dist.mean()) ** 2 / dist.variance(), weights=rows.weights) >= 1:
+        pearson = np.average((rows.y - dist.mean()) ** 2 / dist.variance(), weights=rows.weights)
+        # Twice what normal errors would gain from a smaller variance. It spares most searches.
+        if pearson >= 1 or rows.weights.sum() * special.kl_div(1, pearson) < _LEAST_GAIN:
             return self
 
         def narrowed(ratio: float) -> LatentStack:

@@ -42,7 +42,7 @@ def read_target(raw: RawTable, name: str, task: str | None) -> tuple[Target, lis
             return NumberTarget(column), notes
         if cells.n_unique() > 2 or not np.isin(cells.unique(), _USUAL_CODES).all():
             text = (
-                f"{column.name} holds only {cells.n_unique()} whole numbers, so they were treated "
+                f"{column.name} holds only {cells.n_unique()} values, so they were treated "
                 "as classes. If they are amounts, use"
             )
             notes.append(Note("codes-as-classes", text, option=("task", "regression")))
@@ -77,7 +77,7 @@ def _looks_like_codes(column: Column, values: Array) -> bool:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) == 2:
         # A first batch may have only yields of 0 and 12.5, or one of 75 among zeros.
-        is_amount = column.unit or np.any(distinct % 1)
+        is_amount = 0 in distinct and (column.unit or np.any(distinct % 1))
         return not is_amount and bool(counts.min() > 1 or np.isin(distinct, _USUAL_CODES).all())
     counts_up = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
     return bool(counts_up and len(distinct) <= min(_MAX_CODES, len(values) / 5))
