@@ -83,7 +83,7 @@ class KernelSearch:
                 return -np.inf
 
         factors = start_lengths(self._prior, len(screen.X), _START_LENGTHS)
-        starts = given + [math.log(factor) * self._prior.is_length for factor in factors]
+        starts = given + [np.where(self._prior.is_length, math.log(f), 0.0) for f in factors]
         scores = np.array([score(start) for start in starts])
         # Rounding must not choose between equal starts, or units would.
         return starts[np.argmax(scores >= scores.max() - 1e-6)]
