@@ -232,7 +232,10 @@ def fit(
             errors=by_target("errors", errors, targets),
             bounds=by_target("bounds", bounds, targets, read_bounds),
             failed=failed or None,
-            **rule,
+            # Not **rule: the call would then hold the table, and its text, until the fit ends.
+            costs=rule.get("costs"),
+            refer_cost=rule.get("refer_cost"),
+            positive=rule.get("positive"),
             compare=compare,
             progress=progress,
             announce=lambda plan: tell(f"Plan: {plan}"),
