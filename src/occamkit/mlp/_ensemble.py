@@ -46,12 +46,13 @@ class Ensemble(Network):
         h is the last hidden layer of the `merged` network.
         """
         own = np.stack([self.merged(sizes, one).layers[-1][0] for one in np.eye(len(shares))])
-        return np.hstack((own - np.tensordot(shares, own, 1)) * np.sqrt(shares)[:, None, None])
+        deviations = own - np.tensordot(shares, own, 1)
+        return np.hstack(list(deviations * np.sqrt(shares)[:, None, None]))
 
     def _pass(self, X: Floats, activate: Activation) -> tuple[list[Floats], list[Any]]:
         values, slopes = [X], []
         for depth, (weights, bias) in enumerate(self.layers, 1):
-            z = values[-1] @ weights
+            z: Floats = values[-1] @ weights
             z += bias[:, None]
             if depth < len(self.layers):
                 z, slope = activate(z)

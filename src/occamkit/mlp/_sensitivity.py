@@ -13,7 +13,7 @@ def _derivatives(network: Network, X: Floats, mix: Array) -> tuple[list[Floats],
     values, slopes = network.forward(X.astype(np.float64))
     deltas = [mix]
     for (weights, _), slope in zip(network.layers[::-1], [*slopes[::-1], 1.0], strict=True):
-        deltas.append(matmul(deltas[-1], weights.T) * slope)
+        deltas.append(matmul(deltas[-1], np.asarray(weights.T, np.float64)) * slope)
     return values[:-1], deltas[::-1]
 
 
@@ -58,4 +58,4 @@ def variance_beyond(input_range: Array | None, X: Floats) -> Array:
     rows, columns = np.divmod(np.flatnonzero((low > X) | (high < X)), X.shape[1])
     outside = X[rows, columns]
     t = np.maximum(low[columns] - outside, outside - high[columns])
-    return np.bincount(rows, square_slopes[columns] / 3 * t * t * t, len(X))
+    return np.bincount(rows, square_slopes[columns] / 3 * t * t * t, len(X)).astype(np.float64)

@@ -56,7 +56,7 @@ def number_copies(inputs: Column, targets: Column | None = None) -> Indices:
     answers = kinds
     if targets is not None:
         answers = np.unique([fingerprint(item) for item in targets], return_inverse=True)[1]
-    if copy_groups(kinds[:, None], answers) is None:
+    if copy_groups(kinds[:, None].astype(float), answers.astype(float)) is None:
         return rows
     firsts = np.unique(kinds, return_index=True)[1][kinds]
     items = [np.ravel(item) for item in inputs]
