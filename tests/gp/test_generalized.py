@@ -70,3 +70,13 @@ def test_it_learns_a_curve_that_a_line_cannot(family):
     curve, line = (metrics.log_score(dist, y[100:], sides) for dist in dists)
     assert curve > line + 0.15
     assert models[0].log_evidence_ > models[1].log_evidence_
+
+
+def test_a_poisson_mean_from_few_overdispersed_rows_is_of_the_counts_order():
+    rng = np.random.default_rng(24)
+    X = rng.normal(size=(212, 3))
+    y = rng.poisson(np.exp(1.5 + X[:, 0]) * rng.gamma(1, 1, 212))
+    model = GeneralizedGPRegressor("poisson").fit(X[:12], y[:12])
+    low, high = model.predict_dist(X[12:]).interval(0.95)
+    assert model.predict(X[12:]).mean() < 10 * y.mean()
+    assert np.mean((low <= y[12:]) & (y[12:] <= high)) > 0.9

@@ -17,6 +17,7 @@ from occamkit.distributions import Normal, Ordinal, Predictive
 from occamkit.distributions._arguments import require
 from occamkit.errors import InputError
 from occamkit.inference.families import Censored, Counts, Family, Grades, Successes
+from occamkit.inference.families._family import most_log_variance
 
 FAMILIES: dict[str, Family] = {
     "normal": Censored(),
@@ -37,6 +38,7 @@ class LatentModel(ABC):
     family_: Any
     # The factor on predictive variances that allows for a prior and a shape tuned on few rows.
     inflation_: float = 1.0
+    _most_variance_: float | None = None
 
     def predict_latent(self, X: Any) -> Normal:
         """Return the posterior of the latent function at each row."""
@@ -61,7 +63,9 @@ class LatentModel(ABC):
 
     def _predictive(self, latent: Normal, context: Array | None = None) -> Any:
         family = self.family_.widened(self.inflation_)
-        return family.predictive(latent.loc, latent.variance(), context)
+        return family.predictive(
+            latent.loc, latent.variance().clip(0, self._most_variance_), context
+        )
 
 
 class FamilyRegressor(LatentModel, Regressor):
@@ -106,6 +110,9 @@ class FamilyRegressor(LatentModel, Regressor):
             self.scale_ = self.family_.scale
         else:
             self.dispersion_ = self.family_.dispersion
+        if isinstance(family, Counts):
+            spread = family.location(outcomes[used], weights[used])[1]
+            self._most_variance_ = most_log_variance(spread)
         return self
 
     def predict_dist(

@@ -24,6 +24,11 @@ _LEAST_SPREAD = 0.4
 _LARGEST_SLICE = 0.25
 
 
+def most_log_variance(spread: float) -> float:
+    """Doubt of a logarithm beyond this, and beyond all that the rows vary, only inflates a mean."""
+    return max(4.0, spread**2)
+
+
 def _normal_rule(order: int) -> tuple[Array, Array]:
     scores, weights = special.roots_hermitenorm(order)
     return scores[:, None], weights / weights.sum()

@@ -11,7 +11,7 @@ from occamkit._types import Array, Indices
 from occamkit.distributions import Predictive
 from occamkit.inference._family_regression import LinearLatent
 from occamkit.inference.families import Censored, Counts, Family
-from occamkit.inference.families._family import SHAPE_PRECISION
+from occamkit.inference.families._family import SHAPE_PRECISION, most_log_variance
 from occamkit.workflow.encoding._encoder import Design
 from occamkit.workflow.ensemble._recorded import Recorded
 from occamkit.workflow.ensemble._stack import HeldOutRows, Member, Stack
@@ -28,8 +28,6 @@ _CALIBRATION_SDS = np.array([0.03, 0.05, 0.5])
 # In nats: how much better another noise must fit than the one that the members assumed.
 _LEAST_GAIN = 1.5
 _SCORING_STEPS, _SETTLED = 15, 0.05
-# Of a logarithm. Doubt beyond this, and beyond all that the rows vary, only inflates the mean.
-_MOST_LOG_VARIANCE = 4.0
 # In spreads. Without noise, errors have heavier tails than any family, so some is assumed.
 _LEAST_NOISE = 3e-4
 _LEAST_RATIO = 1e-4
@@ -106,7 +104,7 @@ class LatentStack(Stack):
             found.append(search.run(moved, shift))
         stack = max(found, key=lambda pair: pair[1])[0]
         if isinstance(family, Counts) or (isinstance(family, Censored) and family.log):
-            stack = replace(stack, most_variance=max(_MOST_LOG_VARIANCE, spread**2))
+            stack = replace(stack, most_variance=most_log_variance(spread))
         return (stack._or_narrower(rows) if isinstance(family, Counts) else stack), scores
 
     def _or_narrower(self, rows: HeldOutRows) -> "LatentStack":
