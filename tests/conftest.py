@@ -1,6 +1,7 @@
 import gc
 from pathlib import Path
 
+import joblib
 import pytest
 from hypothesis import settings
 
@@ -9,6 +10,12 @@ from occamkit._garbage import collect_less
 collect_less()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    # One more than the cores, since a test often waits for a process or a thread.
+    return joblib.cpu_count() + 1
 
 
 def pytest_collection_finish():
