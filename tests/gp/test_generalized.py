@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from occamkit import metrics
+from occamkit import errors, metrics
 from occamkit.gp import GeneralizedGPRegressor, GPOrdinalClassifier
+from occamkit.kernels import RBF, FunctionKernel, Precomputed
 from occamkit.linear import GeneralizedLinearModel, OrdinalRegression
 
 
@@ -80,3 +81,11 @@ def test_a_poisson_mean_from_few_overdispersed_rows_is_of_the_counts_order():
     low, high = model.predict_dist(X[12:]).interval(0.95)
     assert model.predict(X[12:]).mean() < 10 * y.mean()
     assert np.mean((low <= y[12:]) & (y[12:] <= high)) > 0.9
+
+
+def test_a_precomputed_matrix_is_refused_and_its_function_is_not():
+    X, y = wave(8, 0)[1], np.arange(8)
+    with pytest.raises(errors.InputError, match="precomputed"):
+        GeneralizedGPRegressor("poisson", kernel=Precomputed()).fit(RBF()(X, X), y)
+    model = GeneralizedGPRegressor("poisson", kernel=FunctionKernel(RBF())).fit(X, y)
+    assert np.isfinite(model.predict(X)).all()

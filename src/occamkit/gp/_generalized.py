@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator
 
 from occamkit import _checks
 from occamkit._estimator._families import FamilyRegressor, GradeClassifier, LatentModel
-from occamkit._estimator._kernel_inputs import weighted_mean_and_spread
+from occamkit._estimator._kernel_inputs import has_columns, weighted_mean_and_spread
 from occamkit._memory import check_memory
 from occamkit._types import Array
 from occamkit.distributions import Normal
-from occamkit.errors import InputTypeError
+from occamkit.errors import InputError, InputTypeError
 from occamkit.gp._family_evidence import FamilyEvidence
 from occamkit.inference._family_regression import fit_linear_latent
 from occamkit.inference.families import Family
@@ -36,7 +36,13 @@ class _LatentGP(LatentModel, KernelParametersMixin, BaseEstimator):
             raise InputTypeError(f"kernel must come from occamkit.kernels, not {self.kernel!r}.")
         _checks.check_count(max_iter=self.max_iter)
         _checks.check_positive(tol=self.tol)
-        return _checks.check_inputs(self, X, reset=True, finite=True)
+        X = _checks.check_inputs(self, X, reset=True, finite=True)
+        if self.kernel is not None and not has_columns(self.kernel, X):
+            raise InputError(
+                f"{type(self).__name__} cannot take a precomputed kernel matrix. "
+                "Give the inputs as X, and a kernel such as Matern() or a FunctionKernel."
+            )
+        return X
 
     def _fit_latent(
         self, family: Family, X: Array, outcomes: Array, weights: Array
