@@ -226,6 +226,15 @@ def test_missing_cells_do_not_pass_an_effect_to_a_correlated_input(models, quick
     assert np.all((least < (upper - lower) / 3.92) & ((upper - lower) / 3.92 < 1.15 * most))
 
 
+def test_imputation_does_not_diverge_if_a_level_never_has_an_input(quick_reading):
+    a, noise = np.random.default_rng(0).normal(size=(2, 60))
+    levels = ["rare"] * 2 + ["p", "q"] * 28 + ["p", None]
+    table = {"a": np.append([np.nan] * 18, a[18:]), "c": levels, "y": a + noise / 2}
+    terms = fit(table, "y", "linear").equation_["outputs"][0]["terms"]
+    rare = next(term for term in terms if term["level"] == "rare")
+    assert -50 < rare["lower"] < 0 < rare["upper"] < 50
+
+
 @pytest.mark.parametrize("options", [{"groups": "g"}, {"exposure": "g"}, {"weights": "g"}])
 def test_other_tables_with_missing_cells_give_their_complete_rows_estimates(options, quick_reading):
     a, b, noise, gaps = with_gaps(90)

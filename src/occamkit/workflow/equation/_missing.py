@@ -19,6 +19,8 @@ _ROWS_A_COEFFICIENT = 2
 _FEWEST_GROUPS = 3
 # As a share of a scatter's greatest eigenvalue: what is only rounding.
 _NOTHING = 1e-12
+# In standard deviations of the measured cells.
+_FARTHEST_DRAW = 10.0
 
 _Gap = tuple[Indices, Indices]
 
@@ -102,11 +104,21 @@ def _imputed(data: TrainingData, gaps: list[_Gap], count: int) -> Iterator[Train
             own, n = Z[rows], len(Z) - len(rows)
             scatter -= own.T @ own
             used = _predictors(scatter, columns, d, min(_MOST_PREDICTORS, n // 2))
-            own[:, columns] = _draw(scatter, n, used, columns, own[:, used], rng)
+            drawn = _draw(scatter, n, used, columns, own[:, used], rng)
+            own[:, columns] = _within_reach(drawn, scatter, columns)
             scatter += own.T @ own
             Z[rows] = own
         if sweep >= _FIRST_SWEEPS:
             yield replace(data, design=replace(data.design, plain=Z[:, :d].copy()))
+
+
+def _within_reach(drawn: Array, scatter: Array, columns: Indices) -> Array:
+    """Pull far draws toward the mean. Unchecked, they diverge if a level never has the input."""
+    n = scatter[-1, -1]
+    means = scatter[columns, -1] / n
+    spreads = np.sqrt((scatter.diagonal()[columns] / n - means**2).clip(_NOTHING))
+    excess = np.abs((drawn - means) / spreads).max(axis=1, keepdims=True) / _FARTHEST_DRAW
+    return means + (drawn - means) / excess.clip(1)
 
 
 def _outcomes(data: TrainingData) -> Array:
