@@ -235,6 +235,13 @@ def test_imputation_does_not_diverge_if_a_level_never_has_an_input(quick_reading
     assert -50 < rare["lower"] < 0 < rare["upper"] < 50
 
 
+def test_a_note_says_if_only_the_complete_rows_are_separated(quick_reading):
+    x = np.append([np.nan] * 6, np.linspace(-1, 2, 34))
+    y = np.append([True, False] * 3, x[6:] > 0)
+    model = fit({"x": x, "w": 1 + np.arange(40) % 2, "y": y}, "y", "logistic-flat", weights="w")
+    assert "separate the classes" in " ".join(model.notes_)
+
+
 @pytest.mark.parametrize("options", [{"groups": "g"}, {"exposure": "g"}, {"weights": "g"}])
 def test_other_tables_with_missing_cells_give_their_complete_rows_estimates(options, quick_reading):
     a, b, noise, gaps = with_gaps(90)

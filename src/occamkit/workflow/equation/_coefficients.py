@@ -50,10 +50,13 @@ _UNBOUNDED = Note(
 
 
 def notes_on_separation(model: Any, data: TrainingData) -> list[Note]:
-    if isinstance(model, LinearLatent):
-        return [_UNBOUNDED] if not model.prior_variance and has_no_maximum(model, data) else []
-    is_flat = isinstance(model, LogisticRegression)
-    return [_SEPARATED] if is_flat and is_separated(model, data) else []
+    if not _is_flat(model) or isinstance(model, LeastSquares):
+        return []
+    is_latent = isinstance(model, LinearLatent)
+    note, diverges = (_UNBOUNDED, has_no_maximum) if is_latent else (_SEPARATED, is_separated)
+    # The complete rows may be separated although the filled table is not.
+    others = (diverges(_refitted(model, one), one) for one in tables_without_gaps(data)[1])
+    return [note] if diverges(model, data) or any(others) else []
 
 
 def read_equation(model: Any, data: TrainingData, positive: str | None) -> dict[str, Any]:
