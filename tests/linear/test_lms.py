@@ -61,3 +61,11 @@ def test_fit_stops_before_it_learns_the_noise_of_a_square_table():
     model = LMSRegressor(random_state=0).fit(X, X @ truth + rng.normal(size=100))
     # This is the error on new rows, less the noise. Least squares has many times that of no fit.
     assert np.sum((model.coef_ - truth) ** 2) < truth @ truth
+
+
+def test_a_precise_table_with_few_rows_to_spare_is_fitted_closely():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(20, 15))
+        y = X @ rng.normal(size=15)
+        assert LMSRegressor(random_state=0).fit(X, y).score(X, y) > 0.995

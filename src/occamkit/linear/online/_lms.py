@@ -28,6 +28,9 @@ from occamkit.linear.online._noise_probe import NoiseProbe
 
 # One pass's error is noisy, so `fit` stops only after this many without progress.
 _PATIENCE = 5
+# A nearly square table can hide that it is precise. So `fit` looks up to this many updates further,
+# for an error that is lower by this factor.
+_FURTHER_UPDATES, _CLEARLY = 2000, 3.0
 # Errors this many times the size of the targets are divergence, not noise.
 _DIVERGED = 1e3
 # With this many rows for each weight, fitting the noise adds about 5% to the squared error.
@@ -45,8 +48,8 @@ class LMSRegressor(Regressor, BaseEstimator):
         standardises the columns, lowers the rate as rows arrive, and predicts from an average of
         the recent weights. That cannot diverge.
     fit_intercept : whether to fit an intercept.
-    max_iter, tol : `fit` makes up to `max_iter` passes, and stops once five in a row fail to
-        lower the mean squared error by `tol` times the variance of y. Without a `learning_rate`,
+    max_iter, tol : `fit` makes up to `max_iter` passes, and stops once several in a row fail
+        to lower the mean squared error by `tol` times the variance of y. Without a `learning_rate`,
         the best pass is kept, and few rows are judged by generalised cross-validation.
     shuffle, random_state : whether `fit` reorders the rows for each pass, and the seed for that.
 
@@ -95,7 +98,7 @@ class LMSRegressor(Regressor, BaseEstimator):
         rng = check_random_state(self.random_state)
         columns = ColumnSummary.from_data(np.column_stack([X, y]), np.ones(len(y)))
         unit = float(columns.center_and_spread(True)[1][-1] or np.abs(y).max() or 1.0)
-        probe, negligible = None, 0.0
+        probe, negligible, patience = None, 0.0, _PATIENCE
         if self.running_ is not None:
             mean, spread = columns.center_and_spread(self.fit_intercept)
             self.running_ = mean, spread, *self.running_[2:]
@@ -103,6 +106,8 @@ class LMSRegressor(Regressor, BaseEstimator):
             negligible = 0.1 * np.sqrt(X.shape[1]) / len(y)
             if len(y) < _AMPLE_ROWS * X.shape[1]:
                 probe = NoiseProbe(X, mean, spread, bool(self.fit_intercept))
+            if (n := len(y)) > (d := X.shape[1]):
+                patience += _FURTHER_UPDATES * d**2 // n**3
         lowest, stalled, order, best = np.inf, 0, np.arange(len(y)), None
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             if self.shuffle:
@@ -113,10 +118,11 @@ class LMSRegressor(Regressor, BaseEstimator):
             optimism = 1.0 if probe is None else probe.unfitted_share(order) ** -2
             error = optimism * float(errors @ errors) / len(y)
             enough = optimism * self.tol + negligible * error
-            stalled = 0 if error < lowest - enough else stalled + 1
-            if error < lowest:
+            bar = lowest if stalled < _PATIENCE else lowest / _CLEARLY
+            stalled = 0 if error < bar - enough else stalled + 1
+            if error < bar:
                 lowest, best = error, (self.coef_, self.intercept_, self.running_, self.n_updates_)
-            if stalled == _PATIENCE:
+            if stalled == patience:
                 break
         else:
             warn_iteration_cap("Least mean squares", self.max_iter)
