@@ -148,6 +148,8 @@ def term_meaning(equation: Facts) -> str:
     """Say how to read a row of the `equation_tables`."""
     if family := equation.get("family"):
         start = ratio_meaning(family, equation["target"])
+    elif equation["reference_class"] is None and equation.get("missing_cells"):
+        start = "An estimate is the change in the target's average"
     elif equation["reference_class"] is None:
         start = "A coefficient is added to the prediction"
     else:
