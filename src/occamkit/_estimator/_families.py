@@ -103,15 +103,15 @@ class FamilyRegressor(LatentModel, Regressor):
             raise InputError("Every row is censored on the same side. At least one must not be.")
         if not used.any():
             raise InputError(f"{_CONTEXTS[type(family)]} is 0 in every row that has weight.")
-        outcomes = np.column_stack([y, context])
-        inflation = self._fit_latent(family, X[used], outcomes[used], weights[used])
+        outcomes, weights = np.column_stack([y, context])[used], weights[used]
+        inflation = self._fit_latent(family, X[used], outcomes, weights)
         self.inflation_ = inflation()
         if isinstance(self.family_, Censored):
             self.scale_ = self.family_.scale
         else:
             self.dispersion_ = self.family_.dispersion
         if isinstance(family, Counts):
-            spread = family.location(outcomes[used], weights[used])[1]
+            spread = family.location(outcomes, weights)[1]
             self._most_variance_ = most_log_variance(spread)
         return self
 

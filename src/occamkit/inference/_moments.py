@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from occamkit._arrays import check_finite, unmasked
-from occamkit._linalg import SQUARABLE, column_norms
+from occamkit._linalg import column_norms, is_squarable
 from occamkit._memory import check_memory
 from occamkit._types import Array, Indices
 from occamkit.errors import InputError, NumericalError
@@ -166,9 +166,7 @@ class _ShiftedRows:
         # Averaging differences leaves a constant column exactly zero.
         self.shift = sample[0] + np.average(sample - sample[0], axis=0, weights=weights)
         sizes = np.abs(sample).max(axis=0)
-        self.squarable = bool(
-            ((sizes == 0) | (sizes > SQUARABLE[0]) & (sizes < SQUARABLE[1])).all()
-        )
+        self.squarable = bool(((sizes == 0) | is_squarable(sizes)).all())
         d = X.shape[1]
         # Inputs whose means are within their spread need no shift, and so no copy.
         self.inputs_in_place = bool(

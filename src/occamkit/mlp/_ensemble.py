@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from occamkit._types import Array
-from occamkit.mlp._network import Activation, Floats, Network, count_parameters
+from occamkit.mlp._network import Floats, Network, count_parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +49,8 @@ class Ensemble(Network):
         deviations = own - np.tensordot(shares, own, 1)
         return np.hstack(list(deviations * np.sqrt(shares)[:, None, None]))
 
-    def _pass(self, X: Floats, activate: Activation) -> tuple[list[Floats], list[Any]]:
-        values, slopes = [X], []
-        for depth, (weights, bias) in enumerate(self.layers, 1):
-            z: Floats = values[-1] @ weights
-            z += bias[:, None]
-            if depth < len(self.layers):
-                z, slope = activate(z)
-                slopes.append(slope)
-            values.append(z)
-        return values, slopes
+    def _product(self, inputs: Floats, weights: Floats) -> Floats:
+        return inputs @ weights
 
     def backward(self, values: list[Floats], slopes: list[Any], delta: Floats, out: Self) -> None:
         """Write into `out` each member's gradient, given its delta = dC/dz at the outputs."""

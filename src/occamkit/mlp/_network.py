@@ -120,6 +120,9 @@ class Network:
         # BLAS reads Fortran order, so it is given, and returns, the transposes of our matrices.
         return blas.sgemm if self.parameters.dtype == np.float32 else blas.dgemm
 
+    def _product(self, inputs: Floats, weights: Floats) -> Floats:
+        return self._gemm(1.0, weights.T, inputs.T).T
+
     def values(self, X: Floats) -> list[Floats]:
         """Return every layer's values, from X to the outputs, when no gradient will follow."""
         is_silu = self.activation == "silu"
@@ -130,10 +133,10 @@ class Network:
         return self._pass(X, ACTIVATIONS[self.activation])
 
     def _pass(self, X: Floats, activate: Activation) -> tuple[list[Floats], list[Any]]:
-        values, slopes, gemm = [X], [], self._gemm
+        values, slopes = [X], []
         for depth, (weights, bias) in enumerate(self.layers, 1):
-            z = gemm(1.0, weights.T, values[-1].T).T
-            z += bias
+            z = self._product(values[-1], weights)
+            z += bias[..., None, :]
             if depth < len(self.layers):
                 z, slope = activate(z)
                 slopes.append(slope)

@@ -98,17 +98,18 @@ class LMSRegressor(Regressor, BaseEstimator):
         rng = check_random_state(self.random_state)
         columns = ColumnSummary.from_data(np.column_stack([X, y]), np.ones(len(y)))
         unit = float(columns.center_and_spread(True)[1][-1] or np.abs(y).max() or 1.0)
+        n, d = X.shape
         probe, negligible, patience = None, 0.0, _PATIENCE
         if self.running_ is not None:
             mean, spread = columns.center_and_spread(self.fit_intercept)
             self.running_ = mean, spread, *self.running_[2:]
             # What d weights gain by fitting noise varies by a share of about sqrt(d) / n.
-            negligible = 0.1 * np.sqrt(X.shape[1]) / len(y)
-            if len(y) < _AMPLE_ROWS * X.shape[1]:
+            negligible = 0.1 * np.sqrt(d) / n
+            if n < _AMPLE_ROWS * d:
                 probe = NoiseProbe(X, mean, spread, bool(self.fit_intercept))
-            if (n := len(y)) > (d := X.shape[1]):
+            if n > d:
                 patience += _FURTHER_UPDATES * d**2 // n**3
-        lowest, stalled, order, best = np.inf, 0, np.arange(len(y)), None
+        lowest, stalled, order, best = np.inf, 0, np.arange(n), None
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             if self.shuffle:
                 rng.shuffle(order)
@@ -116,7 +117,7 @@ class LMSRegressor(Regressor, BaseEstimator):
             errors = (y - X @ self.coef_ - self.intercept_) / unit
             # Generalised cross-validation.
             optimism = 1.0 if probe is None else probe.unfitted_share(order) ** -2
-            error = optimism * float(errors @ errors) / len(y)
+            error = optimism * float(errors @ errors) / n
             enough = optimism * self.tol + negligible * error
             bar = lowest if stalled < _PATIENCE else lowest / _CLEARLY
             stalled = 0 if error < bar - enough else stalled + 1
